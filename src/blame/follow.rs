@@ -1,0 +1,116 @@
+//! `--follow-upstream`: goes on through clones, upgrades and promotions to the commit that chose a value.
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{Blame, BlamedField, BlamedResource, Hop, Query, Warning, blame};
+use crate::git::{Oid, Repo, View, join};
+use crate::progress::Progress;
+use crate::unit::{Source, UNITFILE, Unitfile, Upstream};
+
+/// Units that name each other as upstream must not be followed for ever.
+const MOST_HOPS: usize = 16;
+
+pub fn follow(repo: &Repo, query: &Query, found: &mut Blame, progress: &dyn Progress) -> Result<()> {
+    follow_from(repo, repo, None, query, found, MOST_HOPS, progress)
+}
+
+/// Where a field's value was taken from, if it was. `then` gives a unit's upstream as of a commit.
+fn origin(
+    resource: &BlamedResource,
+    field: &BlamedField,
+    then: &mut impl FnMut(&str, Oid) -> Option<Upstream>,
+) -> Option<Upstream> {
+    let unit = resource.unit.as_ref().filter(|_| field.value.is_some())?;
+    match field.origin.source {
+        Source::Clone | Source::Upgrade if field.equals_base => unit.unitfile.upstream.clone(),
+        Source::Clone | Source::Upgrade => then(&unit.dir, field.commit),
+        Source::Merge => {
+            unit.records.iter().find(|record| Some(&*record.name) == field.origin.record.as_deref())?.upstream.clone()
+        }
+        Source::Update | Source::External => None,
+    }
+}
+
+/// `found` is a blame of `repo`, which is at `url`. Copies of other repositories are kept in `home`.
+fn follow_from(
+    home: &Repo,
+    repo: &Repo,
+    url: Option<&str>,
+    query: &Query,
+    found: &mut Blame,
+    hops_left: usize,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let mut earlier = FxHashMap::default();
+    let mut then = |dir: &str, commit: Oid| {
+        let read = || {
+            let files = repo.files(&View::Commit(commit), &[&join(dir, UNITFILE)], |_| true).ok()?;
+            Unitfile::read(UNITFILE, &files.values().next()?.bytes).ok()?.upstream
+        };
+        earlier.entry((dir.to_owned(), commit)).or_insert_with(read).clone()
+    };
+    let places =
+        found.resources.iter().enumerate().flat_map(|(at, it)| {
+            it.fields.iter().enumerate().map(move |(position, field)| (it, field, (at, position)))
+        });
+    let wanted = places
+        .filter_map(|(resource, field, place)| Some((origin(resource, field, &mut then)?, place)))
+        .into_group_map();
+    for (upstream, places) in wanted.into_iter().filter(|_| hops_left > 0) {
+        let read = || {
+            let mut copy = None;
+            if let Some(url) = &upstream.repo {
+                copy = home.fetched(url).filter(|copy| copy.try_commit(&upstream.commit).is_ok_and(|it| it.is_some()));
+                copy =
+                    Some(copy.map_or_else(|| home.fetch(url, &upstream.commit, progress).map(|(copy, _)| copy), Ok)?);
+            }
+            let there = copy.as_ref().unwrap_or(repo);
+            // In the same repository the commit may have been squashed into the one that brought the value.
+            let brought = places
+                .first()
+                .map(|&(at, position)| found.resources[at].fields[position].commit)
+                .filter(|it| copy.is_none() && !it.is_zero());
+            let commit = there.try_commit(&upstream.commit)?.or(brought).context("its commit is gone")?;
+            let query = Query { skip: query.skip.clone(), ..Query::of(View::Commit(commit), upstream.dir()) };
+            let mut theirs = blame(there, &query, progress)?;
+            follow_from(home, there, upstream.repo.as_deref().or(url), &query, &mut theirs, hops_left - 1, progress)?;
+            anyhow::Ok(theirs)
+        };
+        let theirs = match read() {
+            Ok(theirs) => theirs,
+            Err(why) => {
+                found.warnings.push(Warning::Unfollowed { upstream: upstream.place(), why: why.to_string() });
+                continue;
+            }
+        };
+        for (at, positions) in places.into_iter().into_group_map() {
+            let ours = &mut found.resources[at];
+            let named = ours.base_label.as_ref().map(|label| label.within(upstream.dir()));
+            let by = |is_it: &dyn Fn(&BlamedResource) -> bool| theirs.resources.iter().find(|it| is_it(it));
+            let twin = by(&|it| it.lineage.id == ours.lineage.id)
+                .or_else(|| by(&|it| Some(&it.label) == named.as_ref()))
+                .or_else(|| by(&|it| it.label.name.is_some() && it.label.identity() == ours.label.identity()));
+            let Some(twin) = twin else { continue };
+            let fields: FxHashMap<_, _> = twin.fields.iter().rev().map(|field| (field.trail.id(), field)).collect();
+            for position in positions {
+                let field = &mut ours.fields[position];
+                if let Some(same) = fields.get(&field.trail.id()).filter(|it| it.value == field.value) {
+                    let repo = upstream.repo.as_deref().or(url).map(str::to_owned);
+                    let hop = Hop {
+                        repo,
+                        file: twin.label.file.clone(),
+                        line: same.line,
+                        commit: same.commit,
+                        source: same.origin.source,
+                    };
+                    field.hops = std::iter::once(hop).chain(same.hops.iter().cloned()).collect();
+                }
+            }
+        }
+        found.commits.extend(theirs.commits);
+        found.warnings.extend(theirs.warnings.into_iter().filter(|it| matches!(it, Warning::Unfollowed { .. })));
+    }
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! Who last set each field: the walk through history, its cache, and the `MutationSources` index.
+//!
+//! Each version of a file gets a tree of marks, made from its parents' marks by comparing values. Unchanged subtrees
+//! share their marks, so a version costs what changed in it.
+
+mod assemble;
+mod cache;
+mod follow;
+mod history;
+mod mark;
+mod moves;
+mod outcome;
+mod sources;
+mod walk;
+
+pub use assemble::{Query, Skip, blame};
+pub use history::History;
+pub use mark::ChangeKind;
+pub use outcome::{Blame, BlamedField, BlamedResource, Hop, Past, Warning};
+pub use sources::MutationSources;

@@ -1,0 +1,132 @@
+//! What blame finds.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::ChangeKind;
+use crate::format::Unreadable;
+use crate::git::{CommitInfo, Oid};
+use crate::resource::{Content, File, Label, Trail};
+use crate::tree::{Key, Value};
+use crate::unit::{Lineage, Origin, Pin, Unit};
+
+#[derive(Default)]
+pub struct Blame {
+    pub resources: Vec<BlamedResource>,
+    /// Of every commit named, but for [`Oid::UNCOMMITTED`].
+    pub commits: FxHashMap<Oid, CommitInfo>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Blame {
+    pub fn fields(&self) -> impl Iterator<Item = (&BlamedResource, &BlamedField)> {
+        self.resources.iter().flat_map(|resource| resource.fields.iter().map(move |field| (resource, field)))
+    }
+
+    pub fn author(&self, commit: Oid) -> &str {
+        self.commits.get(&commit).map_or("Not Committed Yet", |info| &info.author)
+    }
+}
+
+pub struct BlamedResource {
+    /// Its file is named from the root.
+    pub label: Label,
+    /// As its unit's base has it.
+    pub base_label: Option<Label>,
+    pub lineage: Lineage,
+    pub unit: Option<Arc<Unit>>,
+    /// Those that it has in the order written, then the deleted ones.
+    pub fields: Vec<BlamedField>,
+}
+
+impl BlamedResource {
+    /// Its flags come from a base. Elsewhere every field counts as a hand edit.
+    pub fn has_base(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.base.is_some())
+    }
+}
+
+pub struct BlamedField {
+    pub trail: Trail,
+    /// None if it was deleted, as are `line` and `offset`.
+    pub value: Option<Value>,
+    pub line: Option<usize>,
+    pub offset: Option<usize>,
+    /// For a deleted field, the depth of the subtree that went.
+    pub parted_at: Option<usize>,
+    pub kind: ChangeKind,
+    pub commit: Oid,
+    pub origin: Origin,
+    pub pin: Option<Arc<Pin>>,
+    /// It has the value that its unit's base has.
+    pub equals_base: bool,
+    /// Its earlier states, newest first, if a log was asked for.
+    pub past: Vec<Past>,
+    /// The places that the value came through, nearest first, if upstream was followed.
+    pub hops: Vec<Hop>,
+}
+
+impl BlamedField {
+    pub fn is_protected(&self) -> bool {
+        self.origin.protected || self.pin.is_some()
+    }
+
+    /// The commit that chose the value, as far as it was followed.
+    pub fn chosen_in(&self) -> Oid {
+        self.hops.last().map_or(self.commit, |hop| hop.commit)
+    }
+}
+
+pub struct Past {
+    pub value: Option<Value>,
+    pub kind: ChangeKind,
+    pub commit: Oid,
+}
+
+#[derive(Clone)]
+pub struct Hop {
+    /// None for this repository.
+    pub repo: Option<String>,
+    pub file: Arc<str>,
+    pub line: Option<usize>,
+    pub commit: Oid,
+    pub source: crate::unit::Source,
+}
+
+#[derive(Clone)]
+pub enum Warning {
+    Unparsed {
+        file: String,
+        why: Unreadable,
+    },
+    /// The last one counts.
+    DuplicateKey {
+        file: String,
+        line: usize,
+        key: Key,
+    },
+    /// An upstream could not be followed, for the reason given.
+    Unfollowed {
+        upstream: String,
+        why: String,
+    },
+}
+
+impl Warning {
+    /// What is amiss in a file, which is at `path` from the root.
+    pub fn of_file(path: &str, file: &File) -> Vec<Warning> {
+        match &file.content {
+            Content::Unreadable(why) => vec![Warning::Unparsed { file: path.to_owned(), why: why.clone() }],
+            Content::Data(source) => {
+                let warn = |it: &crate::format::Duplicate| Warning::DuplicateKey {
+                    file: path.to_owned(),
+                    line: source.line_of(it.offset),
+                    key: it.key.clone(),
+                };
+                source.duplicates.iter().map(warn).collect()
+            }
+            Content::Other => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,380 @@
+//! Marks a file's versions, oldest first, from the newest ones that the cache has.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::cache::Cache;
+use super::history::{History, Version};
+use super::mark::{ChangeKind, Mark, Marker};
+use super::moves::Moves;
+use crate::format::{self, Revision};
+use crate::git::{Oid, Repo, below, parents};
+use crate::progress::Progress;
+use crate::resource::{Catalog, Label, Resource, match_resources, resources_of};
+use crate::unit::Lineage;
+
+/// What history says of one resource.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Track {
+    pub mark: Mark,
+    pub lineage: Arc<Lineage>,
+}
+
+/// What history says of one version of a file.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Annotation {
+    /// The blob that it describes: an earlier one if this version does not parse.
+    pub blob: Option<Oid>,
+    /// One for each resource.
+    pub tracks: Vec<Track>,
+    /// The resources that have left the file, each with the commit that took it out.
+    pub departed: Vec<(Label, Oid)>,
+}
+
+/// A version while later ones need it.
+#[derive(Default)]
+struct State {
+    annotation: Arc<Annotation>,
+    resources: Vec<Resource>,
+    revision: Option<Revision>,
+}
+
+/// A version to go through.
+struct Node {
+    version: Version,
+    /// For each parent of the commit, the position of its version of the file.
+    parents: Vec<Option<u32>>,
+    known: Option<Arc<Annotation>>,
+}
+
+/// Computes each value once. A second thread that wants it waits.
+struct Memo<K, V>(Mutex<FxHashMap<K, Arc<Mutex<Option<Arc<V>>>>>>);
+
+impl<K: Hash + Eq, V> Memo<K, V> {
+    fn new() -> Self {
+        Memo(Mutex::default())
+    }
+
+    fn get_or(&self, key: K, make: impl FnOnce() -> Result<Arc<V>>) -> Result<Arc<V>> {
+        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let mut cell = cell.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*cell {
+            Some(value) => Ok(value.clone()),
+            None => Ok(cell.insert(make()?).clone()),
+        }
+    }
+
+    fn peek(&self, key: &K) -> Option<Arc<V>> {
+        self.0.lock().ok()?.get(key)?.try_lock().ok()?.clone()
+    }
+}
+
+pub struct Walker<'a> {
+    pub repo: &'a Repo,
+    pub progress: &'a dyn Progress,
+    pub catalog: Catalog,
+    pub skipped: FxHashSet<Oid>,
+    pub keeps_log: bool,
+    tip: Oid,
+    history_cache: Cache,
+    cache: Cache,
+    /// The first one's scope is the one asked for; the others hold files that came from outside it.
+    histories: Mutex<Vec<(String, Arc<History>)>>,
+    scope: String,
+    annotations: Memo<(Oid, String), Annotation>,
+    moves: Memo<(Oid, Oid), Moves>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(
+        repo: &'a Repo,
+        tip: Oid,
+        scope: &str,
+        catalog: Catalog,
+        skipped: FxHashSet<Oid>,
+        keeps_log: bool,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let dir = repo.data_dir().join("cache");
+        let overrides = repo.history_overrides()?;
+        let mut salt = xxhash_rust::xxh3::Xxh3::new();
+        (&overrides, &catalog, skipped.iter().sorted().collect_vec()).hash(&mut salt);
+        let cache = Cache::new(Some(dir.clone()).filter(|_| !keeps_log), &salt.digest128().to_le_bytes());
+        let (history_cache, histories, scope) = (Cache::new(Some(dir), &overrides), Mutex::default(), scope.to_owned());
+        Ok(Walker {
+            repo,
+            progress,
+            catalog,
+            skipped,
+            keeps_log,
+            tip,
+            history_cache,
+            cache,
+            histories,
+            scope,
+            annotations: Memo::new(),
+            moves: Memo::new(),
+        })
+    }
+
+    /// A history that covers the path. For a path outside the scope, that of the directory beside the scope is read;
+    /// after two such, that of the directory above them all, so that many renames cost few passes.
+    fn history(&self, path: &str) -> Result<Arc<History>> {
+        let mut histories = self.histories.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, history)) = histories.iter().find(|(scope, _)| below(scope, path).is_some()) {
+            return Ok(history.clone());
+        }
+        let holds_scope = |dir: &&str| below(dir, &self.scope).is_some();
+        let scope = match below(&self.scope, path) {
+            Some(_) => &self.scope,
+            None if histories.len() < 3 => parents(path).take_while(|dir| !holds_scope(dir)).last().unwrap_or(path),
+            None => parents(path).find(holds_scope).unwrap_or(""),
+        };
+        let history = Arc::new(History::load(self.repo, &self.history_cache, self.tip, scope)?);
+        histories.push((scope.to_owned(), history.clone()));
+        Ok(history)
+    }
+
+    /// In a partial clone, fetches at once the blobs that marking these files will read.
+    pub fn prefetch<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
+        let mut blobs = Vec::new();
+        for path in paths.filter(|_| self.repo.is_partial()) {
+            let history = self.history(path)?;
+            let nodes = history.version(self.tip, path).map(|version| self.plan(&history, version, path, None));
+            blobs.extend(nodes.iter().flat_map(BTreeMap::values).filter_map(|node| node.version.blob));
+        }
+        self.repo.prefetch(&blobs)
+    }
+
+    /// What history says of a file as the tip has it. With a `horizon`, only so many versions are looked at.
+    pub fn annotate(&self, path: &str, horizon: Option<usize>) -> Result<Arc<Annotation>> {
+        self.annotation(self.tip, path, horizon, true)
+    }
+
+    fn annotation(&self, commit: Oid, path: &str, horizon: Option<usize>, saves: bool) -> Result<Arc<Annotation>> {
+        let history = self.history(path)?;
+        let Some(version) = history.version(commit, path).filter(|version| version.blob.is_some()) else {
+            return Ok(Arc::default());
+        };
+        let evaluate = || self.evaluate(&history, version, path, horizon, saves);
+        if horizon.is_some() {
+            evaluate()
+        } else {
+            self.annotations.get_or((history.id(version.at), path.to_owned()), evaluate)
+        }
+    }
+
+    /// The commit that deleted a file, or that last changed it.
+    pub fn last_change(&self, path: &str) -> Result<Option<Oid>> {
+        let history = self.history(path)?;
+        let in_parent = |version: &Version| {
+            let mut merged =
+                history.parents(version.at).iter().skip(1).filter_map(|&parent| history.version_at(parent, path));
+            merged.find(|own| own.blob == version.blob)
+        };
+        Ok(std::iter::successors(history.version(self.tip, path), in_parent)
+            .last()
+            .map(|version| history.id(version.at)))
+    }
+
+    /// The versions that lead to `last`, back to known ones, by position.
+    fn plan(&self, history: &History, last: Version, path: &str, horizon: Option<usize>) -> BTreeMap<u32, Node> {
+        let mut nodes = BTreeMap::new();
+        let mut open = BTreeMap::from([(last.at, last)]);
+        while let Some((at, version)) = open.pop_last() {
+            let key = (history.id(at), path.to_owned());
+            let beyond = horizon
+                .is_some_and(|horizon| nodes.len() >= horizon)
+                .then(|| Arc::new(Annotation { blob: version.blob, ..Annotation::default() }));
+            let known = self.annotations.peek(&key).or_else(|| self.cache.get(&key)).or(beyond);
+            let of_parent = |&parent: &u32| history.version_at(parent, path).filter(|version| version.blob.is_some());
+            let parents = history.parents(at).iter().filter(|_| known.is_none()).map(of_parent).collect_vec();
+            open.extend(parents.iter().flatten().map(|parent| (parent.at, *parent)));
+            nodes.insert(
+                at,
+                Node { version, parents: parents.iter().map(|parent| parent.map(|it| it.at)).collect(), known },
+            );
+        }
+        nodes
+    }
+
+    fn evaluate(
+        &self,
+        history: &History,
+        last: Version,
+        path: &str,
+        horizon: Option<usize>,
+        saves: bool,
+    ) -> Result<Arc<Annotation>> {
+        let nodes = self.plan(history, last, path, horizon).into_values().collect_vec();
+        if let [Node { known: Some(known), .. }] = &nodes[..] {
+            return Ok(known.clone());
+        }
+        let (format, file) = (format::of(path), Arc::from(path));
+        let mut uses = nodes.iter().flat_map(|node| node.parents.iter().flatten().copied()).counts();
+        let mut states = FxHashMap::<u32, Arc<State>>::default();
+        let mut latest = Arc::<State>::default();
+        let mut visit = |position: usize, bytes: Vec<u8>| {
+            let node = &nodes[position];
+            let parents =
+                node.parents.iter().map(|parent| parent.and_then(|at| states.get(&at).cloned())).collect_vec();
+            let earlier = parents.iter().flatten().chain([&latest]).find_map(|state| state.revision.as_ref());
+            let revision =
+                format.zip(format::decode(bytes).ok()).and_then(|(format, text)| format.revise(text, earlier).ok());
+            let resources = revision.as_ref().map(|revision| resources_of(&file, &revision.documents));
+            latest = match (resources, &node.known) {
+                (Some(resources), Some(known)) => {
+                    Arc::new(State { annotation: completed(known, &resources), resources, revision })
+                }
+                (Some(resources), None) => {
+                    let mut annotation = self.step(history, node.version.at, &resources, &parents, horizon)?;
+                    annotation.blob = node.version.blob;
+                    Arc::new(State { annotation: Arc::new(annotation), resources, revision })
+                }
+                // A version that does not parse is looked through.
+                (None, _) => parents.iter().flatten().next().cloned().unwrap_or_default(),
+            };
+            for parent in node.parents.iter().flatten() {
+                if uses.get_mut(parent).is_some_and(|count| {
+                    *count -= 1;
+                    *count == 0
+                }) {
+                    states.remove(parent);
+                }
+            }
+            states.insert(node.version.at, latest.clone());
+            if saves && horizon.is_none() && node.known.is_none() && is_checkpoint(nodes.len() - 1 - position) {
+                self.cache.put(&(history.id(node.version.at), path), &latest.annotation);
+            }
+            self.progress.step();
+            Ok(())
+        };
+        let blobs = nodes
+            .iter()
+            .filter_map(|node| node.known.as_ref().and_then(|known| known.blob).or(node.version.blob))
+            .collect_vec();
+        self.progress.expect(blobs.len());
+        self.repo.prefetch(&blobs)?;
+        // The first version is the one that usually leads on to another file. Reading it apart keeps a long chain of
+        // renames from holding a reader for each.
+        if let Some((first, rest)) = blobs.split_first() {
+            visit(0, self.repo.object(*first)?)?;
+            self.repo.each_object(rest, |position, bytes| visit(position + 1, bytes))?;
+        }
+        Ok(latest.annotation.clone())
+    }
+
+    /// Marks one version, given the state of the same file in each parent that has it.
+    fn step(
+        &self,
+        history: &History,
+        at: u32,
+        resources: &[Resource],
+        states: &[Option<Arc<State>>],
+        horizon: Option<usize>,
+    ) -> Result<Annotation> {
+        let (commit, news) = (history.id(at), resources.iter().collect_vec());
+        let in_file = states.iter().map(|state| {
+            let Some(state) = state else { return vec![None; resources.len()] };
+            let pairing = match_resources(&state.resources.iter().collect_vec(), &news);
+            pairing
+                .old_of
+                .iter()
+                .map(|old| {
+                    old.and_then(|at| {
+                        Some((state.resources.get(at)?.clone(), state.annotation.tracks.get(at)?.clone()))
+                    })
+                })
+                .collect()
+        });
+        let mut origins: Vec<Vec<Option<(Resource, Track)>>> = in_file.collect();
+        for (position, resource) in resources.iter().enumerate() {
+            let stays = |origin: &Option<(Resource, Track)>| {
+                origin.as_ref().is_some_and(|(old, _)| old.label.identity() == resource.label.identity())
+            };
+            // What a merge takes as it is from one parent needs no search in the others.
+            if origins.iter().any(|own| {
+                stays(&own[position]) && own[position].as_ref().is_some_and(|(old, _)| old.value == resource.value)
+            }) {
+                continue;
+            }
+            for (own, &parent) in origins.iter_mut().zip(history.parents(at)).filter(|(own, _)| !stays(&own[position]))
+            {
+                let parent = history.id(parent);
+                let moves =
+                    self.moves.get_or((parent, commit), || Moves::find(self.repo, parent, commit).map(Arc::new))?;
+                let place = moves.place(&resource.label.file, position);
+                if let Some(place) = place.filter(|place| place.file != resource.label.file) {
+                    let track =
+                        self.annotation(parent, &place.file, horizon, false)?.tracks.get(place.position).cloned();
+                    let renamed = || Resource {
+                        label: Label { file: place.file.clone(), ..resource.label.clone() },
+                        ..resource.clone()
+                    };
+                    own[position] = track.map(|track| (place.resource.clone().unwrap_or_else(renamed), track));
+                }
+            }
+        }
+        let marker = Marker::new(commit, self.skipped.contains(&commit), self.keeps_log);
+        let track = |(position, resource): (usize, &Resource)| {
+            self.track(
+                &marker,
+                resource,
+                &origins.iter().filter_map(|own: &Vec<Option<_>>| own.get(position)?.as_ref()).collect_vec(),
+            )
+        };
+        let present: FxHashSet<_> = resources.iter().map(|it| it.label.identity()).collect();
+        let earlier = states.iter().flatten().flat_map(|state| state.annotation.departed.iter().cloned());
+        let now = states
+            .iter()
+            .flatten()
+            .flat_map(|state| &state.resources)
+            .filter(|it| !present.contains(&it.label.identity()));
+        let departed = earlier
+            .filter(|(label, _)| !present.contains(&label.identity()))
+            .chain(now.map(|it| (it.label.clone(), commit)));
+        Ok(Annotation {
+            blob: None,
+            tracks: resources.iter().enumerate().map(track).collect(),
+            departed: departed.unique_by(|it| it.0.clone()).collect(),
+        })
+    }
+
+    /// Marks a resource, given what it was in each parent that has it.
+    pub fn track(&self, marker: &Marker, resource: &Resource, origins: &[&(Resource, Track)]) -> Track {
+        let parents = origins.iter().map(|(old, track)| (&old.value, &track.mark)).collect_vec();
+        let lineage = match origins.first() {
+            Some((old, track)) if old.label == resource.label => track.lineage.clone(),
+            Some((old, track)) => Arc::new(track.lineage.renamed(&old.label, &resource.label)),
+            None => Arc::new(Lineage::fresh(&resource.label)),
+        };
+        Track {
+            mark: marker.mark(&resource.value, &parents, &self.catalog.schema(resource.label.name.as_ref())),
+            lineage,
+        }
+    }
+}
+
+/// A version at the horizon has marks that name no commit.
+fn completed(known: &Arc<Annotation>, resources: &[Resource]) -> Arc<Annotation> {
+    if known.tracks.len() == resources.len() {
+        return known.clone();
+    }
+    let unknown = |resource: &Resource| Track {
+        mark: Mark::whole(None, ChangeKind::Added),
+        lineage: Arc::new(Lineage::fresh(&resource.label)),
+    };
+    Arc::new(Annotation { tracks: resources.iter().map(unknown).collect(), ..(**known).clone() })
+}
+
+/// Versions so far behind the newest are cached: 0, 1, 4, 16 and so on. After a rebase or a branch switch, the work to
+/// redo is then within four times the distance moved.
+fn is_checkpoint(behind: usize) -> bool {
+    behind == 0 || behind.is_power_of_two() && behind.trailing_zeros().is_multiple_of(2)
+}

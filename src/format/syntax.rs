@@ -1,0 +1,178 @@
+//! The tree that every format parses into. Its spans tile the text, so every byte has one owner.
+//!
+//! ```text
+//!                  gap      blank lines, and comments that a blank line sets apart
+//!   # Why.         lead     comments directly above
+//!   key: &a 1 # n  indentation, head (`key:`), props (` &a `), the node, comment, end of line
+//!     # more       notes    comments below that are indented further
+//! ```
+
+use std::sync::Arc;
+
+use crate::tree::{Key, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Span {
+        Span { start, end: end.max(start) }
+    }
+
+    pub fn empty(at: usize) -> Span {
+        Span::new(at, at)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    pub fn of(self, text: &str) -> &str {
+        text.get(self.start..self.end).unwrap_or("")
+    }
+}
+
+pub struct Tree {
+    /// A list of the documents, in the style [`Style::Stream`].
+    pub root: Node,
+    pub duplicates: Vec<Duplicate>,
+}
+
+/// A key that an earlier entry of the same map has too.
+#[derive(Clone, Debug)]
+pub struct Duplicate {
+    pub key: Key,
+    pub offset: usize,
+}
+
+#[derive(Debug)]
+pub struct SyntaxError {
+    pub offset: usize,
+    pub message: String,
+    /// The parser stopped at a template's action, such as Helm's `{{ include }}`.
+    pub template: bool,
+}
+
+pub struct Node {
+    /// For a block scalar, its header alone.
+    pub span: Span,
+    /// The data, with aliases and merge keys resolved.
+    pub value: Value,
+    /// The data with aliases and merge keys as written.
+    pub written: Value,
+    /// The `&name` among the entry's props.
+    pub anchor: Option<Span>,
+    pub form: Form,
+}
+
+pub enum Form {
+    Scalar,
+    /// A scalar whose lines stand below its header.
+    Block {
+        body: Span,
+    },
+    Alias(Arc<Node>),
+    Collection(Collection),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Entries on their own lines, held together by indentation.
+    Block,
+    /// Entries between brackets, set apart by commas.
+    Flow,
+    /// The documents of a file.
+    Stream,
+}
+
+pub struct Collection {
+    pub style: Style,
+    pub entries: Vec<Entry>,
+    /// The opening bracket, with the rest of its line if no entry is on it.
+    pub open: Span,
+    /// Whole lines of comments after the last entry.
+    pub foot: Span,
+    /// The closing bracket, with the spaces before it.
+    pub close: Span,
+    /// Laid out so that its entries cannot be spliced, as with commas that start lines.
+    pub rigid: bool,
+}
+
+pub struct Entry {
+    pub key: Option<Key>,
+    /// The key is more than a scalar: it has an anchor, or is an alias or a collection.
+    pub odd_key: bool,
+    pub gap: Span,
+    pub lead: Span,
+    /// The spaces before the head.
+    pub indent: Span,
+    pub starts_line: bool,
+    /// The key and its colon, a dash, a document's `---`, or nothing.
+    pub head: Span,
+    pub props: Span,
+    pub node: Arc<Node>,
+    /// The comma after the value, with any spaces before it.
+    pub comma: Span,
+    /// The comment on the head's line if the value stands below it, else after the value; with the spaces before it.
+    pub comment: Span,
+    pub eol: Span,
+    pub notes: Span,
+}
+
+impl Entry {
+    /// All but the gap.
+    pub fn span(&self) -> Span {
+        Span::new(self.lead.start, self.notes.end)
+    }
+}
+
+impl Node {
+    pub fn collection(&self) -> Option<&Collection> {
+        match &self.form {
+            Form::Collection(collection) => Some(collection),
+            _ => None,
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        self.collection().map_or(&[], |collection| &collection.entries)
+    }
+
+    pub fn is_block_collection(&self) -> bool {
+        self.collection().is_some_and(|collection| collection.style == Style::Block)
+    }
+
+    /// Where the value is written: an alias's target, or this node.
+    pub fn resolved(&self) -> &Node {
+        match &self.form {
+            Form::Alias(target) => target,
+            _ => self,
+        }
+    }
+
+    /// As [`Node::get`], but quick where the key is at `position`.
+    pub fn child_named(&self, position: usize, key: &str) -> Option<&Node> {
+        let node = self.resolved();
+        let no_duplicates = node.entries().len() == node.written.entries().len();
+        let entry = node.entries().get(position).filter(|entry| no_duplicates && entry.key.as_deref() == Some(key));
+        entry.map(|entry| entry.node.resolved()).or_else(|| node.get(key))
+    }
+
+    /// Looks a key up among the map's own entries, then in the maps that it merges.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        let entries = self.resolved().entries();
+        let own = |key: &str| entries.iter().rev().find(|entry| entry.key.as_deref() == Some(key));
+        own(key).map(|entry| entry.node.resolved()).or_else(|| {
+            let merged = own(MERGE_KEY)?.node.resolved();
+            match merged.value.as_list() {
+                Some(_) => merged.entries().iter().find_map(|entry| entry.node.get(key)),
+                None => merged.get(key),
+            }
+        })
+    }
+}
+
+pub const MERGE_KEY: &str = "<<";

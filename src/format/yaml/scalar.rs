@@ -1,0 +1,64 @@
+//! The type of an unquoted scalar.
+//!
+//! Kubernetes and Helm read YAML 1.1, and other tools 1.2. Wherever either reads a plain scalar as
+//! something other than a string, putting quotes around it is a change.
+
+use crate::tree::Kind;
+
+pub fn kind_of(plain: &str) -> Kind {
+    match plain {
+        "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
+        "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => Kind::Bool,
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Kind::Unquoted,
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Kind::Unquoted,
+        _ if !plain.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) => Kind::String,
+        _ if is_number(plain.strip_prefix(['+', '-']).unwrap_or(plain)) => Kind::Number,
+        _ if is_date(plain) || is_base_60(plain) => Kind::Unquoted,
+        _ => Kind::String,
+    }
+}
+
+fn is_digits(text: &str, radix: u32) -> bool {
+    !text.is_empty() && text.chars().all(|c| c == '_' || c.is_digit(radix))
+}
+
+fn is_number(text: &str) -> bool {
+    let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(prefix, _)| text.starts_with(prefix));
+    match radix {
+        Some((prefix, radix)) => is_digits(&text[prefix.len()..], radix),
+        None if [".inf", ".Inf", ".INF", ".nan", ".NaN", ".NAN"].contains(&text) => true,
+        None => {
+            text.starts_with(|c: char| c.is_ascii_digit() || c == '.') && text.replace('_', "").parse::<f64>().is_ok()
+        }
+    }
+}
+
+fn is_date(text: &str) -> bool {
+    let (date, time) = text.split_once(['T', 't', ' ']).map_or((text, None), |(date, time)| (date, Some(time)));
+    let parts: Vec<&str> = date.split('-').collect();
+    matches!(parts[..], [year, month, day] if year.len() == 4 && month.len() <= 2 && day.len() <= 2)
+        && parts.iter().all(|part| is_digits(part, 10))
+        && time.is_none_or(|time| time.matches(':').count() >= 2)
+}
+
+fn is_base_60(text: &str) -> bool {
+    let Some((first, rest)) = text.split_once(':') else { return false };
+    let small = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok_and(|number| number < 60);
+    is_digits(first, 10) && !first.starts_with('0') && rest.split(':').all(small)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_scalars_get_their_kinds() {
+        for (kind, texts) in [
+            (Kind::Number, &["1", "-1.10", "1e9", "0644", "0xFF", "1_000", ".5", "-.inf"][..]),
+            (Kind::Unquoted, &["NO", "on", "22:30", "2024-01-31", "2024-01-31T10:00:00Z"]),
+            (Kind::String, &["1.2.3", "500m", "-", ".", "8080:80", "--port", "0.0.0.0", "-inf", "nan", "2024-01-31-x"]),
+        ] {
+            texts.iter().for_each(|text| assert_eq!(kind_of(text), kind, "{text}"));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Runs `git`, and turns its failures into errors that quote it.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, anyhow};
+
+pub struct Git {
+    pub command: Command,
+    input: Option<Vec<u8>>,
+}
+
+pub const NOT_STARTED: &str = "cannot run `git`; is it installed and on PATH?";
+
+impl Git {
+    pub fn new() -> Git {
+        let mut command = Command::new("git");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // These would change what our pathspecs mean.
+        for name in ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"] {
+            command.env_remove(name);
+        }
+        Git { command, input: None }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Git {
+        self.command.args(args);
+        self
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Git {
+        self.args([arg])
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Git {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Limits the command to these files and directories, taken literally.
+    pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a str>) -> Git {
+        self.arg("--").args(paths.into_iter().map(pathspec))
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Git {
+        self.command.stdin(Stdio::piped());
+        self.input = Some(bytes.into());
+        self
+    }
+
+    pub fn output(mut self) -> Result<Output> {
+        let mut child = self.command.spawn().context(NOT_STARTED)?;
+        std::thread::scope(|scope| {
+            if let Some((mut stdin, input)) = child.stdin.take().zip(self.input) {
+                // If Git stops reading, its exit status says why.
+                scope.spawn(move || stdin.write_all(&input));
+            }
+            Ok(child.wait_with_output()?)
+        })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+    }
+
+    /// The output without its last line end.
+    pub fn text(self) -> Result<String> {
+        let text = String::from_utf8_lossy(&self.bytes()?).into_owned();
+        Ok(text.strip_suffix('\n').map_or_else(|| text.clone(), str::to_owned))
+    }
+
+    /// The parts of an output in which each ends with a zero byte.
+    pub fn records(self) -> Result<Vec<String>> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).split_terminator('\0').map(str::to_owned).collect())
+    }
+}
+
+pub fn pathspec(path: &str) -> String {
+    if path.is_empty() { ":/".into() } else { format!(":(top,literal){path}") }
+}
+
+pub fn failure(output: &Output) -> anyhow::Error {
+    let said = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+    let lines = said.lines().map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
+    match lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n") {
+        said if said.is_empty() => anyhow!("git failed ({})", output.status),
+        said => anyhow!(said),
+    }
+}

@@ -1,0 +1,40 @@
+//! Git's own merge by line, in this process. It touches no repository and no file.
+
+use anyhow::Result;
+use git2::{MergeFileInput, MergeFileOptions};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ConflictStyle {
+    #[default]
+    Merge,
+    Diff3,
+    Zdiff3,
+}
+
+/// How conflicts are written.
+#[derive(Clone, Debug)]
+pub struct Markers {
+    pub style: ConflictStyle,
+    pub size: u16,
+    /// Ours, the base's, and theirs.
+    pub labels: [String; 3],
+}
+
+/// The merged text, and whether it is free of conflicts.
+pub fn line_merge(base: &[u8], ours: &[u8], theirs: &[u8], markers: Option<&Markers>) -> Result<(Vec<u8>, bool)> {
+    let [base, ours, theirs] = [base, ours, theirs].map(|text| {
+        let mut input = MergeFileInput::new();
+        input.content(text);
+        input
+    });
+    let mut options = MergeFileOptions::new();
+    if let Some(Markers { style, size, labels: [our_label, base_label, their_label] }) = markers {
+        options.our_label(our_label).ancestor_label(base_label).their_label(their_label).marker_size(*size);
+        options
+            .simplify_alnum(true)
+            .style_diff3(*style == ConflictStyle::Diff3)
+            .style_zdiff3(*style == ConflictStyle::Zdiff3);
+    }
+    let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options))?;
+    Ok((result.content().to_vec(), result.is_automergeable()))
+}

@@ -1,0 +1,170 @@
+//! Fetching: from an upstream into a bare repository of our own, and the blobs that a partial clone lacks.
+//!
+//! Upstreams are kept apart so that their history never shows in `git log --all` or leaves with `git push --mirror`.
+
+use std::io::{BufRead, BufReader};
+
+use anyhow::{Context, Result, anyhow};
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+
+use super::command::{Git, NOT_STARTED};
+use super::{Oid, Repo};
+use crate::problem::problem;
+use crate::progress::Progress;
+
+/// The user's settings that say how to reach a remote. Those of their repository count for our copy too.
+const TRANSPORT_SETTINGS: &str = r"^(url|credential|http|protocol|ssh)\.|^core\.(sshcommand|askpass|gitproxy)$";
+
+impl Repo {
+    fn copy_dir(&self, url: &str) -> std::path::PathBuf {
+        self.data_dir().join("upstreams").join(hex::encode(&Sha256::digest(url)[..8]))
+    }
+
+    /// Our copy of an upstream, as last fetched.
+    pub fn fetched(&self, url: &str) -> Option<Repo> {
+        Some(self.copy_dir(url)).filter(|dir| dir.join("HEAD").exists()).map(Repo::private)
+    }
+
+    /// The URL of one of the user's remotes.
+    pub fn remote_url(&self, name: &str) -> Option<String> {
+        self.config(&format!("remote.{name}.url"))
+    }
+
+    /// Fetches a branch, a tag, a commit or `HEAD`. The commit is `None` if the upstream has no such thing.
+    pub fn fetch(&self, url: &str, rev: &str, progress: &dyn Progress) -> Result<(Repo, Option<Oid>)> {
+        if let Some(word) = [url, rev].into_iter().find(|word| word.starts_with('-') || word.is_empty()) {
+            return Err(problem(
+                format!("`{word}` is neither a URL nor a ref"),
+                "neither can be empty or start with `-`",
+            ));
+        }
+        let unreachable = |said: anyhow::Error| {
+            problem(
+                format!("cannot reach {url}: {said}"),
+                "check the URL, your network and your credentials with `git ls-remote`",
+            )
+        };
+        let listing = self
+            .git()
+            .args(["ls-remote", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"])
+            .text()
+            .map_err(unreachable)?;
+        let refs: Vec<(&str, &str)> = listing.lines().filter_map(|line| line.split_once('\t')).collect();
+        let copy = Repo::private(self.copy_dir(url));
+        if self.fetched(url).is_none() {
+            let format = if refs.first().is_some_and(|(oid, _)| oid.len() == 64) { "sha256" } else { "sha1" };
+            std::fs::create_dir_all(&copy.git_dir)?;
+            copy.git().args(["init", "--quiet", "--bare", "--template=", "--object-format", format]).bytes()?;
+        }
+        let names = [rev.to_owned(), format!("refs/tags/{rev}"), format!("refs/heads/{rev}")];
+        let named = names.iter().find_map(|name| refs.iter().find(|(_, own)| own == name));
+        let local = |name: &str| if name == "HEAD" { "refs/default".to_owned() } else { name.to_owned() };
+        let fetch = |specs: &[String]| {
+            let git = self.lend_settings(copy.git()).args([
+                "fetch",
+                "--progress",
+                "--no-tags",
+                "--prune",
+                "--update-shallow",
+            ]);
+            relay(git.args(["--no-recurse-submodules", "--no-auto-gc", "--", url]).args(specs), progress)
+        };
+        let commit = match named {
+            Some((oid, name)) => {
+                if copy.git().args(["rev-parse", "--verify", "--quiet", &local(name)]).text().ok().as_deref()
+                    != Some(oid)
+                {
+                    fetch(&[format!("+{name}:{}", local(name))]).map_err(unreachable)?;
+                }
+                copy.try_commit(&local(name))?
+            }
+            None if Oid::from_hex(rev).is_some() && copy.try_commit(rev)?.is_some() => copy.try_commit(rev)?,
+            None => {
+                fetch(&["+refs/heads/*:refs/heads/*".into(), "+refs/tags/*:refs/tags/*".into()])
+                    .map_err(unreachable)?;
+                // A commit or a ref outside every branch, such as a pull request's, may still be there for the asking.
+                let is_name = Oid::from_hex(rev).is_some() || rev.starts_with("refs/") && !rev.contains([':', '*']);
+                match copy.try_commit(rev)? {
+                    None if is_name && fetch(&[format!("+{rev}:refs/asked")]).is_ok() => {
+                        copy.try_commit("refs/asked")?
+                    }
+                    found => found,
+                }
+            }
+        };
+        Ok((copy, commit))
+    }
+
+    fn lend_settings(&self, mut git: Git) -> Git {
+        let listing =
+            self.git().args(["config", "--local", "--includes", "-z", "--get-regexp", TRANSPORT_SETTINGS]).records();
+        let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0usize);
+        for record in listing.unwrap_or_default() {
+            let (key, value) = record.split_once('\n').unwrap_or((&record, "true"));
+            git = git.env(&format!("GIT_CONFIG_KEY_{count}"), key).env(&format!("GIT_CONFIG_VALUE_{count}"), value);
+            count += 1;
+        }
+        if let Some(root) = &self.root {
+            git.command.current_dir(root);
+        }
+        git.env("GIT_CONFIG_COUNT", count.to_string())
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.promisor().is_some()
+    }
+
+    fn promisor(&self) -> Option<&str> {
+        let promisor = self.promisor.get_or_init(|| {
+            let packs = std::fs::read_dir(self.common_dir.join("objects/pack")).ok()?;
+            packs.flatten().find(|file| file.path().extension().is_some_and(|it| it == "promisor"))?;
+            let settings = self.config_matching(r"^remote\..*\.promisor$|^extensions\.partialclone$");
+            let (key, value) = settings.first()?;
+            Some(key.strip_prefix("remote.").and_then(|it| it.strip_suffix(".promisor")).unwrap_or(value).to_owned())
+        });
+        promisor.as_deref()
+    }
+
+    /// In a partial clone, gets those of the blobs that it lacks in one request. Git would ask for them one by one.
+    pub fn prefetch(&self, blobs: &[Oid]) -> Result<()> {
+        let Some(remote) = self.promisor().filter(|_| blobs.len() > 1) else { return Ok(()) };
+        let lines = |blobs: &mut dyn Iterator<Item = &Oid>| blobs.unique().map(|blob| format!("{blob}\n")).join("");
+        let list = ["rev-list", "--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin"];
+        let present = self.git().args(list).input(lines(&mut blobs.iter())).text()?;
+        let present: rustc_hash::FxHashSet<Oid> = present.lines().filter_map(Oid::from_hex).collect();
+        let missing = lines(&mut blobs.iter().filter(|blob| !present.contains(blob)));
+        if !missing.is_empty() {
+            let fetch = [
+                "-c",
+                "fetch.negotiationAlgorithm=noop",
+                "fetch",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-auto-gc",
+            ];
+            let git =
+                self.git().args(fetch).args(["--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", remote]);
+            git.input(missing)
+                .bytes()
+                .with_context(|| format!("this partial clone cannot fetch files from `{remote}`"))?;
+        }
+        Ok(())
+    }
+}
+
+/// Runs a fetch, and passes on each line of its progress.
+fn relay(mut git: Git, progress: &dyn Progress) -> Result<()> {
+    let mut child = git.command.stdout(std::process::Stdio::null()).spawn().context(NOT_STARTED)?;
+    let mut said = Vec::new();
+    for chunk in BufReader::new(child.stderr.take().context(NOT_STARTED)?).split(b'\r') {
+        for line in String::from_utf8_lossy(&chunk?).lines().filter(|line| !line.trim().is_empty()) {
+            progress.status(line.trim());
+            if !line.contains('%') {
+                said.push(line.trim_start_matches("fatal: ").to_owned());
+            }
+        }
+    }
+    progress.status("");
+    if child.wait()?.success() { Ok(()) } else { Err(anyhow!(said.join("\n"))) }
+}

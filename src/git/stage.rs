@@ -1,0 +1,110 @@
+//! An index of our own, through which files are written and committed while the user's index stays as it is.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+use super::command::{Git, pathspec};
+use super::{Blob, Mode, Oid, Repo};
+
+pub struct Stage<'a> {
+    repo: &'a Repo,
+    index: PathBuf,
+}
+
+impl<'a> Stage<'a> {
+    /// An index at `place` that holds `tree`. It starts as a copy of the user's, for its file times and sparse checkout.
+    pub fn new(repo: &'a Repo, place: &Path, tree: Option<Oid>) -> Result<Stage<'a>> {
+        let own = repo.git_dir.join("index");
+        if let Ok(times) = own.metadata().and_then(|index| index.modified()) {
+            std::fs::copy(&own, place)?;
+            // Git tells from the index's own time which entries may have changed unnoticed.
+            File::options().write(true).open(place)?.set_modified(times)?;
+        }
+        let stage = Stage { repo, index: place.to_owned() };
+        let source = tree.map_or(vec!["--empty".into()], |tree| vec!["--reset".into(), tree.to_string()]);
+        stage.git().args(["read-tree", "--no-recurse-submodules"]).args(source).bytes()?;
+        Ok(stage)
+    }
+
+    fn git(&self) -> Git {
+        self.repo.git().env("GIT_INDEX_FILE", &self.index)
+    }
+
+    pub fn tree(&self) -> Result<Oid> {
+        Oid::from_hex(&self.git().arg("write-tree").text()?).context("git write-tree gave no id")
+    }
+
+    /// Stores the blobs, and puts them in the index. `None` removes a file.
+    pub fn edit(&self, edits: &BTreeMap<String, Option<Blob>>, oid_digits: usize) -> Result<()> {
+        let mut import = Vec::new();
+        for blob in edits.values().flatten().filter(|blob| blob.mode != Mode::Submodule) {
+            import.extend(format!("blob\nmark :1\ndata {}\n", blob.bytes.len()).bytes());
+            import.extend(blob.bytes.iter().chain(b"\nget-mark :1\n"));
+        }
+        let stored = self.repo.git().args(["fast-import", "--quiet"]).input(import).text()?;
+        let mut oids = stored.lines();
+        let mut lines = Vec::new();
+        for (path, blob) in edits {
+            let (mode, oid) = match blob {
+                Some(blob) if blob.mode == Mode::Submodule => {
+                    (blob.mode.octal(), String::from_utf8_lossy(&blob.bytes).into_owned())
+                }
+                Some(blob) => (blob.mode.octal(), oids.next().context("git fast-import stored too little")?.to_owned()),
+                None => ("0", "0".repeat(oid_digits)),
+            };
+            lines.push(format!("{mode} {oid}\t{path}\0"));
+        }
+        lines.sort_by_key(|line| !line.starts_with("0 "));
+        self.git().args(["update-index", "-z", "--index-info"]).input(lines.concat()).bytes().map(drop)
+    }
+
+    /// Takes this index and the work tree from one tree to another. Git refuses if that would overwrite an edit.
+    pub fn switch(&self, from: Oid, to: Oid, lock: &File) -> Result<()> {
+        self.git().args(["update-index", "-q", "--refresh"]).output()?;
+        let mut git =
+            self.git().args(["read-tree", "-m", "-u", "--no-recurse-submodules", &from.to_string(), &to.to_string()]);
+        git.command.stdin(lock.try_clone()?);
+        git.bytes().map(drop)
+    }
+
+    /// Overwrites these files of the work tree with the index's.
+    pub fn check_out(&self, paths: &[String]) -> Result<()> {
+        let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
+        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input(input).bytes().map(drop)
+    }
+
+    /// Runs `git commit`, with the user's hooks, signing and identity. Git holds `lock` for as long as it runs.
+    pub fn commit(&self, message: &Path, lock: &File) -> Result<()> {
+        let mut git =
+            self.git().args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file"]).arg(message);
+        git.command.stdin(lock.try_clone()?);
+        git.bytes().map(drop)
+    }
+}
+
+impl Repo {
+    /// Makes the user's index hold what `tree` has at these paths.
+    pub fn reset_index(&self, tree: Oid, paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let reset = ["reset", "--quiet", &tree.to_string(), "--pathspec-from-file=-", "--pathspec-file-nul"];
+        self.git().args(reset).input(paths.iter().map(|path| pathspec(path) + "\0").join("")).bytes().map(drop)
+    }
+
+    /// Makes the next commit a merge with `other`, or with `None`, an ordinary one again.
+    pub fn set_merge_head(&self, other: Option<(Oid, &str)>) -> Result<()> {
+        let (commit, message) = other.map_or((String::new(), ""), |(commit, message)| (format!("{commit}\n"), message));
+        for (name, text) in [("MERGE_MSG", message), ("MERGE_MODE", "no-ff"), ("MERGE_HEAD", &commit)] {
+            match other {
+                Some(_) => std::fs::write(self.git_dir.join(name), text)?,
+                None => drop(std::fs::remove_file(self.git_dir.join(name))),
+            }
+        }
+        Ok(())
+    }
+}

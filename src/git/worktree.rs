@@ -1,0 +1,206 @@
+//! What the work tree and the index have that HEAD does not.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+use super::{Blob, Mode, Oid, Repo, TreeEntry};
+
+/// Few enough for any system's command line.
+const PATHS_PER_COMMAND: usize = 200;
+
+/// A state of the repository's files.
+#[derive(Clone)]
+pub enum View {
+    Commit(Oid),
+    Index,
+    /// HEAD, but for the `dirty` files, which are sorted.
+    WorkTree {
+        head: Option<Oid>,
+        dirty: Vec<String>,
+    },
+}
+
+impl View {
+    /// The commit that it is, or is based on.
+    pub fn commit(&self) -> Option<Oid> {
+        match self {
+            View::Commit(commit) => Some(*commit),
+            View::WorkTree { head, .. } => *head,
+            View::Index => None,
+        }
+    }
+
+    pub fn dirty(&self) -> &[String] {
+        match self {
+            View::WorkTree { dirty, .. } => dirty,
+            _ => &[],
+        }
+    }
+}
+
+impl Repo {
+    /// The files at or under `path` that are changed, staged, deleted or untracked. Ignored ones are left out.
+    pub fn dirty_files(&self, path: &str) -> Result<Vec<String>> {
+        let status = [
+            "--no-optional-locks",
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "-uall",
+            "--ignore-submodules=dirty",
+        ];
+        let records = self.git().args(status).paths([path]).records()?;
+        Ok(records.iter().filter_map(|record| record.get(3..)).map(str::to_owned).sorted().dedup().collect())
+    }
+
+    /// Files of the work tree as Git would store them, after its filters and line-end conversion. Missing ones are left out.
+    pub fn work_files(&self, paths: &[String]) -> Result<BTreeMap<String, Blob>> {
+        let root = self.work_tree()?;
+        let mut blobs = BTreeMap::new();
+        let mut regular = Vec::new();
+        for path in paths {
+            match root.join(path).symlink_metadata() {
+                Ok(file) if file.is_symlink() => {
+                    let target = std::fs::read_link(root.join(path))?.into_os_string().into_encoded_bytes();
+                    blobs.insert(path.clone(), Blob { mode: Mode::Symlink, bytes: target.into() });
+                }
+                Ok(file) if file.is_file() => {
+                    regular.push((path, if is_executable(&file) { Mode::Executable } else { Mode::File }))
+                }
+                _ => {}
+            }
+        }
+        if regular.is_empty() {
+            return Ok(blobs);
+        }
+        // The objects go to a scratch store, so that reading leaves the repository as it is.
+        let store = tempfile::tempdir()?;
+        let git = || self.git().env("GIT_OBJECT_DIRECTORY", store.path());
+        let hash = git().args([
+            "-c",
+            "core.safecrlf=false",
+            "-c",
+            "core.looseCompression=0",
+            "hash-object",
+            "-w",
+            "--stdin-paths",
+        ]);
+        let oids = hash.input(regular.iter().map(|(path, _)| quoted(path) + "\n").join("")).bytes()?;
+        let output = git().args(["cat-file", "--batch=%(objectsize)"]).input(oids).bytes()?;
+        let mut rest = &output[..];
+        for (path, mode) in regular {
+            let next = memchr::memchr(b'\n', rest).and_then(|end| {
+                let size = str::from_utf8(&rest[..end]).ok()?.parse().ok()?;
+                rest[end + 1..].split_at_checked(size)
+            });
+            let (bytes, after) = next.with_context(|| format!("cannot read {path}"))?;
+            blobs.insert(path.clone(), Blob { mode, bytes: bytes.into() });
+            rest = after.get(1..).unwrap_or(&[]);
+        }
+        Ok(blobs)
+    }
+
+    /// The files of the index. Those with unresolved conflicts are left out.
+    fn staged_files(&self, paths: &[&str]) -> Result<BTreeMap<String, TreeEntry>> {
+        let entry = |record: &String| {
+            let (head, path) = record.split_once('\t')?;
+            let (mode, oid, stage) = head.split(' ').collect_tuple()?;
+            (stage == "0")
+                .then_some((path.to_owned(), TreeEntry { mode: Mode::from_octal(mode)?, oid: Oid::from_hex(oid)? }))
+        };
+        let mut files = BTreeMap::new();
+        for paths in paths.chunks(PATHS_PER_COMMAND) {
+            files.extend(
+                self.git()
+                    .args(["ls-files", "--stage", "-z"])
+                    .paths(paths.iter().copied())
+                    .records()?
+                    .iter()
+                    .filter_map(entry),
+            );
+        }
+        Ok(files)
+    }
+
+    /// The `wanted` files at or under the paths.
+    pub fn files(&self, view: &View, paths: &[&str], wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Blob>> {
+        let (commit, dirty) = match view {
+            View::Index => return self.blobs(self.staged_files(paths)?.into_iter().filter(|(path, _)| wanted(path))),
+            View::Commit(commit) => (Some(*commit), &[][..]),
+            View::WorkTree { head, dirty } => (*head, &dirty[..]),
+        };
+        let mut entries = BTreeMap::new();
+        for (commit, path) in itertools::iproduct!(commit, paths) {
+            entries.extend(self.list(commit, path)?);
+        }
+        let is_clean = |path: &String| dirty.binary_search(path).is_err();
+        let mut files = self.blobs(entries.into_iter().filter(|(path, _)| wanted(path) && is_clean(path)))?;
+        let places: rustc_hash::FxHashSet<&str> = paths.iter().copied().collect();
+        let is_asked = |path: &str| places.contains(path) || super::parents(path).any(|dir| places.contains(dir));
+        let edited = dirty.iter().filter(|path| wanted(path) && is_asked(path)).cloned().collect_vec();
+        if !edited.is_empty() {
+            files.extend(self.work_files(&edited)?);
+        }
+        Ok(files)
+    }
+
+    /// The work tree as it is now, or HEAD in a bare repository.
+    pub fn current_view(&self) -> Result<View> {
+        let (head, dirty) =
+            rayon::join(|| self.head(), || self.root.as_ref().map(|_| self.dirty_files("")).transpose());
+        Ok(View::WorkTree { head: head?, dirty: dirty?.unwrap_or_default() })
+    }
+
+    /// The files whose version in the index is not HEAD's.
+    pub fn staged_changes(&self) -> Result<Vec<String>> {
+        self.git().args(["diff", "--cached", "--name-only", "-z", "--no-renames", "--no-relative"]).records()
+    }
+
+    /// The value of a Git attribute for each of the paths for which it is specified.
+    pub fn attribute<'a>(
+        &self,
+        name: &str,
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Result<BTreeMap<String, String>> {
+        let input: String = paths.into_iter().flat_map(|path| [path, "\0"]).collect();
+        let records = self.git().args(["check-attr", "-z", "--stdin", name]).input(input).records()?;
+        Ok(records
+            .into_iter()
+            .tuples()
+            .filter(|(_, _, value)| value != "unspecified")
+            .map(|(path, _, value)| (path, value))
+            .collect())
+    }
+
+    /// The Git command that has stopped halfway, and that a commit would conclude.
+    pub fn unfinished_operation(&self) -> Option<&'static str> {
+        let is_pending = |name: &str| {
+            self.git_dir.join(name).exists()
+                || name != "MERGE_HEAD" && self.uses_reftable() && self.ref_name(name).is_some()
+        };
+        let operations = [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")];
+        operations.into_iter().find(|(name, _)| is_pending(name)).map(|(_, operation)| operation)
+    }
+
+    fn uses_reftable(&self) -> bool {
+        self.common_dir.join("reftable").is_dir()
+    }
+}
+
+/// A path in the quoting that Git reads on a line of its own.
+pub(super) fn quoted(path: &str) -> String {
+    format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r"))
+}
+
+#[cfg(unix)]
+fn is_executable(file: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &std::fs::Metadata) -> bool {
+    false
+}

@@ -1,0 +1,9 @@
+mod blame;
+mod format;
+mod git;
+mod merge;
+mod problem;
+mod progress;
+mod resource;
+mod tree;
+mod unit;

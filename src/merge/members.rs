@@ -1,0 +1,296 @@
+//! Matches the entries of three collections, and decides which of them the result has, and in what order.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::slot::{At, Fate, Members, Slot};
+use super::splicer::Splicer;
+use super::{Change, Reason, Subject, Verdict, exclusive, order};
+use crate::resource::{ItemName, Label, Pairing, Resource, Trail, match_resources, name_items, pair_items};
+use crate::tree::{Side, Sides, Step, Value};
+
+/// For each slot, the position of its entry on each side.
+pub type Positions = Vec<Sides<Option<usize>>>;
+
+/// Joins the base's matches with ours and with theirs. `both_added` may then match what the base lacks.
+pub fn join(
+    ours: &Pairing,
+    theirs: &Pairing,
+    both_added: impl FnOnce(&[usize], &[usize]) -> Vec<(usize, usize)>,
+) -> Positions {
+    let kept = ours
+        .new_of
+        .iter()
+        .zip(&theirs.new_of)
+        .enumerate()
+        .map(|(base, (ours, theirs))| Sides::new(Some(base), *ours, *theirs));
+    let (our_new, their_new) = (ours.free_new(), theirs.free_new());
+    let mut added = Pairing::new(our_new.len(), their_new.len());
+    if !our_new.is_empty() && !their_new.is_empty() {
+        both_added(&our_new, &their_new).into_iter().for_each(|(a, b)| added.link(a, b));
+    }
+    let our_slots = our_new
+        .iter()
+        .zip(&added.new_of)
+        .map(|(&ours, twin)| Sides::new(None, Some(ours), twin.map(|at| their_new[at])));
+    kept.chain(our_slots)
+        .chain(added.free_new().into_iter().map(|at| Sides::only(Side::Theirs, their_new[at])))
+        .collect()
+}
+
+/// The slots in the order in which each side has them.
+pub fn sequences(positions: &Positions) -> Sides<Vec<usize>> {
+    Sides::from_fn(|side| {
+        (0..positions.len())
+            .filter(|&slot| positions[slot][side].is_some())
+            .sorted_by_key(|&slot| positions[slot][side])
+            .collect()
+    })
+}
+
+fn pair_by<K: std::hash::Hash + Eq>(old: &[K], new: &[K]) -> Pairing {
+    let mut pairing = Pairing::new(old.len(), new.len());
+    let mut waiting = new.iter().enumerate().map(|(at, key)| (key, at)).into_group_map();
+    // From the end, because of several entries with one key, the last counts.
+    for (at, key) in old.iter().enumerate().rev() {
+        waiting.get_mut(key).and_then(Vec::pop).into_iter().for_each(|twin| pairing.link(at, twin));
+    }
+    pairing
+}
+
+fn join_by<K: std::hash::Hash + Eq>(keys: &Sides<Vec<K>>) -> Positions {
+    join(&pair_by(&keys.base, &keys.ours), &pair_by(&keys.base, &keys.theirs), |ours, theirs| {
+        let pick = |side: Side, picked: &[usize]| picked.iter().map(|&at| &keys[side][at]).collect_vec();
+        pair_by(&pick(Side::Ours, ours), &pick(Side::Theirs, theirs)).pairs().collect()
+    })
+}
+
+/// Matches resources. What both sides added is the same only if it has the same identity.
+pub fn join_resources(resources: &Sides<Vec<&Resource>>) -> Positions {
+    let pair = |side: Side| match_resources(&resources.base, &resources[side]);
+    join(&pair(Side::Ours), &pair(Side::Theirs), |ours, theirs| {
+        let mut added = Pairing::new(ours.len(), theirs.len());
+        let (our, their) =
+            (|at: usize| &resources.ours[ours[at]].label, |at: usize| &resources.theirs[theirs[at]].label);
+        fn in_file(label: &Label) -> Option<(&str, Option<[&str; 4]>, usize)> {
+            Some((&label.file, label.identity(), label.ordinal))
+        }
+        added.link_unique(|at| in_file(our(at)), |at| in_file(their(at)));
+        // An identity that the base has elsewhere too is an overlay's, which each side may add one of.
+        let known: rustc_hash::FxHashSet<_> = resources.base.iter().filter_map(|it| it.label.identity()).collect();
+        added.link_unique(|at| our(at).identity().filter(|it| !known.contains(it)), |at| their(at).identity());
+        added.pairs().collect()
+    })
+}
+
+/// What makes an item that one side added the same as one that the other added.
+#[derive(PartialEq, Eq, Hash)]
+enum Sameness<'a> {
+    Key(&'a Step),
+    /// Its content, and in a command line, that of the flag before it or the value after it.
+    Content([Option<u128>; 3]),
+}
+
+fn sameness<'a>(items: &[Value], names: &'a [ItemName], at: usize) -> Sameness<'a> {
+    let is_flag = |item: &Value| item.text().is_some_and(|text| text.starts_with('-') && !text.contains('='));
+    let before = at.checked_sub(1).map(|at| &items[at]).filter(|before| is_flag(before) && !is_flag(&items[at]));
+    let after = items.get(at + 1).filter(|after| is_flag(&items[at]) && !is_flag(after));
+    match &names[at] {
+        name if name.is_key => Sameness::Key(&name.stable),
+        _ => Sameness::Content([before, Some(&items[at]), after].map(|item| item.map(Value::digest))),
+    }
+}
+
+/// Where both sides put something else in the place of an item without a key, the three make one slot.
+fn join_replaced(positions: &mut Positions, names: &Sides<Vec<ItemName>>) -> Vec<usize> {
+    let sequences = sequences(positions);
+    let is_alone = |slot: usize, side: Side| {
+        positions[slot].iter().flatten().count() == 1 && positions[slot][side].is_some_and(|at| !names[side][at].is_key)
+    };
+    // For each side, the lone slots by the slot before them that all sides have.
+    let mut lone = Sides::from_fn(|side| {
+        let mut after = None;
+        let place = |&slot: &usize| {
+            after = if positions[slot].iter().all(Option::is_some) { Some(slot) } else { after };
+            is_alone(slot, side).then_some((after, slot))
+        };
+        sequences[side].iter().filter_map(place).into_group_map()
+    });
+    let mut joined = Vec::new();
+    for (after, bases) in std::mem::take(&mut lone.base) {
+        let (Some(ours), Some(theirs)) = (lone.ours.get(&after), lone.theirs.get(&after)) else { continue };
+        for (base, &ours, &theirs) in itertools::izip!(bases, ours, theirs) {
+            (positions[base].ours, positions[base].theirs) =
+                (positions[ours].ours.take(), positions[theirs].theirs.take());
+            joined.push(base);
+        }
+    }
+    joined
+}
+
+/// The resource that each child is, if they are the items of a `kind: List`.
+fn listed<'a>(owner: &At<'a>) -> Option<Vec<&'a Resource>> {
+    let items =
+        owner.file.resources.iter().filter(|it| it.document == owner.document && it.item.is_some()).collect_vec();
+    (items.len() == owner.node().entries().len()).then_some(items)
+}
+
+impl<'a> Splicer<'a> {
+    /// Merges the entries of the collections that `owners` have as their values.
+    pub fn members(&mut self, parent: &Slot<'a>, owners: &Sides<Option<At<'a>>>) -> Members<'a> {
+        let children = owners.map(|owner| owner.as_ref().map(At::children).unwrap_or_default());
+        let is_map = owners.first().is_some_and(|owner| owner.written().as_map().is_some());
+        let trail = &parent.trail;
+        let sides = |position: &Sides<Option<usize>>| {
+            Sides::from_fn(|side| position[side].map(|at| children[side][at].clone()))
+        };
+        let may_be_list = trail.depth() == 1
+            && trail.field() == "items"
+            && parent.labels.iter().flatten().all(|it| it.name.is_none());
+        let resources = owners.map(|owner| owner.as_ref().filter(|_| may_be_list).map_or(Some(Vec::new()), listed));
+        let (positions, mut slots): (Positions, Vec<Slot>);
+        if is_map {
+            positions = join_by(&children.map(|children| children.iter().map(|at| at.entry.key.clone()).collect()));
+            let slot = |sides: Sides<Option<At<'a>>>| {
+                let trail = trail.key(&sides.first().and_then(|at| at.entry.key.clone()).unwrap_or_default());
+                Slot::new(sides, parent.labels.clone(), trail)
+            };
+            slots = positions.iter().map(sides).map(slot).collect();
+        } else if may_be_list && resources.iter().all(Option::is_some) {
+            let resources = resources.map(|side| side.clone().unwrap_or_default());
+            positions = join_resources(&resources);
+            let slot = |position: &Sides<Option<usize>>| {
+                let labels = Sides::from_fn(|side| position[side].map(|at| resources[side][at].label.clone()));
+                self.resource_slot(sides(position), labels)
+            };
+            slots = positions.iter().map(slot).collect();
+        } else {
+            let items = children.map(|children| children.iter().map(|at| at.node().value.clone()).collect_vec());
+            let names = items.map(|items| name_items(items, trail.schema(), trail.field()));
+            let pair = |side: Side| pair_items(&items.base, &items[side], trail.schema(), trail.field());
+            let mut joined = join(&pair(Side::Ours), &pair(Side::Theirs), |ours, theirs| {
+                let pick = |side: Side, picked: &[usize]| {
+                    picked.iter().map(|&at| sameness(&items[side], &names[side], at)).collect_vec()
+                };
+                pair_by(&pick(Side::Ours, ours), &pick(Side::Theirs, theirs)).pairs().collect()
+            });
+            let replaced = join_replaced(&mut joined, &names);
+            let slot = |position: &Sides<Option<usize>>| {
+                let version = |side: Side| position[side].map(|at| (&names[side][at], &items[side][at]));
+                let now = position.ours.zip(version(Side::Ours)).map(|(index, (name, item))| (index, name, item));
+                let others = [Side::Theirs, Side::Base].into_iter().filter_map(version).collect_vec();
+                Slot::new(sides(position), parent.labels.clone(), trail.item(now, &others))
+            };
+            slots = joined.iter().map(slot).collect();
+            replaced.into_iter().for_each(|slot| slots[slot].whole = true);
+            positions = joined;
+        }
+        self.settle(&mut slots, is_map.then_some(trail));
+        self.arrange(slots, sequences(&positions), (!is_map).then_some(parent))
+    }
+
+    pub fn resource_slot(&self, sides: Sides<Option<At<'a>>>, labels: Sides<Option<Label>>) -> Slot<'a> {
+        let schema = self.catalog.schema(labels.first().and_then(|label| label.name.as_ref()));
+        Slot::new(sides, Arc::new(labels), Trail::root(schema))
+    }
+
+    /// Decides each slot's fate. Their additions to a `map` come last, once it is known what of ours stays.
+    pub fn settle(&mut self, slots: &mut [Slot<'a>], map: Option<&Trail>) {
+        let (added, others): (Vec<usize>, Vec<usize>) =
+            (0..slots.len()).partition(|&slot| slots[slot].sides.ours.is_none());
+        for &slot in &others {
+            slots[slot].fate = self.fate(&slots[slot], None);
+        }
+        for slot in added {
+            let excludes = |map: &Trail, theirs: &At| {
+                fn pair<'e>(at: &At<'e>) -> (&'e str, &'e Value) {
+                    (at.entry.key.as_deref().unwrap_or(""), at.written())
+                }
+                let staying = others.iter().map(|&other| &slots[other]).filter(|other| other.fate != Fate::Gone);
+                // If they have both, then both can be set.
+                let mut ours = staying
+                    .filter(|other| other.written().winner() != Some(Side::Theirs) || other.sides.theirs.is_none());
+                ours.any(|other| {
+                    other.sides.ours.as_ref().is_some_and(|ours| {
+                        exclusive::exclude(map, pair(ours), pair(theirs))
+                            && other
+                                .sides
+                                .theirs
+                                .as_ref()
+                                .is_none_or(|own| !exclusive::exclude(map, pair(own), pair(theirs)))
+                    })
+                })
+            };
+            // The groups are all of small maps, and this keeps a large one linear.
+            let excluded = map
+                .filter(|_| slots.len() < 100)
+                .zip(slots[slot].sides.theirs.as_ref())
+                .is_some_and(|(map, theirs)| excludes(map, theirs));
+            slots[slot].fate = self.fate(&slots[slot], excluded.then_some(Reason::Exclusive));
+        }
+    }
+
+    fn fate(&mut self, slot: &Slot<'a>, obstacle: Option<Reason>) -> Fate {
+        let Sides { base, ours, theirs } = &slot.sides;
+        let change = match (base, ours, theirs) {
+            (_, Some(_), Some(_)) => return Fate::Merge,
+            (None, Some(_), None) => return Fate::Copy(Side::Ours),
+            (_, None, None) => return Fate::Gone,
+            (Some(base), None, Some(theirs)) if base.written() == theirs.written() => {
+                if !theirs.has_new_remarks(Some(base), true) {
+                    return Fate::Gone;
+                }
+                let comments = slot.sides.each(|at| Value::string(at.remarks(true).join("\n")));
+                Change::new(&slot.labels, &slot.trail, Subject::Comment, comments)
+            }
+            _ => slot.change(true),
+        };
+        match self.referee.decide(Change { obstacle: obstacle.or(self.anchor_obstacle(slot)), ..change }) {
+            Verdict::Split => Fate::Split,
+            verdict if slot.sides[verdict.side()].is_some() => Fate::Copy(verdict.side()),
+            _ => Fate::Gone,
+        }
+    }
+
+    /// In a `list` the order is data, and the policy has a say. Elsewhere it is layout.
+    pub fn arrange(
+        &mut self,
+        slots: Vec<Slot<'a>>,
+        sequences: Sides<Vec<usize>>,
+        list: Option<&Slot<'a>>,
+    ) -> Members<'a> {
+        let common = order::common(&sequences, slots.len());
+        let obstacle = || common.ours.iter().find_map(|&slot| self.anchor_obstacle(&slots[slot]));
+        let leader = match list {
+            _ if common.winner() == Some(Side::Ours) => Side::Ours,
+            None if obstacle().is_some() => Side::Ours,
+            None => self.referee.layout(&common),
+            Some(list) => {
+                let names = |order: &Vec<usize>| order.iter().map(|&slot| Value::string(slots[slot].name())).collect();
+                let change = Change::new(
+                    &list.labels,
+                    &list.trail,
+                    Subject::Order,
+                    common.map(|order| Some(Value::list(names(order), None))),
+                );
+                self.referee.decide(Change { obstacle: obstacle(), ..change }).side()
+            }
+        };
+        let mut order = order::arrange(&sequences, slots.len(), leader);
+        order.retain(|&slot| slots[slot].fate != Fate::Gone);
+        Members { slots, sequences, order }
+    }
+
+    /// One side's collection, to be written out entry by entry.
+    pub fn solo(&self, parent: &Slot<'a>, owner: &At<'a>) -> Members<'a> {
+        let slot = |at: At<'a>| Slot {
+            fate: Fate::Copy(at.side),
+            ..Slot::new(Sides::only(at.side, at), parent.labels.clone(), parent.trail.clone())
+        };
+        let slots = owner.children().into_iter().map(slot).collect_vec();
+        let mut sequences = Sides::<Vec<usize>>::default();
+        sequences[owner.side] = (0..slots.len()).collect();
+        Members { order: (0..slots.len()).collect(), slots, sequences }
+    }
+}

@@ -1,0 +1,24 @@
+//! The one merge engine: three snapshots and a policy in, a snapshot and the decisions out. It does no I/O.
+//!
+//! The result is spliced from the sides' own bytes, then parsed again and compared with the intended data.
+
+mod driver;
+mod entry;
+mod exclusive;
+mod files;
+mod habits;
+mod lines;
+mod members;
+mod opaque;
+mod order;
+mod policy;
+mod slot;
+mod splicer;
+mod trivia;
+
+#[cfg(test)]
+mod laws;
+
+pub use driver::{FileMerge, merge_file};
+pub use files::{Merged, merge};
+pub use policy::{Change, Decision, Policy, Reason, Subject, Symmetric, Verdict};

@@ -1,0 +1,193 @@
+//! What the engine asks about each of their changes, and what a policy may answer.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::Span;
+use crate::resource::{Label, MASK, Reach, Schema, Trail, fields, masked, reach};
+use crate::tree::{Address, Side, Sides, Value};
+
+/// What a change is to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    /// A field, a subtree or a resource.
+    #[default]
+    Value,
+    Comment,
+    /// The order of a list's items.
+    Order,
+    /// A hunk of a file that is not read as data.
+    Lines,
+    /// Such a file as a whole.
+    File,
+}
+
+/// Why a change was kept out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reason {
+    Override,
+    Pin,
+    /// `--where` or `--subtract`.
+    Filter,
+    /// `--only` left it for later.
+    Skipped,
+    /// We set a field that cannot stand beside it.
+    Exclusive,
+    /// It would leave an alias without its anchor.
+    Anchor,
+}
+
+/// Something that theirs has otherwise than the base, and than ours.
+#[derive(Clone)]
+pub struct Change {
+    /// The resource, or the file, on each side that has it.
+    pub labels: Arc<Sides<Option<Label>>>,
+    pub trail: Trail,
+    pub subject: Subject,
+    /// Comments and lines are given as strings.
+    pub values: Sides<Option<Value>>,
+    /// What taking the change would replace in our file.
+    pub span: Option<Span>,
+    /// Ours differs from the base here too.
+    pub contested: bool,
+    /// Taking it would lose something of ours that is not a field: a comment, an alias, an order or lines of text.
+    pub loses_text: bool,
+    /// The comments, anchors and aliases that go with the value on each side.
+    pub remarks: Sides<String>,
+    /// The values are text that may hold a Secret's.
+    pub sensitive: bool,
+    /// Why it cannot be taken at all.
+    pub obstacle: Option<Reason>,
+}
+
+impl Change {
+    pub fn new(
+        labels: &Arc<Sides<Option<Label>>>,
+        trail: &Trail,
+        subject: Subject,
+        values: Sides<Option<Value>>,
+    ) -> Change {
+        let contested = values.ours != values.base;
+        let loses_text = contested && subject != Subject::Value;
+        let sensitive = subject == Subject::Comment && labels.iter().flatten().any(Label::is_secret);
+        let (labels, trail, remarks) = (labels.clone(), trail.clone(), Sides::default());
+        Change { labels, trail, subject, values, span: None, contested, loses_text, remarks, sensitive, obstacle: None }
+    }
+
+    pub fn of_file(labels: &Arc<Sides<Option<Label>>>, subject: Subject, values: Sides<Option<Value>>) -> Change {
+        Change::new(labels, &Trail::root(Schema::default()), subject, values)
+    }
+
+    /// Whether an address names the change. What is added or deleted whole is named by any address within it.
+    pub fn is_at(&self, address: &Address, labels: &[Label]) -> bool {
+        let holds = |value: &Value| {
+            let inside = fields(Some((value, None)), None, self.trail.clone());
+            inside.iter().any(|field| reach(address, labels, &field.trail) == Reach::Covers)
+        };
+        match reach(address, labels, &self.trail) {
+            Reach::Below => self.subject == Subject::Value && self.values.iter().flatten().any(holds),
+            reach => reach == Reach::Covers,
+        }
+    }
+
+    /// One side's value as it may be shown.
+    pub fn masked(&self, side: Side) -> Option<Value> {
+        let value = self.values[side].as_ref()?;
+        Some(match self.subject {
+            _ if self.sensitive => Value::string(MASK),
+            Subject::Value => masked(self.labels[side].as_ref().unwrap_or(&self.label()), &self.trail, value),
+            _ => value.clone(),
+        })
+    }
+
+    /// What we call the resource, or what they do if we lack it.
+    pub fn label(&self) -> Label {
+        self.labels.first().cloned().unwrap_or_else(|| Label::of_file(""))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Take,
+    Withhold(Reason),
+    /// Keep ours, with nothing to report.
+    Ignore,
+    /// A conflict, written out as this side has it.
+    Conflict(Side),
+    /// For something that they add: ask about each of its parts.
+    Split,
+}
+
+impl Verdict {
+    pub fn side(self) -> Side {
+        match self {
+            Verdict::Take | Verdict::Split => Side::Theirs,
+            Verdict::Withhold(_) | Verdict::Ignore => Side::Ours,
+            Verdict::Conflict(side) => side,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Decision {
+    pub change: Change,
+    pub verdict: Verdict,
+}
+
+pub trait Policy: Sync {
+    /// Must not take a change that has an obstacle. The same change may be asked about more than once.
+    fn decide(&self, change: &Change) -> Verdict;
+
+    /// Whether their quoting, indentation, key order, file names and file modes come along.
+    fn takes_layout(&self) -> bool {
+        true
+    }
+}
+
+/// Neither side is preferred: what both changed is a conflict, written out as the given side has it.
+pub struct Symmetric(pub Side);
+
+impl Policy for Symmetric {
+    fn decide(&self, change: &Change) -> Verdict {
+        if change.contested || change.loses_text || change.obstacle.is_some() {
+            Verdict::Conflict(self.0)
+        } else {
+            Verdict::Take
+        }
+    }
+}
+
+/// A policy, and the answers that it has given.
+pub struct Referee<'a> {
+    pub policy: &'a dyn Policy,
+    pub decisions: Vec<Decision>,
+    /// How many changes were not taken.
+    pub refusals: usize,
+}
+
+impl<'a> Referee<'a> {
+    pub fn new(policy: &'a dyn Policy) -> Self {
+        Referee { policy, decisions: Vec::new(), refusals: 0 }
+    }
+
+    pub fn decide(&mut self, change: Change) -> Verdict {
+        let verdict = self.policy.decide(&change);
+        self.note(change, verdict)
+    }
+
+    pub fn note(&mut self, change: Change, verdict: Verdict) -> Verdict {
+        self.refusals += usize::from(!matches!(verdict, Verdict::Take | Verdict::Split));
+        if !matches!(verdict, Verdict::Ignore | Verdict::Split) {
+            self.decisions.push(Decision { change, verdict });
+        }
+        verdict
+    }
+
+    /// Whose layout stands.
+    pub fn layout<T: PartialEq>(&self, sides: &Sides<T>) -> Side {
+        if self.policy.takes_layout() { sides.winner_or_ours() } else { Side::Ours }
+    }
+}

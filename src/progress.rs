@@ -1,0 +1,17 @@
+//! The sink through which silent code tells of long work.
+
+pub trait Progress: Sync {
+    /// Announces `steps` more steps of work.
+    fn expect(&self, _steps: usize) {}
+
+    /// One announced step is done.
+    fn step(&self) {}
+
+    /// Says what is going on now, such as a line of Git's own progress.
+    fn status(&self, _text: &str) {}
+}
+
+/// Shows nothing.
+pub struct Quiet;
+
+impl Progress for Quiet {}

@@ -1,0 +1,52 @@
+//! Values as people may see them.
+
+use super::{Label, Name, Trail};
+use crate::format::yaml::inline;
+use crate::tree::{Data, Kind, Value};
+
+pub const MASK: &str = "(hidden)";
+
+/// The value at `trail`, with every value of a Secret in it replaced.
+pub fn masked(label: &Label, trail: &Trail, value: &Value) -> Value {
+    fn mask(name: Option<&Name>, trail: &Trail, value: &Value) -> Value {
+        match value.data() {
+            Data::Scalar(..) if trail.holds_secret(name) => Value::string(MASK),
+            Data::Scalar(..) => value.clone(),
+            Data::Map(map) => Value::map(
+                map.entries().iter().map(|(key, child)| (key.clone(), mask(name, &trail.key(key), child))).collect(),
+                value.tag(),
+            ),
+            // The items of a `kind: List` are objects of their own.
+            Data::List(items) => {
+                let item = |item: &Value| match Name::of(item) {
+                    Some(own) if !trail.holds_secret(name) => mask(Some(&own), trail.up_to(0), item),
+                    _ => mask(name, trail, item),
+                };
+                Value::list(items.iter().map(item).collect(), value.tag())
+            }
+        }
+    }
+    if label.is_secret() || label.name.is_none() && !value.is_field() {
+        mask(label.name.as_ref(), trail, value)
+    } else {
+        value.clone()
+    }
+}
+
+/// A value on one line: a scalar as YAML would have it, a text by its first line, and a subtree by its size.
+pub fn brief(value: &Value) -> String {
+    let text = match value.data() {
+        Data::Scalar(Kind::String, text) if text.trim_end().contains('\n') => {
+            format!("{} … ({} lines)", text.trim_start().lines().next().unwrap_or(""), text.lines().count())
+        }
+        Data::Scalar(Kind::String, text)
+            if !text.trim().is_empty() && crate::format::yaml::kind_of(text) == Kind::String =>
+        {
+            text.trim_end_matches('\n').to_owned()
+        }
+        Data::List(items) if value.depth() == 1 && items.len() <= 6 => inline(value),
+        _ if value.is_field() => inline(value),
+        _ => format!("({} field{})", value.fields(), if value.fields() == 1 { "" } else { "s" }),
+    };
+    value.tag().map_or_else(|| text.clone(), |tag| format!("{tag} {text}"))
+}

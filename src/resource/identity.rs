@@ -1,0 +1,145 @@
+//! Resources and their names.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tree::{Key, Value, short_hash};
+
+/// What Kubernetes calls an object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Name {
+    pub api_version: Key,
+    pub kind: Key,
+    pub namespace: Option<Key>,
+    pub name: Key,
+}
+
+impl Name {
+    pub fn of(value: &Value) -> Option<Name> {
+        Some(Name {
+            kind: value.text_at(&["kind"])?.into(),
+            name: value.text_at(&["metadata", "name"])?.into(),
+            api_version: value.text_at(&["apiVersion"]).unwrap_or("").into(),
+            namespace: value.text_at(&["metadata", "namespace"]).filter(|text| !text.is_empty()).map(Key::from),
+        })
+    }
+
+    pub fn group(&self) -> &str {
+        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Everything but the API version, which is a field.
+    pub fn identity(&self) -> [&str; 4] {
+        [self.group(), &self.kind, self.namespace.as_deref().unwrap_or(""), &self.name]
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.api_version.is_empty() {
+            write!(f, "{}/", self.api_version)?;
+        }
+        match &self.namespace {
+            Some(namespace) => write!(f, "{}:{namespace}/{}", self.kind, self.name),
+            None => write!(f, "{}:{}", self.kind, self.name),
+        }
+    }
+}
+
+/// All that an address can say of a resource.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Label {
+    pub file: Arc<str>,
+    pub name: Option<Name>,
+    /// How many resources before it in the file have the same identity, or are also without a name.
+    pub ordinal: usize,
+}
+
+impl Label {
+    pub fn of_file(file: &str) -> Label {
+        Label { file: file.into(), name: None, ordinal: 0 }
+    }
+
+    /// Reads back a printed label. One that names an object is taken to be in `file`.
+    pub fn parse(printed: &str, file: &str) -> Label {
+        let name = printed.split_once(':').map(|(kind, rest)| {
+            let (api_version, kind) = kind.rsplit_once('/').unwrap_or(("", kind));
+            let (namespace, name) =
+                rest.split_once('/').map_or((None, rest), |(namespace, name)| (Some(namespace.into()), name));
+            Name { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }
+        });
+        Label { file: if name.is_some() { file } else { printed }.into(), name, ordinal: 0 }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.name.as_ref().is_some_and(|name| &*name.kind == "Secret")
+    }
+
+    /// The id that a resource gets where it first appears.
+    pub fn fresh_id(&self) -> String {
+        let identity = self.name.as_ref().map_or([""; 4], Name::identity);
+        short_hash(identity.into_iter().chain([&*self.file, &self.ordinal.to_string()]))
+    }
+
+    pub fn identity(&self) -> Option<[&str; 4]> {
+        self.name.as_ref().map(Name::identity)
+    }
+
+    /// The same label, with its file named from above `dir`.
+    pub fn within(&self, dir: &str) -> Label {
+        Label { file: crate::git::join(dir, &self.file).into(), ..self.clone() }
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.name, self.ordinal) {
+            (Some(name), _) => name.fmt(f),
+            (None, 0) => f.write_str(&self.file),
+            (None, ordinal) => write!(f, "{}#{}", self.file, ordinal + 1),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Resource {
+    pub label: Label,
+    /// For a `kind: List`, all but its items, which are resources of their own.
+    pub value: Value,
+    pub document: usize,
+    /// Its place among the items of a `kind: List`.
+    pub item: Option<usize>,
+}
+
+/// The resources of a file, in the order written.
+pub fn resources_of(file: &Arc<str>, documents: &[Value]) -> Vec<Resource> {
+    let mut found = Vec::with_capacity(documents.len());
+    let mut seen = rustc_hash::FxHashMap::<Option<[String; 4]>, usize>::default();
+    let mut add = |value: Value, document, item| {
+        let name = Name::of(&value);
+        let count = seen.entry(name.as_ref().map(|name| name.identity().map(str::to_owned))).or_default();
+        found.push(Resource { label: Label { file: file.clone(), name, ordinal: *count }, value, document, item });
+        *count += 1;
+    };
+    for (document, value) in documents.iter().enumerate() {
+        let Some(items) = list_items(value) else {
+            add(value.clone(), document, None);
+            continue;
+        };
+        add(
+            Value::map(value.entries().iter().filter(|(key, _)| &**key != "items").cloned().collect(), None),
+            document,
+            None,
+        );
+        items.iter().enumerate().for_each(|(item, value)| add(value.clone(), document, Some(item)));
+    }
+    found
+}
+
+/// The objects of a `List`, `ConfigMapList` or the like.
+fn list_items(value: &Value) -> Option<&[Value]> {
+    let items = value.get("items")?.as_list()?;
+    (value.text_at(&["kind"])?.ends_with("List") && items.iter().all(|item| Name::of(item).is_some())).then_some(items)
+}

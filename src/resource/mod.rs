@@ -1,0 +1,23 @@
+//! What is the same thing across versions: resources, list items and fields, and how addresses find them.
+
+mod display;
+mod fields;
+mod identity;
+mod items;
+mod matching;
+mod schema;
+mod select;
+mod similarity;
+mod snapshot;
+mod trail;
+
+pub use display::{MASK, brief, masked};
+pub use fields::{Field, fields};
+pub use identity::{Label, Name, Resource, resources_of};
+pub use items::{ItemName, Pairing, name_items, pair_items, same_but_for_order};
+pub use matching::match_resources;
+pub use schema::{Catalog, Schema};
+pub use select::{Reach, nearest, reach, reaches};
+pub use similarity::text_similarity;
+pub use snapshot::{Content, File, Files, Snapshot};
+pub use trail::Trail;

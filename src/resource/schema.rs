@@ -1,0 +1,124 @@
+//! Which lists have keys: Kubernetes' own, from the generated table, and those that CRDs declare.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use super::Name;
+use crate::tree::{Key, Value};
+
+#[derive(Clone, Debug, Hash)]
+pub struct ListKey {
+    pub field: Key,
+    /// What an item means when it leaves the field out.
+    pub default: Option<Key>,
+}
+
+/// The part of a type that leads to keyed lists. A list and its items share one schema.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Schema(Option<Arc<Shape>>);
+
+#[derive(Debug, Hash)]
+struct Shape {
+    keys: Vec<ListKey>,
+    fields: BTreeMap<Key, Schema>,
+}
+
+/// Stands for every key of a map whose keys are free.
+const ANY_FIELD: &str = "*";
+
+impl Schema {
+    fn new(keys: Vec<ListKey>, fields: BTreeMap<Key, Schema>) -> Schema {
+        Schema((!keys.is_empty() || !fields.is_empty()).then(|| Arc::new(Shape { keys, fields })))
+    }
+
+    pub fn keys(&self) -> &[ListKey] {
+        self.0.as_ref().map_or(&[], |shape| &shape.keys)
+    }
+
+    pub fn field(&self, key: &str) -> Schema {
+        let own = self.0.as_ref().and_then(|shape| shape.fields.get(key).or(shape.fields.get(ANY_FIELD)));
+        // Helm values and CRDs embed pod fields under their usual names.
+        let borrowed = || BUILT_IN.container.0.as_ref()?.fields.get(key);
+        let may_borrow = matches!(key, "volumeMounts" | "volumeDevices" | "ports");
+        own.or_else(|| may_borrow.then(borrowed).flatten()).cloned().unwrap_or_default()
+    }
+
+    fn from_openapi(schema: &Value) -> Schema {
+        let item = schema.get("items").unwrap_or(schema);
+        let keys =
+            schema.get("x-kubernetes-list-map-keys").map_or(&[][..], Value::items).iter().filter_map(Value::text);
+        let keys = keys.map(|key| ListKey {
+            field: key.into(),
+            default: item.text_at(&["properties", key, "default"]).map(Key::from),
+        });
+        let named =
+            item.get("properties").map_or(&[][..], Value::entries).iter().map(|(key, child)| (key.clone(), child));
+        let fields = named.chain(item.get("additionalProperties").map(|child| (ANY_FIELD.into(), child)));
+        let fields =
+            fields.map(|(key, child)| (key, Schema::from_openapi(child))).filter(|(_, child)| child.0.is_some());
+        Schema::new(keys.collect(), fields.collect())
+    }
+}
+
+struct BuiltIn {
+    kinds: BTreeMap<&'static str, Schema>,
+    container: Schema,
+}
+
+static BUILT_IN: LazyLock<BuiltIn> = LazyLock::new(|| {
+    type Rows = BTreeMap<&'static str, Vec<[&'static str; 3]>>;
+    fn fields(name: &str, rows: &Rows) -> BTreeMap<Key, Schema> {
+        let key = |text: &str| match text.split_once('=') {
+            Some((field, default)) => ListKey { field: field.into(), default: Some(default.into()) },
+            None => ListKey { field: text.into(), default: None },
+        };
+        let field = |[field, target, keys]: &[&str; 3]| {
+            (Key::from(*field), Schema::new(keys.split_terminator(',').map(key).collect(), fields(target, rows)))
+        };
+        rows.get(name).into_iter().flatten().map(field).collect()
+    }
+    let mut rows = Rows::new();
+    for line in include_str!("list_keys.tsv").lines().filter(|line| !line.starts_with('#')) {
+        let mut cells = line.split('\t');
+        let [name, field, target, keys] = std::array::from_fn(|_| cells.next().unwrap_or(""));
+        rows.entry(name).or_default().push([field, target, keys]);
+    }
+    let schema = |name| Schema::new(Vec::new(), fields(name, &rows));
+    let kinds = rows.get("kind").into_iter().flatten().map(|[kind, target, _]| (*kind, schema(*target))).collect();
+    BuiltIn { kinds, container: schema("core.v1.Container") }
+});
+
+/// The schemas of the CRDs in a unit, by group and kind.
+#[derive(Clone, Default, Hash)]
+pub struct Catalog(BTreeMap<(Key, Key), Schema>);
+
+impl Catalog {
+    /// A file without this text declares no list keys.
+    pub const MARK: &str = "x-kubernetes-list-map-keys";
+
+    /// Learns from the value if it is a CRD. Of several versions, the first to describe a field counts.
+    pub fn learn(&mut self, value: &Value) {
+        let (Some("CustomResourceDefinition"), Some(group), Some(kind)) =
+            (value.text_at(&["kind"]), value.text_at(&["spec", "group"]), value.text_at(&["spec", "names", "kind"]))
+        else {
+            return;
+        };
+        let versions = value.at(&["spec", "versions"]).map_or(&[][..], Value::items);
+        let schemas = versions.iter().filter_map(|version| version.at(&["schema", "openAPIV3Schema"]));
+        let shapes = schemas.rev().filter_map(|schema| Schema::from_openapi(schema).0);
+        let fields = shapes.flat_map(|shape| shape.fields.clone()).collect();
+        self.0.insert((group.into(), kind.into()), Schema::new(Vec::new(), fields));
+    }
+
+    /// Built-in kinds are looked up without their group, which has changed over the years for some.
+    pub fn schema(&self, name: Option<&Name>) -> Schema {
+        let Some(name) = name else { return Schema::default() };
+        let built_in = || BUILT_IN.kinds.get(&*name.kind).filter(|_| !Catalog::is_custom(name));
+        self.0.get(&(name.group().into(), name.kind.clone())).or_else(built_in).cloned().unwrap_or_default()
+    }
+
+    pub fn is_custom(name: &Name) -> bool {
+        let group = name.group();
+        group.contains('.') && !(group.ends_with(".k8s.io") && BUILT_IN.kinds.contains_key(&*name.kind))
+    }
+}

@@ -1,0 +1,85 @@
+//! Resolves addresses against resources and fields.
+
+use super::{Label, Trail};
+use crate::tree::{Address, NamePattern, Reading, Word};
+
+/// How an address relates to a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Misses,
+    /// It names something below the place.
+    Below,
+    /// It names the place, or something that holds it.
+    Covers,
+}
+
+/// Whether a reading picks a resource. Files may be named from any directory above them.
+pub fn reaches(reading: &Reading, label: &Label) -> bool {
+    let named = |pattern: &NamePattern| {
+        label.name.as_ref().is_some_and(|name| {
+            pattern.name.matches(&name.name)
+                && pattern.kind.matches(&name.kind.to_lowercase())
+                && pattern.group.as_ref().is_none_or(|group| group.matches(name.group()))
+                && pattern.namespace.as_ref().is_none_or(|it| it.matches(name.namespace.as_deref().unwrap_or("")))
+        })
+    };
+    reading.name.as_ref().is_none_or(named)
+        && reading.file.as_ref().is_none_or(|file| names_file(file, &label.file))
+        && reading.ordinal.is_none_or(|ordinal| label.name.is_none() && label.ordinal == ordinal)
+}
+
+/// `./name` names the file or directory at exactly that path; without `./`, any tail of a path will do.
+fn names_file(word: &Word, file: &str) -> bool {
+    let (word, anchored) = match word.text().strip_prefix("./") {
+        Some(rest) => (Word::pattern(rest.trim_end_matches('/')), true),
+        None => (Word::pattern(word.text().trim_end_matches('/')), false),
+    };
+    let slashes = || file.match_indices('/').map(|(at, _)| at);
+    let mut starts = std::iter::once(0).chain(slashes().map(|at| at + 1).filter(|_| !anchored));
+    starts.any(|start| {
+        slashes().chain([file.len()]).filter(|&end| end > start).any(|end| word.matches(&file[start..end]))
+    })
+}
+
+/// `labels` are the names that the resource has or had. Readings by line are for the caller, who has the text.
+pub fn reach<'a>(address: &Address, labels: impl IntoIterator<Item = &'a Label> + Clone, trail: &Trail) -> Reach {
+    let reach = |reading: &Reading| match reading.path.0.len() <= trail.depth() {
+        _ if reading.line.is_some() || !trail.follows(&reading.path) => Reach::Misses,
+        _ if !labels.clone().into_iter().any(|label| reaches(reading, label)) => Reach::Misses,
+        true => Reach::Covers,
+        false => Reach::Below,
+    };
+    address.readings.iter().map(reach).max().unwrap_or(Reach::Misses)
+}
+
+/// The few addresses among these places that are most like one that matched nothing.
+pub fn nearest<'a>(address: &Address, places: impl Iterator<Item = (&'a Label, &'a Trail)>) -> Vec<String> {
+    let places: Vec<_> = places.collect();
+    let wanted =
+        |label: &Label| address.readings.iter().filter(|it| reaches(it, label)).min_by_key(|it| it.path.0.len());
+    let mut scored: Vec<(f64, String)> = Vec::new();
+    let mut seen = rustc_hash::FxHashSet::default();
+    for (label, trail) in &places {
+        let Some(reading) = wanted(label) else { continue };
+        let asked = reading.path.to_string();
+        for candidate in [trail.up_to(reading.path.0.len()), trail] {
+            if seen.insert((*label, candidate.id())) {
+                let path = candidate.path().to_string();
+                let same_end = reading.path.0.last() == candidate.last();
+                scored.push((
+                    strsim::sorensen_dice(&asked, &path) + if same_end { 0.3 } else { 0.0 },
+                    format!("{label}:{path}"),
+                ));
+            }
+        }
+    }
+    if scored.is_empty() {
+        let asked = address.to_string().to_lowercase();
+        for (label, _) in places.iter().filter(|(label, _)| seen.insert((*label, Default::default()))) {
+            let short = label.name.as_ref().map_or(label.to_string(), |name| format!("{}/{}", name.kind, name.name));
+            scored.push((strsim::sorensen_dice(&asked, &short.to_lowercase()), label.to_string()));
+        }
+    }
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    itertools::Itertools::unique(scored.into_iter().map(|(_, text)| text)).take(3).collect()
+}

@@ -1,0 +1,192 @@
+//! The way from a resource's root to one of its values, with all that each step may be called.
+
+use std::sync::Arc;
+
+use super::items::{ItemName, selector_text};
+use super::{Name, Schema};
+use crate::tree::{Key, Path, PathId, Step, Value, Word};
+
+/// Cheap to clone and to extend: trails share their beginnings.
+#[derive(Clone)]
+pub struct Trail(Arc<Hop>);
+
+struct Hop {
+    parent: Option<Trail>,
+    shown: Step,
+    stable: Step,
+    id: PathId,
+    depth: usize,
+    schema: Schema,
+    index: Option<usize>,
+    /// For a list item, its stable name and its value in each version that has it, the current one first.
+    versions: Vec<(Step, Value)>,
+}
+
+impl Trail {
+    pub fn root(schema: Schema) -> Trail {
+        let (shown, stable) = (Step::Index(0), Step::Index(0));
+        Trail(Arc::new(Hop {
+            parent: None,
+            shown,
+            stable,
+            id: PathId::default(),
+            depth: 0,
+            schema,
+            index: None,
+            versions: Vec::new(),
+        }))
+    }
+
+    fn then(
+        &self,
+        shown: Step,
+        stable: Step,
+        schema: Schema,
+        index: Option<usize>,
+        versions: Vec<(Step, Value)>,
+    ) -> Trail {
+        let (id, depth) = (self.0.id.then(&stable), self.0.depth + 1);
+        Trail(Arc::new(Hop { parent: Some(self.clone()), shown, stable, id, depth, schema, index, versions }))
+    }
+
+    pub fn key(&self, key: &Key) -> Trail {
+        self.then(Step::Key(key.clone()), Step::Key(key.clone()), self.0.schema.field(key), None, Vec::new())
+    }
+
+    /// A step of which only the name is known, as for something long deleted.
+    pub fn step(&self, step: &Step) -> Trail {
+        self.then(step.clone(), step.clone(), Schema::default(), None, Vec::new())
+    }
+
+    /// A list item, given as it is now, if it is there, and in other versions. The first of those names it in storage.
+    pub fn item(&self, now: Option<(usize, &ItemName, &Value)>, others: &[(&ItemName, &Value)]) -> Trail {
+        let all = now.map(|(_, name, value)| (name, value)).into_iter().chain(others.iter().copied());
+        let versions: Vec<_> = all.map(|(name, value)| (name.stable.clone(), value.clone())).collect();
+        let stable = others.first().map(|(name, _)| *name).or(now.map(|(_, name, _)| name));
+        let stable = stable.map_or(Step::Index(0), |name| name.stable.clone());
+        let shown = match (now, others.first()) {
+            (Some((_, name, _)), _) => name.shown.clone(),
+            (None, Some((ItemName { shown: key @ Step::Select(_), .. }, _))) => key.clone(),
+            _ => stable.clone(),
+        };
+        self.then(shown, stable, self.0.schema.clone(), now.map(|(index, ..)| index), versions)
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.depth
+    }
+
+    pub fn parent(&self) -> Option<&Trail> {
+        self.0.parent.as_ref()
+    }
+
+    /// This trail, then each shorter one down to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = &Trail> {
+        std::iter::successors(Some(self), |trail| trail.parent())
+    }
+
+    pub fn up_to(&self, depth: usize) -> &Trail {
+        self.ancestors().find(|trail| trail.depth() <= depth).unwrap_or(self)
+    }
+
+    /// The last step as people see it; none at the root.
+    pub fn last(&self) -> Option<&Step> {
+        self.parent().map(|_| &self.0.shown)
+    }
+
+    /// The last step if it is a key, else nothing.
+    pub fn field(&self) -> &str {
+        match self.last() {
+            Some(Step::Key(key)) => key,
+            _ => "",
+        }
+    }
+
+    fn hops(&self) -> Vec<&Hop> {
+        let mut hops: Vec<&Hop> = self.ancestors().map(|trail| &*trail.0).take(self.depth()).collect();
+        hops.reverse();
+        hops
+    }
+
+    pub fn path(&self) -> Path {
+        Path(self.hops().into_iter().map(|hop| hop.shown.clone()).collect())
+    }
+
+    /// The path for storage, with items named as in the other version where that has them.
+    pub fn stable(&self) -> Path {
+        Path(self.hops().into_iter().map(|hop| hop.stable.clone()).collect())
+    }
+
+    /// The path for storage, with items named as they are now.
+    pub fn current(&self) -> Path {
+        let name = |hop: &Hop| match &hop.shown {
+            Step::Index(_) => hop.versions.first().map_or(&hop.stable, |(name, _)| name).clone(),
+            shown => shown.clone(),
+        };
+        Path(self.hops().into_iter().map(name).collect())
+    }
+
+    /// The id of [`Trail::stable`].
+    pub fn id(&self) -> PathId {
+        self.0.id
+    }
+
+    pub fn print(&self, out: &mut String) {
+        if let Some(parent) = self.parent() {
+            parent.print(out);
+            self.0.shown.print(out);
+        }
+    }
+
+    /// Whether the pattern and this trail agree as far as the shorter one goes.
+    pub fn follows(&self, pattern: &Path) -> bool {
+        self.follows_in(pattern, usize::MAX)
+    }
+
+    /// As [`Trail::follows`], by what the items are now and not by what they were.
+    pub fn follows_now(&self, pattern: &Path) -> bool {
+        self.follows_in(pattern, 1)
+    }
+
+    fn follows_in(&self, pattern: &Path, versions: usize) -> bool {
+        let hops = self.up_to(pattern.0.len()).ancestors();
+        hops.filter(|trail| trail.depth() > 0).all(|trail| trail.0.answers_to(&pattern.0[trail.depth() - 1], versions))
+    }
+
+    /// Whether this is a place where a Secret keeps its values.
+    pub fn holds_secret(&self, name: Option<&Name>) -> bool {
+        name.is_some_and(|name| &*name.kind == "Secret")
+            && (matches!(self.up_to(1).field(), "data" | "stringData")
+                || self.up_to(3).field() == "kubectl.kubernetes.io/last-applied-configuration")
+    }
+}
+
+impl Hop {
+    fn answers_to(&self, step: &Step, versions: usize) -> bool {
+        let mut versions = self.versions.iter().take(versions);
+        match (step, &self.shown) {
+            (Step::Glob(glob), Step::Key(key)) => Word::Glob(glob.clone()).matches(key),
+            (Step::Glob(glob), _) => &**glob == "*",
+            (Step::Key(key), Step::Key(own)) => key == own,
+            (Step::Key(number), _) => number.parse().ok().is_some_and(|index| self.index == Some(index)),
+            (Step::Index(index), _) if self.index.is_some() => self.index == Some(*index),
+            (Step::Select(fields), Step::Select(own)) if self.versions.is_empty() => has_all(own, fields),
+            (Step::Select(fields), _) if !self.versions.is_empty() => versions.any(|(name, item)| {
+                fields.iter().all(|field @ (key, word)| {
+                    let value = if key.is_empty() { Some(item) } else { item.get(key) };
+                    value.and_then(selector_text).is_some_and(|text| word.matches(&text))
+                        || matches!(name, Step::Select(own) if has_all(own, std::slice::from_ref(field)))
+                })
+            }),
+            _ => *step == self.shown || versions.any(|(name, _)| name == step),
+        }
+    }
+}
+
+fn has_all(own: &[(Key, Word)], wanted: &[(Key, Word)]) -> bool {
+    wanted.iter().all(|(key, word)| own.iter().any(|(field, text)| field == key && word.matches(text.text())))
+}

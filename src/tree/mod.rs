@@ -1,0 +1,11 @@
+//! Configuration as data: values, paths, the syntax of addresses, and the three-way rule.
+
+mod address;
+mod path;
+mod sides;
+mod value;
+
+pub use address::{Address, NamePattern, Reading};
+pub use path::{Path, PathId, Step, Word};
+pub use sides::{Side, Sides};
+pub use value::{Data, Key, Kind, Map, Value, short_hash};

@@ -1,0 +1,179 @@
+//! The merge policy of `upgrade`, `promote` and `merge`: take their change unless ours is protected.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Facts, Filter, Held, Source, Standing};
+use crate::merge::{Change, Policy, Reason, Subject, Verdict};
+use crate::resource::{Label, Reach, Trail, fields, reach};
+use crate::tree::{Address, Path};
+
+/// What the user asks of one merge, beyond the flags.
+#[derive(Default)]
+pub struct Rules {
+    /// Decides eligibility in place of the flags.
+    pub filter: Option<Filter>,
+    /// Keeps every value that differs from the old upstream.
+    pub subtract: bool,
+    /// If there are any, only changes at these addresses are taken.
+    pub only: Vec<Address>,
+    /// Who last set the field at each offset of each file, if the filter asks.
+    pub authors: FxHashMap<(Arc<str>, usize), String>,
+    /// Files in which nothing is our own, because their branch has had the same bytes.
+    pub borrowed_files: FxHashSet<Arc<str>>,
+}
+
+pub struct Guard<'a> {
+    standing: &'a Standing,
+    rules: &'a Rules,
+    /// Where in each file a value stands that must stay.
+    kept: FxHashMap<Arc<str>, BTreeMap<usize, Reason>>,
+    /// For each name that a resource has here or in the base, its missing subtrees and why each must stay missing.
+    absences: FxHashMap<Label, Vec<(Path, Option<Reason>)>>,
+    held: FxHashMap<&'a Label, &'a Held>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(standing: &'a Standing, rules: &'a Rules) -> Result<Guard<'a>> {
+        let mut guard = Guard {
+            standing,
+            rules,
+            kept: FxHashMap::default(),
+            absences: FxHashMap::default(),
+            held: FxHashMap::default(),
+        };
+        for held in &standing.resources {
+            let mut seen = FxHashSet::default();
+            for flagged in &held.fields {
+                let Some(offset) = flagged.field.offset else { continue };
+                // A value reached through an alias follows its anchor, unless it is pinned.
+                let is_own = seen.insert(offset);
+                let author = rules.authors.get(&(held.label.file.clone(), offset)).map_or("", String::as_str);
+                let reason = match flagged.pin {
+                    Some(_) => Some(Reason::Pin),
+                    None if is_own => guard.reason(
+                        &held.label,
+                        &flagged.field.trail,
+                        flagged.origin.source,
+                        author,
+                        flagged.origin.protected,
+                    )?,
+                    None => None,
+                };
+                guard.kept.entry(held.label.file.clone()).or_default().extend(reason.map(|reason| (offset, reason)));
+            }
+            let absence = |(trail, protected): (&Trail, bool)| {
+                Ok((trail.stable(), guard.reason(&held.label, trail, Source::Update, "", protected)?))
+            };
+            let absences: Vec<_> = held.absences().into_iter().map(absence).collect::<Result<_>>()?;
+            guard.absences.insert(held.label.clone(), absences);
+            guard.held.insert(&held.label, held);
+        }
+        Ok(guard)
+    }
+
+    /// Why a field must stay, if it must.
+    fn reason(
+        &self,
+        label: &Label,
+        trail: &Trail,
+        source: Source,
+        author: &str,
+        protected: bool,
+    ) -> Result<Option<Reason>> {
+        let eligible = self
+            .rules
+            .filter
+            .as_ref()
+            .map_or(Ok(!protected), |it| it.holds(&Facts { label, trail, source, author, protected }))?;
+        Ok((!eligible).then_some(if protected { Reason::Override } else { Reason::Filter }))
+    }
+
+    /// Every name under which an address may know the changed resource.
+    pub fn labels(&self, change: &Change) -> Vec<Label> {
+        let known = change.labels.ours.as_ref().and_then(|label| self.held.get(label)?.base_label.as_ref());
+        change.labels.iter().flatten().chain(known).unique().cloned().collect()
+    }
+
+    fn pinned(&self, change: &Change, labels: &[Label]) -> Option<Verdict> {
+        let pins = self.standing.ledgers.iter().filter(|ledger| !ledger.pins.is_empty()).flat_map(|ledger| {
+            let local = labels.iter().filter_map(|label| ledger.local(label)).collect_vec();
+            let reaching =
+                ledger.pins_at(&local, &change.trail).map(|(pin, reach)| (pin.address.clone(), reach)).collect_vec();
+            reaching.into_iter().map(move |(address, reach)| (address, reach, local.clone()))
+        });
+        let mut verdict = None;
+        for (address, how_far, local) in pins {
+            // Below the change, a pin matters if they would bring what it keeps absent.
+            let is_brought = || {
+                let theirs = change.values.theirs.as_ref().filter(|_| change.subject == Subject::Value);
+                let brought = fields(theirs.map(|value| (value, None)), None, change.trail.clone());
+                brought.iter().any(|field| reach(&address, &local, &field.trail) == Reach::Covers)
+            };
+            match how_far {
+                Reach::Covers => return Some(Verdict::Withhold(Reason::Pin)),
+                _ if change.trail.depth() == 0 && change.values.ours.is_none() || !is_brought() => {}
+                _ if change.values.ours.is_none() => verdict = verdict.or(Some(Verdict::Split)),
+                _ => return Some(Verdict::Withhold(Reason::Pin)),
+            }
+        }
+        verdict
+    }
+
+    /// Why what we have at the change, or our not having it, must stay.
+    fn protection(&self, change: &Change, labels: &[Label]) -> Option<Reason> {
+        let label = change.label();
+        let kept = self.kept.get(&label.file);
+        // An expression that fails here protects.
+        let judge = |protected| {
+            self.reason(&label, &change.trail, Source::Update, "", protected).unwrap_or(Some(Reason::Filter))
+        };
+        let is_own_text = change.loses_text && !self.rules.borrowed_files.contains(&label.file);
+        let by_text = is_own_text.then(|| judge(true)).flatten();
+        let by_flag = match (change.subject, change.span) {
+            (Subject::Value, Some(span)) => kept.and_then(|kept| {
+                kept.range(span.start..=span.end).map(|(_, why)| *why).max_by_key(|why| *why == Reason::Pin)
+            }),
+            (Subject::Value, None) => {
+                let mut absences = labels.iter().filter_map(|label| self.absences.get(label)).flatten();
+                match absences.find(|(path, _)| path.0.len() <= change.trail.depth() && change.trail.follows(path)) {
+                    Some((_, reason)) => *reason,
+                    None if change.contested => judge(true),
+                    // What is new has no source and no author to be judged by.
+                    None => self
+                        .rules
+                        .filter
+                        .as_ref()
+                        .filter(|it| !it.uses("source") && !it.uses("author"))
+                        .and_then(|_| judge(false)),
+                }
+            }
+            // The file is not merged by field, so any pin in it holds for all of it.
+            (Subject::Lines | Subject::File, _) => {
+                kept.and_then(|kept| kept.values().copied().find(|why| *why == Reason::Pin))
+            }
+            (Subject::Comment | Subject::Order, _) => None,
+        };
+        by_flag.or(by_text).or((self.rules.subtract && change.contested).then_some(Reason::Filter))
+    }
+}
+
+impl Policy for Guard<'_> {
+    fn decide(&self, change: &Change) -> Verdict {
+        let labels = self.labels(change);
+        let pinned = self.pinned(change, &labels).filter(|_| change.subject != Subject::Comment);
+        if let Some(verdict @ Verdict::Withhold(_)) = pinned {
+            return verdict;
+        }
+        let is_left =
+            !self.rules.only.is_empty() && !self.rules.only.iter().any(|address| change.is_at(address, &labels));
+        match self.protection(change, &labels).or(change.obstacle).or(is_left.then_some(Reason::Skipped)) {
+            Some(reason) => Verdict::Withhold(reason),
+            None => pinned.unwrap_or(Verdict::Take),
+        }
+    }
+}

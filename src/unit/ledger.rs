@@ -1,0 +1,113 @@
+//! A directory's pins and records, indexed to answer for one field at a time.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Entry, Pin, Record, Source};
+use crate::git::below;
+use crate::resource::{Field, Label, Reach, Trail, reach};
+use crate::tree::PathId;
+
+/// Where a value came from, and its flag before any pin.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Origin {
+    pub source: Source,
+    pub protected: bool,
+    /// The name of the record that says so.
+    pub record: Option<Arc<str>>,
+}
+
+impl Origin {
+    pub const HAND_EDIT: Origin = Origin { source: Source::Update, protected: true, record: None };
+}
+
+struct Noted {
+    sequence: u64,
+    entry: Entry,
+    origin: Origin,
+}
+
+pub struct Ledger {
+    /// Where its addresses start from, within the content.
+    pub dir: String,
+    /// Those that have not expired.
+    pub pins: Vec<Pin>,
+    /// By resource id and path.
+    entries: FxHashMap<String, FxHashMap<PathId, Vec<Noted>>>,
+    /// Of what equals the base and has no record.
+    pub inherited: Origin,
+    pub has_base: bool,
+}
+
+impl Ledger {
+    pub fn new(dir: &str, pins: &[Pin], records: &[Record]) -> Ledger {
+        let mut entries = FxHashMap::<String, FxHashMap<PathId, Vec<Noted>>>::default();
+        for record in records {
+            let name: Arc<str> = record.name.as_str().into();
+            for (log, entry) in record.resources.iter().flat_map(|log| log.fields.iter().map(move |entry| (log, entry)))
+            {
+                let origin = Origin {
+                    source: entry.source.unwrap_or(record.source),
+                    protected: entry.protected,
+                    record: Some(name.clone()),
+                };
+                let noted = Noted { sequence: record.sequence, entry: entry.clone(), origin };
+                entries.entry(log.id.clone()).or_default().entry(entry.path.id()).or_default().push(noted);
+            }
+        }
+        let first = records.iter().find(|record| record.first);
+        let inherited = Origin {
+            source: first.map_or(Source::Clone, |it| it.source),
+            protected: false,
+            record: first.map(|it| it.name.as_str().into()),
+        };
+        Ledger {
+            dir: dir.to_owned(),
+            pins: pins.iter().filter(|pin| !pin.is_expired()).cloned().collect(),
+            entries,
+            inherited,
+            has_base: false,
+        }
+    }
+
+    /// The label as this directory's own files would write it, if the resource is in the directory.
+    pub fn local(&self, label: &Label) -> Option<Label> {
+        Some(Label { file: below(&self.dir, &label.file)?.into(), ..label.clone() })
+    }
+
+    /// What the newest record for a field's path says, if it wrote the value that the field has.
+    pub fn recorded(&self, id: &str, field: &Field) -> Option<&Origin> {
+        let paths = self.entries.get(id)?;
+        let noted = || {
+            let at = |trail: &Trail| paths.get(&trail.id()).into_iter().flatten();
+            let above = field.trail.ancestors().skip(1).flat_map(at).filter(|it| it.entry.digest.is_none());
+            at(&field.trail).chain(above)
+        };
+        let newest = noted().map(|it| it.sequence).max()?;
+        let wrote = |entry: &Entry| match (&field.value, &entry.digest) {
+            (None, _) => entry.absent,
+            (Some(value), Some(digest)) => value.fingerprint() == *digest,
+            (Some(_), None) => !entry.absent && field.value == field.twin,
+        };
+        // Between equals, protected wins.
+        noted()
+            .filter(|it| it.sequence == newest && wrote(&it.entry))
+            .map(|it| &it.origin)
+            .min_by_key(|it| !it.protected)
+    }
+
+    /// The paths whose absence a record protects.
+    pub fn protected_absences(&self, id: &str) -> impl Iterator<Item = &Entry> {
+        let noted = self.entries.get(id).into_iter().flat_map(|paths| paths.values().flatten());
+        noted.map(|it| &it.entry).filter(|entry| entry.absent && entry.protected)
+    }
+
+    /// The pins that reach a place, each with how far. `labels` are the names that the resource has or had.
+    pub fn pins_at<'a>(&'a self, labels: &'a [Label], trail: &'a Trail) -> impl Iterator<Item = (&'a Pin, Reach)> {
+        self.pins
+            .iter()
+            .map(move |pin| (pin, reach(&pin.address, labels, trail)))
+            .filter(|(_, reach)| *reach != Reach::Misses)
+    }
+}

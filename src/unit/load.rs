@@ -1,0 +1,168 @@
+//! A unit as a whole: read from a state of the repository, and turned back into files.
+
+use anyhow::{Result, anyhow};
+
+use super::base::BASE_DIR;
+use super::{Base, DIGESTS, Ledger, MUTATIONS, Record, SIDECAR, Standing, UNITFILE, Unitfile, stored};
+use crate::git::{Repo, View, below, join, parents, shown};
+use crate::problem::problem;
+use crate::resource::{Files, Snapshot};
+
+/// The unit that a file describes, if it is one of a unit's own files and not content.
+pub fn owner_of(path: &str) -> Option<&str> {
+    let name = |path: &'_ str| path.rsplit('/').next().map(str::to_owned).unwrap_or_default();
+    let own = parents(path)
+        .filter(|dir| name(dir) == MUTATIONS)
+        .last()
+        .or([UNITFILE, SIDECAR].contains(&&*name(path)).then_some(path));
+    parents(own?).next()
+}
+
+pub fn is_own_file(path: &str) -> bool {
+    (path.contains(MUTATIONS) || path.ends_with(UNITFILE) || path.ends_with(SIDECAR)) && owner_of(path).is_some()
+}
+
+fn relative(dir: &str, files: Files) -> Files {
+    files
+        .into_iter()
+        .filter_map(|(path, blob)| Some((below(dir, &path).filter(|it| !it.is_empty())?.to_owned(), blob)))
+        .collect()
+}
+
+/// What a directory would hand down to a variant.
+pub fn content_of(repo: &Repo, view: &View, dir: &str) -> Result<Files> {
+    Ok(relative(dir, repo.files(view, &[dir], |path| !is_own_file(path))?))
+}
+
+#[derive(Clone, Default)]
+pub struct Unit {
+    pub dir: String,
+    /// The default one if the unit has none.
+    pub unitfile: Unitfile,
+    pub base: Option<Base>,
+    /// Oldest first.
+    pub records: Vec<Record>,
+    pub content: Snapshot,
+    /// Its own files and those of units inside it, as they were read.
+    own: Files,
+    /// The Unitfiles of the directories inside it.
+    nested: Vec<(String, Unitfile)>,
+}
+
+impl Unit {
+    pub fn empty(dir: &str) -> Unit {
+        Unit { dir: dir.to_owned(), ..Unit::default() }
+    }
+
+    pub fn load(repo: &Repo, view: &View, dir: &str) -> Result<Unit> {
+        Unit::from_files(repo, view, dir, repo.files(view, &[dir], |_| true)?)
+    }
+
+    /// `files` go by their paths from the root, and need not include all of the content.
+    pub fn from_files(repo: &Repo, view: &View, dir: &str, files: Files) -> Result<Unit> {
+        let (own, content): (Files, Files) = relative(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
+        let mut unit = Unit { content: Snapshot::parse(content, &[]), ..Unit::empty(dir) };
+        for (path, blob) in own.iter().filter(|(path, _)| !path.contains(MUTATIONS) && path.ends_with(UNITFILE)) {
+            match (owner_of(path).unwrap_or(""), Unitfile::read(&join(dir, path), &blob.bytes)?) {
+                ("", unitfile) => unit.unitfile = unitfile,
+                (inner, unitfile) => unit.nested.push((inner.to_owned(), unitfile)),
+            }
+        }
+        let stored = own.iter().filter(|(path, _)| {
+            below(MUTATIONS, path).is_some_and(|name| !name.starts_with('.')) && !path.starts_with(BASE_DIR)
+        });
+        stored.clone().try_for_each(|(path, blob)| stored::check_version(&join(dir, path), &blob.bytes))?;
+        let mut read = || {
+            let records = stored.clone().filter(|(path, _)| *path != DIGESTS);
+            unit.records =
+                records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;
+            unit.base = Base::read(dir, &own, &unit.content)?;
+            match unit.base.is_none() && unit.records.iter().any(|record| record.first) {
+                true => Err(anyhow!("{} is missing", join(dir, DIGESTS))),
+                false => Ok(()),
+            }
+        };
+        read().map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
+        unit.records.sort_by(|a, b| (a.sequence, &a.name).cmp(&(b.sequence, &b.name)));
+        Ok(Unit { own, ..unit })
+    }
+
+    pub fn exists(&self) -> bool {
+        !self.own.is_empty() || !self.content.files.is_empty()
+    }
+
+    pub fn require_base(&self) -> Result<&Base> {
+        let dir = shown(&self.dir);
+        self.base.as_ref().ok_or_else(|| {
+            problem(
+                format!("{dir} has no upstream"),
+                format!("if it is a copy of another directory, run `git unit init {dir} --upstream SRC`"),
+            )
+        })
+    }
+
+    /// What its Unitfiles and records say, for content whose paths are from `dir` below the root of the content.
+    pub fn ledgers(&self, dir: &str) -> Vec<Ledger> {
+        let nested = self.nested.iter().map(|(inner, unitfile)| Ledger::new(&join(dir, inner), &unitfile.pins, &[]));
+        let mut own = Ledger::new(dir, &self.unitfile.pins, &self.records);
+        own.has_base = self.base.is_some();
+        std::iter::once(own).chain(nested).collect()
+    }
+
+    pub fn standing(&self) -> Standing {
+        Standing::assess(&self.content, self.base.as_ref(), self.ledgers(""))
+    }
+
+    /// All of its files, by their paths from the root.
+    pub fn files(&self) -> Result<Files> {
+        let mut files = self.content.blobs();
+        let is_rewritten = |path: &str| below(MUTATIONS, path).is_some_and(|name| !name.starts_with('.'));
+        files.extend(
+            self.own.iter().filter(|(path, _)| !is_rewritten(path)).map(|(path, blob)| (path.clone(), blob.clone())),
+        );
+        for (path, blob) in self.base.as_ref().map(Base::write).transpose()?.unwrap_or_default() {
+            files.entry(path).or_insert(blob);
+        }
+        files.extend(
+            self.records.iter().filter_map(|record| Some((join(MUTATIONS, &record.name), record.blob.clone()?))),
+        );
+        if self.own.contains_key(UNITFILE) || self.unitfile != Unitfile::default() {
+            files.insert(UNITFILE.to_owned(), self.unitfile.write(self.own.get(UNITFILE))?);
+        }
+        Ok(files.into_iter().map(|(path, blob)| (join(&self.dir, &path), blob)).collect())
+    }
+
+    /// Its files as they were read, by their paths from the root.
+    pub fn files_as_read(&self) -> Files {
+        self.content
+            .blobs()
+            .into_iter()
+            .chain(self.own.clone())
+            .map(|(path, blob)| (join(&self.dir, &path), blob))
+            .collect()
+    }
+}
+
+/// The error for damage under `.mutations`, with the newest commit that has the folder whole.
+pub fn damaged(repo: &Repo, view: &View, dir: &str, cause: &str) -> anyhow::Error {
+    let folder = join(dir, MUTATIONS);
+    let is_whole = |commit: &crate::git::Oid| {
+        let own = repo
+            .files(&View::Commit(*commit), &[&folder], |_| true)
+            .map(|files| relative(dir, files))
+            .unwrap_or_default();
+        let mut records = own.iter().filter(|(path, _)| {
+            below(MUTATIONS, path).is_some_and(|name| name.starts_with(|c: char| c.is_ascii_digit()))
+        });
+        matches!(Base::read(dir, &own, &Snapshot::default()), Ok(Some(_)))
+            && records.all(|(path, blob)| Record::read(path, blob.clone()).is_ok())
+    };
+    let tip = view.commit().or_else(|| repo.head().ok().flatten());
+    let recent = tip.and_then(|tip| repo.commits_touching(tip, &[], &folder, Some(20)).ok()).unwrap_or_default();
+    let source = recent.into_iter().find(is_whole).map_or("COMMIT".to_owned(), |commit| commit.short());
+    let hint = format!(
+        "only `git unit` may write there; run `git restore --source={source} --staged --worktree -- {}` and commit",
+        repo.typed(&folder)
+    );
+    problem(format!("{} is damaged: {cause}", shown(dir)), hint)
+}

@@ -1,0 +1,158 @@
+//! Withheld changes: recording them, finding them again in today's files, and taking them later.
+//!
+//! The base is always upstream's files as they are, so a withheld change is a difference between the content and the
+//! base that a record points at. Merging the content with the base, the content being its own ancestor, meets each
+//! such difference once; [`Retry`] is the policy for that merge.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Record, Standing, Upstream, Withheld};
+use crate::merge::{self, Change, Merged, Policy, Reason, Subject, Verdict};
+use crate::resource::{Label, Snapshot, brief};
+use crate::tree::{Side, Sides, Value, short_hash};
+
+/// A withheld change, and the resource that it is to.
+#[derive(Clone)]
+pub struct Pending {
+    pub resource: String,
+    pub id: String,
+    pub withheld: Withheld,
+}
+
+/// How much of a value a record quotes.
+const QUOTED: usize = 100;
+
+pub fn quote(value: &Value) -> String {
+    let text = brief(value);
+    if text.chars().count() > QUOTED { text.chars().take(QUOTED).chain(['…']).collect() } else { text }
+}
+
+fn remarks_digest(remarks: &str) -> Option<String> {
+    (!remarks.is_empty()).then(|| short_hash([remarks]))
+}
+
+/// The digests of the lines that set ours and theirs apart.
+fn line_digests(change: &Change) -> impl Iterator<Item = String> {
+    let lines = |side: Side| change.values[side].iter().flat_map(|text| text.text().unwrap_or("").split('\n'));
+    let own = move |side: Side, other: Side| {
+        let others: FxHashSet<&str> = lines(other).collect();
+        lines(side).filter(move |line| !others.contains(line))
+    };
+    own(Side::Theirs, Side::Ours)
+        .interleave(own(Side::Ours, Side::Theirs))
+        .map(|line| short_hash([line])[..8].to_owned())
+}
+
+impl Pending {
+    pub fn new(change: &Change, reason: Reason, id: &str, upstream: Option<Upstream>) -> Pending {
+        let (path, resource) = (change.trail.current(), change.label().to_string());
+        let to = change.values.theirs.as_ref().map(Value::fingerprint).unwrap_or_default();
+        let withheld = Withheld {
+            key: short_hash([if id.is_empty() { &resource } else { id }, &path.to_string(), &to]),
+            path,
+            subject: change.subject,
+            reason,
+            from: change.masked(Side::Base).as_ref().map(quote),
+            to: change.masked(Side::Theirs).as_ref().map(quote),
+            was: change.values.base.as_ref().map(Value::fingerprint),
+            remarks: remarks_digest(&change.remarks.base),
+            lines: (change.subject == Subject::Lines).then(|| line_digests(change).take(16).join(" ")),
+            upstream,
+        };
+        Pending { resource, id: id.to_owned(), withheld }
+    }
+
+    /// Those that no record has settled or taken over.
+    pub fn listed(records: &[Record]) -> Vec<Pending> {
+        let superseded: FxHashSet<&String> = records.iter().flat_map(|record| &record.supersedes).collect();
+        let mut all = Vec::new();
+        for record in records.iter().rev().filter(|record| !superseded.contains(&record.name)) {
+            // A change that was settled, and withheld anew by a later upgrade, is pending again.
+            let may_settle = |other: &&Record| !record.supersedes.contains(&other.name);
+            let settled: FxHashSet<&String> =
+                records.iter().filter(may_settle).flat_map(|other| &other.settles).collect();
+            for log in &record.resources {
+                let open = log.withheld.iter().filter(|withheld| !settled.contains(&withheld.key));
+                all.extend(open.map(|withheld| Pending {
+                    resource: log.resource.clone(),
+                    id: log.id.clone(),
+                    withheld: withheld.clone(),
+                }));
+            }
+        }
+        all.into_iter().unique_by(|pending| pending.withheld.key.clone()).collect()
+    }
+
+    /// Whether a difference in its resource is this change, or a part of it.
+    fn is(&self, change: &Change) -> bool {
+        let Withheld { path, subject, lines, .. } = &self.withheld;
+        let is_here = change.trail.follows(path);
+        match (subject, change.subject) {
+            (Subject::Value, Subject::Value) => is_here,
+            (Subject::Value, Subject::Order) => is_here && change.trail.depth() >= path.0.len(),
+            (Subject::Lines, Subject::Lines) => lines
+                .as_ref()
+                .is_some_and(|lines| lines.is_empty() || line_digests(change).any(|it| lines.contains(&it))),
+            // Once a file parses again or no longer does, its differences come in other pieces.
+            (Subject::File, _) | (_, Subject::File) => true,
+            _ => *subject == change.subject && is_here && change.trail.depth() == path.0.len(),
+        }
+    }
+
+    /// The difference as the change that it once was: contested if ours is not what the old base had.
+    pub fn revive(&self, change: &Change) -> Change {
+        let contested = change.values.ours.as_ref().map(Value::fingerprint) != self.withheld.was;
+        let has_own_remarks =
+            remarks_digest(&change.remarks.ours).is_some_and(|own| Some(own) != self.withheld.remarks);
+        let loses_text = has_own_remarks || contested && change.subject != Subject::Value;
+        Change { contested, loses_text, ..change.clone() }
+    }
+}
+
+/// Asks `decide` about each difference that is a pending change, and ignores the others.
+pub struct Retry<'a> {
+    pending: &'a [Pending],
+    /// Positions in `pending`, by each name under which the resource may turn up.
+    by_name: FxHashMap<String, Vec<usize>>,
+    ids: FxHashMap<&'a Label, &'a str>,
+    decide: &'a (dyn Fn(&Pending, &Change) -> Verdict + Sync),
+}
+
+impl<'a> Retry<'a> {
+    pub fn new(
+        pending: &'a [Pending],
+        standing: &'a Standing,
+        decide: &'a (dyn Fn(&Pending, &Change) -> Verdict + Sync),
+    ) -> Self {
+        let name = |it: &Pending| if it.id.is_empty() { it.resource.clone() } else { it.id.clone() };
+        let by_name = pending.iter().enumerate().map(|(at, it)| (name(it), at)).into_group_map().into_iter().collect();
+        let ids = standing.resources.iter().rev().map(|held| (&held.label, &*held.lineage.id)).collect();
+        Retry { pending, by_name, ids, decide }
+    }
+
+    pub fn pending_at(&self, change: &Change) -> Option<&'a Pending> {
+        let label = change.label();
+        let names =
+            [self.ids.get(&label).map(|id| id.to_string()), Some(label.to_string()), Some(label.file.to_string())];
+        let positions = names.iter().flatten().filter_map(|name| self.by_name.get(name)).flatten();
+        positions.map(|&at| &self.pending[at]).find(|pending| pending.is(change))
+    }
+
+    pub fn run(&self, content: &Snapshot, theirs: &Snapshot) -> Merged {
+        merge::merge(Sides::new(content, content, theirs), self)
+    }
+}
+
+impl Policy for Retry<'_> {
+    fn decide(&self, change: &Change) -> Verdict {
+        match (self.pending_at(change).map(|pending| (self.decide)(pending, change)), change.obstacle) {
+            (Some(Verdict::Take | Verdict::Split), Some(obstacle)) => Verdict::Withhold(obstacle),
+            (verdict, _) => verdict.unwrap_or(Verdict::Ignore),
+        }
+    }
+
+    fn takes_layout(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,169 @@
+//! Mutation records: one file for each change that `git unit` made, never edited afterwards.
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::Upstream;
+use super::stored::{self, is_default};
+use crate::git::Blob;
+use crate::merge::{Reason, Subject};
+use crate::tree::{Path, short_hash};
+
+/// How a value got there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// A hand edit.
+    Update,
+    Clone,
+    Upgrade,
+    Merge,
+    External,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Source::Update => "update",
+            Source::Clone => "clone",
+            Source::Upgrade => "upgrade",
+            Source::Merge => "merge",
+            Source::External => "external",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    /// The file's name, which ends with the digest of its bytes.
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub blob: Option<Blob>,
+    version: u32,
+    /// Above that of every record that the unit had.
+    pub sequence: u64,
+    pub source: Source,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: Option<String>,
+    /// Where the values came from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upstream: Option<Upstream>,
+    /// It made the first base, so what equals the base and has no other record came with it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first: bool,
+    /// Records whose withheld changes it has taken over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supersedes: Vec<String>,
+    /// The keys of withheld changes that it took or dismissed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settles: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<ResourceLog>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ResourceLog {
+    pub resource: String,
+    /// Empty for a file that is not read as data.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub id: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Entry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<Withheld>,
+}
+
+/// What a mutation left at a path.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub path: Path,
+    /// For people; it decides nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub value: Option<String>,
+    /// The fingerprint of a field's value. Without it or `absent`, the entry is about all here that equals the base.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub digest: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub absent: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protected: bool,
+    /// Where the mutation only keeps a flag, the source that the value had.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<Source>,
+}
+
+/// A change that was kept out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Withheld {
+    pub path: Path,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub subject: Subject,
+    pub reason: Reason,
+    /// The old base's value and theirs, for people.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub to: Option<String>,
+    /// The fingerprint of the old base's value.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was: Option<String>,
+    /// The digest of the comments that the old base had there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remarks: Option<String>,
+    /// For a hunk, the digests of some of its lines, by which it is found again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lines: Option<String>,
+    /// Where theirs is, if it is not the base.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upstream: Option<Upstream>,
+    pub key: String,
+}
+
+impl Record {
+    pub fn new(source: Source, after: &[Record]) -> Record {
+        Record {
+            name: String::new(),
+            blob: None,
+            version: stored::VERSION,
+            sequence: after.iter().map(|record| record.sequence).max().unwrap_or(0).saturating_add(1),
+            source,
+            description: None,
+            upstream: None,
+            first: false,
+            supersedes: Vec::new(),
+            settles: Vec::new(),
+            resources: Vec::new(),
+        }
+    }
+
+    /// The part for one resource, made if there is none yet.
+    pub fn log(&mut self, resource: &str, id: &str) -> &mut ResourceLog {
+        let found = self.resources.iter().rposition(|log| log.id == id && (!id.is_empty() || log.resource == resource));
+        let at = found.unwrap_or_else(|| {
+            self.resources.push(ResourceLog { resource: resource.into(), id: id.into(), ..ResourceLog::default() });
+            self.resources.len() - 1
+        });
+        &mut self.resources[at]
+    }
+
+    pub fn has_withheld(&self) -> bool {
+        self.resources.iter().any(|log| !log.withheld.is_empty())
+    }
+
+    /// Fixes its bytes and its name. It holds no time, so two branches that do the same thing write the same file.
+    pub fn seal(mut self) -> Result<Record> {
+        let text = stored::write(&self)?;
+        self.name = format!("{:04}-{}-{}", self.sequence, self.source.name(), short_hash([&text]));
+        self.blob = Some(Blob::file(text));
+        Ok(self)
+    }
+
+    pub fn read(path: &str, blob: Blob) -> Result<Record> {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        if !name.ends_with(&format!("-{}", short_hash([&blob.bytes]))) {
+            bail!("{path} does not match the digest in its name");
+        }
+        Ok(Record { name: name.to_owned(), blob: Some(blob.clone()), ..stored::read(path, &blob.bytes)? })
+    }
+}

@@ -1,0 +1,52 @@
+//! Reads and writes our own YAML files, each of which says which version of its format it has.
+
+use anyhow::{Result, anyhow};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::format::{decode, yaml};
+use crate::problem::problem;
+use crate::tree::Value;
+
+/// The newest format that we know.
+pub const VERSION: u32 = 1;
+
+pub fn current_version() -> u32 {
+    VERSION
+}
+
+/// Refuses a newer format. This comes before any other check, since any rule may have changed.
+pub fn check_version(path: &str, bytes: &[u8]) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    let first_line = bytes.split(|&byte| byte == b'\n').find(|line| line.starts_with(b"version:"));
+    match serde_yaml_ng::from_slice(first_line.unwrap_or(bytes)) {
+        Ok(Versioned { version }) if version > VERSION => Err(problem(
+            format!("{path} has format version {version}, and this program knows versions up to {VERSION}"),
+            "install a newer git-config-blame",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// An error starts with the file, line and column.
+pub fn read<T: DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T> {
+    let text = decode(bytes.to_vec()).map_err(|error| anyhow!("{path}:{error}"))?;
+    serde_yaml_ng::from_str(&text).map_err(|error| {
+        let (line, column) = error.location().map_or((1, 1), |place| (place.line(), place.column()));
+        anyhow!(
+            "{path}:{line}:{column}: {}",
+            error.to_string().replace(&format!(" at line {line} column {column}"), "")
+        )
+    })
+}
+
+pub fn write(data: &impl Serialize) -> Result<String> {
+    Ok(yaml::document(&Value::from_json(&serde_json::to_value(data)?), true))
+}
+
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,138 @@
+//! The `Unitfile`: what people say about a unit.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::UNITFILE;
+use super::stored::{self, is_default};
+use crate::format::yaml::Yaml;
+use crate::git::{Blob, Oid};
+use crate::merge::{self, Change, Policy, Subject, Verdict};
+use crate::problem::problem;
+use crate::resource::{File, Snapshot};
+use crate::tree::{Address, Sides};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unitfile {
+    #[serde(default = "stored::current_version")]
+    version: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upstream: Option<Upstream>,
+    #[serde(default, rename = "where", skip_serializing_if = "is_default")]
+    pub filter: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub subtract: bool,
+    #[serde(default)]
+    pub pins: Vec<Pin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Upstream {
+    /// None for this repository.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repo: Option<String>,
+    /// From the root of its repository.
+    pub path: String,
+    /// None for HEAD.
+    #[serde(default, rename = "ref", skip_serializing_if = "is_default")]
+    pub rev: Option<String>,
+    pub commit: String,
+}
+
+impl Upstream {
+    pub fn dir(&self) -> &str {
+        if self.path == "." { "" } else { self.path.trim_start_matches("./").trim_matches('/') }
+    }
+
+    pub fn commit(&self) -> Option<Oid> {
+        Oid::from_hex(&self.commit)
+    }
+
+    /// Its place, for people.
+    pub fn place(&self) -> String {
+        self.repo.as_ref().map_or_else(|| self.path.clone(), |repo| format!("{} in {repo}", self.path))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub address: Address,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<String>,
+    /// The last day, in UTC, on which it holds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub until: Option<Date>,
+}
+
+impl Pin {
+    pub fn is_expired(&self) -> bool {
+        self.until.is_some_and(|until| until < jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date())
+    }
+}
+
+impl Default for Unitfile {
+    fn default() -> Self {
+        Unitfile { version: stored::VERSION, upstream: None, filter: None, subtract: false, pins: Vec::new() }
+    }
+}
+
+impl Unitfile {
+    pub fn read(path: &str, bytes: &[u8]) -> Result<Unitfile> {
+        stored::check_version(path, bytes)?;
+        stored::read(path, bytes)
+            .map_err(|error| problem(error.to_string(), "mend that line; docs/formats.md describes the Unitfile"))
+    }
+
+    /// Pins stand one to a line, below a key that is always there and apart from `commit`, so that Git can merge them by line.
+    fn print(&self) -> Result<String> {
+        let mut text = stored::write(self)?.replace("\npins: []\n", "\npins:\n");
+        if let Some(at) = text.find("\npins:\n") {
+            text.insert(at, '\n');
+        }
+        Ok(text)
+    }
+
+    /// The file's bytes. What people wrote in the `old` one, comments too, stays wherever the data is unchanged.
+    pub fn write(&self, old: Option<&Blob>) -> Result<Blob> {
+        let fresh = Blob::file(self.print()?);
+        let Some(old) = old else { return Ok(fresh) };
+        let before = Unitfile::read(UNITFILE, &old.bytes)?;
+        if before == *self {
+            return Ok(old.clone());
+        }
+        let sides = Sides::new(Blob::file(before.print()?), old.clone(), fresh);
+        let sides =
+            sides.map(|blob| Snapshot::from_iter([Arc::new(File::parse_as(Some(&Yaml), UNITFILE, blob.clone()))]));
+        let merged = merge::merge(sides.map(|side| side), &TheirData)
+            .snapshot
+            .files
+            .into_values()
+            .next()
+            .map(|file| file.blob.clone());
+        let is_right =
+            |blob: &Blob| Unitfile::read(UNITFILE, &blob.bytes).is_ok_and(|read| read.sorted() == self.sorted());
+        merged
+            .filter(is_right)
+            .context("the Unitfile is laid out in a way that cannot be edited; write it in block style")
+    }
+
+    fn sorted(&self) -> Unitfile {
+        let mut sorted = self.clone();
+        sorted.pins.sort_by_key(|pin| pin.address.to_string());
+        sorted
+    }
+}
+
+struct TheirData;
+
+impl Policy for TheirData {
+    fn decide(&self, change: &Change) -> Verdict {
+        if change.subject == Subject::Comment { Verdict::Ignore } else { Verdict::Take }
+    }
+}
