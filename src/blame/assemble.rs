@@ -17,7 +17,7 @@ use crate::git::{Oid, Repo, View, below, join, parents, shown};
 use crate::problem::problem;
 use crate::progress::Progress;
 use crate::resource::{
-    Field, File, Files, Label, Reach, Resource, Snapshot, Trail, match_resources, nearest, reach, reaches,
+    Field, File, Files, Label, Reach, Resource, Snapshot, Trail, match_resources, nearest, reach, reaches, selects,
 };
 use crate::tree::Address;
 use crate::unit::{DIGESTS, Flagged, Held, Origin, Standing, UNITFILE, Unit, is_own_file, owner_of};
@@ -61,9 +61,7 @@ pub struct Skip {
 impl Skip {
     fn resolve(&self, repo: &Repo, tip: Oid) -> Result<FxHashSet<Oid>> {
         let all = if self.authors.is_empty() { FxHashMap::default() } else { repo.all_commit_infos(tip)? };
-        let by_author = all
-            .into_values()
-            .filter(|it| self.authors.iter().any(|pattern| pattern.is_match(&format!("{} <{}>", it.author, it.email))));
+        let by_author = all.into_values().filter(|it| self.authors.iter().any(|pattern| it.is_by(pattern)));
         Ok(by_author.map(|it| it.id).chain(self.commits.iter().copied()).collect())
     }
 }
@@ -256,7 +254,7 @@ impl Subject<'_> {
     }
 
     fn is_at(&self, address: &Address, field: &Field) -> bool {
-        is_at(address, &self.labels(), &field.trail, self.line(field), field.value.as_ref())
+        selects(address, &self.labels(), &field.trail, self.line(field), field.value.as_ref())
     }
 
     /// Below a single field there is nothing deleted to look for.
@@ -270,30 +268,10 @@ impl Subject<'_> {
     }
 }
 
-fn is_at(
-    address: &Address,
-    labels: &[Label],
-    trail: &Trail,
-    line: Option<usize>,
-    value: Option<&crate::tree::Value>,
-) -> bool {
-    let on_line = |reading: &crate::tree::Reading| {
-        let below_header = || {
-            value
-                .and_then(|value| value.text())
-                .filter(|text| text.contains('\n'))
-                .map_or(0, |text| text.lines().count())
-        };
-        reading.line.zip(line).is_some_and(|(asked, own)| own <= asked && asked <= own + below_header())
-            && labels.first().is_some_and(|it| reaches(reading, it))
-    };
-    reach(address, labels, trail) == Reach::Covers || address.readings.iter().any(on_line)
-}
-
 fn is_selected(address: &Address, resource: &BlamedResource, field: &BlamedField) -> bool {
     let earlier = resource.lineage.aliases.iter().map(|alias| Label::parse(alias, &resource.label.file));
     let labels = std::iter::once(resource.label.clone()).chain(earlier).collect_vec();
-    is_at(address, &labels, &field.trail, field.line, field.value.as_ref())
+    selects(address, &labels, &field.trail, field.line, field.value.as_ref())
 }
 
 /// Blames each subject. With each go the positions of its fields that were set beyond the horizon.

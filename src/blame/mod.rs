@@ -10,11 +10,13 @@ mod history;
 mod mark;
 mod moves;
 mod outcome;
+mod sieve;
 mod sources;
 mod walk;
 
 pub use assemble::{Query, Skip, blame};
-pub use history::History;
+pub use history::{History, Version};
 pub use mark::ChangeKind;
 pub use outcome::{Blame, BlamedField, BlamedResource, Hop, Past, Warning};
+pub use sieve::Sieve;
 pub use sources::MutationSources;

@@ -20,12 +20,15 @@ pub struct Blame {
 }
 
 impl Blame {
+    /// The author of uncommitted edits, as `git blame` has it.
+    pub const NOBODY: &str = "Not Committed Yet";
+
     pub fn fields(&self) -> impl Iterator<Item = (&BlamedResource, &BlamedField)> {
         self.resources.iter().flat_map(|resource| resource.fields.iter().map(move |field| (resource, field)))
     }
 
     pub fn author(&self, commit: Oid) -> &str {
-        self.commits.get(&commit).map_or("Not Committed Yet", |info| &info.author)
+        self.commits.get(&commit).map_or(Blame::NOBODY, |info| &info.author)
     }
 }
 
@@ -72,12 +75,19 @@ impl BlamedField {
         self.origin.protected || self.pin.is_some()
     }
 
+    /// Today's state, then the earlier ones.
+    pub fn states(&self) -> impl Iterator<Item = Past> {
+        std::iter::once(Past { value: self.value.clone(), kind: self.kind, commit: self.commit })
+            .chain(self.past.iter().cloned())
+    }
+
     /// The commit that chose the value, as far as it was followed.
     pub fn chosen_in(&self) -> Oid {
         self.hops.last().map_or(self.commit, |hop| hop.commit)
     }
 }
 
+#[derive(Clone)]
 pub struct Past {
     pub value: Option<Value>,
     pub kind: ChangeKind,

@@ -106,6 +106,11 @@ impl Source {
         usual_eol(&self.text)
     }
 
+    /// Counted from 1, in characters.
+    pub fn column_of(&self, offset: usize) -> usize {
+        self.text.get(..offset).unwrap_or("").chars().rev().take_while(|&c| c != '\n').count() + 1
+    }
+
     /// Counted from 1.
     pub fn line_of(&self, offset: usize) -> usize {
         let ends = self.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).collect());

@@ -3,12 +3,22 @@
 use anyhow::Result;
 use git2::{MergeFileInput, MergeFileOptions};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConflictStyle {
-    #[default]
     Merge,
     Diff3,
     Zdiff3,
+}
+
+impl ConflictStyle {
+    /// As `merge.conflictStyle` has it here, which need not be in a repository.
+    pub fn configured() -> ConflictStyle {
+        match super::command::Git::new().args(["config", "--get", "merge.conflictStyle"]).text().as_deref() {
+            Ok("diff3") => ConflictStyle::Diff3,
+            Ok("zdiff3") => ConflictStyle::Zdiff3,
+            _ => ConflictStyle::Merge,
+        }
+    }
 }
 
 /// How conflicts are written.

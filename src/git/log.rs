@@ -26,6 +26,17 @@ pub struct CommitInfo {
     pub boundary: bool,
 }
 
+impl CommitInfo {
+    /// The pattern is tried on `Name <email>`, and on the name alone so that it can end with `$`.
+    pub fn is_by(&self, pattern: &regex::Regex) -> bool {
+        pattern.is_match(&self.author) || pattern.is_match(&format!("{} <{}>", self.author, self.email))
+    }
+
+    pub fn timestamp(&self) -> Option<jiff::Timestamp> {
+        self.time.parse().ok()
+    }
+}
+
 impl Repo {
     /// The commits that `tip` reaches and the `known` ones do not, parents first, with their changes under `path`.
     pub fn log(&self, tip: Oid, known: &[Oid], path: &str) -> Result<Vec<Logged>> {

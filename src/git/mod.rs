@@ -19,7 +19,7 @@ pub use objects::{FileChange, TreeEntry};
 pub use repo::Repo;
 pub use stage::Stage;
 pub use types::{Blob, Mode, Oid};
-pub use worktree::View;
+pub use worktree::{View, is_executable, quoted};
 
 pub fn join(dir: &str, name: &str) -> String {
     if dir.is_empty() || name.is_empty() { format!("{dir}{name}") } else { format!("{dir}/{name}") }

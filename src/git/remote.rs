@@ -17,6 +17,9 @@ use crate::progress::Progress;
 const TRANSPORT_SETTINGS: &str = r"^(url|credential|http|protocol|ssh)\.|^core\.(sshcommand|askpass|gitproxy)$";
 
 impl Repo {
+    /// What our copy calls the upstream's `HEAD`.
+    pub const FETCHED_HEAD: &str = "refs/default";
+
     fn copy_dir(&self, url: &str) -> std::path::PathBuf {
         self.data_dir().join("upstreams").join(hex::encode(&Sha256::digest(url)[..8]))
     }
@@ -59,7 +62,7 @@ impl Repo {
         }
         let names = [rev.to_owned(), format!("refs/tags/{rev}"), format!("refs/heads/{rev}")];
         let named = names.iter().find_map(|name| refs.iter().find(|(_, own)| own == name));
-        let local = |name: &str| if name == "HEAD" { "refs/default".to_owned() } else { name.to_owned() };
+        let local = |name: &str| if name == "HEAD" { Repo::FETCHED_HEAD.to_owned() } else { name.to_owned() };
         let fetch = |specs: &[String]| {
             let git = self.lend_settings(copy.git()).args([
                 "fetch",

@@ -34,12 +34,18 @@ impl<'a> Stage<'a> {
         self.repo.git().env("GIT_INDEX_FILE", &self.index)
     }
 
+    /// A copy at another place.
+    pub fn fork(&self, place: &Path) -> Result<Stage<'a>> {
+        std::fs::copy(&self.index, place)?;
+        Ok(Stage { repo: self.repo, index: place.to_owned() })
+    }
+
     pub fn tree(&self) -> Result<Oid> {
         Oid::from_hex(&self.git().arg("write-tree").text()?).context("git write-tree gave no id")
     }
 
-    /// Stores the blobs, and puts them in the index. `None` removes a file.
-    pub fn edit(&self, edits: &BTreeMap<String, Option<Blob>>, oid_digits: usize) -> Result<()> {
+    /// Stores the blobs, puts them in the index, and gives its new tree. `None` removes a file. `old` is its tree so far.
+    pub fn edit(&self, edits: &BTreeMap<String, Option<Blob>>, old: Oid) -> Result<Oid> {
         let mut import = Vec::new();
         for blob in edits.values().flatten().filter(|blob| blob.mode != Mode::Submodule) {
             import.extend(format!("blob\nmark :1\ndata {}\n", blob.bytes.len()).bytes());
@@ -54,12 +60,13 @@ impl<'a> Stage<'a> {
                     (blob.mode.octal(), String::from_utf8_lossy(&blob.bytes).into_owned())
                 }
                 Some(blob) => (blob.mode.octal(), oids.next().context("git fast-import stored too little")?.to_owned()),
-                None => ("0", "0".repeat(oid_digits)),
+                None => ("0", "0".repeat(old.as_bytes().len() * 2)),
             };
             lines.push(format!("{mode} {oid}\t{path}\0"));
         }
         lines.sort_by_key(|line| !line.starts_with("0 "));
-        self.git().args(["update-index", "-z", "--index-info"]).input(lines.concat()).bytes().map(drop)
+        self.git().args(["update-index", "-z", "--index-info"]).input(lines.concat()).bytes()?;
+        self.tree()
     }
 
     /// Takes this index and the work tree from one tree to another. Git refuses if that would overwrite an edit.

@@ -154,6 +154,18 @@ impl Repo {
         Ok(View::WorkTree { head: head?, dirty: dirty?.unwrap_or_default() })
     }
 
+    pub fn tracked_files(&self) -> Result<Vec<String>> {
+        self.git().args(["ls-files", "-z", "--full-name"]).paths([""]).records()
+    }
+
+    /// The commit that is being merged. Before `pre-merge-commit`, Git names it only in the environment.
+    pub fn merging(&self) -> Option<Oid> {
+        let stored = std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")).unwrap_or_default();
+        let in_hook =
+            || std::env::vars_os().find_map(|(name, _)| Oid::from_hex(name.to_str()?.strip_prefix("GITHEAD_")?));
+        stored.lines().find_map(Oid::from_hex).or_else(in_hook)
+    }
+
     /// The files whose version in the index is not HEAD's.
     pub fn staged_changes(&self) -> Result<Vec<String>> {
         self.git().args(["diff", "--cached", "--name-only", "-z", "--no-renames", "--no-relative"]).records()
@@ -191,16 +203,16 @@ impl Repo {
 }
 
 /// A path in the quoting that Git reads on a line of its own.
-pub(super) fn quoted(path: &str) -> String {
+pub fn quoted(path: &str) -> String {
     format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r"))
 }
 
 #[cfg(unix)]
-fn is_executable(file: &std::fs::Metadata) -> bool {
+pub fn is_executable(file: &std::fs::Metadata) -> bool {
     std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o100 != 0
 }
 
 #[cfg(not(unix))]
-fn is_executable(_: &std::fs::Metadata) -> bool {
+pub fn is_executable(_: &std::fs::Metadata) -> bool {
     false
 }

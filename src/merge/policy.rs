@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::format::Span;
-use crate::resource::{Label, MASK, Reach, Schema, Trail, fields, masked, reach};
+use crate::resource::{Label, MASK, Reach, Schema, Trail, address_of, fields, masked, reach};
 use crate::tree::{Address, Side, Sides, Value};
 
 /// What a change is to.
@@ -101,6 +101,10 @@ impl Change {
             Subject::Value => masked(self.labels[side].as_ref().unwrap_or(&self.label()), &self.trail, value),
             _ => value.clone(),
         })
+    }
+
+    pub fn address(&self) -> String {
+        address_of(&self.label(), &self.trail.path())
     }
 
     /// What we call the resource, or what they do if we lack it.

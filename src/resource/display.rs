@@ -1,8 +1,10 @@
 //! Values as people may see them.
 
+use std::borrow::Cow;
+
 use super::{Label, Name, Trail};
 use crate::format::yaml::inline;
-use crate::tree::{Data, Kind, Value};
+use crate::tree::{Data, Kind, Path, Value};
 
 pub const MASK: &str = "(hidden)";
 
@@ -49,4 +51,19 @@ pub fn brief(value: &Value) -> String {
         _ => format!("({} field{})", value.fields(), if value.fields() == 1 { "" } else { "s" }),
     };
     value.tag().map_or_else(|| text.clone(), |tag| format!("{tag} {text}"))
+}
+
+/// Text with its control characters, and those that reorder a line, written as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_hidden = |c: char| {
+        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+    };
+    if !text.contains(is_hidden) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+pub fn address_of(label: &Label, path: &Path) -> String {
+    if path.0.is_empty() { label.to_string() } else { format!("{label}:{path}") }
 }

@@ -87,6 +87,11 @@ impl Label {
         self.name.as_ref().map(Name::identity)
     }
 
+    /// The same label with its file named from `dir`, if it is there.
+    pub fn below(&self, dir: &str) -> Option<Label> {
+        Some(Label { file: crate::git::below(dir, &self.file)?.into(), ..self.clone() })
+    }
+
     /// The same label, with its file named from above `dir`.
     pub fn within(&self, dir: &str) -> Label {
         Label { file: crate::git::join(dir, &self.file).into(), ..self.clone() }

@@ -11,13 +11,13 @@ mod similarity;
 mod snapshot;
 mod trail;
 
-pub use display::{MASK, brief, masked};
+pub use display::{MASK, address_of, brief, masked, printable};
 pub use fields::{Field, fields};
 pub use identity::{Label, Name, Resource, resources_of};
 pub use items::{ItemName, Pairing, name_items, pair_items, same_but_for_order};
 pub use matching::match_resources;
 pub use schema::{Catalog, Schema};
-pub use select::{Reach, nearest, reach, reaches};
+pub use select::{Reach, nearest, reach, reaches, selects};
 pub use similarity::text_similarity;
 pub use snapshot::{Content, File, Files, Snapshot};
 pub use trail::Trail;

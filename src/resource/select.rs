@@ -1,7 +1,7 @@
 //! Resolves addresses against resources and fields.
 
 use super::{Label, Trail};
-use crate::tree::{Address, NamePattern, Reading, Word};
+use crate::tree::{Address, NamePattern, Reading, Value, Word};
 
 /// How an address relates to a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +50,17 @@ pub fn reach<'a>(address: &Address, labels: impl IntoIterator<Item = &'a Label> 
         false => Reach::Below,
     };
     address.readings.iter().map(reach).max().unwrap_or(Reach::Misses)
+}
+
+/// Whether an address names a field, by its path or by a line that its value takes up. The first label is today's.
+pub fn selects(address: &Address, labels: &[Label], trail: &Trail, line: Option<usize>, value: Option<&Value>) -> bool {
+    let on_line = |reading: &Reading| {
+        let below_header =
+            || value.and_then(Value::text).filter(|text| text.contains('\n')).map_or(0, |text| text.lines().count());
+        reading.line.zip(line).is_some_and(|(asked, own)| own <= asked && asked <= own + below_header())
+            && labels.first().is_some_and(|it| reaches(reading, it))
+    };
+    reach(address, labels, trail) == Reach::Covers || address.readings.iter().any(on_line)
 }
 
 /// The few addresses among these places that are most like one that matched nothing.

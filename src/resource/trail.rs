@@ -85,7 +85,7 @@ impl Trail {
     }
 
     /// This trail, then each shorter one down to the root.
-    pub fn ancestors(&self) -> impl Iterator<Item = &Trail> {
+    pub fn ancestors(&self) -> impl Iterator<Item = &Trail> + Clone {
         std::iter::successors(Some(self), |trail| trail.parent())
     }
 

@@ -8,4 +8,4 @@ mod value;
 pub use address::{Address, NamePattern, Reading};
 pub use path::{Path, PathId, Step, Word};
 pub use sides::{Side, Sides};
-pub use value::{Data, Key, Kind, Map, Value, short_hash};
+pub use value::{Data, Key, Kind, Value, short_hash};

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pending::quote;
 use super::{Entry, Flagged, Held, Origin, Pending, Pin, Record, Source, Standing};
-use crate::resource::{Field, Label, Snapshot, Trail, fields, masked, reaches};
+use crate::resource::{Field, Label, Snapshot, Trail, address_of, fields, masked, reaches};
 use crate::tree::{Path, Value};
 
 /// What flag the values that a mutation writes get.
@@ -16,6 +16,8 @@ use crate::tree::{Path, Value};
 pub enum Intent {
     /// They come from elsewhere, and are eligible.
     Adopt,
+    /// They replace our edits on request, and are eligible.
+    Yield,
     /// They are hand edits.
     Claim,
     /// They keep the flag that their path had.
@@ -56,15 +58,6 @@ impl<'a> Transition<'a> {
         Transition { before, steps: kept.chain(gone).collect() }
     }
 
-    /// Each field that changed, with its resource.
-    pub fn changed(&self) -> impl Iterator<Item = (&Label, &Field)> {
-        let labelled =
-            self.steps.iter().filter_map(|step| Some((step.label.as_ref().or(step.before.map(|it| &it.label))?, step)));
-        labelled.flat_map(|(label, step)| {
-            step.fields.iter().filter(|it| it.value != it.twin).map(move |field| (label, field))
-        })
-    }
-
     /// The names of the records that still say something of a field that did not change.
     pub fn deciding_records(&self) -> FxHashSet<&'a str> {
         let unchanged = self
@@ -90,14 +83,13 @@ impl<'a> Transition<'a> {
         }
     }
 
-    /// Rewrites a pin whose resource or list item has a new name. One with wildcards stays as it is.
-    pub fn repin(
-        &self,
-        pin: &Pin,
-        dir: &str,
-        address_of: impl Fn(&Label, &Path) -> Option<crate::tree::Address>,
-    ) -> Pin {
-        let local = |label: &Label| Some(Label { file: crate::git::below(dir, &label.file)?.into(), ..label.clone() });
+    /// The pins of `dir`, with resources and list items under their new names. One with wildcards stays as it is.
+    pub fn repinned(&self, pins: &[Pin], dir: &str) -> Vec<Pin> {
+        pins.iter().map(|pin| self.repin(pin, dir)).collect()
+    }
+
+    fn repin(&self, pin: &Pin, dir: &str) -> Pin {
+        let local = |label: &Label| label.below(dir);
         for (step, reading) in
             self.steps.iter().cartesian_product(&pin.address.readings).filter(|_| !pin.address.is_glob())
         {
@@ -107,7 +99,7 @@ impl<'a> Transition<'a> {
                 let path = step.renamed(&reading.path);
                 if !reaches(reading, &label) || path != reading.path {
                     return Pin {
-                        address: address_of(&label, &path).unwrap_or_else(|| pin.address.clone()),
+                        address: address_of(&label, &path).parse().unwrap_or_else(|_| pin.address.clone()),
                         ..pin.clone()
                     };
                 }
@@ -165,9 +157,9 @@ impl<'a> Step<'a> {
                 (Some(previous), Intent::Adopt) if was_protected && !is_base && is_multiline(step) => {
                     (previous.source, true)
                 }
-                (_, Intent::Adopt) => (source, false),
+                (_, Intent::Adopt | Intent::Yield) => (source, false),
             };
-            if step.value != step.twin && intent == Intent::Adopt && is_base {
+            if step.value != step.twin && matches!(intent, Intent::Adopt | Intent::Yield) && is_base {
                 let root = now.field.trail.up_to(step.parted_at.unwrap_or(usize::MAX));
                 if last_root.replace(root.id()) != Some(root.id()) {
                     let value = (root.depth() == now.field.trail.depth()).then(|| quoted(held, &now.field)).flatten();

@@ -82,6 +82,15 @@ impl Base {
         Base { lineages: snapshot.resources().map(|(_, it)| Lineage::fresh(&it.label)).collect(), snapshot }
     }
 
+    /// What stands in for the base of `content`, which has none. Its resources keep the ids that they have without one.
+    pub fn standing_in(snapshot: Snapshot, content: &Snapshot) -> Base {
+        let mut base = Base::bare(snapshot);
+        for ((_, resource), old) in content.resources().zip(content.match_from(&base.snapshot).old_of) {
+            old.into_iter().for_each(|at| base.lineages[at] = Lineage::fresh(&resource.label));
+        }
+        base
+    }
+
     /// `own` are the unit's own files, by their paths from `dir`. An error names the damage.
     pub fn read(dir: &str, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
         let stored_files = own.keys().filter(|path| path.starts_with(BASE_DIR));

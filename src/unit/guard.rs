@@ -7,10 +7,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Facts, Filter, Held, Source, Standing};
+use super::{Facts, Filter, Source, Standing};
 use crate::merge::{Change, Policy, Reason, Subject, Verdict};
 use crate::resource::{Label, Reach, Trail, fields, reach};
-use crate::tree::{Address, Path};
+use crate::tree::{Address, Path, PathId};
 
 /// What the user asks of one merge, beyond the flags.
 #[derive(Default)]
@@ -21,8 +21,8 @@ pub struct Rules {
     pub subtract: bool,
     /// If there are any, only changes at these addresses are taken.
     pub only: Vec<Address>,
-    /// Who last set the field at each offset of each file, if the filter asks.
-    pub authors: FxHashMap<(Arc<str>, usize), String>,
+    /// Who last set each field, if the filter asks.
+    pub authors: FxHashMap<(Label, PathId), String>,
     /// Files in which nothing is our own, because their branch has had the same bytes.
     pub borrowed_files: FxHashSet<Arc<str>>,
 }
@@ -34,25 +34,20 @@ pub struct Guard<'a> {
     kept: FxHashMap<Arc<str>, BTreeMap<usize, Reason>>,
     /// For each name that a resource has here or in the base, its missing subtrees and why each must stay missing.
     absences: FxHashMap<Label, Vec<(Path, Option<Reason>)>>,
-    held: FxHashMap<&'a Label, &'a Held>,
 }
 
 impl<'a> Guard<'a> {
     pub fn new(standing: &'a Standing, rules: &'a Rules) -> Result<Guard<'a>> {
-        let mut guard = Guard {
-            standing,
-            rules,
-            kept: FxHashMap::default(),
-            absences: FxHashMap::default(),
-            held: FxHashMap::default(),
-        };
+        let mut guard = Guard { standing, rules, kept: FxHashMap::default(), absences: FxHashMap::default() };
         for held in &standing.resources {
             let mut seen = FxHashSet::default();
             for flagged in &held.fields {
                 let Some(offset) = flagged.field.offset else { continue };
                 // A value reached through an alias follows its anchor, unless it is pinned.
                 let is_own = seen.insert(offset);
-                let author = rules.authors.get(&(held.label.file.clone(), offset)).map_or("", String::as_str);
+                let place =
+                    (!rules.authors.is_empty()).then(|| (held.label.clone(), flagged.field.trail.current().id()));
+                let author = place.and_then(|place| rules.authors.get(&place)).map_or("", String::as_str);
                 let reason = match flagged.pin {
                     Some(_) => Some(Reason::Pin),
                     None if is_own => guard.reason(
@@ -71,7 +66,6 @@ impl<'a> Guard<'a> {
             };
             let absences: Vec<_> = held.absences().into_iter().map(absence).collect::<Result<_>>()?;
             guard.absences.insert(held.label.clone(), absences);
-            guard.held.insert(&held.label, held);
         }
         Ok(guard)
     }
@@ -93,15 +87,9 @@ impl<'a> Guard<'a> {
         Ok((!eligible).then_some(if protected { Reason::Override } else { Reason::Filter }))
     }
 
-    /// Every name under which an address may know the changed resource.
-    pub fn labels(&self, change: &Change) -> Vec<Label> {
-        let known = change.labels.ours.as_ref().and_then(|label| self.held.get(label)?.base_label.as_ref());
-        change.labels.iter().flatten().chain(known).unique().cloned().collect()
-    }
-
     fn pinned(&self, change: &Change, labels: &[Label]) -> Option<Verdict> {
         let pins = self.standing.ledgers.iter().filter(|ledger| !ledger.pins.is_empty()).flat_map(|ledger| {
-            let local = labels.iter().filter_map(|label| ledger.local(label)).collect_vec();
+            let local = labels.iter().filter_map(|label| label.below(&ledger.dir)).collect_vec();
             let reaching =
                 ledger.pins_at(&local, &change.trail).map(|(pin, reach)| (pin.address.clone(), reach)).collect_vec();
             reaching.into_iter().map(move |(address, reach)| (address, reach, local.clone()))
@@ -160,20 +148,29 @@ impl<'a> Guard<'a> {
         };
         by_flag.or(by_text).or((self.rules.subtract && change.contested).then_some(Reason::Filter))
     }
-}
 
-impl Policy for Guard<'_> {
-    fn decide(&self, change: &Change) -> Verdict {
-        let labels = self.labels(change);
+    /// Decides a change to something that is known to be eligible, whatever the flags say.
+    pub fn decide_eligible(&self, change: &Change) -> Verdict {
+        self.verdict(change, |_| None)
+    }
+
+    fn verdict(&self, change: &Change, protection: impl Fn(&[Label]) -> Option<Reason>) -> Verdict {
+        let labels = self.standing.labels(change);
         let pinned = self.pinned(change, &labels).filter(|_| change.subject != Subject::Comment);
         if let Some(verdict @ Verdict::Withhold(_)) = pinned {
             return verdict;
         }
         let is_left =
             !self.rules.only.is_empty() && !self.rules.only.iter().any(|address| change.is_at(address, &labels));
-        match self.protection(change, &labels).or(change.obstacle).or(is_left.then_some(Reason::Skipped)) {
+        match protection(&labels).or(change.obstacle).or(is_left.then_some(Reason::Skipped)) {
             Some(reason) => Verdict::Withhold(reason),
             None => pinned.unwrap_or(Verdict::Take),
         }
+    }
+}
+
+impl Policy for Guard<'_> {
+    fn decide(&self, change: &Change) -> Verdict {
+        self.verdict(change, |labels| self.protection(change, labels))
     }
 }

@@ -1,11 +1,13 @@
 //! A directory's pins and records, indexed to answer for one field at a time.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Entry, Pin, Record, Source};
-use crate::git::below;
+
 use crate::resource::{Field, Label, Reach, Trail, reach};
 use crate::tree::PathId;
 
@@ -35,6 +37,7 @@ pub struct Ledger {
     pub pins: Vec<Pin>,
     /// By resource id and path.
     entries: FxHashMap<String, FxHashMap<PathId, Vec<Noted>>>,
+    names: HashMap<String, Vec<String>>,
     /// Of what equals the base and has no record.
     pub inherited: Origin,
     pub has_base: bool,
@@ -66,14 +69,20 @@ impl Ledger {
             dir: dir.to_owned(),
             pins: pins.iter().filter(|pin| !pin.is_expired()).cloned().collect(),
             entries,
+            names: records
+                .iter()
+                .flat_map(|record| &record.resources)
+                .map(|log| (log.id.clone(), log.resource.clone()))
+                .unique()
+                .into_group_map(),
             inherited,
             has_base: false,
         }
     }
 
-    /// The label as this directory's own files would write it, if the resource is in the directory.
-    pub fn local(&self, label: &Label) -> Option<Label> {
-        Some(Label { file: below(&self.dir, &label.file)?.into(), ..label.clone() })
+    /// The names that records give a resource.
+    pub fn names(&self, id: &str) -> &[String] {
+        self.names.get(id).map_or(&[], Vec::as_slice)
     }
 
     /// What the newest record for a field's path says, if it wrote the value that the field has.

@@ -3,7 +3,10 @@
 use anyhow::{Result, anyhow};
 
 use super::base::BASE_DIR;
-use super::{Base, DIGESTS, Ledger, MUTATIONS, Record, SIDECAR, Standing, UNITFILE, Unitfile, stored};
+use super::{
+    Base, DIGESTS, Intent, Ledger, MUTATIONS, Record, SIDECAR, Source, Standing, Transition, UNITFILE, Unitfile,
+    Upstream, stored,
+};
 use crate::git::{Repo, View, below, join, parents, shown};
 use crate::problem::problem;
 use crate::resource::{Files, Snapshot};
@@ -111,6 +114,37 @@ impl Unit {
 
     pub fn standing(&self) -> Standing {
         Standing::assess(&self.content, self.base.as_ref(), self.ledgers(""))
+    }
+
+    /// The source of what equals its base.
+    pub fn base_source(&self) -> Source {
+        if self.unitfile.upstream.is_some() { Source::Upgrade } else { Source::External }
+    }
+
+    /// The unit with its first base.
+    pub fn based(&self, base: Base, record: Record, upstream: Option<Upstream>) -> Result<Unit> {
+        // Earlier records go by other ids, and spoke of a unit in which everything was a hand edit.
+        let records = vec![Record { first: true, upstream: upstream.clone(), ..record }.seal()?];
+        let mut unit = Unit { base: Some(base), records, ..self.clone() };
+        unit.unitfile.upstream = upstream;
+        Ok(unit)
+    }
+
+    /// The unit with other content, and a record of the difference.
+    pub fn mutated(&self, content: Snapshot, mut record: Record, intent: Intent) -> Result<Unit> {
+        let before = self.standing();
+        let transition = Transition::new(&before, &self.content, &content);
+        let mut unit = Unit { content, ..self.clone() };
+        unit.unitfile.pins = transition.repinned(&unit.unitfile.pins, "");
+        transition.account(&unit.standing(), intent, &mut record);
+        unit.records.push(record.seal()?);
+        Ok(unit)
+    }
+
+    /// `files` go by their paths from the root.
+    pub fn refuse_newer_format(files: &Files) -> Result<()> {
+        let mut own = files.iter().filter(|(path, _)| is_own_file(path) && !path.contains(BASE_DIR));
+        own.try_for_each(|(path, blob)| stored::check_version(path, &blob.bytes))
     }
 
     /// All of its files, by their paths from the root.

@@ -19,9 +19,9 @@ pub use base::{Base, Lineage};
 pub use filter::{Facts, Filter};
 pub use guard::{Guard, Rules};
 pub use ledger::{Ledger, Origin};
-pub use load::{Unit, content_of, damaged, is_own_file, owner_of};
+pub use load::{Unit, content_of, is_own_file, owner_of};
 pub use pending::{Pending, Retry};
-pub use record::{Entry, Record, ResourceLog, Source, Withheld};
+pub use record::{Entry, Record, Source, Withheld};
 pub use standing::{Flagged, Held, Standing};
 pub use unitfile::{Pin, Unitfile, Upstream};
 

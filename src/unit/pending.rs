@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Record, Standing, Upstream, Withheld};
 use crate::merge::{self, Change, Merged, Policy, Reason, Subject, Verdict};
-use crate::resource::{Label, Snapshot, brief};
+use crate::resource::{Snapshot, brief};
 use crate::tree::{Side, Sides, Value, short_hash};
 
 /// A withheld change, and the resource that it is to.
@@ -61,6 +61,11 @@ impl Pending {
             upstream,
         };
         Pending { resource, id: id.to_owned(), withheld }
+    }
+
+    /// Its resource's id, or the name of a file that has no resources.
+    pub fn name(&self) -> &str {
+        if self.id.is_empty() { &self.resource } else { &self.id }
     }
 
     /// Those that no record has settled or taken over.
@@ -115,7 +120,7 @@ pub struct Retry<'a> {
     pending: &'a [Pending],
     /// Positions in `pending`, by each name under which the resource may turn up.
     by_name: FxHashMap<String, Vec<usize>>,
-    ids: FxHashMap<&'a Label, &'a str>,
+    standing: &'a Standing,
     decide: &'a (dyn Fn(&Pending, &Change) -> Verdict + Sync),
 }
 
@@ -125,16 +130,24 @@ impl<'a> Retry<'a> {
         standing: &'a Standing,
         decide: &'a (dyn Fn(&Pending, &Change) -> Verdict + Sync),
     ) -> Self {
-        let name = |it: &Pending| if it.id.is_empty() { it.resource.clone() } else { it.id.clone() };
-        let by_name = pending.iter().enumerate().map(|(at, it)| (name(it), at)).into_group_map().into_iter().collect();
-        let ids = standing.resources.iter().rev().map(|held| (&held.label, &*held.lineage.id)).collect();
-        Retry { pending, by_name, ids, decide }
+        let by_name = pending
+            .iter()
+            .enumerate()
+            .map(|(at, it)| (it.name().to_owned(), at))
+            .into_group_map()
+            .into_iter()
+            .collect();
+
+        Retry { pending, by_name, standing, decide }
     }
 
     pub fn pending_at(&self, change: &Change) -> Option<&'a Pending> {
         let label = change.label();
-        let names =
-            [self.ids.get(&label).map(|id| id.to_string()), Some(label.to_string()), Some(label.file.to_string())];
+        let names = [
+            self.standing.held(&label).map(|held| held.lineage.id.clone()),
+            Some(label.to_string()),
+            Some(label.file.to_string()),
+        ];
         let positions = names.iter().flatten().filter_map(|name| self.by_name.get(name)).flatten();
         positions.map(|&at| &self.pending[at]).find(|pending| pending.is(change))
     }

@@ -40,7 +40,7 @@ pub struct Record {
     pub name: String,
     #[serde(skip)]
     pub blob: Option<Blob>,
-    version: u32,
+    pub version: u32,
     /// Above that of every record that the unit had.
     pub sequence: u64,
     pub source: Source,
@@ -120,6 +120,13 @@ pub struct Withheld {
     pub key: String,
 }
 
+/// A name holds the digest of the record's bytes.
+impl PartialEq for Record {
+    fn eq(&self, other: &Record) -> bool {
+        self.name == other.name
+    }
+}
+
 impl Record {
     pub fn new(source: Source, after: &[Record]) -> Record {
         Record {
@@ -145,6 +152,11 @@ impl Record {
             self.resources.len() - 1
         });
         &mut self.resources[at]
+    }
+
+    /// For a promotion, the directory that it took from and the commit at which its range ended.
+    pub fn promoted_from(&self) -> Option<&Upstream> {
+        self.upstream.as_ref().filter(|_| self.source == Source::Merge && self.settles.is_empty())
     }
 
     pub fn has_withheld(&self) -> bool {

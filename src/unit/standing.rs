@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{Base, Ledger, Lineage, Origin, Pin};
+use crate::merge::Change;
 use crate::resource::{Catalog, Field, File, Label, Reach, Resource, Snapshot, Trail, fields, reaches};
 use crate::tree::{Path, Value};
 
@@ -14,6 +16,7 @@ pub struct Standing {
     pub resources: Vec<Held>,
     pub ledgers: Vec<Ledger>,
     pub catalog: Catalog,
+    positions: FxHashMap<Label, usize>,
 }
 
 pub struct Held {
@@ -23,6 +26,8 @@ pub struct Held {
     pub value: Option<Value>,
     pub base_value: Option<Value>,
     pub lineage: Lineage,
+    /// Names that it has had between the base's and today's.
+    recorded_labels: Vec<Label>,
     /// Those that it has, in the order written, then the absences.
     pub fields: Vec<Flagged>,
 }
@@ -47,7 +52,7 @@ impl Flagged {
 
 impl Held {
     pub fn labels(&self) -> Vec<Label> {
-        std::iter::once(&self.label).chain(&self.base_label).unique().cloned().collect()
+        std::iter::once(&self.label).chain(&self.base_label).chain(&self.recorded_labels).unique().cloned().collect()
     }
 
     /// Each missing subtree, and whether any absence in it is protected.
@@ -69,19 +74,35 @@ impl Standing {
             .zip(&pairing.old_of)
             .map(|(own, old)| (Some(own), old.and_then(|at| olds.get(at).copied())));
         let all = present.chain(pairing.free_old().into_iter().map(|at| (None, olds.get(at).copied()))).collect_vec();
-        let mut standing = Standing { resources: Vec::new(), ledgers, catalog: content.catalog() };
+        let mut standing =
+            Standing { resources: Vec::new(), ledgers, catalog: content.catalog(), positions: FxHashMap::default() };
         standing.resources = all.into_par_iter().filter_map(|(own, old)| standing.hold(own, old)).collect();
+        standing.positions =
+            standing.resources.iter().enumerate().rev().map(|(at, held)| (held.label.clone(), at)).collect();
         standing
+    }
+
+    pub fn held(&self, label: &Label) -> Option<&Held> {
+        self.resources.get(*self.positions.get(label)?)
+    }
+
+    /// Every name under which an address may know the changed resource.
+    pub fn labels(&self, change: &Change) -> Vec<Label> {
+        let known = change.labels.ours.as_ref().and_then(|label| self.held(label)).map(Held::labels);
+        change.labels.iter().flatten().cloned().chain(known.into_iter().flatten()).unique().collect()
     }
 
     fn hold(&self, own: Option<(&File, &Resource)>, old: Option<(&Resource, &Lineage)>) -> Option<Held> {
         let label = own.map(|(_, it)| it).or(old.map(|(it, _)| it))?.label.clone();
-        let ledgers = self.ledgers.iter().filter_map(|ledger| Some((ledger, ledger.local(&label)?))).collect_vec();
+        let ledgers = self.ledgers.iter().filter_map(|ledger| Some((ledger, label.below(&ledger.dir)?))).collect_vec();
         let lineage = match old {
             Some((old, lineage)) => lineage.renamed(&old.label, &label),
             None => Lineage::fresh(ledgers.first().map_or(&label, |(_, local)| local)),
         };
         let (value, base_value) = (own.map(|(_, it)| it.value.clone()), old.map(|(it, _)| it.value.clone()));
+        let names = ledgers.iter().flat_map(|(ledger, _)| ledger.names(&lineage.id));
+        let recorded_labels =
+            names.map(|name| Label::parse(name, &label.file)).filter(|it| it.name.is_some()).collect();
         let schema = self.catalog.schema(label.name.as_ref());
         let mut found =
             fields(own.map(|(file, it)| (&it.value, file.node(it))), base_value.as_ref(), Trail::root(schema));
@@ -91,6 +112,7 @@ impl Standing {
             value,
             base_value,
             lineage,
+            recorded_labels,
             fields: Vec::new(),
         };
 
@@ -111,7 +133,7 @@ impl Standing {
 
         let labels = held.labels();
         let pins = ledgers.iter().flat_map(|(ledger, _)| {
-            let local = labels.iter().filter_map(|label| ledger.local(label)).collect_vec();
+            let local = labels.iter().filter_map(|label| label.below(&ledger.dir)).collect_vec();
             let names_it = |pin: &&Pin| {
                 pin.address.readings.iter().any(|reading| local.iter().any(|label| reaches(reading, label)))
             };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ pub struct Unitfile {
     pub filter: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub subtract: bool,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "stored::null_as_empty")]
     pub pins: Vec<Pin>,
 }
 
@@ -120,6 +121,24 @@ impl Unitfile {
         merged
             .filter(is_right)
             .context("the Unitfile is laid out in a way that cannot be edited; write it in block style")
+    }
+
+    /// Where both sides changed a setting or a pin, ours stands.
+    pub fn merge(sides: &Sides<Unitfile>) -> Unitfile {
+        fn pick<'a, T: PartialEq>(sides: &'a Sides<Unitfile>, part: impl Fn(&'a Unitfile) -> T) -> T {
+            part(&sides[sides.map(&part).winner_or_ours()])
+        }
+        let addresses =
+            sides.iter().flat_map(|it| &it.pins).map(|pin| &pin.address).unique_by(|address| address.to_string());
+        Unitfile {
+            version: stored::VERSION,
+            upstream: pick(sides, |it| it.upstream.clone()),
+            filter: pick(sides, |it| it.filter.clone()),
+            subtract: pick(sides, |it| it.subtract),
+            pins: addresses
+                .filter_map(|address| pick(sides, |it| it.pins.iter().find(|pin| pin.address == *address).cloned()))
+                .collect(),
+        }
     }
 
     fn sorted(&self) -> Unitfile {

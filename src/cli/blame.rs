@@ -1,0 +1,167 @@
+use std::io::Write;
+use std::str::FromStr;
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::Exit;
+use super::blame_filters::Filters;
+use crate::blame::{MutationSources, Query, blame};
+use crate::git::{Repo, View, below, shown};
+use crate::problem::problem;
+use crate::report::{self, Meter, Screen, Showing};
+use crate::tree::Address;
+
+#[derive(Clone)]
+enum Output {
+    Table,
+    Json,
+    Mutations,
+    Sources,
+    Jq(String),
+}
+
+impl FromStr for Output {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Output, Self::Err> {
+        Ok(match text {
+            "table" => Output::Table,
+            "json" => Output::Json,
+            "mutations" => Output::Mutations,
+            "sources" => Output::Sources,
+            _ => Output::Jq(
+                text.strip_prefix("jq=").ok_or("it is one of table, json, mutations, sources and jq=EXPR")?.to_owned(),
+            ),
+        })
+    }
+}
+
+const EXAMPLES: &str = "Examples:
+  git config-blame prod/
+  git config-blame v1.2 values.yaml:image.tag
+  git config-blame --log Deployment/web:spec.replicas
+  git config-blame --skip-bots --follow-upstream prod/app.yaml:12";
+
+/// Says who last set each field of your configuration, and why.
+#[derive(Parser)]
+#[command(name = "git-config-blame", bin_name = "git config-blame", version, after_help = EXAMPLES)]
+#[command(override_usage = "git config-blame [OPTIONS] [REV] [DIR|FILE] [ADDRESS]")]
+pub struct Args {
+    /// A revision [default: the work tree], a directory or file [default: .], and an address
+    #[arg(value_name = "WHAT", num_args = 0..=3)]
+    words: Vec<String>,
+    /// table, json, mutations, sources or jq=EXPR
+    #[arg(short, long, default_value = "table", value_name = "FORMAT")]
+    output: Output,
+    /// With -o mutations, add values, sources and a table of the mutations
+    #[arg(short, long)]
+    verbose: bool,
+    /// List every value that each field has had
+    #[arg(long)]
+    log: bool,
+    /// Go on through clones and upgrades to whoever chose the value
+    #[arg(long)]
+    follow_upstream: bool,
+    /// In the table, list every deleted field and not just the latest
+    #[arg(long)]
+    deleted: bool,
+    /// Show the values of Secrets
+    #[arg(long)]
+    show_secrets: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let repo = Repo::discover()?;
+        let lineages = matches!(self.output, Output::Sources | Output::Jq(_));
+        let (skip, sieve) = (self.filters.skip(&repo)?, self.filters.sieve()?);
+        let query = Query {
+            skip,
+            log: self.log,
+            follow_upstream: self.follow_upstream,
+            lineages,
+            ..query(&repo, &self.words)?
+        };
+        let mut found = blame(&repo, &query, &Meter::new())?;
+        report::blame_warnings(&repo, &found.warnings);
+        if found.resources.is_empty() && found.warnings.is_empty() {
+            report::warning(&format!(
+                "there is no configuration in a format that we read at {}",
+                shown(&repo.typed(&query.scope))
+            ));
+        }
+        sieve.apply(&mut found)?;
+
+        let (mut screen, showing) = (Screen::paged(&repo), Showing { repo: &repo, secrets: self.show_secrets });
+        let sidecar = || MutationSources { blame: &found, dir: &query.scope }.to_yaml();
+        let printed = match &self.output {
+            Output::Table if self.log => report::blame_log(&mut screen, &found, showing),
+            Output::Table => report::blame_table(&mut screen, &found, showing, self.deleted || query.address.is_some()),
+            Output::Json => report::blame_json(&mut screen, &found, showing, self.log),
+            Output::Mutations => report::blame_flags(&mut screen, &found, showing, self.verbose),
+            Output::Sources => screen.raw().write_all(sidecar().as_bytes()),
+            Output::Jq(expression) => report::jq(&mut screen, expression, &sidecar())
+                .map_or_else(|error| error.downcast().map(Err), |()| Ok(Ok(())))?,
+        };
+        // Freeing a large blame piece by piece would take as long as printing it.
+        std::mem::forget(found);
+        Exit::Done.after(printed.and_then(|()| screen.finish()))
+    }
+}
+
+/// Reads the words. A lone one is a path if it can be, else a revision, else an address.
+fn query(repo: &Repo, words: &[String]) -> Result<Query> {
+    let exists = |view: &View, path: &str| {
+        let is_committed = view.commit().map(|commit| repo.entry(commit, path)).transpose()?.flatten().is_some();
+        anyhow::Ok(is_committed || path.is_empty() || view.dirty().iter().any(|dirty| below(path, dirty).is_some()))
+    };
+    let is_on_disk = |word: &str| repo.root.is_some() && std::path::Path::new(word).exists();
+    let (view, rest) = match words {
+        [first, rest @ ..] if !is_on_disk(first) || words.len() == 3 || !rest.is_empty() && is_on_disk(&rest[0]) => {
+            match repo.try_commit(first)? {
+                Some(commit) => (View::Commit(commit), rest),
+                None if rest.is_empty() => (repo.current_view()?, words),
+                None => {
+                    let view = repo.current_view()?;
+                    if words.len() == 3 || is_on_disk(&rest[0]) || !exists(&view, &repo.path_of(first)?)? {
+                        repo.commit(first)?;
+                    }
+                    (view, words)
+                }
+            }
+        }
+        _ => (repo.current_view()?, words),
+    };
+    let parse = |word: &str| {
+        word.parse::<Address>().map_err(|cause| {
+            problem(cause, "an address reads like Deployment/web:spec.replicas, values.yaml:image.tag or app.yaml:12")
+        })
+    };
+    let (scope, address) = match rest {
+        [] => (repo.prefix.clone(), None),
+        [path, address] => (repo.path_of(path)?, Some(parse(address)?)),
+        [word, ..]
+            if !word.contains(':') && (is_on_disk(word) || word.starts_with(['.', '/']))
+                || exists(&view, &repo.path_of(word)?)? =>
+        {
+            (repo.path_of(word)?, None)
+        }
+        [word, ..] => {
+            // An address that starts with a file needs only that file's history.
+            let heads = word.match_indices([':', '#']).map(|(at, _)| word.split_at(at));
+            let mut files = heads.filter_map(|(head, rest)| Some((repo.path_of(head).ok()?, rest)));
+            match files.find(|(path, _)| !path.is_empty() && exists(&view, path).unwrap_or(false)) {
+                Some((path, rest)) => (path.clone(), Some(parse(&format!("{}{rest}", path.replace('[', "*")))?)),
+                None => (repo.prefix.clone(), Some(parse(word)?)),
+            }
+        }
+    };
+    if !exists(&view, &scope)? {
+        let hint = "check its name; a file that Git ignores has no history";
+        return Err(problem(format!("there is no file or directory `{}` in this revision", repo.typed(&scope)), hint));
+    }
+    Ok(Query { address, ..Query::of(view, &scope) })
+}

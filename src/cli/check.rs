@@ -1,0 +1,42 @@
+use anyhow::Result;
+
+use super::Exit;
+use super::status::Output;
+use crate::git::Repo;
+use crate::ops::{self, Scope};
+use crate::report::{self, Screen};
+
+/// Fail on broken configuration and on overwritten pins, in hooks and CI
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git unit check --base origin/prod --upstream origin/main")]
+pub struct Args {
+    /// Check what is staged, as the index has it [default: the whole work tree]
+    #[arg(long)]
+    staged: bool,
+    /// Check what has changed since the merge base with REF
+    #[arg(long, value_name = "REF", conflicts_with = "staged")]
+    base: Option<String>,
+    /// The branch whose values pinned fields must not get [default: the one being merged, or the unit's base]
+    #[arg(long, value_name = "BRANCH")]
+    upstream: Option<String>,
+    /// Print nothing if all is well
+    #[arg(short, long)]
+    quiet: bool,
+    /// How to report
+    #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
+    output: Output,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let repo = Repo::discover()?;
+        let scope = self.base.map_or(if self.staged { Scope::Staged } else { Scope::All }, Scope::Since);
+        let checked = ops::check(&repo, &scope, self.upstream.as_deref())?;
+        let mut screen = Screen::new(Some(&repo));
+        let printed = match self.output {
+            Output::Text => report::checked(&mut screen, &repo, &checked, self.quiet),
+            Output::Json => report::checked_json(&mut screen, &checked),
+        };
+        Exit::done_if(checked.findings.is_empty()).after(printed.and_then(|()| screen.finish()))
+    }
+}

@@ -1,0 +1,32 @@
+use anyhow::Result;
+
+use super::Exit;
+use super::writing::Writing;
+use crate::ops::{self, Place};
+
+/// Make a variant of a directory
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  git unit clone base prod\n  git unit clone --repo https://example.com/app.git --ref v1.2 deploy vendor/app"
+)]
+pub struct Args {
+    /// The upstream directory; with --repo, from that repository's root
+    src: String,
+    /// The new directory
+    dir: String,
+    /// The repository that has SRC: a URL, a path or a remote [default: this one]
+    #[arg(long, value_name = "URL")]
+    repo: Option<String>,
+    /// The branch, tag or commit to follow [default: HEAD]
+    #[arg(long = "ref", value_name = "REF")]
+    rev: Option<String>,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let place = Place { repo: self.repo, path: self.src, rev: self.rev };
+        self.writing.run(false, |repo, transaction| ops::clone(transaction, place, &repo.path_of(&self.dir)?))
+    }
+}

@@ -1,0 +1,34 @@
+use anyhow::Result;
+
+use super::Exit;
+use super::writing::Writing;
+use crate::ops::{self, Place};
+
+/// Adopt a directory that was copied and edited without `git unit`
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git unit init prod --upstream base")]
+pub struct Args {
+    /// The copy
+    dir: String,
+    /// The directory that it was copied from [default: as its Kptfile says]
+    #[arg(long, value_name = "SRC")]
+    upstream: Option<String>,
+    /// The repository that has SRC [default: this one]
+    #[arg(long, value_name = "URL", requires = "upstream")]
+    repo: Option<String>,
+    /// The branch, tag or commit to follow from now on [default: HEAD]
+    #[arg(long = "ref", value_name = "REF", requires = "upstream")]
+    rev: Option<String>,
+    /// The commit that was copied [default: the one most like DIR]
+    #[arg(long, value_name = "COMMIT")]
+    base: Option<String>,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let place = self.upstream.map(|path| Place { repo: self.repo, path, rev: self.rev });
+        self.writing.run(false, |repo, transaction| ops::init(transaction, &repo.path_of(&self.dir)?, place, self.base))
+    }
+}

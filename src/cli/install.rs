@@ -1,0 +1,31 @@
+use anyhow::Result;
+
+use super::Exit;
+use crate::git::Repo;
+use crate::ops::{self, Checkup};
+use crate::report::{self, Screen};
+
+fn show(repo: &Repo, checkups: &[Checkup], exit: Exit) -> Result<Exit> {
+    let mut screen = Screen::new(Some(repo));
+    exit.after(report::checkups(&mut screen, checkups).and_then(|()| screen.finish()))
+}
+
+pub(super) fn install() -> Result<Exit> {
+    let repo = Repo::discover()?;
+    show(&repo, &ops::install(&repo)?, Exit::Done)
+}
+
+pub(super) fn doctor() -> Result<Exit> {
+    let repo = Repo::discover()?;
+    let checkups = ops::doctor(&repo)?;
+    show(&repo, &checkups, Exit::done_if(checkups.iter().all(|it| it.is_ready)))
+}
+
+pub(super) fn uninstall() -> Result<Exit> {
+    let was_there = ops::uninstall(&Repo::discover()?)?;
+    Exit::Done.after(report::lines([if was_there {
+        "Removed the merge driver and the hooks."
+    } else {
+        "Nothing was installed."
+    }]))
+}

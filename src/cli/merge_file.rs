@@ -1,0 +1,84 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::Exit;
+use crate::git::{ConflictStyle, Markers};
+use crate::ops::{self, FileMerging};
+use crate::report;
+use crate::tree::Sides;
+
+/// Merge three versions of a file by field, as `git merge-file` does by line
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git unit merge-file -p ours.yaml base.yaml theirs.yaml")]
+pub struct Args {
+    /// Our version, which the result replaces
+    ours: PathBuf,
+    /// The common ancestor
+    base: PathBuf,
+    /// Their version
+    theirs: PathBuf,
+    /// Print the result, and leave OURS as it is
+    #[arg(short = 'p', long)]
+    stdout: bool,
+    /// Labels for ours, the base and theirs, in that order [default: the files' names]
+    #[arg(short = 'L', value_name = "LABEL", allow_hyphen_values = true)]
+    labels: Vec<String>,
+    /// Show the base in conflicts [default: as merge.conflictStyle says]
+    #[arg(long, overrides_with_all = ["zdiff3", "no_diff3"])]
+    diff3: bool,
+    /// As --diff3, with the lines that both sides share moved out of the conflict
+    #[arg(long, overrides_with_all = ["diff3", "no_diff3"])]
+    zdiff3: bool,
+    /// Do not show the base in conflicts
+    #[arg(long, overrides_with_all = ["diff3", "zdiff3"])]
+    no_diff3: bool,
+    /// The length of conflict markers
+    #[arg(long, value_name = "N", default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
+    marker_size: u16,
+    /// The name that picks the format [default: that of one of the files]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    path: Option<String>,
+    /// Do not warn of binary files
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        ensure!(self.labels.len() <= 3, "-L takes three labels at most: ours, the base's and theirs");
+        // Before 2.44, Git hands a driver these placeholders as they are.
+        let label = |at: usize, file: &PathBuf| match self.labels.get(at).map(String::as_str) {
+            Some("%X" | "%S" | "%Y") => ["ours", "base", "theirs"][at].to_owned(),
+            Some(label) => label.to_owned(),
+            None => file.to_string_lossy().into_owned(),
+        };
+        let styles = [
+            (self.diff3, ConflictStyle::Diff3),
+            (self.zdiff3, ConflictStyle::Zdiff3),
+            (self.no_diff3, ConflictStyle::Merge),
+        ];
+        let style = styles
+            .into_iter()
+            .find_map(|(is_asked, style)| is_asked.then_some(style))
+            .unwrap_or_else(ConflictStyle::configured);
+        let markers = Markers {
+            style,
+            size: self.marker_size,
+            labels: [label(0, &self.ours), label(1, &self.base), label(2, &self.theirs)],
+        };
+        let job = FileMerging {
+            files: Sides::new(self.base, self.ours, self.theirs),
+            path: self.path,
+            markers,
+            writes: !self.stdout,
+        };
+        let Some(merged) = ops::merge_file(&job)? else {
+            if !self.quiet {
+                report::warning("both sides changed a binary file; ours stays as it is");
+            }
+            return Ok(Exit::Failed);
+        };
+        Exit::done_if(merged.is_clean).after(report::bytes(if self.stdout { &merged.bytes } else { &[] }))
+    }
+}

@@ -1,0 +1,133 @@
+//! One file per command: flags in, outcome out.
+
+mod blame;
+mod blame_filters;
+mod check;
+mod clone;
+mod init;
+mod install;
+mod merge;
+mod merge_file;
+mod promote;
+mod rebuild;
+mod restore;
+mod set_protection;
+mod settle;
+mod status;
+mod update;
+mod upgrade;
+mod writing;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::git::Repo;
+use crate::{ops, report};
+
+/// Makes, upgrades and merges variants of configuration, field by field.
+#[derive(Parser)]
+#[command(name = "git-unit", bin_name = "git unit", version)]
+#[command(after_help = "Exit status: 0 when done, 1 for a conflict or a failed check, 2 for an error.")]
+struct Unit {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Clone(clone::Args),
+    Init(init::Args),
+    Upgrade(upgrade::Args),
+    Status(status::Args),
+    Take(settle::Take),
+    Dismiss(settle::Dismiss),
+    SetProtection(set_protection::Args),
+    Update(update::Args),
+    Promote(promote::Args),
+    Restore(restore::Args),
+    Merge(merge::Args),
+    MergeFile(merge_file::Args),
+    Check(check::Args),
+    /// Set up the merge driver and the hooks in this clone
+    Install,
+    /// Undo what `install` did
+    Uninstall,
+    /// Say what this clone lacks of what `install` sets up
+    Doctor,
+    Rebuild(rebuild::Args),
+    /// Undoes a write whose process was killed.
+    #[command(hide = true)]
+    Watchdog,
+}
+
+/// How a command that met no error ends.
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    /// A conflict, or a failed check.
+    Failed = 1,
+}
+
+impl Exit {
+    fn done_if(is_done: bool) -> Exit {
+        if is_done { Exit::Done } else { Exit::Failed }
+    }
+
+    /// A reader that stops reading is no error, and must not turn a failure into a success.
+    fn after(self, printed: std::io::Result<()>) -> Result<Exit> {
+        match printed {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(self),
+        }
+    }
+}
+
+/// Runs `git config-blame`.
+pub fn config_blame() -> ExitCode {
+    run(|| blame::Args::parse().run())
+}
+
+/// Runs `git unit`.
+pub fn unit() -> ExitCode {
+    run(|| match Unit::parse().command {
+        Command::Clone(args) => args.run(),
+        Command::Init(args) => args.run(),
+        Command::Upgrade(args) => args.run(),
+        Command::Status(args) => args.run(),
+        Command::Take(args) => args.run(),
+        Command::Dismiss(args) => args.run(),
+        Command::SetProtection(args) => args.run(),
+        Command::Update(args) => args.run(),
+        Command::Promote(args) => args.run(),
+        Command::Restore(args) => args.run(),
+        Command::Merge(args) => args.run(),
+        Command::MergeFile(args) => args.run(),
+        Command::Check(args) => args.run(),
+        Command::Install => install::install(),
+        Command::Uninstall => install::uninstall(),
+        Command::Doctor => install::doctor(),
+        Command::Rebuild(args) => args.run(),
+        Command::Watchdog => ops::watch(&Repo::discover()?).map(|()| Exit::Done),
+    })
+}
+
+/// The code recurses through nested values, and through a file's earlier names. Stack that is not used costs nothing.
+const STACK: usize = 64 << 20;
+
+fn run(command: fn() -> Result<Exit>) -> ExitCode {
+    let on_large_stacks = || {
+        rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global()?;
+        let main = std::thread::Builder::new().stack_size(STACK).spawn(command)?;
+        main.join().unwrap_or_else(|_| Err(anyhow::anyhow!("this is a fault in git-config-blame; please report it")))
+    };
+    match on_large_stacks() {
+        Ok(exit) => ExitCode::from(exit as u8),
+        Err(error) => {
+            report::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}

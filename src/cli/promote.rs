@@ -1,0 +1,35 @@
+use anyhow::Result;
+
+use super::Exit;
+use super::writing::{Merging, Writing};
+use crate::ops;
+use crate::tree::Address;
+
+/// Merge a range of another unit's changes
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git unit promote staging prod --only 'Deployment/*:spec.template'")]
+pub struct Args {
+    /// The unit whose changes to take
+    src: String,
+    /// The unit to change
+    dir: String,
+    /// The changes from A to B [default: since the last promotion, or since both exist]
+    #[arg(long, value_name = "A..B")]
+    range: Option<String>,
+    /// Take only the changes here, and leave the rest for later (repeatable)
+    #[arg(long, value_name = "ADDRESS")]
+    only: Vec<Address>,
+    #[command(flatten)]
+    merging: Merging,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let selection = self.merging.selection(self.only);
+        self.writing.run(self.merging.fail_on_withheld, |repo, transaction| {
+            ops::promote(transaction, &self.src, &repo.path_of(&self.dir)?, self.range.as_deref(), &selection)
+        })
+    }
+}

@@ -1,0 +1,44 @@
+use anyhow::Result;
+use clap::ArgGroup;
+use jiff::civil::Date;
+
+use super::Exit;
+use super::writing::Writing;
+use crate::ops::{self, Protection};
+use crate::tree::Address;
+
+/// Pin fields against merges, or make overrides eligible again
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("change").args(["protect", "unprotect"]).required(true).multiple(true))]
+#[command(
+    after_help = "Example:\n  git unit set-protection prod --protect Deployment/web:spec.replicas --reason 'Sized by hand'"
+)]
+pub struct Args {
+    /// The unit, or on a variant branch any directory
+    dir: String,
+    /// Pin these fields, subtrees, resources or absences
+    #[arg(long, value_name = "ADDRESS", num_args = 1..)]
+    protect: Vec<Address>,
+    /// Lift the pins here, and let merges overwrite today's values
+    #[arg(long, value_name = "ADDRESS", num_args = 1..)]
+    unprotect: Vec<Address>,
+    /// Why it is pinned
+    #[arg(long, value_name = "TEXT", requires = "protect", allow_hyphen_values = true)]
+    reason: Option<String>,
+    /// The last day on which the pin holds, as YYYY-MM-DD in UTC
+    #[arg(long, value_name = "DATE", requires = "protect")]
+    until: Option<Date>,
+    /// Pin an absence even if it is a whole resource's, or looks like a typing error
+    #[arg(long, requires = "protect")]
+    absent: bool,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let Args { dir, protect, unprotect, reason, until, absent, writing } = self;
+        let asked = Protection { protect, unprotect, reason, until, absent };
+        writing.run(false, |repo, transaction| ops::set_protection(transaction, &repo.path_of(&dir)?, &asked))
+    }
+}

@@ -1,0 +1,95 @@
+//! The flags that every command that writes has, and those that every merging one has.
+
+use std::io::Read;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use super::Exit;
+use crate::format::MAX_FILE_BYTES;
+use crate::git::Repo;
+use crate::ops::{Input, Options, Outcome, Selection, Transaction};
+use crate::report::{self, Meter, Screen, Showing};
+use crate::tree::Address;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Output {
+    /// A summary, and what was withheld
+    Text,
+    /// Every change, grouped by its flag
+    Mutations,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Writing")]
+pub struct Writing {
+    /// Report what would change, and write nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Write and stage the files, but do not commit
+    #[arg(long)]
+    no_commit: bool,
+    /// Describe the change, in the commit and in its record
+    #[arg(short = 'm', long, value_name = "TEXT", allow_hyphen_values = true)]
+    change_desc: Option<String>,
+    /// How to report
+    #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
+    output: Output,
+    /// Show the values of Secrets
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+impl Writing {
+    pub fn run(
+        self,
+        fail_on_withheld: bool,
+        operation: impl FnOnce(&Repo, Transaction) -> Result<Outcome>,
+    ) -> Result<Exit> {
+        let (repo, meter) = (Repo::discover()?, Meter::new());
+        let options = Options { dry_run: self.dry_run, no_commit: self.no_commit, description: self.change_desc };
+        let outcome = operation(&repo, Transaction::begin(&repo, options, &meter)?)?;
+        drop(meter);
+        let (mut screen, showing) = (Screen::new(Some(&repo)), Showing { repo: &repo, secrets: self.show_secrets });
+        let printed = match self.output {
+            Output::Json => report::outcome_json(&mut screen, &outcome, showing),
+            output => report::outcome(&mut screen, &outcome, showing, output == Output::Mutations),
+        };
+        Exit::done_if(!fail_on_withheld || outcome.effects.withheld.is_empty())
+            .after(printed.and_then(|()| screen.finish()))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Merging")]
+pub struct Merging {
+    /// Let this CEL expression say which fields are eligible; pins still hold [default: !protected]
+    #[arg(long = "where", value_name = "EXPR")]
+    filter: Option<String>,
+    /// Also keep every value that differs from the old upstream
+    #[arg(long)]
+    subtract: bool,
+    /// Exit with 1 if any change is withheld
+    #[arg(long)]
+    pub fail_on_withheld: bool,
+}
+
+impl Merging {
+    pub fn selection(&self, only: Vec<Address>) -> Selection {
+        Selection { filter: self.filter.clone(), subtract: self.subtract, only }
+    }
+}
+
+/// Reads a file, or for `-`, standard input. Of one that is too large, no more is read than shows that it is.
+pub fn read_input(name: &str) -> Result<Input> {
+    let path = (name != "-").then(|| name.to_owned());
+    let mut bytes = Vec::new();
+    let mut read = |from: &mut dyn Read| from.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
+    let result = match &path {
+        Some(path) => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
+        None => read(&mut std::io::stdin()),
+    };
+    result.with_context(|| format!("cannot read {name}"))?;
+    Ok(Input { path, bytes })
+}

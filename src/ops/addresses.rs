@@ -1,0 +1,75 @@
+//! Resolves the addresses that a user types against one unit.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::git::Repo;
+use crate::problem::problem;
+use crate::resource::{Snapshot, address_of, nearest, selects};
+use crate::tree::Address;
+use crate::unit::{Flagged, Held, Standing};
+
+/// A unit names its files from its own directory, and people name them from theirs or from the root.
+pub fn local(repo: &Repo, dir: &str, address: &Address) -> Address {
+    let text = address.to_string();
+    let inside = |dir: &str| text.trim_start_matches("./").strip_prefix(dir)?.strip_prefix('/')?.parse().ok();
+    inside(&repo.typed(dir)).or_else(|| inside(dir)).unwrap_or_else(|| address.clone())
+}
+
+/// The fields that an address names, and the absences.
+pub fn matches<'a>(standing: &'a Standing, content: &Snapshot, address: &Address) -> Vec<(&'a Held, &'a Flagged)> {
+    let mut found = Vec::new();
+    for held in &standing.resources {
+        let (labels, source) = (held.labels(), content.files.get(&held.label.file).and_then(|file| file.source()));
+        let is_named = |Flagged { field, .. }: &&Flagged| {
+            let line = source.zip(field.offset).map(|(source, offset)| source.line_of(offset));
+            selects(address, &labels, &field.trail, line, field.value.as_ref())
+        };
+        found.extend(held.fields.iter().filter(is_named).map(|flagged| (held, flagged)));
+    }
+    found
+}
+
+/// As [`matches`], but it is an error to name nothing, or to name several resources without a `*`.
+pub fn require<'a>(
+    standing: &'a Standing,
+    content: &Snapshot,
+    address: &Address,
+) -> Result<Vec<(&'a Held, &'a Flagged)>> {
+    let found = matches(standing, content, address);
+    if found.is_empty() {
+        let places =
+            standing.resources.iter().flat_map(|held| held.fields.iter().map(|it| (&held.label, &it.field.trail)));
+        let hint = match nearest(address, places).join(", ") {
+            near if near.is_empty() => "there is no configuration here".to_owned(),
+            near => format!("the nearest are {near}"),
+        };
+        return Err(problem(format!("no field matches `{address}`"), hint));
+    }
+    let labels = found.iter().map(|(held, _)| &held.label).dedup();
+    let is_by_name =
+        |label: &&_| address.readings.iter().any(|it| it.name.is_some() && crate::resource::reaches(it, label));
+    let named = labels.filter(is_by_name).unique_by(|label| label.identity()).collect_vec();
+    if named.len() > 1 && !address.is_glob() {
+        let hint = format!("name one of {}, or use `*` for all", named.iter().take(5).join(", "));
+        return Err(problem(format!("`{address}` fits {} resources", named.len()), hint));
+    }
+    Ok(found)
+}
+
+/// Lines move, so an address by line is replaced by those of the fields on that line.
+pub fn by_field(standing: &Standing, content: &Snapshot, address: Address) -> Vec<Address> {
+    let on_line = address.readings.iter().any(|it| it.line.is_some()).then(|| matches(standing, content, &address));
+    let spell =
+        |(held, flagged): (&Held, &Flagged)| address_of(&held.label, &flagged.field.trail.current()).parse().ok();
+    let fields = on_line.into_iter().flatten().filter_map(spell).collect_vec();
+    if fields.is_empty() { vec![address] } else { fields }
+}
+
+/// For a commit's subject.
+pub fn list(addresses: &[Address]) -> String {
+    match addresses {
+        [one] => one.to_string(),
+        many => format!("{} addresses", many.len()),
+    }
+}

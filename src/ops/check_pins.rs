@@ -1,0 +1,116 @@
+//! Finds pinned fields that a change gave their upstream's value.
+//!
+//! Git calls no merge driver where only one side changed a file, and hosting sites never call one. This catches what
+//! such a merge did to a pin.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::Finding;
+use super::check::Range;
+use crate::format;
+use crate::git::{Oid, Repo, View, below, join, parents};
+use crate::resource::{File, Files, Reach, Resource, Snapshot, Trail, address_of, fields, reach};
+use crate::tree::Value;
+use crate::unit::{MUTATIONS, Pin, UNITFILE, Unit, Unitfile};
+
+/// `known` saves parsing files again.
+pub fn overwritten(repo: &Repo, range: &Range, known: &Snapshot, upstream: Option<Oid>) -> Result<Vec<Finding>> {
+    let changed = range.changed.iter().map(String::as_str).filter(|path| format::of(path).is_some()).collect_vec();
+    let dirs: BTreeSet<&str> = changed.iter().flat_map(|path| parents(path)).collect();
+    let names = dirs.iter().map(|dir| join(dir, UNITFILE)).collect_vec();
+    let Some(before) = range.before.map(View::Commit) else { return Ok(Vec::new()) };
+    let unitfiles = |view: &View| repo.files(view, &names.iter().map(String::as_str).collect_vec(), |_| true);
+    let olds = unitfiles(&before)?;
+    let news = if olds.is_empty() { Files::new() } else { unitfiles(&range.after)? };
+    let mut findings = Vec::new();
+    for (dir, name) in dirs.iter().zip(&names) {
+        let pins = |files: &Files| {
+            files
+                .get(name)
+                .and_then(|blob| Unitfile::read(name, &blob.bytes).ok())
+                .map(|it| it.pins)
+                .unwrap_or_default()
+        };
+        // Lifting a pin is the way to let a change in.
+        let (earlier, mut pins) = (pins(&olds), pins(&news));
+        pins.retain(|pin| !pin.is_expired() && earlier.iter().any(|old| old.address == pin.address));
+        if pins.is_empty() {
+            continue;
+        }
+        let paths = changed.iter().copied().filter(|path| below(dir, path).is_some()).collect_vec();
+        let read = |view: &View, paths: &[&str]| {
+            anyhow::Ok(Snapshot::parse(repo.files(view, paths, |path| format::of(path).is_some())?, &[known]))
+        };
+        let own =
+            |view: &View| Unit::from_files(repo, view, dir, repo.files(view, &[&join(dir, MUTATIONS)], |_| true)?);
+        let (was, unit) = (own(&before).unwrap_or_default(), own(&range.after).unwrap_or_default());
+        let theirs = match upstream.or_else(|| repo.merging()) {
+            Some(commit) => read(&View::Commit(commit), &paths)?,
+            None => unit
+                .base
+                .iter()
+                .flat_map(|base| base.snapshot.files.values())
+                .map(|file| File::parse(&join(dir, &file.path), file.blob.clone()).into())
+                .collect(),
+        };
+        // `git unit take` is the other way.
+        let is_taken = unit
+            .records
+            .iter()
+            .any(|record| !record.settles.is_empty() && !record.resources.is_empty() && !was.records.contains(record));
+        if !is_taken && (upstream.is_some() || !theirs.files.is_empty() || repo.merging().is_some()) {
+            findings.extend(compare(dir, &pins, &read(&before, &paths)?, &read(&range.after, &paths)?, &theirs));
+        }
+    }
+    Ok(findings)
+}
+
+fn compare(dir: &str, pins: &[Pin], old: &Snapshot, new: &Snapshot, theirs: &Snapshot) -> Vec<Finding> {
+    let [olds, news, their] = [old, new, theirs].map(|snapshot| snapshot.resources().collect_vec());
+    let (steps, new_twins, old_twins) =
+        (new.match_from(old), new.match_from(theirs).old_of, old.match_from(theirs).old_of);
+    let kept = steps.old_of.iter().enumerate().map(|(at, old)| (*old, Some(at)));
+    let catalog = new.catalog();
+    let mut findings = Vec::new();
+    for (from, to) in kept.chain(steps.free_old().into_iter().map(|at| (Some(at), None))) {
+        let twin = to.map_or_else(|| old_twins[from?], |at| new_twins[at]).map(|at| &their[at].1.value);
+        let (from, to) = (from.map(|at| olds[at]), to.map(|at| news[at]));
+        let labels = [to, from].into_iter().flatten().filter_map(|(_, it)| it.label.below(dir)).collect_vec();
+        let Some((file, resource)) = to.or(from) else { continue };
+        let root = Trail::root(catalog.schema(resource.label.name.as_ref()));
+        let beside = |own: Option<(&File, &Resource)>, twin: Option<&Value>| {
+            fields(own.map(|(file, it)| (&it.value, file.node(it))), twin, root.clone())
+        };
+        let (now, then) = (beside(to, twin), beside(from, twin));
+        for (position, field) in
+            beside(to, from.map(|(_, it)| &it.value)).iter().enumerate().filter(|(_, it)| it.value != it.twin)
+        {
+            let upstream =
+                if field.value.is_some() { now.get(position) } else { field.twin_position.and_then(|at| then.get(at)) };
+            let pin = pins.iter().find(|pin| reach(&pin.address, &labels, &field.trail) == Reach::Covers);
+            let Some(pin) = pin.filter(|_| upstream.is_some_and(|it| it.twin == field.value)) else { continue };
+            let (line, column) = file
+                .source()
+                .zip(field.offset)
+                .map_or((1, 1), |(source, at)| (source.line_of(at), source.column_of(at)));
+            let what = if field.value.is_some() {
+                "was given its upstream's value"
+            } else {
+                "was deleted, as in its upstream"
+            };
+            let reason = pin.reason.as_ref().map_or(String::new(), |reason| format!(" ({reason})"));
+            findings.push(Finding {
+                file: file.path.to_string(),
+                line,
+                column,
+                rule: "pin",
+                message: format!("{} is pinned{reason}, and {what}", address_of(&resource.label, &field.trail.path())),
+                hint: Some("put the value back, merge with `git unit merge`, or lift the pin with `git unit set-protection --unprotect`".into()),
+            });
+        }
+    }
+    findings
+}

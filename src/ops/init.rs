@@ -1,0 +1,68 @@
+//! `git unit init`: adopts a copy that was made without us.
+
+use anyhow::Result;
+
+use super::closest::Likeness;
+use super::transaction::Plan;
+use super::upstream::Reached;
+use super::{Effects, Outcome, Place, Transaction};
+use crate::format::yaml::Yaml;
+use crate::git::shown;
+use crate::problem::problem;
+use crate::resource::{Content, File, Snapshot};
+use crate::unit::{Base, Source, Unit};
+
+/// Without a `place`, the directory's Kptfile says where it came from.
+pub fn init(transaction: Transaction, dir: &str, place: Option<Place>, base: Option<String>) -> Result<Outcome> {
+    let (repo, progress, unit) = (transaction.repo, transaction.progress, transaction.unit(dir)?);
+    if unit.base.is_some() {
+        let hint = "to follow another upstream, change it in the Unitfile, commit, and upgrade";
+        return Err(problem(format!("{} has an upstream already", shown(dir)), hint));
+    }
+    transaction.refuse_inside_unit(&unit)?;
+    let (place, base) = match place {
+        Some(place) => (place, base),
+        None => from_kptfile(&unit).map(|(place, locked)| (place, base.or(locked)))?,
+    };
+    let upstream = place.resolve(repo, dir)?;
+    let mut reached = Reached::fetch(repo, &upstream, base.as_deref(), progress)?;
+    let likeness = Likeness::to(&unit.content);
+    if base.is_none() {
+        let Some(closest) = likeness.closest(reached.repo(), reached.commit, upstream.dir(), progress)? else {
+            let cause = format!("no revision of {} has anything in common with {}", upstream.place(), shown(dir));
+            return Err(problem(cause, "check the path, or name the commit that was copied with --base"));
+        };
+        reached = reached.at(closest);
+    }
+    let snapshot = Snapshot::parse(reached.files(None)?, &[&unit.content]);
+    let effects = Effects {
+        upstream: Some(reached.upstream.clone()),
+        likeness: Some(likeness.of(&snapshot)),
+        ..Effects::default()
+    };
+    let base = reached.base(&Base::default(), snapshot, progress)?;
+    let next = unit.based(base, transaction.record(Source::Clone, &unit), effects.upstream.clone())?;
+    transaction.finish(Plan::of(
+        &unit,
+        &next,
+        format!("Adopt {} as a variant of {}", shown(dir), reached.describe()),
+        effects,
+    )?)
+}
+
+/// The upstream of a kpt package, and the commit that it last took.
+fn from_kptfile(unit: &Unit) -> Result<(Place, Option<String>)> {
+    let hint = "name it with --upstream SRC, and with --repo URL if it is in another repository";
+    let unknown = || problem(format!("{} has no Kptfile that names its upstream", shown(&unit.dir)), hint);
+    let kptfile = unit.content.files.get("Kptfile").ok_or_else(unknown)?;
+    let kptfile = File::parse_as(Some(&Yaml), "Kptfile", kptfile.blob.clone());
+    if let Content::Unreadable(why) = &kptfile.content {
+        return Err(problem(format!("Kptfile:{why}"), hint));
+    }
+    let data = &kptfile.resources.first().ok_or_else(unknown)?.value;
+    let read = |key: &str| {
+        ["upstreamLock", "upstream"].iter().find_map(|part| data.text_at(&[part, "git", key])).map(str::to_owned)
+    };
+    let repo = Some(read("repo").ok_or_else(unknown)?);
+    Ok((Place { repo, path: read("directory").unwrap_or_default(), rev: read("ref") }, read("commit")))
+}

@@ -1,0 +1,60 @@
+//! `git unit merge-file`, which is also the merge driver.
+
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::format;
+use crate::git::{Blob, Markers};
+use crate::merge::{self, FileMerge};
+use crate::tree::{Side, Sides};
+
+pub struct FileMerging {
+    pub files: Sides<PathBuf>,
+    /// The file's real name, if those given are temporary ones.
+    pub path: Option<String>,
+    pub markers: Markers,
+    /// Replace our file with the result.
+    pub writes: bool,
+}
+
+/// None for binary files that both sides changed, of which ours stays as it is.
+pub fn merge_file(job: &FileMerging) -> Result<Option<FileMerge>> {
+    let read = |side: Side| {
+        std::fs::read(&job.files[side])
+            .map(Blob::file)
+            .with_context(|| format!("cannot read {}", job.files[side].display()))
+    };
+    let blobs = Sides::new(read(Side::Base)?, read(Side::Ours)?, read(Side::Theirs)?);
+    let texts = blobs.map(|blob| &*blob.bytes);
+    if texts.winner().is_none() && !blobs.iter().all(Blob::is_text) {
+        return Ok(None);
+    }
+    let names = job.path.iter().cloned().chain(job.files.iter().map(|file| file.to_string_lossy().into_owned()));
+    let (path, format) = names
+        .take(if job.path.is_some() { 1 } else { 3 })
+        .find_map(|name| Some((name.clone(), Some(format::of(&name)?))))
+        .unwrap_or_default();
+    // Git takes whatever a failed driver leaves as the result, so no fault of ours may keep their side out of it.
+    let merged = match catch_unwind(AssertUnwindSafe(|| merge::merge_file(format, &path, texts, &job.markers))) {
+        Ok(Ok(merged)) => merged,
+        _ => merge::merge_file(None, &path, texts, &job.markers)?,
+    };
+    if job.writes && merged.bytes != texts.ours {
+        replace(&job.files.ours, &merged.bytes)
+            .with_context(|| format!("cannot write {}", job.files.ours.display()))?;
+    }
+    Ok(Some(merged))
+}
+
+/// Leaves either the old file or the new one.
+pub fn replace(file: &Path, bytes: &[u8]) -> Result<()> {
+    let file = file.canonicalize()?;
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
+    draft.write_all(bytes)?;
+    draft.as_file().set_permissions(file.metadata()?.permissions())?;
+    draft.persist(file)?;
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! What a command that writes has done, or would do.
+
+use crate::git::Oid;
+use crate::merge::{self, Change, Merged, Reason, Symmetric, Verdict};
+use crate::resource::{Snapshot, printable};
+use crate::tree::{Side, Sides};
+use crate::unit::Upstream;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Applied {
+    Unchanged,
+    DryRun,
+    Staged,
+    Committed(Oid),
+}
+
+pub struct Outcome {
+    /// The labels of the effects name their files from here.
+    pub dir: String,
+    pub summary: String,
+    pub applied: Applied,
+    /// Those written or removed, from the root.
+    pub files: Vec<String>,
+    pub effects: Effects,
+}
+
+/// A change that was made, and the flag that it has.
+pub struct Made {
+    pub change: Change,
+    pub protected: bool,
+}
+
+/// A pin or a flag that was set or lifted.
+#[derive(serde::Serialize)]
+pub struct FlagChange {
+    pub address: String,
+    pub protected: bool,
+}
+
+#[derive(Default)]
+pub struct Effects {
+    pub upstream: Option<Upstream>,
+    pub made: Vec<Made>,
+    pub withheld: Vec<(Change, Reason)>,
+    /// The withheld changes are in a record, from which they can be taken later.
+    pub is_recorded: bool,
+    pub dismissed: Vec<Change>,
+    pub flags: Vec<FlagChange>,
+    /// How alike an adopted copy and its base are, from 0 to 1.
+    pub likeness: Option<f32>,
+    pub warnings: Vec<String>,
+}
+
+/// How many withheld changes a commit message lists.
+const LISTED: usize = 50;
+
+impl Effects {
+    /// The differences between two states, as changes that were made.
+    pub fn between(old: &Snapshot, new: &Snapshot, is_protected: impl Fn(&Change) -> bool) -> Effects {
+        let decisions = merge::merge(Sides::new(old, old, new), &Symmetric(Side::Theirs)).decisions;
+        let made = decisions.into_iter().map(|it| Made { protected: is_protected(&it.change), change: it.change });
+        Effects { made: made.collect(), ..Effects::default() }
+    }
+
+    pub fn add(&mut self, merged: &Merged) {
+        for decision in &merged.decisions {
+            match decision.verdict {
+                Verdict::Withhold(reason) => self.withheld.push((decision.change.clone(), reason)),
+                _ => self.made.push(Made { change: decision.change.clone(), protected: false }),
+            }
+        }
+        let unspliced = |file| format!("{file} is laid out in a way that cannot be spliced, so it counts as one field");
+        self.warnings.extend(merged.unspliced.iter().map(unspliced));
+    }
+
+    /// The user's description, if there is one, leads.
+    pub fn commit_message(&self, summary: &str, description: Option<&str>) -> String {
+        let mut paragraphs = Vec::from_iter(description.map(str::to_owned));
+        paragraphs.push(printable(summary).into_owned());
+        if !self.withheld.is_empty() {
+            let line = |(change, _): &(Change, Reason)| format!("\n- {}", printable(&change.address()));
+            let lines: String = self.withheld.iter().take(LISTED).map(line).collect();
+            let more = self.withheld.len().saturating_sub(LISTED);
+            paragraphs
+                .push(format!("Withheld:{lines}{}", if more > 0 { format!("\n- and {more} more") } else { "".into() }));
+        }
+        paragraphs.join("\n\n") + "\n"
+    }
+}

@@ -1,0 +1,172 @@
+//! `git unit set-protection`: pins, and making an override eligible.
+
+use anyhow::Result;
+use itertools::Itertools;
+use jiff::civil::Date;
+use rustc_hash::FxHashSet;
+
+use super::transaction::Plan;
+use super::{Effects, FlagChange, Outcome, Transaction, addresses};
+use crate::git::shown;
+use crate::problem::problem;
+use crate::resource::{Trail, address_of, reaches};
+use crate::tree::{Address, Path, Step};
+use crate::unit::{Entry, Flagged, Held, Origin, Pin, Record, Source, Standing, UNITFILE, Unit};
+
+pub struct Protection {
+    pub protect: Vec<Address>,
+    pub unprotect: Vec<Address>,
+    pub reason: Option<String>,
+    pub until: Option<Date>,
+    /// The addresses to protect may name anything that is not there.
+    pub absent: bool,
+}
+
+struct Editor<'a> {
+    unit: &'a Unit,
+    standing: Standing,
+    pins: Vec<Pin>,
+    record: Record,
+    effects: Effects,
+}
+
+pub fn set_protection(transaction: Transaction, dir: &str, asked: &Protection) -> Result<Outcome> {
+    let (repo, unit) = (transaction.repo, transaction.unit(dir)?);
+    transaction.refuse_inside_unit(&unit)?;
+    let (record, pins) = (transaction.record(Source::Update, &unit), unit.unitfile.pins.clone());
+    let mut editor = Editor { unit: &unit, standing: unit.standing(), pins, record, effects: Effects::default() };
+    let spell = |typed: &[Address]| {
+        let local = typed.iter().map(|address| addresses::local(repo, dir, address));
+        local.flat_map(|address| addresses::by_field(&editor.standing, &unit.content, address)).collect_vec()
+    };
+    let (unprotect, protect) = (spell(&asked.unprotect), spell(&asked.protect));
+    unprotect.iter().try_for_each(|address| editor.unprotect(address))?;
+    protect.iter().try_for_each(|address| editor.protect(address, asked))?;
+
+    let mut next = unit.clone();
+    next.unitfile.pins = editor.pins;
+    if !editor.record.resources.is_empty() {
+        next.records.push(editor.record.seal()?);
+    }
+    if next.unitfile.pins != unit.unitfile.pins && !transaction.options.dry_run {
+        // Two branches that each add a pin do not clash.
+        repo.add_info_line("attributes", &format!("{UNITFILE} merge=union"))?;
+    }
+    let summary = match (&protect[..], &unprotect[..]) {
+        (protect, []) => format!("Protect {} in {}", addresses::list(protect), shown(dir)),
+        ([], unprotect) => format!("Unprotect {} in {}", addresses::list(unprotect), shown(dir)),
+        _ => format!("Set protection in {}", shown(dir)),
+    };
+    transaction.finish(Plan::of(&unit, &next, summary, editor.effects)?)
+}
+
+impl Editor<'_> {
+    fn protect(&mut self, typed: &Address, asked: &Protection) -> Result<()> {
+        let found = addresses::matches(&self.standing, &self.unit.content, typed);
+        if !found.is_empty() || !asked.absent && !self.is_plausible_absence(typed) {
+            addresses::require(&self.standing, &self.unit.content, typed)?;
+        } else {
+            self.effects.warnings.push(format!("nothing is at {typed}, so its absence is pinned"));
+        }
+        let pin = Pin { address: lasting(typed, &found), reason: asked.reason.clone(), until: asked.until };
+        match self.pins.iter_mut().find(|own| own.address == pin.address) {
+            Some(own) if own.until == pin.until && (pin.reason.is_none() || own.reason == pin.reason) => return Ok(()),
+            Some(own) => *own = Pin { reason: pin.reason.clone().or(own.reason.take()), ..pin.clone() },
+            None => {
+                // In order, two branches' new pins seldom touch the same lines.
+                let at = self.pins.iter().take_while(|own| own.address.to_string() < pin.address.to_string()).count();
+                self.pins.insert(at, pin.clone());
+            }
+        }
+        // The base knows a resource's first name. If it has another by now, the record ties that to its id.
+        for (held, _) in found
+            .iter()
+            .filter(|(held, _)| held.base_label.as_ref().is_some_and(|old| old.identity() != held.label.identity()))
+        {
+            self.record.log(&held.label.to_string(), &held.lineage.id);
+        }
+        self.effects
+            .warnings
+            .extend(pin.is_expired().then(|| format!("the pin on {} has expired already", pin.address)));
+        self.effects.flags.push(FlagChange { address: pin.address.to_string(), protected: true });
+        Ok(())
+    }
+
+    /// The resource is there, and the first step that is not there does not look like a slip of the finger.
+    fn is_plausible_absence(&self, address: &Address) -> bool {
+        let readings = address.readings.iter().filter(|it| it.line.is_none() && !it.path.0.is_empty());
+        readings.cartesian_product(&self.standing.resources).filter(|(it, held)| reaches(it, &held.label)).any(
+            |(reading, held)| {
+                let trails = held.fields.iter().map(|it| &it.field.trail);
+                let shared =
+                    |trail: &Trail| trail.ancestors().find(|it| it.follows(&reading.path)).map_or(0, Trail::depth);
+                let depth = trails.clone().map(shared).max().unwrap_or(0);
+                let spell = |step: &Step| Path(vec![step.clone()]).to_string().to_lowercase();
+                let Some(missing) = reading.path.0.get(depth).map(spell) else { return false };
+                let is_near = |trail: &Trail| match trail.up_to(depth + 1).last().filter(|_| trail.depth() > depth) {
+                    Some(sibling) => strsim::osa_distance(&spell(sibling), &missing) <= (missing.len() / 4).min(2),
+                    None => {
+                        trail.depth() > 0
+                            && held.fields.iter().any(|it| {
+                                it.field.trail.id() == trail.id()
+                                    && it.field.value.as_ref().is_some_and(|it| it.text().is_some())
+                            })
+                    }
+                };
+                !trails.filter(|trail| shared(trail) == depth).any(is_near)
+            },
+        )
+    }
+
+    fn unprotect(&mut self, typed: &Address) -> Result<()> {
+        let places = |address: &Address| -> FxHashSet<*const Flagged> {
+            addresses::matches(&self.standing, &self.unit.content, address)
+                .into_iter()
+                .map(|(_, it)| std::ptr::from_ref(it))
+                .collect()
+        };
+        let own = places(typed);
+        let is_within = |pin: &mut Pin| {
+            pin.address == *typed || Some(places(&pin.address)).is_some_and(|it| !it.is_empty() && it.is_subset(&own))
+        };
+        let lifted = self.pins.extract_if(.., is_within).map(|pin| pin.address.to_string()).collect_vec();
+        let found = match addresses::require(&self.standing, &self.unit.content, typed) {
+            Err(_) if !lifted.is_empty() && own.is_empty() => Vec::new(),
+            found => found?,
+        };
+        if let Some(wider) = self.pins.iter().find(|pin| !pin.is_expired() && !places(&pin.address).is_disjoint(&own)) {
+            let hint = "unprotect that address, and protect the parts that are to stay";
+            return Err(problem(format!("the pin on `{}` covers `{typed}` and more", wider.address), hint));
+        }
+        let overrides = found.iter().filter(|(_, flagged)| flagged.origin.protected).collect_vec();
+        for (held, flagged) in &overrides {
+            let entry =
+                Entry::of(held, flagged, &Origin { protected: false, ..flagged.origin.clone() }, Source::Update);
+            self.record.log(&held.label.to_string(), &held.lineage.id).fields.push(entry);
+        }
+        let changed = if lifted.is_empty() && !overrides.is_empty() { vec![typed.to_string()] } else { lifted };
+        self.effects.flags.extend(changed.into_iter().map(|address| FlagChange { address, protected: false }));
+        Ok(())
+    }
+}
+
+/// The address with its list items named by key or content, since positions shift.
+fn lasting(typed: &Address, found: &[(&Held, &Flagged)]) -> Address {
+    let respelled = || {
+        let (held, flagged) = found.first().filter(|_| !typed.is_glob())?;
+        let trail = &flagged.field.trail;
+        let reading = typed
+            .readings
+            .iter()
+            .find(|it| reaches(it, &held.label) && it.line.is_none() && trail.follows(&it.path))?;
+        let path = trail.up_to(reading.path.0.len()).current();
+        match (&reading.file, reading.path.0.is_empty()) {
+            (None, _) => address_of(&held.label, &path).parse().ok(),
+            (Some(_), true) => None,
+            (Some(_), false) => {
+                format!("{}{path}", typed.to_string().strip_suffix(&reading.path.to_string())?).parse().ok()
+            }
+        }
+    };
+    respelled().unwrap_or_else(|| typed.clone())
+}

@@ -1,0 +1,34 @@
+//! `git unit restore`: brings back a revision's data together with its base, Unitfile and records.
+
+use anyhow::Result;
+
+use super::transaction::Plan;
+use super::update::flagged_changes;
+use super::{Outcome, Transaction};
+use crate::git::{View, shown};
+use crate::problem::problem;
+use crate::resource::Snapshot;
+use crate::unit::{Unit, content_of};
+
+pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome> {
+    let (repo, now) = (transaction.repo, transaction.committed());
+    let commit = repo.commit(rev)?;
+    let unit = Unit::load(repo, &View::Commit(commit), dir)?;
+    if !unit.exists() {
+        let hint = format!("`git log --oneline -- {}` lists its revisions", repo.typed(dir));
+        return Err(problem(format!("there is no directory {} at {rev}", shown(dir)), hint));
+    }
+    // Today's unit is not loaded: a restore is one way out of damage.
+    let before = repo.files(&now, &[dir], |_| true)?;
+    Unit::refuse_newer_format(&before)?;
+    let effects = flagged_changes(&Snapshot::parse(content_of(repo, &now, dir)?, &[&unit.content]), &unit);
+    let summary = format!("Restore {} to {}", shown(dir), commit.short());
+    transaction.finish(Plan {
+        dir: dir.to_owned(),
+        summary,
+        before,
+        after: unit.files_as_read(),
+        effects,
+        ..Plan::default()
+    })
+}

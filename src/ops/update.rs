@@ -1,0 +1,88 @@
+//! `git unit update`: commits a unit's edits, or a file as its new data.
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+
+use super::transaction::{Plan, edits};
+use super::{Effects, Input, Outcome, Transaction};
+use crate::git::{View, join, shown};
+use crate::merge::{Change, Subject};
+use crate::problem::problem;
+use crate::resource::{Content, Snapshot};
+use crate::tree::{Path, PathId};
+use crate::unit::{Intent, Source, Standing, Unit};
+
+pub fn update(transaction: Transaction, dir: &str, input: Option<&Input>, preserve: bool) -> Result<Outcome> {
+    let repo = transaction.repo;
+    let committed = Unit::load(repo, &transaction.committed(), dir)?;
+    let edited = match input {
+        Some(_) => transaction.unit_or_empty(dir)?,
+        None => Unit::load(
+            repo,
+            &View::WorkTree { head: transaction.head, dirty: transaction.dirty_under(dir).cloned().collect() },
+            dir,
+        )?,
+    };
+    if !committed.exists() && !edited.exists() && input.is_none() {
+        return Err(problem(format!("`{}` is not a directory with files", repo.typed(dir)), "check its name"));
+    }
+    transaction.refuse_inside_unit(&edited)?;
+    let content =
+        input.map_or(Ok(edited.content.clone()), |input| input.laid_over(&edited.content, &edited.content))?;
+    refuse_unparsed(&committed, &content)?;
+
+    let mut next = edited.clone();
+    // Uncommitted records come from a command that was run with --no-commit, and account for its changes.
+    if edited.records == committed.records
+        && content.blobs() != committed.content.blobs()
+        && (preserve || edited.base.is_some())
+    {
+        next.content = committed.content.clone();
+        let intent = if preserve { Intent::Preserve } else { Intent::Claim };
+        next = next.mutated(content, transaction.record(Source::Update, &edited), intent)?;
+    } else {
+        next.content = content;
+    }
+    let effects = flagged_changes(&committed.content, &next);
+    let mut plan = Plan::of(&committed, &next, format!("Update {}", shown(dir)), effects)?;
+    plan.adopted = edits(&plan.before, &edited.files_as_read());
+    transaction.finish(plan)
+}
+
+fn refuse_unparsed(old: &Unit, new: &Snapshot) -> Result<()> {
+    let is_edited = |file: &&std::sync::Arc<crate::resource::File>| {
+        old.content.files.get(&file.path).is_none_or(|it| it.blob != file.blob)
+    };
+    for file in new.files.values().filter(is_edited) {
+        if let Content::Unreadable(why) = &file.content
+            && !why.template
+        {
+            return Err(problem(format!("{}:{why}", join(&old.dir, &file.path)), "mend that line, and run this again"));
+        }
+    }
+    Ok(())
+}
+
+/// The changes from `old` to the unit's content, with the flags that they have in the unit.
+pub fn flagged_changes(old: &Snapshot, unit: &Unit) -> Effects {
+    let standing: Standing = unit.standing();
+    let mut protected = FxHashSet::default();
+    for (held, flagged) in standing
+        .resources
+        .iter()
+        .flat_map(|held| held.fields.iter().filter(|it| it.is_protected()).map(move |it| (held, it)))
+    {
+        let Path(steps) = flagged.field.trail.current();
+        let ids = steps.iter().scan(PathId::default(), |id, step| {
+            *id = id.then(step);
+            Some(*id)
+        });
+        protected.extend(ids.chain([PathId::default()]).map(|id| (&held.label, id)));
+    }
+    Effects::between(old, &unit.content, |change: &Change| {
+        let id = change.trail.stable().id();
+        change.subject != Subject::Value
+            || unit.base.is_none() && change.values.theirs.is_none()
+            || change.labels.iter().flatten().any(|label| protected.contains(&(label, id)))
+    })
+}

@@ -1,0 +1,134 @@
+//! Lists of changes under their resources, for people and as JSON.
+
+use std::io;
+
+use serde::Serialize;
+
+use super::screen::{BOLD, Cell, DIM, PLAIN, VALUE, width};
+use super::{Screen, Showing};
+use crate::blame::ChangeKind;
+use crate::merge::{Change, Reason, Subject};
+use crate::resource::{Label, brief};
+use crate::tree::{Side, Value};
+
+pub const OVERRIDDEN: &str = "Locally overridden (preserved during merges)";
+pub const ELIGIBLE: &str = "Eligible for upstream merges";
+
+/// Paths with a note each. Notes are never cut: a long one goes below its path.
+#[derive(Default)]
+pub struct Listing(Vec<(Label, Vec<(char, String, String)>)>);
+
+impl Listing {
+    pub fn add(&mut self, label: &Label, sign: char, path: String, note: String) {
+        match self.0.last_mut().filter(|(own, _)| own == label) {
+            Some((_, rows)) => rows.push((sign, path, note)),
+            None => self.0.push((label.clone(), vec![(sign, path, note)])),
+        }
+    }
+
+    /// `dir` is where the change's files are named from.
+    pub fn add_change(&mut self, dir: &str, change: &Change, sign: char, note: String) {
+        let path = match (change.trail.path().to_string(), change.subject) {
+            (_, Subject::File) => "(the file)".to_owned(),
+            (_, Subject::Lines) => "(lines)".to_owned(),
+            (path, Subject::Comment) => format!("{path} (comment)").trim_start().to_owned(),
+            (path, Subject::Order) => format!("{path} (order)").trim_start().to_owned(),
+            (path, Subject::Value) if path.is_empty() => "(the resource)".to_owned(),
+            (path, Subject::Value) => path,
+        };
+        self.add(&change.label().within(dir), sign, path, note);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn print(&self, screen: &mut Screen, showing: Showing, heading: &str) -> io::Result<()> {
+        screen.line(heading, BOLD)?;
+        if self.is_empty() {
+            screen.line("  (none)", DIM)?;
+        }
+        for (label, rows) in &self.0 {
+            let (name, file) = showing.title(label);
+            screen.row(&[
+                Cell("  ", PLAIN, None),
+                Cell(&name, PLAIN, None),
+                Cell("  ", PLAIN, None),
+                Cell(&file, DIM, None),
+            ])?;
+            let column =
+                rows.iter().map(|(_, path, _)| width(path)).filter(|&columns| columns <= 48).max().unwrap_or(0);
+            for (sign, path, note) in rows {
+                let (head, column) = (format!("    {sign} {path}"), column.max(width(path)) + 8);
+                if !note.is_empty() && screen.width.is_some_and(|columns| column + width(note) > columns) {
+                    screen.line(&head, PLAIN)?;
+                    screen.row(&[Cell("", PLAIN, Some(8)), Cell(note, VALUE, None)])?;
+                } else {
+                    screen.row(&[Cell(&head, PLAIN, Some(column)), Cell(note, VALUE, None)])?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn sign(kind: ChangeKind) -> char {
+    match kind {
+        ChangeKind::Added => '+',
+        ChangeKind::Updated => '~',
+        ChangeKind::Deleted => '-',
+    }
+}
+
+/// What taking the change does to ours.
+pub fn kind(change: &Change) -> ChangeKind {
+    match (&change.values.ours, &change.values.theirs) {
+        (None, _) => ChangeKind::Added,
+        (_, None) => ChangeKind::Deleted,
+        _ => ChangeKind::Updated,
+    }
+}
+
+pub fn value(showing: Showing, change: &Change, side: Side) -> Option<Value> {
+    if showing.secrets { change.values[side].clone() } else { change.masked(side) }
+}
+
+pub fn spell(showing: Showing, change: &Change, side: Side) -> String {
+    match value(showing, change, side) {
+        None => "(absent)".into(),
+        Some(_) if change.subject == Subject::File => "(a file)".into(),
+        Some(value) => brief(&value),
+    }
+}
+
+pub fn why(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Override => "override",
+        Reason::Pin => "pinned",
+        Reason::Filter => "kept by --where or --subtract",
+        Reason::Skipped => "left for later by --only",
+        Reason::Exclusive => "a field of ours excludes it",
+        Reason::Anchor => "it would break an alias",
+    }
+}
+
+/// Where a change is.
+#[derive(Serialize)]
+pub struct Site {
+    resource: String,
+    path: String,
+    file: String,
+    subject: Subject,
+}
+
+impl Site {
+    pub fn of(dir: &str, change: &Change) -> Site {
+        let label = change.label().within(dir);
+        Site {
+            resource: label.to_string(),
+            path: change.trail.path().to_string(),
+            file: label.file.to_string(),
+            subject: change.subject,
+        }
+    }
+}

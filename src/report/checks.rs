@@ -1,0 +1,40 @@
+//! The findings of `git unit check` and `git unit doctor`.
+
+use std::io;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::screen::{BAD, BOLD, Cell, DIM, GOOD, PLAIN};
+use super::{JSON_VERSION, Screen, count};
+use crate::git::Repo;
+use crate::ops::{Checked, Checkup, Finding};
+
+pub fn checked(screen: &mut Screen, repo: &Repo, checked: &Checked, quiet: bool) -> io::Result<()> {
+    for Finding { file, line, column, message, .. } in &checked.findings {
+        let place = format!("{}:{line}:{column}: ", repo.typed(file));
+        screen.row(&[Cell(&place, BOLD, None), Cell(&message.lines().join(" "), PLAIN, None)])?;
+    }
+    let mut hints = checked.findings.iter().filter_map(|finding| finding.hint.as_ref()).unique();
+    hints.try_for_each(|hint| screen.line(&format!("hint: {hint}"), DIM))?;
+    match checked.findings.len() {
+        0 if quiet => Ok(()),
+        0 => screen.line(&format!("Checked {}: nothing is amiss.", count(checked.files, "file")), GOOD),
+        found => screen.line(&format!("Checked {}: {}.", count(checked.files, "file"), count(found, "problem")), BAD),
+    }
+}
+
+pub fn checked_json(screen: &mut Screen, checked: &Checked) -> io::Result<()> {
+    screen.json(&json!({"version": JSON_VERSION, "files": checked.files, "findings": checked.findings}))
+}
+
+pub fn checkups(screen: &mut Screen, checkups: &[Checkup]) -> io::Result<()> {
+    for Checkup { what, is_ready } in checkups {
+        let (word, style) = if *is_ready { ("ok", GOOD) } else { ("missing", BAD) };
+        screen.row(&[Cell(word, style, Some(9)), Cell(what, PLAIN, None)])?;
+    }
+    if checkups.iter().all(|it| it.is_ready) {
+        return Ok(());
+    }
+    screen.line("hint: both programs must be on PATH, and `git unit install` sets up the rest", DIM)
+}

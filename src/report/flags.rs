@@ -1,0 +1,64 @@
+//! `git config-blame -o mutations`: the fields, grouped by what a merge may do to them.
+
+use std::io;
+
+use itertools::Itertools;
+
+use super::changes::{ELIGIBLE, Listing, OVERRIDDEN, sign};
+use super::rows::{Credit, Row};
+use super::screen::{BOLD, COMMIT, Cell, DIM, PLAIN, width};
+use super::{Screen, Showing, count};
+use crate::blame::Blame;
+
+pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: Showing, verbose: bool) -> io::Result<()> {
+    for (heading, protected) in [(OVERRIDDEN, true), (ELIGIBLE, false)] {
+        let mut listing = Listing::default();
+        for resource in &blame.resources {
+            for row in Row::all(resource).filter(|row| row.field.is_protected() == protected) {
+                let (field, credit) = (row.field, Credit::of(blame, row.field.chosen_in()));
+                let details = format!(
+                    "{}  [{} {} by {}]",
+                    row.value(showing, &resource.label),
+                    field.origin.source.name(),
+                    credit.id,
+                    credit.author
+                );
+                let note = verbose
+                    .then_some(details)
+                    .into_iter()
+                    .chain(field.pin.as_ref().map(|pin| format!("({})", super::status::pin_terms(pin))))
+                    .join(" ");
+                listing.add(&resource.label, sign(field.kind), row.path(), note);
+            }
+        }
+        if !protected {
+            screen.blank()?;
+        }
+        listing.print(screen, showing, heading)?;
+    }
+    if verbose { mutations(screen, blame) } else { Ok(()) }
+}
+
+/// Newest first.
+fn mutations(screen: &mut Screen, blame: &Blame) -> io::Result<()> {
+    let counts = blame.fields().map(|(_, field)| (field.commit, field.origin.source.name())).counts();
+    let time = |commit| blame.commits.get(&commit).and_then(|info| info.timestamp()).unwrap_or(jiff::Timestamp::MAX);
+    let author = counts.keys().map(|(commit, _)| width(Credit::of(blame, *commit).author)).max().unwrap_or(0) + 2;
+    screen.blank()?;
+    screen.line("Mutations", BOLD)?;
+    for ((commit, source), fields) in
+        counts.into_iter().sorted_by_cached_key(|(key, _)| (std::cmp::Reverse(time(key.0)), *key))
+    {
+        let credit = Credit::of(blame, commit);
+        screen.row(&[
+            Cell("  ", PLAIN, None),
+            Cell(&credit.id, COMMIT, Some(9)),
+            Cell(source, PLAIN, Some(10)),
+            Cell(&count(fields, "field"), PLAIN, Some(14)),
+            Cell(credit.date, DIM, Some(12)),
+            Cell(credit.author, PLAIN, Some(author)),
+            Cell(credit.summary, DIM, None),
+        ])?;
+    }
+    Ok(())
+}

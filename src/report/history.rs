@@ -1,0 +1,45 @@
+//! `git config-blame --log`: every value that a field has had, newest first.
+
+use std::io;
+
+use itertools::Itertools;
+
+use super::rows::Credit;
+use super::screen::{BAD, COMMIT, Cell, DIM, PLAIN, VALUE, width};
+use super::{Screen, Showing};
+use crate::blame::Blame;
+use crate::resource::brief;
+
+pub fn blame_log(screen: &mut Screen, blame: &Blame, showing: Showing) -> io::Result<()> {
+    for (position, resource) in blame.resources.iter().enumerate() {
+        if position > 0 {
+            screen.blank()?;
+        }
+        super::blame_table::title(screen, showing, resource)?;
+        for field in &resource.fields {
+            screen.line(&format!("  {}", field.trail.path()), PLAIN)?;
+            let show = |value| brief(&showing.value(&resource.label, &field.trail, &value));
+            let states = field.states().map(|it| (it.value.map(show), Credit::of(blame, it.commit))).collect_vec();
+            let author = states.iter().map(|(_, credit)| width(credit.author)).max().unwrap_or(0).min(20);
+            let value_width =
+                states.iter().map(|(value, _)| width(value.as_deref().unwrap_or("(deleted)"))).max().unwrap_or(0);
+            let summary = screen.width.map(|columns| columns.saturating_sub(4 + 8 + 11 + author + 2 + value_width + 2));
+            for (value, credit) in &states {
+                screen.row(&[
+                    Cell("", PLAIN, Some(4)),
+                    Cell(&credit.id, COMMIT, Some(8)),
+                    Cell(credit.date, DIM, Some(11)),
+                    Cell(credit.author, PLAIN, Some(author)),
+                    Cell("  ", PLAIN, None),
+                    Cell(
+                        value.as_deref().unwrap_or("(deleted)"),
+                        if value.is_some() { VALUE } else { BAD },
+                        Some(value_width + 2),
+                    ),
+                    Cell(if summary.is_some_and(|columns| columns < 12) { "" } else { credit.summary }, DIM, summary),
+                ])?;
+            }
+        }
+    }
+    Ok(())
+}

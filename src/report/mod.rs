@@ -1,0 +1,38 @@
+//! Outcomes as tables and JSON: the only code that prints.
+//!
+//! Text from files and commits reaches a terminal only through [`Screen`], which escapes control characters.
+
+mod blame_json;
+mod blame_table;
+mod changes;
+mod checks;
+mod flags;
+mod history;
+mod jq;
+mod messages;
+mod meter;
+mod outcome;
+mod rows;
+mod screen;
+mod status;
+
+pub use blame_json::blame_json;
+pub use blame_table::blame_table;
+pub use checks::{checked, checked_json, checkups};
+pub use flags::blame_flags;
+pub use history::blame_log;
+pub use jq::jq;
+pub use messages::{blame_warnings, error, warning};
+pub use meter::Meter;
+pub use outcome::{outcome, outcome_json};
+pub use rows::Showing;
+pub use screen::{Screen, bytes, lines};
+pub use status::{status, status_json};
+
+/// Of every JSON output.
+const JSON_VERSION: u32 = 1;
+
+/// `1 field`, `2 fields`.
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
