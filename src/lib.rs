@@ -12,6 +12,8 @@ mod problem;
 mod progress;
 mod report;
 mod resource;
+#[cfg(test)]
+mod specimen;
 mod tree;
 mod unit;
 

@@ -2,16 +2,11 @@
 
 pub trait Progress: Sync {
     /// Announces `steps` more steps of work.
-    fn expect(&self, _steps: usize) {}
+    fn expect(&self, steps: usize);
 
     /// One announced step is done.
-    fn step(&self) {}
+    fn step(&self);
 
     /// Says what is going on now, such as a line of Git's own progress.
-    fn status(&self, _text: &str) {}
+    fn status(&self, text: &str);
 }
-
-/// Shows nothing.
-pub struct Quiet;
-
-impl Progress for Quiet {}

@@ -33,6 +33,11 @@ fn origin(
     }
 }
 
+/// Environments often differ in their namespace.
+fn short_name(resource: &BlamedResource) -> Option<(&str, &str)> {
+    resource.label.name.as_ref().map(|name| (&*name.kind, &*name.name))
+}
+
 /// `found` is a blame of `repo`, which is at `url`. Copies of other repositories are kept in `home`.
 fn follow_from(
     home: &Repo,
@@ -91,7 +96,15 @@ fn follow_from(
             let by = |is_it: &dyn Fn(&BlamedResource) -> bool| theirs.resources.iter().find(|it| is_it(it));
             let twin = by(&|it| it.lineage.id == ours.lineage.id)
                 .or_else(|| by(&|it| Some(&it.label) == named.as_ref()))
-                .or_else(|| by(&|it| it.label.name.is_some() && it.label.identity() == ours.label.identity()));
+                .or_else(|| by(&|it| it.label.name.is_some() && it.label.identity() == ours.label.identity()))
+                .or_else(|| {
+                    theirs
+                        .resources
+                        .iter()
+                        .filter(|it| short_name(it).is_some() && short_name(it) == short_name(ours))
+                        .exactly_one()
+                        .ok()
+                });
             let Some(twin) = twin else { continue };
             let fields: FxHashMap<_, _> = twin.fields.iter().rev().map(|field| (field.trail.id(), field)).collect();
             for position in positions {

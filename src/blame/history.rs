@@ -97,10 +97,6 @@ impl History {
         self.positions.contains_key(&commit)
     }
 
-    pub fn commit_count(&self) -> usize {
-        self.commits.len()
-    }
-
     pub fn id(&self, at: u32) -> Oid {
         self.commits[at as usize].0
     }

@@ -3,20 +3,22 @@
 //! Each version of a file gets a tree of marks, made from its parents' marks by comparing values. Unchanged subtrees
 //! share their marks, so a version costs what changed in it.
 
-mod assemble;
+mod attribute;
 mod cache;
 mod follow;
 mod history;
 mod mark;
 mod moves;
 mod outcome;
+mod query;
 mod sieve;
 mod sources;
+mod subjects;
 mod walk;
 
-pub use assemble::{Query, Skip, blame};
 pub use history::{History, Version};
 pub use mark::ChangeKind;
 pub use outcome::{Blame, BlamedField, BlamedResource, Hop, Past, Warning};
+pub use query::{Query, Skip, blame};
 pub use sieve::Sieve;
 pub use sources::MutationSources;

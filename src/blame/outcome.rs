@@ -52,10 +52,10 @@ impl BlamedResource {
 
 pub struct BlamedField {
     pub trail: Trail,
-    /// None if it was deleted, as are `line` and `offset`.
+    /// None if it was deleted, as is `line`.
     pub value: Option<Value>,
     pub line: Option<usize>,
-    pub offset: Option<usize>,
+
     /// For a deleted field, the depth of the subtree that went.
     pub parted_at: Option<usize>,
     pub kind: ChangeKind,

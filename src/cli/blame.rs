@@ -102,7 +102,7 @@ impl Args {
             Output::Table => report::blame_table(&mut screen, &found, showing, self.deleted || query.address.is_some()),
             Output::Json => report::blame_json(&mut screen, &found, showing, self.log),
             Output::Mutations => report::blame_flags(&mut screen, &found, showing, self.verbose),
-            Output::Sources => screen.raw().write_all(sidecar().as_bytes()),
+            Output::Sources => screen.data().write_all(sidecar().as_bytes()),
             Output::Jq(expression) => report::jq(&mut screen, expression, &sidecar())
                 .map_or_else(|error| error.downcast().map(Err), |()| Ok(Ok(())))?,
         };

@@ -1,6 +1,8 @@
 //! Bytes to a tree with spans, and values back to bytes: one module per format behind one interface.
 
 mod cursor;
+#[cfg(test)]
+mod laws;
 mod source;
 mod syntax;
 pub mod yaml;

@@ -11,11 +11,11 @@ use super::members::{Positions, join, join_resources};
 use super::policy::Referee;
 use super::slot::{At, Fate, Slot};
 use super::splicer::Splicer;
-use super::{Decision, Policy, opaque};
+use super::{Decision, Policy, Verdict, opaque};
 use crate::format::{Source, Style};
 use crate::git::{Blob, line_merge};
 use crate::resource::{
-    Catalog, Content, File, Label, Pairing, Resource, Snapshot, same_but_for_order, text_similarity,
+    Catalog, Content, File, Label, Name, Pairing, Resource, Snapshot, same_but_for_order, text_similarity,
 };
 use crate::tree::{Side, Sides, Value};
 
@@ -206,11 +206,11 @@ impl<'a> Plan<'a> {
 
         let mut fragile = BTreeSet::new();
         while fragile.len() < MOST_FRAGILE {
-            let (spliced, referee) = self.splice(triple, &fragile);
+            let (spliced, mut referee) = self.splice(triple, &fragile);
             let Some((text, intended)) = spliced else { return Some((None, referee.decisions)) };
             // Git's merge by line is what people expect to see, wherever it is right.
-            if let (Sides { base, ours, theirs: Some(theirs) }, 0, true) =
-                (bytes, referee.refusals, is_alone && self.policy.takes_layout())
+            if let (Sides { base, ours, theirs: Some(theirs) }, true, true) =
+                (bytes, referee.refused_only_comments(), is_alone && self.policy.takes_layout())
             {
                 let by_line = match base.zip(ours) {
                     _ if base == ours => Some(theirs.to_vec()),
@@ -223,9 +223,10 @@ impl<'a> Plan<'a> {
                 let allowed = files.iter().flatten().map(|file| duplicates(file)).max().unwrap_or(0);
                 let is_right = |file: &Arc<File>| {
                     duplicates(file) <= allowed
-                        && file.source().is_some_and(|it| same_but_for_order(&it.root.written, &intended))
+                        && file.source().is_some_and(|it| same_documents(&it.root.written, &intended))
                 };
                 if let Some(file) = by_line.map(|text| parse(Blob::file(text))).filter(is_right) {
+                    referee.decisions.iter_mut().for_each(|decision| decision.verdict = Verdict::Take);
                     return Some((Some(file), referee.decisions));
                 }
             }
@@ -334,6 +335,15 @@ impl<'a> Plan<'a> {
             (form(&splicer.referee, &models, |it| it.bom), form(&splicer.referee, &sources, |it| it.unterminated));
         (Some((Source::encode(&splicer.out, bom, unterminated), Value::list(intended, None))), splicer.referee)
     }
+}
+
+/// The order of a file's documents is no part of its data.
+fn same_documents(a: &Value, b: &Value) -> bool {
+    let sorted = |root: &Value| {
+        let identity = |document: &&Value| Name::of(document).map(|name| name.identity().map(str::to_owned));
+        Value::list(root.items().iter().sorted_by_cached_key(identity).cloned().collect(), None)
+    };
+    same_but_for_order(&sorted(a), &sorted(b))
 }
 
 /// Merges one trait of how a file is saved.

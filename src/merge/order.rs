@@ -1,5 +1,7 @@
 //! The order of a merged collection's entries.
 
+use std::cell::Cell;
+
 use crate::tree::{Side, Sides};
 
 /// Which of `count` slots each side has.
@@ -29,13 +31,17 @@ pub fn arrange(sequences: &Sides<Vec<usize>>, count: usize, leader: Side) -> Vec
     // A linked list: `next[count]` is its start.
     let mut next: Vec<Option<usize>> = vec![None; count + 1];
     let mut placed = vec![false; count];
+    let last = Cell::new(count);
     let mut insert = |slot: usize, after: usize, placed: &mut [bool]| {
         next[slot] = next[after].replace(slot);
+        if after == last.get() {
+            last.set(slot);
+        }
         placed[slot] = true;
         slot
     };
     let frame = sequences[leader].iter().filter(|&&slot| in_frame(slot));
-    let last = frame.fold(count, |after, &slot| insert(slot, after, &mut placed));
+    frame.fold(count, |after, &slot| insert(slot, after, &mut placed));
     for side in [Side::Ours, Side::Theirs] {
         let sequence = &sequences[side];
         let tail = sequence.iter().rposition(|&slot| placed[slot]).map_or(0, |at| at + 1);
@@ -43,7 +49,7 @@ pub fn arrange(sequences: &Sides<Vec<usize>>, count: usize, leader: Side) -> Vec
         for (position, &slot) in sequence.iter().enumerate() {
             // What we appended may depend on all that was before it, so it stays last.
             if side == Side::Ours && position == tail {
-                after = last;
+                after = last.get();
             }
             after = if placed[slot] { slot } else { insert(slot, after, &mut placed) };
         }

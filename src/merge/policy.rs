@@ -190,6 +190,14 @@ impl<'a> Referee<'a> {
         verdict
     }
 
+    /// Which entry a comment belongs to is a guess, so a clash of comments may be no clash at all.
+    pub fn refused_only_comments(&self) -> bool {
+        let is_clash =
+            |it: &&Decision| matches!(it.verdict, Verdict::Conflict(_) | Verdict::Withhold(Reason::Override));
+        self.decisions.iter().filter(is_clash).filter(|it| it.change.subject == Subject::Comment).count()
+            == self.refusals
+    }
+
     /// Whose layout stands.
     pub fn layout<T: PartialEq>(&self, sides: &Sides<T>) -> Side {
         if self.policy.takes_layout() { sides.winner_or_ours() } else { Side::Ours }

@@ -26,6 +26,18 @@ fn bare_lines(text: &str) -> Vec<&str> {
     text.lines().map(str::trim).collect()
 }
 
+/// The side that made all of the other's edit and more, if both only added lines or both only removed some.
+fn goes_further(lines: Sides<Vec<&str>>) -> Option<Side> {
+    let is_within = |part: Side, whole: Side| {
+        let mut rest = lines[whole].iter();
+        lines[part].iter().all(|line| rest.contains(line))
+    };
+    [(Side::Ours, Side::Theirs), (Side::Theirs, Side::Ours)].into_iter().find_map(|(side, other)| {
+        let adds = is_within(Side::Base, other) && is_within(other, side);
+        (adds || is_within(other, Side::Base) && is_within(side, other)).then_some(side)
+    })
+}
+
 fn match_gaps(old: &[Gap], new: &[Gap]) -> Pairing {
     let mut pairing = Pairing::new(old.len(), new.len());
     let (old_text, new_text) = (
@@ -59,7 +71,12 @@ impl<'a> Splicer<'a> {
                 return self.referee.layout(&hunk);
             }
             let values = words.map(|words| (!words.is_empty()).then(|| Value::string(words.as_str())));
-            self.referee.decide(Change::new(&slot.labels, &slot.trail, Subject::Comment, values)).side()
+            let change = Change::new(&slot.labels, &slot.trail, Subject::Comment, values);
+            match goes_further(words.map(|words| words.lines().collect())) {
+                Some(Side::Ours) => Side::Ours,
+                Some(_) => self.referee.decide(Change { contested: false, loses_text: false, ..change }).side(),
+                None => self.referee.decide(change).side(),
+            }
         });
         if self.referee.refusals == refusals && self.referee.layout(&texts) == Side::Theirs {
             theirs.clone()

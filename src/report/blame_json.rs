@@ -77,7 +77,7 @@ struct State<'a> {
 
 /// One field to a line, so that the output is never held whole.
 pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: Showing, with_log: bool) -> io::Result<()> {
-    let out = screen.raw();
+    let mut out = screen.data();
     write!(out, "{{\"version\": {JSON_VERSION}, \"fields\": [")?;
     let mut separator = "\n";
     for resource in &blame.resources {
@@ -118,7 +118,7 @@ pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: Showing, with_log
                     .collect(),
             };
             out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
-            serde_json::to_writer(&mut *out, &entry)?;
+            serde_json::to_writer(&mut out, &entry)?;
         }
     }
     out.write_all(b"\n]}\n")

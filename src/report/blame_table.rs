@@ -1,12 +1,12 @@
 //! The default output of blame: a table for each resource.
-//!
-//! A path that does not fit its column is cut in two: its start heads a run of rows, which show the rest.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io;
 
 use itertools::Itertools;
 
+use super::path_column::{INDENT, Printed, headings};
 use super::rows::{Credit, Row};
 use super::screen::{BAD, BOLD, COMMIT, Cell, DIM, OURS, PLAIN, VALUE, cut_middle, width};
 use super::{Screen, Showing, count};
@@ -21,7 +21,7 @@ const FIXED: usize = 2 + 2 + 2 + 1 + 10 + 1 + 7;
 
 struct Line<'a> {
     row: Row<'a>,
-    path: String,
+    path: Printed,
     value: String,
     credit: Credit<'a>,
 }
@@ -37,17 +37,21 @@ struct Widths {
 impl Widths {
     /// The path and the value get what they need if that fits, and else share the room.
     fn of(lines: &[Line], author: usize, screen: Option<usize>) -> Widths {
-        let longest = |text: fn(&Line) -> usize| lines.iter().map(text).max().unwrap_or(0);
-        let (path, value) = (longest(|line| width(&line.path)), longest(|line| width(&line.value)));
+        let path = lines.iter().map(|line| width(&line.path.text)).max().unwrap_or(0);
+        let value = lines.iter().map(|line| width(&line.value)).max().unwrap_or(0);
         let Some(screen) = screen else {
             return Widths { path: path.min(72), value: value.min(40), author, summary: None };
         };
         let author = author.min(if screen < 100 { 11 } else { 16 });
         let room = screen.saturating_sub(FIXED + author).max(24);
-        let shared = if screen < 110 { room } else { room * 3 / 4 };
-        let path_width = path.min((shared / 2).max(shared.saturating_sub(value)));
-        let value_width = value.min(shared - path_width);
-        Widths { path: path_width, value: value_width, author, summary: Some(room - path_width - value_width) }
+        let shared = if screen < 110 { room } else { room * 4 / 5 };
+        let path = path.min(shared - value.min(shared * 2 / 5));
+        let value = value.min(shared - path);
+        Widths { path, value, author, summary: Some(room - path - value) }
+    }
+
+    fn has_summary(&self) -> bool {
+        self.summary.is_none_or(|columns| columns >= 14)
     }
 }
 
@@ -66,7 +70,7 @@ pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_del
         let line = |row| {
             let Row { field, .. } = row;
             Line {
-                path: Row::path(&row),
+                path: Printed::of(row.trail),
                 value: row.value(showing, &resource.label),
                 credit: Credit::of(blame, field.chosen_in()),
                 row,
@@ -84,21 +88,27 @@ pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_del
         let hidden = deleted.len().saturating_sub(shown);
         lines.extend(deleted.into_iter().take(shown));
         let widths = Widths::of(&lines, author, screen.width);
+        let cuts = headings(
+            &lines.iter().map(|line| &line.path).collect_vec(),
+            screen.width.map_or(usize::MAX, |_| widths.path),
+        );
         let mut heading = "";
-        for line in &lines {
-            let path = shorten(screen, line, widths.path, &mut heading)?;
+        for (line, cut) in lines.iter().zip(cuts) {
+            let (start, rest) = line.path.text.split_at(cut);
+            if std::mem::replace(&mut heading, start) != start && cut > 0 {
+                screen.line(&format!("  {}", cut_middle(start, screen.width.unwrap_or(0).saturating_sub(2))), DIM)?;
+            }
+            let path = if cut > 0 { [INDENT, rest].concat() } else { line.row.path() };
             let flag = match line.row.field.pin {
                 Some(_) => "!",
                 None if is_override(line) => "*",
                 None => "",
             };
             print_line(screen, line, flag, &path, &widths)?;
-            if is_few && let Some(value) = &line.row.field.value {
-                print_whole(
-                    screen,
-                    showing.value(&resource.label, line.row.trail, value).text().unwrap_or(""),
-                    &widths,
-                )?;
+            if is_few {
+                let value =
+                    line.row.field.value.as_ref().map(|value| showing.value(&resource.label, line.row.trail, value));
+                print_rest(screen, line, value.as_ref().and_then(|value| value.text()).unwrap_or(""), &widths)?;
             }
             print_hops(screen, blame, showing, resource, line)?;
         }
@@ -122,55 +132,44 @@ pub fn title(screen: &mut Screen, showing: Showing, resource: &BlamedResource) -
     screen.row(&[Cell(&name, BOLD, None), Cell("  ", PLAIN, None), Cell(&file, DIM, None)])
 }
 
-/// What the path column shows. A new heading is printed first, if one is needed.
-fn shorten<'a>(screen: &mut Screen, line: &'a Line, columns: usize, heading: &mut &'a str) -> io::Result<String> {
-    let Some(room) = screen.width else { return Ok(line.path.clone()) };
-    let fits = |rest: &&str| width(rest) + 2 <= columns;
-    let below = line.path.strip_prefix(*heading).filter(|rest| !heading.is_empty() && rest.starts_with(['.', '[']));
-    if below.is_none_or(|rest| !fits(&rest)) && width(&line.path) <= columns {
-        *heading = "";
-        return Ok(line.path.clone());
-    }
-    let starts = line.row.trail.ancestors().skip(1).filter(|trail| trail.depth() > 0).map(|trail| {
-        let mut start = String::new();
-        trail.print(&mut start);
-        line.path.split_at(start.len())
-    });
-    let cut = match below.filter(fits) {
-        Some(rest) => Some((*heading, rest)),
-        // The shortest heading is the one that the most rows can share.
-        None => starts.clone().take_while(|(_, rest)| fits(rest)).last().or(starts.clone().next()),
-    };
-    let Some((start, rest)) = cut else { return Ok(cut_middle(&line.path, columns).into_owned()) };
-    if std::mem::replace(heading, start) != start {
-        screen.line(&format!("  {}", cut_middle(start, room.saturating_sub(2))), DIM)?;
-    }
-    Ok(format!("  {}", cut_middle(rest, columns.saturating_sub(2))))
-}
-
 fn print_line(screen: &mut Screen, line: &Line, flag: &str, path: &str, widths: &Widths) -> io::Result<()> {
-    let is_cut = screen.width.is_some();
-    let value = if is_cut { cut_middle(&line.value, widths.value) } else { (&*line.value).into() };
-    let at_least = |columns: usize, text: &str| Some(columns.max(width(text)) + 2);
+    let (mut path, mut value) = (Cow::from(path), Cow::from(&line.value));
+    let both = widths.path + widths.value;
+    if screen.width.is_some() {
+        // A long path or value takes the room that the other leaves.
+        path = cut_middle(&path, widths.path.max(both.saturating_sub(width(&value)))).into_owned().into();
+        value = cut_middle(&line.value, both - width(&path));
+    }
+    let value_start = widths.path.min(both.saturating_sub(width(&value))).max(width(&path));
+    let value_start = if screen.width.is_some() { value_start } else { widths.path.max(width(&path)) };
     let summary = widths.summary.map(|columns| columns.saturating_sub(2));
     screen.row(&[
         Cell(flag, OURS, Some(2)),
-        Cell(path, PLAIN, at_least(widths.path, path)),
-        Cell(&value, if line.row.field.value.is_some() { VALUE } else { BAD }, at_least(widths.value, &value)),
+        Cell(&path, PLAIN, Some(value_start + 2)),
+        Cell(
+            &value,
+            if line.row.field.value.is_some() { VALUE } else { BAD },
+            Some(both.saturating_sub(value_start).max(width(&value)) + 2),
+        ),
         Cell(line.credit.author, PLAIN, Some(widths.author)),
         Cell(" ", PLAIN, None),
         Cell(line.credit.date, DIM, Some(11)),
         Cell(&line.credit.id, COMMIT, Some(9)),
-        Cell(if summary.is_some_and(|columns| columns < 12) { "" } else { line.credit.summary }, DIM, summary),
+        Cell(if widths.has_summary() { line.credit.summary } else { "" }, DIM, summary),
     ])
 }
 
-/// A value that its row has cut short.
-fn print_whole(screen: &mut Screen, text: &str, widths: &Widths) -> io::Result<()> {
+/// What a row had no room for: the whole value, and why it was set.
+fn print_rest(screen: &mut Screen, line: &Line, text: &str, widths: &Widths) -> io::Result<()> {
     let is_cut = text.trim_end().contains('\n') || screen.width.is_some() && width(text) > widths.value;
-    text.lines()
-        .filter(|_| is_cut)
-        .try_for_each(|line| screen.row(&[Cell("    │ ", DIM, None), Cell(line, VALUE, None)]))
+    for line in text.lines().filter(|_| is_cut) {
+        screen.row(&[Cell("    │ ", DIM, None), Cell(line, VALUE, None)])?;
+    }
+    if widths.summary.is_some_and(|columns| columns < width(line.credit.summary) + 2) && !line.credit.summary.is_empty()
+    {
+        screen.line(&format!("    {}: {}", line.credit.id, line.credit.summary), DIM)?;
+    }
+    Ok(())
 }
 
 /// The way that the value came, from here to where it was chosen.

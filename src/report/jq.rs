@@ -1,7 +1,5 @@
 //! `-o jq=EXPR`: a query over the sidecar.
 
-use std::io::Write;
-
 use anyhow::{Result, anyhow};
 use jaq_core::load::{Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Vars, data};
@@ -32,8 +30,8 @@ pub fn jq(screen: &mut Screen, expression: &str, sidecar: &str) -> Result<()> {
         };
         let value =
             result.map_err(|stop| problem(format!("the jq expression `{expression}` fails: {}", cause(stop)), HINT))?;
-        jaq_json::write::write(screen.raw(), &layout, 0, &value)?;
-        screen.raw().write_all(b"\n")?;
+        jaq_json::write::write(&mut screen.data(), &layout, 0, &value)?;
+        screen.blank()?;
     }
     Ok(())
 }

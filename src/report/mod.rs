@@ -12,6 +12,7 @@ mod jq;
 mod messages;
 mod meter;
 mod outcome;
+mod path_column;
 mod rows;
 mod screen;
 mod status;

@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::git::Repo;
-use crate::resource::printable;
+use crate::resource::{is_hidden, printable};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -78,19 +78,45 @@ impl Screen {
         self.row(&[])
     }
 
-    /// For files and machine formats, which do their own escaping.
-    pub fn raw(&mut self) -> &mut impl Write {
-        &mut self.out
+    /// For JSON and for our own YAML.
+    pub fn data(&mut self) -> impl Write {
+        Escaping(&mut self.out)
     }
 
     pub fn json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
-        serde_json::to_writer_pretty(&mut self.out, value)?;
+        serde_json::to_writer_pretty(self.data(), value)?;
         self.blank()
     }
 
     /// Waits until the user has left the pager.
     pub fn finish(mut self) -> io::Result<()> {
         self.out.flush()
+    }
+}
+
+/// JSON lets a string hold the control characters above ASCII as they are. This escapes them too.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|&byte| byte < 0x7f) {
+            return self.0.write(bytes);
+        }
+        for chunk in bytes.utf8_chunks() {
+            for c in chunk.valid().chars() {
+                if c >= '\x7f' && is_hidden(c) {
+                    write!(self.0, "\\u{:04x}", c as u32)?
+                } else {
+                    write!(self.0, "{c}")?
+                }
+            }
+            self.0.write_all(chunk.invalid())?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 

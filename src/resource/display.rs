@@ -53,11 +53,13 @@ pub fn brief(value: &Value) -> String {
     value.tag().map_or_else(|| text.clone(), |tag| format!("{tag} {text}"))
 }
 
-/// Text with its control characters, and those that reorder a line, written as escapes.
+/// A control character, or one that reorders a line.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+}
+
+/// Text with its hidden characters written as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_hidden = |c: char| {
-        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
-    };
     if !text.contains(is_hidden) {
         return text.into();
     }

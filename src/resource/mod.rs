@@ -11,7 +11,7 @@ mod similarity;
 mod snapshot;
 mod trail;
 
-pub use display::{MASK, address_of, brief, masked, printable};
+pub use display::{MASK, address_of, brief, is_hidden, masked, printable};
 pub use fields::{Field, fields};
 pub use identity::{Label, Name, Resource, resources_of};
 pub use items::{ItemName, Pairing, name_items, pair_items, same_but_for_order};

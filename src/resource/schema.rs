@@ -93,9 +93,6 @@ static BUILT_IN: LazyLock<BuiltIn> = LazyLock::new(|| {
 pub struct Catalog(BTreeMap<(Key, Key), Schema>);
 
 impl Catalog {
-    /// A file without this text declares no list keys.
-    pub const MARK: &str = "x-kubernetes-list-map-keys";
-
     /// Learns from the value if it is a CRD. Of several versions, the first to describe a field counts.
     pub fn learn(&mut self, value: &Value) {
         let (Some("CustomResourceDefinition"), Some(group), Some(kind)) =

@@ -1,0 +1,80 @@
+//! Makes a GitOps history: many small files, most commits a one-line bump, and a directory renamed now and then.
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+const FILES_PER_DIR: usize = 10;
+/// So many renames are spread over the history, however long it is.
+const RENAMES: usize = 30;
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub commits: usize,
+    pub files: usize,
+    /// Environment variables in each file.
+    pub variables: usize,
+}
+
+pub fn deployment(name: &str, tag: usize, replicas: usize, variables: usize) -> String {
+    let env: String =
+        (0..variables).map(|n| format!("            - name: SETTING_{n}\n              value: {name}-{n}\n")).collect();
+    format!(
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: {name}\nspec:\n  replicas: {replicas}\n  template:\n    \
+         spec:\n      containers:\n        - name: app\n          image: example.com/{name}:1.{tag}\n          env:\n{env}"
+    )
+}
+
+/// The files are under `apps`.
+pub fn generate(repo: &Path, size: Size) -> Result<()> {
+    let git = |args: &[&str]| {
+        let mut command = Command::new("git");
+        command.arg("-C").arg(repo).args(args);
+        command
+    };
+    std::fs::create_dir_all(repo)?;
+    ensure!(git(&["init", "-q", "-b", "main"]).status()?.success());
+    let mut import = git(&["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn()?;
+    let mut out = BufWriter::new(import.stdin.take().context("no input")?);
+    let mut dirs: Vec<String> = (0..size.files.div_ceil(FILES_PER_DIR)).map(|n| format!("apps/team-{n}")).collect();
+    let mut replicas = vec![1; size.files];
+    let mut tags = vec![0; size.files];
+    for commit in 0..size.commits {
+        let dice = xxhash_rust::xxh3::xxh3_64(&(commit as u64).to_le_bytes()) as usize;
+        let (file, time) = (dice % size.files, 1_600_000_000 + commit * 600);
+        writeln!(
+            out,
+            "commit refs/heads/main\ncommitter Generator <generator@example.com> {time} +0000\ndata 5\nBump"
+        )?;
+        let changed = match commit {
+            0 => 0..size.files,
+            _ if commit.is_multiple_of(size.commits / RENAMES) => {
+                let new = format!("apps/team-{}-{commit}", file / FILES_PER_DIR);
+                writeln!(out, "R {} {new}", std::mem::replace(&mut dirs[file / FILES_PER_DIR], new.clone()))?;
+                0..0
+            }
+            _ => {
+                *if (dice >> 32).is_multiple_of(20) { &mut replicas[file] } else { &mut tags[file] } += 1;
+                file..file + 1
+            }
+        };
+        for file in changed {
+            let text = deployment(&format!("app-{file}"), tags[file], replicas[file], size.variables);
+            writeln!(
+                out,
+                "M 100644 inline {}/app-{file}.yaml\ndata {}\n{text}",
+                dirs[file / FILES_PER_DIR],
+                text.len()
+            )?;
+        }
+    }
+    drop(out);
+    ensure!(
+        import.wait()?.success()
+            && git(&["repack", "-adfq"]).status()?.success()
+            && git(&["checkout", "-qf"]).status()?.success()
+    );
+    Ok(())
+}

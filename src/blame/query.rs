@@ -1,0 +1,130 @@
+//! Answers a query: finds the resources that it is about, and walks no more history than they need.
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::attribute::{Attributed, Attributor};
+use super::subjects::{Subject, read};
+use super::walk::Walker;
+use super::{Blame, BlamedField, BlamedResource};
+use crate::git::{Oid, Repo, View, shown};
+use crate::problem::problem;
+use crate::progress::Progress;
+use crate::resource::{Catalog, Label, nearest, reaches, selects};
+use crate::tree::Address;
+
+#[derive(Clone)]
+pub struct Query {
+    pub view: View,
+    /// A file or a directory.
+    pub scope: String,
+    pub address: Option<Address>,
+    pub skip: Skip,
+    /// List each field's earlier values.
+    pub log: bool,
+    pub follow_upstream: bool,
+    /// Resources' ids and aliases are wanted, so no walk may stop early.
+    pub lineages: bool,
+}
+
+impl Query {
+    pub fn of(view: View, scope: &str) -> Query {
+        Query {
+            view,
+            scope: scope.to_owned(),
+            address: None,
+            skip: Skip::default(),
+            log: false,
+            follow_upstream: false,
+            lineages: true,
+        }
+    }
+}
+
+/// Commits whose changes to a value are blamed on the change before.
+#[derive(Clone, Default)]
+pub struct Skip {
+    pub commits: FxHashSet<Oid>,
+    /// Matched against `Name <email>`.
+    pub authors: Vec<regex::Regex>,
+}
+
+impl Skip {
+    fn resolve(&self, repo: &Repo, tip: Oid) -> Result<FxHashSet<Oid>> {
+        let all = if self.authors.is_empty() { FxHashMap::default() } else { repo.all_commit_infos(tip)? };
+        let by_author = all.into_values().filter(|it| self.authors.iter().any(|pattern| it.is_by(pattern)));
+        Ok(by_author.map(|it| it.id).chain(self.commits.iter().copied()).collect())
+    }
+}
+
+/// How many versions a search for single fields looks at first.
+const FIRST_HORIZON: usize = 8;
+
+pub fn blame(repo: &Repo, query: &Query, progress: &dyn Progress) -> Result<Blame> {
+    let groups = read(repo, query)?;
+    let all = groups
+        .iter()
+        .flat_map(|group| group.subjects())
+        .sorted_by(|a, b| a.label.file.cmp(&b.label.file))
+        .collect_vec();
+    let mut catalog = Catalog::default();
+    groups.iter().flat_map(|group| group.content.resources()).for_each(|(_, it)| catalog.learn(&it.value));
+    let walker =
+        |tip| Walker::new(repo, tip, &query.scope, catalog, query.skip.resolve(repo, tip)?, query.log, progress);
+    let walker = query.view.commit().map(walker).transpose()?;
+    let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
+    let resources = match &query.address {
+        Some(address) => search(&attributor, query, address, &all)?,
+        None => attributor.attribute(&all.iter().collect_vec(), None)?.into_iter().map(|it| it.resource).collect(),
+    };
+    let fields = resources.iter().flat_map(|it| &it.fields);
+    let commits: FxHashSet<Oid> =
+        fields.flat_map(|it| it.past.iter().map(|past| past.commit).chain([it.commit])).dedup().collect();
+    let commits = repo.commit_infos(commits.into_iter().filter(|commit| !commit.is_zero()))?;
+    let mut blame = Blame { resources, commits, warnings: groups.iter().flat_map(|group| group.warnings()).collect() };
+    if query.follow_upstream {
+        super::follow::follow(repo, query, &mut blame, progress)?;
+    }
+    Ok(blame)
+}
+
+/// Names of today need only their own files' history. Earlier names and deleted paths are known only to history.
+fn search(attributor: &Attributor, query: &Query, address: &Address, all: &[Subject]) -> Result<Vec<BlamedResource>> {
+    let is_named =
+        |it: &&Subject| address.readings.iter().any(|reading| it.labels.iter().any(|label| reaches(reading, label)));
+    let named = all.iter().filter(is_named).collect_vec();
+    let is_there = |it: &&Subject| it.held.fields.iter().any(|field| it.is_at(address, &field.field));
+    let present = named.iter().copied().filter(is_there).collect_vec();
+    let are_single = !present.is_empty() && present.iter().all(|it| it.names_single_fields(address));
+    let mut horizon = (are_single && !query.log && !query.lineages).then_some(FIRST_HORIZON);
+    let chosen = [present, named, all.iter().collect()].into_iter().find(|it| !it.is_empty()).unwrap_or_default();
+    let is_open =
+        |it: &Attributed| it.unknown.iter().any(|&at| selector(address, &it.resource)(&it.resource.fields[at]));
+    let mut found = attributor.attribute(&chosen, horizon)?;
+    while horizon.is_some() && found.iter().any(is_open) {
+        horizon = horizon.map(|versions| versions * 4).filter(|&versions| versions < 200);
+        found = attributor.attribute(&chosen, horizon)?;
+    }
+    let mut resources = found.into_iter().map(|it| it.resource).collect_vec();
+    if !resources.iter().any(|it| it.fields.iter().any(selector(address, it))) {
+        let places = resources.iter().flat_map(|it| it.fields.iter().map(move |field| (&it.label, &field.trail)));
+        let hint = match nearest(address, places).join(", ") {
+            near if near.is_empty() => format!("there is no configuration under {}", shown(&query.scope)),
+            near => format!("the nearest are {near}"),
+        };
+        return Err(problem(format!("no file, revision or field matches `{address}`"), hint));
+    }
+    for resource in &mut resources {
+        let is_selected = selector(address, resource);
+        resource.fields.retain(is_selected);
+    }
+    resources.retain(|resource| !resource.fields.is_empty());
+    Ok(resources)
+}
+
+fn selector<'a>(address: &'a Address, resource: &BlamedResource) -> impl Fn(&BlamedField) -> bool + use<'a> {
+    let earlier = resource.lineage.aliases.iter().map(|alias| Label::parse(alias, &resource.label.file));
+    let labels = std::iter::once(resource.label.clone()).chain(earlier).collect_vec();
+    move |field| selects(address, &labels, &field.trail, field.line, field.value.as_ref())
+}

@@ -1,0 +1,81 @@
+use crate::support::*;
+
+/// Two branches that change neighbouring lines, which Git alone cannot merge.
+fn neighbours() -> Repo {
+    let repo = Repo::new();
+    repo.commit("it's a.yaml", "a: 1\nb: 1\n");
+    repo.run("git switch -qc side");
+    repo.edit("it's a.yaml", "b: 1", "b: 2");
+    repo.run("git switch -q main");
+    repo.edit("it's a.yaml", "a: 1", "a: 2");
+    repo
+}
+
+#[test]
+fn git_uses_the_driver() {
+    let stash = "git switch -q --detach main~; git checkout -q side .; git stash -q; git switch -q main; git stash pop";
+    for command in ["git merge --no-edit side", "git rebase side", "git cherry-pick side", stash] {
+        let repo = neighbours();
+        repo.run(&format!("git unit install; {command}"));
+        assert_eq!(repo.read("it's a.yaml"), "a: 2\nb: 2\n", "{command}");
+    }
+}
+
+#[test]
+fn a_driver_that_is_missing_or_dies_falls_back_to_lines() {
+    for end in ["exit 127", "kill -9 $$"] {
+        let repo = neighbours();
+        repo.write("../bin/git-unit", format!("#!/bin/sh\n{end}\n"));
+        assert_eq!(
+            repo.attempt("git unit install; chmod +x ../bin/git-unit; PATH=$PWD/../bin:$PATH git merge side").code,
+            1
+        );
+        assert_has(&repo.read("it's a.yaml"), &["<<<<<<<", "a: 2", "b: 2"]);
+    }
+}
+
+#[test]
+fn a_file_with_its_own_merge_attribute_keeps_it() {
+    let repo = neighbours();
+    repo.commit(".gitattributes", "it* merge=union\n");
+    assert_has(
+        &repo.run("git unit install; git check-attr merge \"it's a.yaml\" other.YML"),
+        &["merge: union", "merge: config-blame"],
+    );
+}
+
+#[test]
+fn hooks_go_beside_others_and_uninstall_undoes_it_all() {
+    for (dir, setting) in [(".git/hooks", ":"), ("tools", "git config core.hooksPath tools")] {
+        let repo = Repo::with_base();
+        repo.write(&format!("{dir}/pre-commit"), "#!/bin/sh\necho shell >> ../ran\nexit 0\n");
+        repo.write(&format!("{dir}/post-commit"), "#!/usr/bin/awk -f\nBEGIN { print \"other\" >> \"../ran\" }\n");
+        repo.run(&format!("chmod +x {dir}/*; {setting}"));
+        let state = || repo.run(&format!("find {dir} .git/info .git/config -type f -exec cksum {{}} + | sort"));
+        let before = state();
+        let doctor = repo.attempt("git unit doctor");
+        assert_eq!(doctor.code, 1);
+        assert_has(&doctor.out, &["missing  merge driver", &format!("missing  hook {dir}/pre-commit")]);
+        repo.run("git unit install; git unit install; git unit doctor; git commit -qm Empty --allow-empty");
+        assert_eq!(repo.read("../ran"), "shell\nother\n");
+        repo.write("bad.yaml", "a: [\n");
+        assert_has(&repo.attempt("git add bad.yaml; git commit -m Bad").err, &["bad.yaml:1:"]);
+        repo.run("git unit uninstall");
+        assert_eq!(state(), before);
+    }
+}
+
+#[test]
+fn hooks_refresh_the_sidecars_and_never_fail_git() {
+    let repo = Repo::with_prod();
+    repo.run("git unit install");
+    let is_fresh = || assert_eq!(repo.read("prod/MutationSources"), repo.run("git config-blame prod -o sources"));
+    repo.edit("prod/app.yaml", "replicas: 2", "replicas: 5");
+    is_fresh();
+    for command in ["git commit -q --amend -m Again", "git switch -qc old main~", "git merge -q main"] {
+        repo.run(command);
+        is_fresh();
+    }
+    repo.run("git switch -q --detach main~2; test ! -e prod; git switch -q main");
+    repo.run("echo broken > prod/Unitfile; git commit -qnam Break; git switch -q old; git switch -q main");
+}

@@ -1,0 +1,17 @@
+//! Tests through the two programs, in real temporary repositories.
+
+mod audit;
+mod blame;
+mod branches;
+mod cache;
+mod cases;
+mod check;
+mod clones;
+mod install;
+mod laws;
+mod merge_file;
+mod protection;
+mod support;
+mod transaction;
+mod upgrade;
+mod ways_in;

@@ -1,0 +1,109 @@
+use crate::support::*;
+use crate::upgrade::diverged;
+
+#[test]
+fn init_finds_the_closest_commit() {
+    let repo = Repo::with_base();
+    let copied = repo.edit("base/app.yaml", "app:1", "app:2");
+    repo.commit("prod/web.yaml", repo.read("base/app.yaml").replace("replicas: 2", "replicas: 5"));
+    repo.edit("base/app.yaml", "app:2", "app:3");
+    let outcome = repo.json("git unit init prod --upstream base -n -o json");
+    assert_eq!(outcome["upstream"]["commit"], copied);
+    assert_has(&repo.run("git unit init prod --upstream base"), &["93% of the fields"]);
+    repo.refuses("git unit init prod --upstream base", &["has an upstream already"]);
+    repo.run("git unit upgrade prod");
+    assert_eq!(repo.read("prod/web.yaml"), APP.replace("app:1", "app:3").replace("replicas: 2", "replicas: 5"));
+}
+
+#[test]
+fn a_kptfile_supplies_the_upstream_and_the_base() {
+    let vendor = Repo::with_base();
+    let git = format!("  git:\n    repo: {}\n    directory: /base\n    ref: main\n", vendor.dir.display());
+    let repo = vendor.beside("team", "git init -q team");
+    repo.commit("prod/app.yaml", APP.replace("app:1", "app:2"));
+    repo.refuses("git unit init prod", &["--upstream"]);
+    repo.commit(
+        "prod/Kptfile",
+        format!("kind: Kptfile\nupstream:\n{git}upstreamLock:\n{git}    commit: {}\n", vendor.head()),
+    );
+    vendor.edit("base/app.yaml", "app:1", "app:2");
+    vendor.edit("base/app.yaml", "replicas: 2", "replicas: 3");
+    repo.run("git unit init prod; git unit upgrade prod");
+    assert_eq!(repo.standing("prod", IMAGE), "app:2 update protected");
+    assert_eq!(repo.standing("prod", REPLICAS), "3 upgrade eligible");
+}
+
+#[test]
+fn promote_takes_a_range_of_changes() {
+    for make in [
+        "git unit clone base staging; git unit clone base prod",
+        "cp -R base staging; cp -R base prod; git add -A; git commit -qm Copy",
+    ] {
+        let repo = Repo::with_base();
+        repo.run(make);
+        repo.replace("prod/app.yaml", "namespace: shop", "namespace: live");
+        repo.edit("prod/app.yaml", "replicas: 2", "replicas: 5");
+        repo.replace("staging/app.yaml", "replicas: 2", "replicas: 1");
+        repo.replace("staging/app.yaml", "fast", "slow");
+        repo.edit("staging/app.yaml", "app:1", "app:2");
+        repo.run(&format!("git unit promote staging prod --only '{IMAGE}'"));
+        assert_eq!(repo.standing("prod", IMAGE), "app:2 merge eligible");
+        assert_eq!(repo.withheld("prod").len(), 2);
+        repo.edit("staging/app.yaml", "app:2", "app:3");
+        repo.run("git unit promote staging prod");
+        assert_has(&repo.read("prod/app.yaml"), &["app:3", "slow", "replicas: 5", "namespace: live"]);
+        assert_eq!(repo.json("git unit promote staging prod -o json")["status"], "unchanged");
+        assert_eq!(repo.field("--follow-upstream prod", IMAGE)["hops"][1]["file"], "staging/app.yaml");
+        repo.run(&format!("git unit take prod {REPLICAS}"));
+        assert_eq!(repo.standing("prod", REPLICAS), "1 merge eligible");
+        repo.edit("staging/app.yaml", "app:3", "app:4");
+        repo.edit("staging/app.yaml", "port=80", "port=81");
+        repo.run("git unit promote staging prod --range HEAD~1..HEAD");
+        assert_has(&repo.read("prod/app.yaml"), &["app:3", "port=81"]);
+    }
+}
+
+#[test]
+fn external_input_merges_against_the_previous_one() {
+    let repo = Repo::new();
+    let upgrade = |text: &str| {
+        repo.write("../out", text);
+        repo.run("git unit upgrade prod --from - < ../out");
+    };
+    upgrade(APP);
+    assert_eq!(repo.standing("prod", IMAGE), "app:1 external eligible");
+    repo.edit("prod/resources.yaml", "replicas: 2", "replicas: 5");
+    upgrade(&APP.replace("replicas: 2", "replicas: 3").replace("app:1", "app:2"));
+    assert_eq!(repo.read("prod/resources.yaml"), APP.replace("replicas: 2", "replicas: 5").replace("app:1", "app:2"));
+    assert_eq!(repo.standing("prod", IMAGE), "app:2 external eligible");
+    assert_eq!(repo.withheld("prod"), ["spec.replicas"]);
+    repo.refuses("git unit upgrade prod --from - < /dev/null", &["holds no configuration"]);
+    repo.refuses("echo 'a: [' | git unit upgrade prod --from -", &["standard input:1:"]);
+    repo.refuses("git unit upgrade prod", &["--from"]);
+}
+
+#[test]
+fn a_stream_is_laid_over_the_files_that_have_its_resources() {
+    let repo = Repo::new();
+    let (deployment, service) = APP.split_once("---\n").unwrap();
+    repo.write("base/service.yaml", service);
+    repo.write("base/kustomization.yaml", "resources: [deployment.yaml, service.yaml]\n");
+    repo.commit("base/deployment.yaml", deployment);
+    repo.write("../install.yaml", APP.replace("app:1", "app:2"));
+    repo.run("git unit clone base prod; git unit upgrade prod --from ../install.yaml");
+    assert_eq!(repo.run("git diff --name-only HEAD~ -- '*.yaml'"), "prod/deployment.yaml\n");
+    assert_eq!(repo.read("prod/deployment.yaml"), deployment.replace("app:1", "app:2"));
+}
+
+#[test]
+fn restore_brings_back_provenance_and_flags() {
+    let repo = diverged();
+    repo.run(&format!("git unit upgrade prod; git tag then; git unit take prod {REPLICAS}"));
+    repo.edit("prod/app.yaml", "app:2", "app:mine");
+    repo.run("git unit restore prod --to then; git diff --exit-code then");
+    assert_eq!(repo.standing("prod", IMAGE), "app:2 upgrade eligible");
+    assert_eq!(repo.standing("prod", REPLICAS), "5 update protected");
+    assert_eq!(repo.field("prod", IMAGE)["commit"], repo.head());
+    assert_eq!(repo.withheld("prod"), ["spec.replicas"]);
+    repo.refuses("git unit restore prod --to main~99", &["unknown revision"]);
+}
