@@ -53,6 +53,7 @@ pub fn run(upstream: &Path, dir: &str) -> Result<()> {
     let mut chosen: Vec<_> = first.keys().filter(|place| last.contains_key(*place) && !is_name(&place.1)).collect();
     chosen.sort_by_key(|place| first[*place].0 == last[*place].0);
     chosen.truncate(OVERRIDES);
+    ensure!(!chosen.is_empty(), "no field of the first commit lasts to the end under the same path");
     let value = |place: &(String, String)| format!("local-{}", first[place].1);
     edit(&repo.join("prod"), &first, &chosen, value)?;
     output(repo, &["git", "commit", "-qam", "Override"])?;

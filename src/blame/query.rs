@@ -83,6 +83,8 @@ pub fn blame(repo: &Repo, query: &Query, progress: &dyn Progress) -> Result<Blam
         fields.flat_map(|it| it.past.iter().map(|past| past.commit).chain([it.commit])).dedup().collect();
     let commits = repo.commit_infos(commits.into_iter().filter(|commit| !commit.is_zero()))?;
     let mut blame = Blame { resources, commits, warnings: groups.iter().flat_map(|group| group.warnings()).collect() };
+    drop(all);
+    rayon::spawn(move || drop(groups));
     if query.follow_upstream {
         super::follow::follow(repo, query, &mut blame, progress)?;
     }

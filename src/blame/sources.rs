@@ -6,6 +6,7 @@ use serde_json::{Map, Value as Json, json};
 use super::{Blame, BlamedField};
 use crate::format::yaml;
 use crate::git::below;
+use crate::resource::{Label, Printer};
 
 /// A view of a blame, with files named from `dir`.
 pub struct MutationSources<'a> {
@@ -48,17 +49,16 @@ impl MutationSources<'_> {
         for resource in &self.blame.resources {
             let file =
                 below(self.dir, &resource.label.file).filter(|it| !it.is_empty()).unwrap_or(&resource.label.file);
-            let label = crate::resource::Label { file: file.into(), ..resource.label.clone() };
+            let label = Label { file: file.into(), ..resource.label.clone() };
             let [id, name, file] =
                 [&resource.lineage.id, &label.to_string(), file].map(|text| yaml::inline_string(text));
             let aliases = inline(&json!(resource.lineage.aliases));
             out.push_str(&format!(
                 "  - id: {id}\n    resource: {name}\n    file: {file}\n    aliases: {aliases}\n    paths:\n"
             ));
-            let mut seen = FxHashSet::default();
+            let (mut seen, mut printer) = (FxHashSet::default(), Printer::default());
             for field in &resource.fields {
-                let mut path = String::new();
-                field.trail.print(&mut path);
+                let path = printer.print(&field.trail).to_owned();
                 let key = yaml::inline_string(&path);
                 // A key on the line of its value may be only so long.
                 let head = if key.len() > 1000 { format!("? {key}\n      ") } else { key };

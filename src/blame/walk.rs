@@ -42,7 +42,7 @@ pub struct Annotation {
 struct State {
     annotation: Arc<Annotation>,
     resources: Vec<Resource>,
-    revision: Option<Revision>,
+    revision: Option<Arc<Revision>>,
 }
 
 /// A version to go through.
@@ -51,6 +51,8 @@ struct Node {
     /// For each parent of the commit, the position of its version of the file.
     parents: Vec<Option<u32>>,
     known: Option<Arc<Annotation>>,
+    /// The parent that has the same blob, as at most merges. Such a version is not read again.
+    twin: Option<usize>,
 }
 
 /// Computes each value once. A second thread that wants it waits.
@@ -196,9 +198,10 @@ impl<'a> Walker<'a> {
             let of_parent = |&parent: &u32| history.version_at(parent, path).filter(|version| version.blob.is_some());
             let parents = history.parents(at).iter().filter(|_| known.is_none()).map(of_parent).collect_vec();
             open.extend(parents.iter().flatten().map(|parent| (parent.at, *parent)));
+            let twin = parents.iter().position(|parent| parent.is_some_and(|it| it.blob == version.blob));
             nodes.insert(
                 at,
-                Node { version, parents: parents.iter().map(|parent| parent.map(|it| it.at)).collect(), known },
+                Node { version, parents: parents.iter().map(|parent| parent.map(|it| it.at)).collect(), known, twin },
             );
         }
         nodes
@@ -220,13 +223,21 @@ impl<'a> Walker<'a> {
         let mut uses = nodes.iter().flat_map(|node| node.parents.iter().flatten().copied()).counts();
         let mut states = FxHashMap::<u32, Arc<State>>::default();
         let mut latest = Arc::<State>::default();
-        let mut visit = |position: usize, bytes: Vec<u8>| {
+        let mut visit = |position: usize, bytes: Option<Vec<u8>>| {
             let node = &nodes[position];
             let parents =
                 node.parents.iter().map(|parent| parent.and_then(|at| states.get(&at).cloned())).collect_vec();
-            let earlier = parents.iter().flatten().chain([&latest]).find_map(|state| state.revision.as_ref());
-            let revision =
-                format.zip(format::decode(bytes).ok()).and_then(|(format, text)| format.revise(text, earlier).ok());
+            let earlier = parents.iter().flatten().chain([&latest]).find_map(|state| state.revision.as_deref());
+            let revision = match bytes {
+                Some(bytes) => format
+                    .zip(format::decode(bytes).ok())
+                    .and_then(|(format, text)| format.revise(text, earlier).ok())
+                    .map(Arc::new),
+                None => {
+                    let twin = node.twin.and_then(|at| parents[at].as_ref());
+                    twin.filter(|it| it.annotation.blob == node.version.blob).and_then(|it| it.revision.clone())
+                }
+            };
             let resources = revision.as_ref().map(|revision| resources_of(&file, &revision.documents));
             latest = match (resources, &node.known) {
                 (Some(resources), Some(known)) => {
@@ -253,19 +264,25 @@ impl<'a> Walker<'a> {
                 self.cache.put(&(history.id(node.version.at), path), &latest.annotation);
             }
             self.progress.step();
-            Ok(())
+            anyhow::Ok(())
         };
-        let blobs = nodes
-            .iter()
-            .filter_map(|node| node.known.as_ref().and_then(|known| known.blob).or(node.version.blob))
-            .collect_vec();
-        self.progress.expect(blobs.len());
+        let blob = |node: &Node| {
+            node.known.as_ref().and_then(|known| known.blob).or(node.version.blob).filter(|_| node.twin.is_none())
+        };
+        let (positions, blobs): (Vec<_>, Vec<_>) =
+            nodes.iter().enumerate().filter_map(|(at, node)| Some((at, blob(node)?))).unzip();
+        self.progress.expect(nodes.len());
         self.repo.prefetch(&blobs)?;
+        let mut take = |read: usize, bytes: Vec<u8>| {
+            visit(positions[read], Some(bytes))?;
+            (positions[read] + 1..positions.get(read + 1).copied().unwrap_or(nodes.len()))
+                .try_for_each(|twin| visit(twin, None))
+        };
         // The first version is the one that usually leads on to another file. Reading it apart keeps a long chain of
         // renames from holding a reader for each.
         if let Some((first, rest)) = blobs.split_first() {
-            visit(0, self.repo.object(*first)?)?;
-            self.repo.each_object(rest, |position, bytes| visit(position + 1, bytes))?;
+            take(0, self.repo.object(*first)?)?;
+            self.repo.each_object(rest, |read, bytes| take(read + 1, bytes))?;
         }
         Ok(latest.annotation.clone())
     }

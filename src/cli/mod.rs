@@ -114,6 +114,10 @@ pub fn unit() -> ExitCode {
     })
 }
 
+/// Parsing allocates a great many small values, on every core.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The code recurses through nested values, and through a file's earlier names. Stack that is not used costs nothing.
 const STACK: usize = 64 << 20;
 

@@ -78,7 +78,10 @@ impl Repo {
                 // Several readers may run at once, and Git's default gives each 96 MB.
                 let mut git = self.git().args(["-c", "core.deltaBaseCacheLimit=32m", "cat-file", "--batch"]);
                 let mut child = git.command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().context(NOT_STARTED)?;
-                let output = BufReader::new(child.stdout.take().context(NOT_STARTED)?);
+                let output = BufReader::with_capacity(1 << 16, child.stdout.take().context(NOT_STARTED)?);
+                // With room for a large file, Git unpacks the next one while we parse.
+                #[cfg(target_os = "linux")]
+                let _ = rustix::pipe::fcntl_setpipe_size(output.get_ref(), 1 << 20);
                 Reader { input: child.stdin.take(), output, child }
             }
         };

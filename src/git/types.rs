@@ -38,7 +38,9 @@ impl Oid {
     }
 
     pub fn short(&self) -> String {
-        self.to_string().chars().take(7).collect()
+        let mut short = hex::encode(&self.bytes[..4]);
+        short.pop();
+        short
     }
 }
 

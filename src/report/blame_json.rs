@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{JSON_VERSION, Screen, Showing};
 use crate::blame::{Blame, ChangeKind};
 use crate::git::{CommitInfo, Oid};
+use crate::resource::Printer;
 use crate::tree::Value;
 use crate::unit::{Pin, Source};
 
@@ -40,7 +41,7 @@ impl<'a> Commit<'a> {
 #[derive(Serialize)]
 struct Field<'a> {
     resource: &'a str,
-    path: String,
+    path: &'a str,
     value: Option<Value>,
     file: &'a str,
     line: Option<usize>,
@@ -79,7 +80,7 @@ struct State<'a> {
 pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: Showing, with_log: bool) -> io::Result<()> {
     let mut out = screen.data();
     write!(out, "{{\"version\": {JSON_VERSION}, \"fields\": [")?;
-    let mut separator = "\n";
+    let (mut separator, mut printer) = ("\n", Printer::default());
     for resource in &blame.resources {
         let (label, name) = (&resource.label, resource.label.to_string());
         for field in &resource.fields {
@@ -99,11 +100,10 @@ pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: Showing, with_log
                 commit: Commit::of(blame, hop.commit),
             });
             let states = field.states().filter(|_| with_log);
-            let mut path = String::new();
-            field.trail.print(&mut path);
+
             let entry = Field {
                 resource: &name,
-                path,
+                path: printer.print(&field.trail),
                 value: shown(&field.value),
                 file: &label.file,
                 line: field.line,

@@ -11,6 +11,7 @@ use super::rows::{Credit, Row};
 use super::screen::{BAD, BOLD, COMMIT, Cell, DIM, OURS, PLAIN, VALUE, cut_middle, width};
 use super::{Screen, Showing, count};
 use crate::blame::{Blame, BlamedResource};
+use crate::resource::Printer;
 
 /// How many of a resource's deletions show unless all are asked for.
 const RECENT_DELETIONS: usize = 3;
@@ -62,15 +63,16 @@ pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_del
         .dedup()
         .map(|commit| width(Credit::of(blame, commit).author));
     let (author, is_few) = (authors.max().unwrap_or(0), blame.fields().nth(FEW).is_none());
-    for (position, resource) in blame.resources.iter().enumerate() {
-        if position > 0 {
+    screen.parts(&blame.resources, |screen, resource| {
+        if !std::ptr::eq(resource, &blame.resources[0]) {
             screen.blank()?;
         }
         title(screen, showing, resource)?;
+        let mut printer = Printer::default();
         let line = |row| {
             let Row { field, .. } = row;
             Line {
-                path: Printed::of(row.trail),
+                path: Printed::of(row.trail, &mut printer),
                 value: row.value(showing, &resource.label),
                 credit: Credit::of(blame, field.chosen_in()),
                 row,
@@ -98,7 +100,7 @@ pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_del
             if std::mem::replace(&mut heading, start) != start && cut > 0 {
                 screen.line(&format!("  {}", cut_middle(start, screen.width.unwrap_or(0).saturating_sub(2))), DIM)?;
             }
-            let path = if cut > 0 { [INDENT, rest].concat() } else { line.row.path() };
+            let path = if cut > 0 { [INDENT, rest].concat().into() } else { Cow::from(rest) };
             let flag = match line.row.field.pin {
                 Some(_) => "!",
                 None if is_override(line) => "*",
@@ -115,7 +117,8 @@ pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_del
         if hidden > 0 {
             screen.line(&format!("  … and {} (--deleted shows all)", count(hidden, "earlier deletion")), DIM)?;
         }
-    }
+        Ok(())
+    })?;
     if blame.fields().any(|(resource, field)| field.pin.is_some() || resource.has_base() && field.is_protected()) {
         screen.blank()?;
         screen.line("* local override   ! pinned", DIM)?;

@@ -1,7 +1,7 @@
 //! Fits long paths into a narrow column: a path is cut in two, and its start heads a run of rows that show the rest.
 
 use super::screen::width;
-use crate::resource::Trail;
+use crate::resource::{Printer, Trail};
 
 /// By how much a row under a heading is indented.
 pub const INDENT: &str = "  ";
@@ -13,11 +13,9 @@ pub struct Printed {
 }
 
 impl Printed {
-    pub fn of(trail: &Trail) -> Printed {
-        let mut printed = trail.parent().map_or(Printed { text: String::new(), cuts: Vec::new() }, Printed::of);
-        printed.cuts.extend(Some(printed.text.len()).filter(|&at| at > 0));
-        trail.last().into_iter().for_each(|step| step.print(&mut printed.text));
-        printed
+    pub fn of(trail: &Trail, printer: &mut Printer) -> Printed {
+        let text = Some(printer.print(trail)).filter(|text| !text.is_empty()).unwrap_or(".").to_owned();
+        Printed { text, cuts: printer.cuts().collect() }
     }
 
     /// The last step is shown whether or not it fits.

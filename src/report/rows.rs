@@ -49,8 +49,7 @@ impl Row<'_> {
     }
 
     pub fn path(&self) -> String {
-        let mut path = String::new();
-        self.trail.print(&mut path);
+        let path = self.trail.path().to_string();
         if path.is_empty() { ".".into() } else { path }
     }
 

@@ -1,14 +1,15 @@
 //! Standard output, with Git's pager and colour settings.
 
 use std::borrow::Cow;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::{Child, Command, Stdio};
 
 use anstyle::{AnsiColor, Style};
+use rayon::prelude::*;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::git::Repo;
-use crate::resource::{is_hidden, printable};
+use crate::resource::{is_hidden, is_plain, printable};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -20,7 +21,10 @@ pub const BAD: Style = AnsiColor::Red.on_default();
 pub const OURS: Style = AnsiColor::Magenta.on_default();
 
 pub struct Screen {
-    out: BufWriter<Box<dyn Write>>,
+    /// What is not written yet.
+    buffer: Vec<u8>,
+    /// None for a part that is being drawn apart.
+    out: Option<Box<dyn Write + Send>>,
     pager: Option<Child>,
     color: bool,
     /// None where lines may be of any length.
@@ -37,7 +41,7 @@ impl Screen {
         let width = columns.or_else(|| Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into()));
         let color = std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
             && repo.is_some_and(|repo| repo.wants_color(is_terminal));
-        Screen { out: BufWriter::with_capacity(1 << 16, Box::new(io::stdout())), pager: None, color, width }
+        Screen { buffer: Vec::new(), out: Some(Box::new(io::stdout())), pager: None, color, width }
     }
 
     pub fn paged(repo: &Repo) -> Screen {
@@ -47,27 +51,40 @@ impl Screen {
         let unset = [("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
         screen.pager = command.args(["-c", &pager]).envs(unset).stdin(Stdio::piped()).spawn().ok();
         if let Some(input) = screen.pager.as_mut().and_then(|pager| pager.stdin.take()) {
-            screen.out = BufWriter::new(Box::new(input));
+            screen.out = Some(Box::new(input));
         }
         screen
     }
 
     pub fn row(&mut self, cells: &[Cell]) -> io::Result<()> {
-        // Padding is owed until something follows it, so no line ends in spaces.
-        let mut owed = 0;
+        let start = self.buffer.len();
         for Cell(text, style, columns) in cells {
             let text = printable(text);
             let text = columns.map_or(Cow::Borrowed(&*text), |columns| cut_end(&text, columns));
-            if !text.trim_start().is_empty() {
-                let style = if self.color { *style } else { PLAIN };
-                write!(self.out, "{:owed$}{style}{text}{style:#}", "", owed = owed.min(u16::MAX.into()))?;
-                owed = 0;
-            } else {
-                owed += text.len();
+            match self.color && !text.trim_start().is_empty() {
+                true => write!(self.buffer, "{style}{text}{style:#}")?,
+                false => self.buffer.extend(text.as_bytes()),
             }
-            owed += columns.map_or(0, |columns| columns.saturating_sub(width(&text)));
+            self.buffer
+                .resize(self.buffer.len() + columns.map_or(0, |columns| columns.saturating_sub(width(&text))), b' ');
         }
-        self.out.write_all(b"\n")
+        self.buffer.truncate(start + self.buffer[start..].trim_ascii_end().len());
+        self.write_all(b"\n")
+    }
+
+    /// Draws the parts on every core, and prints them in order.
+    pub fn parts<T: Sync>(
+        &mut self,
+        parts: &[T],
+        draw: impl Fn(&mut Screen, &T) -> io::Result<()> + Sync,
+    ) -> io::Result<()> {
+        let (color, width) = (self.color, self.width);
+        let draft = |part: &T| {
+            let mut draft = Screen { buffer: Vec::new(), out: None, pager: None, color, width };
+            draw(&mut draft, part).map(|()| std::mem::take(&mut draft.buffer))
+        };
+        let batches = parts.chunks(256).map(|parts| parts.par_iter().with_max_len(1).map(draft).collect::<Vec<_>>());
+        batches.flatten().try_for_each(|bytes| self.write_all(&bytes?))
     }
 
     pub fn line(&mut self, text: &str, style: Style) -> io::Result<()> {
@@ -80,7 +97,7 @@ impl Screen {
 
     /// For JSON and for our own YAML.
     pub fn data(&mut self) -> impl Write {
-        Escaping(&mut self.out)
+        Escaping(self)
     }
 
     pub fn json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
@@ -90,7 +107,22 @@ impl Screen {
 
     /// Waits until the user has left the pager.
     pub fn finish(mut self) -> io::Result<()> {
-        self.out.flush()
+        self.flush()
+    }
+}
+
+impl Write for Screen {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.buffer.extend(bytes);
+        if self.buffer.len() >= 1 << 16 {
+            self.flush()?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let Some(out) = &mut self.out else { return Ok(()) };
+        out.write_all(self.buffer.drain(..).as_slice()).and_then(|()| out.flush())
     }
 }
 
@@ -122,14 +154,14 @@ impl<W: Write> Write for Escaping<W> {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        self.out = BufWriter::new(Box::new(io::sink()));
+        self.out = None;
         let _ = self.pager.as_mut().map(Child::wait);
     }
 }
 
 /// In columns, as it will be printed.
 pub fn width(text: &str) -> usize {
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) { text.len() } else { printable(text).width() }
+    if is_plain(text) { text.len() } else { printable(text).width() }
 }
 
 fn take_columns(chars: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item = char> {

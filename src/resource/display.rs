@@ -60,7 +60,7 @@ pub fn is_hidden(c: char) -> bool {
 
 /// Text with its hidden characters written as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
+    if is_plain(text) || !text.contains(is_hidden) {
         return text.into();
     }
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
@@ -68,4 +68,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 pub fn address_of(label: &Label, path: &Path) -> String {
     if path.0.is_empty() { label.to_string() } else { format!("{label}:{path}") }
+}
+
+/// Printable ASCII alone. Looking at every byte lets the compiler look at many at once.
+pub fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |so_far, byte| so_far & (b' '..=b'~').contains(&byte))
 }

@@ -11,7 +11,7 @@ mod similarity;
 mod snapshot;
 mod trail;
 
-pub use display::{MASK, address_of, brief, is_hidden, masked, printable};
+pub use display::{MASK, address_of, brief, is_hidden, is_plain, masked, printable};
 pub use fields::{Field, fields};
 pub use identity::{Label, Name, Resource, resources_of};
 pub use items::{ItemName, Pairing, name_items, pair_items, same_but_for_order};
@@ -20,4 +20,4 @@ pub use schema::{Catalog, Schema};
 pub use select::{Reach, nearest, reach, reaches, selects};
 pub use similarity::text_similarity;
 pub use snapshot::{Content, File, Files, Snapshot};
-pub use trail::Trail;
+pub use trail::{Printer, Trail};

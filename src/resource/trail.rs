@@ -135,13 +135,6 @@ impl Trail {
         self.0.id
     }
 
-    pub fn print(&self, out: &mut String) {
-        if let Some(parent) = self.parent() {
-            parent.print(out);
-            self.0.shown.print(out);
-        }
-    }
-
     /// Whether the pattern and this trail agree as far as the shorter one goes.
     pub fn follows(&self, pattern: &Path) -> bool {
         self.follows_in(pattern, usize::MAX)
@@ -189,4 +182,36 @@ impl Hop {
 
 fn has_all(own: &[(Key, Word)], wanted: &[(Key, Word)]) -> bool {
     wanted.iter().all(|(key, word)| own.iter().any(|(field, text)| field == key && word.matches(text.text())))
+}
+
+/// Prints one trail after another, and only what each does not share with the one before.
+#[derive(Default)]
+pub struct Printer {
+    text: String,
+    /// Each step's trail, and where it ends in the text.
+    steps: Vec<(Trail, usize)>,
+}
+
+impl Printer {
+    pub fn print(&mut self, trail: &Trail) -> &str {
+        match trail.parent() {
+            Some(parent)
+                if !self.steps.get(trail.depth() - 1).is_some_and(|(own, _)| Arc::ptr_eq(&own.0, &trail.0)) =>
+            {
+                self.print(parent);
+                trail.0.shown.print(&mut self.text);
+                self.steps.push((trail.clone(), self.text.len()));
+            }
+            _ => {
+                self.steps.truncate(trail.depth());
+                self.text.truncate(self.steps.last().map_or(0, |(_, end)| *end));
+            }
+        }
+        &self.text
+    }
+
+    /// The places between the steps of the last trail.
+    pub fn cuts(&self) -> impl Iterator<Item = usize> {
+        self.steps.iter().map(|(_, end)| *end).take(self.steps.len().saturating_sub(1))
+    }
 }

@@ -21,7 +21,7 @@ const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\nbase/**
 pub struct Lineage {
     pub id: String,
     /// The names that it had before, oldest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub aliases: Vec<String>,
 }
 

@@ -76,3 +76,14 @@ fn a_damaged_cache_and_concurrent_runs_change_no_answer() {
         (1..=4).for_each(|n| assert_eq!(repo.read(&format!("../out{n}")), expected));
     }
 }
+
+#[test]
+fn a_new_commit_reads_no_old_version() {
+    let repo = Repo::with_base();
+    let first = repo.head();
+    repo.edit("base/app.yaml", "name: web", "name: store");
+    repo.run(&format!("git config-blame; rm -f .git/objects/$(git rev-parse {first}:base/app.yaml | sed 's|..|&/|')"));
+    repo.edit("base/app.yaml", "app:1", "app:2");
+    assert_eq!(repo.field("", "Deployment/store:spec.replicas")["commit"], first);
+    repo.refuses("rm -r .git/config-blame; git config-blame", &["cannot read an object"]);
+}

@@ -107,7 +107,7 @@ fn line_at(text: &str, at: usize) -> &str {
 
 /// A line's indentation and whether it starts a list item; `None` for a line without content.
 fn shape(line: &str) -> Option<(usize, bool)> {
-    let content = line.trim_start_matches(' ');
+    let content = &line[line.bytes().take_while(|&byte| byte == b' ').count()..];
     let is_item = content.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_whitespace));
     (!content.starts_with(['#', '\n', '\r', '\t'])).then_some((line.len() - content.len(), is_item))
 }
@@ -133,8 +133,8 @@ impl Shortener<'_> {
             let line = line_at(self.new, self.at);
             let mut changed = None;
             match shape(line) {
-                Some((indent, is_item)) if !top && (indent < own.0 || indent == own.0 && is_item != own.1) => return,
-                Some(found) if found.0 == own.0 => {
+                Some((indent, is_item)) if !top && (indent < own.0 || indent == own.0 && own.1 && !is_item) => return,
+                Some(found) if found == own => {
                     let mut whole = olds.get(next).filter(|old| self.is_unchanged(old, found)).map(|_| next);
                     if whole.is_none() {
                         let by_line = by_line.get_or_insert_with(|| {
@@ -149,7 +149,9 @@ impl Shortener<'_> {
                         let mut near =
                             alike[ahead.saturating_sub(CANDIDATES / 2)..].iter().take(CANDIDATES + CANDIDATES / 2);
                         whole = near.find(|&&n| self.is_unchanged(&olds[n], found)).copied();
-                        changed = alike.get(ahead).or(alike.last()).copied();
+                        // An item whose first line changed is most likely the next one.
+                        changed =
+                            alike.get(ahead).or(alike.last()).copied().or((own.1 && next < olds.len()).then_some(next));
                     }
                     if let Some(n) = whole {
                         self.elide(olds[n].1, found.0, in_run);
@@ -204,7 +206,12 @@ impl Shortener<'_> {
 pub fn headings(text: &str) -> String {
     let mut out = String::new();
     let mut skipping_below = None;
-    for line in text.split_inclusive('\n') {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        let line = &text[std::mem::replace(&mut start, end + 1)..=end];
+        if skipping_below.is_some() && line.starts_with("      ") {
+            continue;
+        }
         match (shape(line), skipping_below) {
             (None, Some(_)) => continue,
             (Some((indent, is_item)), Some(limit)) if indent > limit || indent == limit && is_item => continue,
