@@ -77,6 +77,8 @@ impl Repo {
             None => {
                 // Several readers may run at once, and Git's default gives each 96 MB.
                 let mut git = self.git().args(["-c", "core.deltaBaseCacheLimit=32m", "cat-file", "--batch"]);
+                // Else glibc gives each large blob's memory back, and the next one faults it in again.
+                git = git.env("MALLOC_MMAP_THRESHOLD_", "16777216").env("MALLOC_TRIM_THRESHOLD_", "33554432");
                 let mut child = git.command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().context(NOT_STARTED)?;
                 let output = BufReader::with_capacity(1 << 16, child.stdout.take().context(NOT_STARTED)?);
                 // With room for a large file, Git unpacks the next one while we parse.

@@ -76,7 +76,7 @@ impl Snapshot {
             let mut same = known.iter().filter_map(|known| known.files.get(&*path)).filter(|file| file.blob == blob);
             same.next().cloned().unwrap_or_else(|| Arc::new(File::parse(&path, blob.clone())))
         };
-        files.into_par_iter().map(parse).collect::<Vec<_>>().into_iter().collect()
+        Vec::from_iter(files).into_par_iter().with_max_len(1).map(parse).collect::<Vec<_>>().into_iter().collect()
     }
 
     pub fn blobs(&self) -> Files {

@@ -76,7 +76,8 @@ impl Standing {
         let all = present.chain(pairing.free_old().into_iter().map(|at| (None, olds.get(at).copied()))).collect_vec();
         let mut standing =
             Standing { resources: Vec::new(), ledgers, catalog: content.catalog(), positions: FxHashMap::default() };
-        standing.resources = all.into_par_iter().filter_map(|(own, old)| standing.hold(own, old)).collect();
+        standing.resources =
+            all.into_par_iter().with_max_len(1).filter_map(|(own, old)| standing.hold(own, old)).collect();
         standing.positions =
             standing.resources.iter().enumerate().rev().map(|(at, held)| (held.label.clone(), at)).collect();
         standing

@@ -211,3 +211,9 @@ fn a_file_that_no_longer_parses_stops_the_upgrade() {
     repo.edit("base/app.yaml", "replicas: 3", "replicas: [3");
     repo.refuses("git unit upgrade prod", &["their app.yaml:"]);
 }
+
+#[test]
+fn the_readmes_demo_runs() {
+    let out = Repo::new().run(concat!("'", env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh'"));
+    assert_has(&out, &["ours 10; upstream 2 → 3", "web:1.1", "Scale for the sale"]);
+}

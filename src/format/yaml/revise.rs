@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::build;
 use crate::format::{Entry, Form, Node, Revision, SyntaxError};
-use crate::tree::{Key, Value};
+use crate::tree::{Key, Kind, Value};
 
 /// A block entry that starts a line. It runs from that line to its next sibling's.
 pub struct Outline {
@@ -153,8 +153,11 @@ impl Shortener<'_> {
                         changed =
                             alike.get(ahead).or(alike.last()).copied().or((own.1 && next < olds.len()).then_some(next));
                     }
-                    if let Some(n) = whole {
-                        self.elide(olds[n].1, found.0, in_run);
+                    let entry = whole
+                        .map(|n| (n, olds[n].1.clone()))
+                        .or_else(|| Some((changed?, self.literal(olds[changed?].1, line, found)?)));
+                    if let Some((n, entry)) = entry {
+                        self.elide(&entry, found.0, in_run);
                         (next, in_run) = (n + 1, true);
                         continue;
                     }
@@ -183,6 +186,46 @@ impl Shortener<'_> {
             && bytes.ends_with(b"\n")
             && self.new.as_bytes()[self.at..].starts_with(bytes)
             && (self.at + old.len == self.new.len() || shape(line_at(self.new, self.at + old.len)).is_some_and(ends))
+    }
+
+    /// Reads a changed `key: |` entry if it is laid out plainly. Embedded files are large, and the parser is slower.
+    fn literal(&self, old: &Outline, head: &str, (indent, is_item): (usize, bool)) -> Option<Arc<Outline>> {
+        let strips = head.ends_with(": |-\n");
+        if is_item
+            || !old.portable
+            || head.contains(['#', '!'])
+            || old.value.kind() != Some(Kind::String)
+            || !strips && !head.ends_with(": |\n")
+        {
+            return None;
+        }
+        if head.trim_start().split_once(": |")?.0 != &**old.key.as_ref()? {
+            return None;
+        }
+        let body = &self.new[self.at + head.len()..];
+        let depth = body
+            .bytes()
+            .position(|byte| byte != b' ')
+            .filter(|&depth| depth > indent && !body[depth..].starts_with('\n'))?;
+        let (mut text, mut start) = (String::with_capacity(old.len), 0);
+        for end in memchr::memchr_iter(b'\n', body.as_bytes()) {
+            let line = &body[start..=end];
+            let Some(content) = line.strip_prefix(&body[..depth]).or((line == "\n").then_some(line)) else { break };
+            text.push_str(content);
+            start = end + 1;
+        }
+        let is_ended = start == body.len()
+            || shape(line_at(body, start)).is_some_and(|next| next.0 < indent || next == (indent, false));
+        let is_plain = text.bytes().fold(true, |so_far, byte| so_far & (matches!(byte, b' '..=b'~' | b'\n')));
+        text.truncate(text.trim_end_matches('\n').len() + usize::from(!strips));
+        let entry = || Outline {
+            key: old.key.clone(),
+            value: Value::string(text),
+            len: head.len() + start,
+            portable: true,
+            children: Vec::new(),
+        };
+        (is_ended && is_plain).then(entry).map(Arc::new)
     }
 
     fn elide(&mut self, old: &Arc<Outline>, indent: usize, in_run: bool) {
