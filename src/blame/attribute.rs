@@ -120,7 +120,7 @@ fn uncommitted(
         olds.extend(before.flatten().into_iter().flatten().zip(0..));
     }
     let pairing = match_resources(&olds.iter().map(|(it, _)| it).collect_vec(), &news.iter().collect_vec());
-    let marker = Marker::new(Oid::UNCOMMITTED, false, walker.keeps_log);
+    let marker = Marker::new(Oid::UNCOMMITTED, false, walker.terms.keeps_log);
     let mut annotations = FxHashMap::default();
     let mut tracks = FxHashMap::default();
     for (resource, old) in news.iter().zip(pairing.old_of).filter(|(it, _)| wanted.contains(&*it.label.file)) {

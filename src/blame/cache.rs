@@ -21,13 +21,20 @@ pub struct Cache {
     /// None turns the cache off.
     dir: Option<PathBuf>,
     salt: Vec<u8>,
+    /// Nothing was there when we began, so nothing is looked for.
+    is_new: bool,
     has_grown: AtomicBool,
 }
 
 impl Cache {
     pub fn new(dir: Option<PathBuf>, salt: &[u8]) -> Cache {
         let salt = [format!("{} {REVISION} ", env!("CARGO_PKG_VERSION")).as_bytes(), salt].concat();
-        Cache { dir, salt: xxh3_128(&salt).to_le_bytes().into(), has_grown: AtomicBool::new(false) }
+        Cache {
+            is_new: dir.as_ref().is_none_or(|dir| !dir.exists()),
+            dir,
+            salt: xxh3_128(&salt).to_le_bytes().into(),
+            has_grown: AtomicBool::new(false),
+        }
     }
 
     fn file(&self, key: &impl Serialize) -> Option<PathBuf> {
@@ -41,7 +48,7 @@ impl Cache {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &impl Serialize) -> Option<T> {
-        let file = self.file(key)?;
+        let file = (!self.is_new).then(|| self.file(key))??;
         let bytes = std::fs::read(&file).ok()?;
         let (checksum, body) = bytes.split_first_chunk()?;
         (*checksum == Cache::checksum(&file, body)).then(|| postcard::from_bytes(body).ok())?

@@ -29,7 +29,7 @@ pub struct Moves {
 /// The resources of a version of a file; none if it does not parse.
 pub fn resources(path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
     let (format, text) = (format::of(path)?, format::decode(bytes).ok()?);
-    let documents = if skim { format.skim(text).ok()? } else { format.parse(&text).ok()?.root.value.items().to_vec() };
+    let documents = if skim { format.skim(text).ok()? } else { format.revise(text, None).ok()?.documents };
     Some(resources_of(&path.into(), &documents))
 }
 

@@ -17,6 +17,8 @@ pub struct Blame {
     /// Of every commit named, but for [`Oid::UNCOMMITTED`].
     pub commits: FxHashMap<Oid, CommitInfo>,
     pub warnings: Vec<Warning>,
+    /// The files that were read. They are slow to free, so a program that is about to exit can leave that undone.
+    pub(super) parsed: Vec<super::subjects::Group>,
 }
 
 impl Blame {

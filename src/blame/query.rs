@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attribute::{Attributed, Attributor};
 use super::subjects::{Subject, read};
-use super::walk::Walker;
+use super::walk::{Terms, Walker};
 use super::{Blame, BlamedField, BlamedResource};
 use crate::git::{Oid, Repo, View, shown};
 use crate::problem::problem;
@@ -62,16 +62,19 @@ impl Skip {
 const FIRST_HORIZON: usize = 8;
 
 pub fn blame(repo: &Repo, query: &Query, progress: &dyn Progress) -> Result<Blame> {
-    let groups = read(repo, query)?;
+    let (groups, overrides) = rayon::join(|| read(repo, query), || repo.history_overrides());
+    let (groups, overrides) = (groups?, overrides?);
     let all = groups
         .iter()
         .flat_map(|group| group.subjects())
         .sorted_by(|a, b| a.label.file.cmp(&b.label.file))
         .collect_vec();
     let mut catalog = Catalog::default();
-    groups.iter().flat_map(|group| group.content.resources()).for_each(|(_, it)| catalog.learn(&it.value));
-    let walker =
-        |tip| Walker::new(repo, tip, &query.scope, catalog, query.skip.resolve(repo, tip)?, query.log, progress);
+    groups.iter().for_each(|group| catalog.extend(&group.standing.catalog));
+    let walker = |tip| {
+        let terms = Terms { overrides, catalog, skipped: query.skip.resolve(repo, tip)?, keeps_log: query.log };
+        anyhow::Ok(Walker::new(repo, tip, &query.scope, terms, progress))
+    };
     let walker = query.view.commit().map(walker).transpose()?;
     let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
     let resources = match &query.address {
@@ -82,9 +85,14 @@ pub fn blame(repo: &Repo, query: &Query, progress: &dyn Progress) -> Result<Blam
     let commits: FxHashSet<Oid> =
         fields.flat_map(|it| it.past.iter().map(|past| past.commit).chain([it.commit])).dedup().collect();
     let commits = repo.commit_infos(commits.into_iter().filter(|commit| !commit.is_zero()))?;
-    let mut blame = Blame { resources, commits, warnings: groups.iter().flat_map(|group| group.warnings()).collect() };
+    let mut blame = Blame {
+        resources,
+        commits,
+        warnings: groups.iter().flat_map(|group| group.warnings()).collect(),
+        parsed: Vec::new(),
+    };
     drop(all);
-    rayon::spawn(move || drop(groups));
+    blame.parsed = groups;
     if query.follow_upstream {
         super::follow::follow(repo, query, &mut blame, progress)?;
     }

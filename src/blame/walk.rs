@@ -77,12 +77,19 @@ impl<K: Hash + Eq, V> Memo<K, V> {
     }
 }
 
-pub struct Walker<'a> {
-    pub repo: &'a Repo,
-    pub progress: &'a dyn Progress,
+/// All that marks depend on, besides the commits.
+pub struct Terms {
+    /// From [`Repo::history_overrides`].
+    pub overrides: Vec<u8>,
     pub catalog: Catalog,
     pub skipped: FxHashSet<Oid>,
     pub keeps_log: bool,
+}
+
+pub struct Walker<'a> {
+    pub repo: &'a Repo,
+    pub progress: &'a dyn Progress,
+    pub terms: Terms,
     tip: Oid,
     history_cache: Cache,
     cache: Cache,
@@ -94,35 +101,25 @@ pub struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(
-        repo: &'a Repo,
-        tip: Oid,
-        scope: &str,
-        catalog: Catalog,
-        skipped: FxHashSet<Oid>,
-        keeps_log: bool,
-        progress: &'a dyn Progress,
-    ) -> Result<Self> {
+    pub fn new(repo: &'a Repo, tip: Oid, scope: &str, terms: Terms, progress: &'a dyn Progress) -> Self {
         let dir = repo.data_dir().join("cache");
-        let overrides = repo.history_overrides()?;
         let mut salt = xxhash_rust::xxh3::Xxh3::new();
-        (&overrides, &catalog, skipped.iter().sorted().collect_vec()).hash(&mut salt);
-        let cache = Cache::new(Some(dir.clone()).filter(|_| !keeps_log), &salt.digest128().to_le_bytes());
-        let (history_cache, histories, scope) = (Cache::new(Some(dir), &overrides), Mutex::default(), scope.to_owned());
-        Ok(Walker {
+        (&terms.overrides, &terms.catalog, terms.skipped.iter().sorted().collect_vec()).hash(&mut salt);
+        let cache = Cache::new(Some(dir.clone()).filter(|_| !terms.keeps_log), &salt.digest128().to_le_bytes());
+        let history_cache = Cache::new(Some(dir), &terms.overrides);
+        let (histories, annotations, moves) = (Mutex::default(), Memo::new(), Memo::new());
+        Walker {
             repo,
             progress,
-            catalog,
-            skipped,
-            keeps_log,
+            terms,
             tip,
             history_cache,
             cache,
             histories,
-            scope,
-            annotations: Memo::new(),
-            moves: Memo::new(),
-        })
+            scope: scope.to_owned(),
+            annotations,
+            moves,
+        }
     }
 
     /// A history that covers the path. For a path outside the scope, that of the directory beside the scope is read;
@@ -338,7 +335,7 @@ impl<'a> Walker<'a> {
                 }
             }
         }
-        let marker = Marker::new(commit, self.skipped.contains(&commit), self.keeps_log);
+        let marker = Marker::new(commit, self.terms.skipped.contains(&commit), self.terms.keeps_log);
         let track = |(position, resource): (usize, &Resource)| {
             self.track(
                 &marker,
@@ -372,7 +369,7 @@ impl<'a> Walker<'a> {
             None => Arc::new(Lineage::fresh(&resource.label)),
         };
         Track {
-            mark: marker.mark(&resource.value, &parents, &self.catalog.schema(resource.label.name.as_ref())),
+            mark: marker.mark(&resource.value, &parents, &self.terms.catalog.schema(resource.label.name.as_ref())),
             lineage,
         }
     }

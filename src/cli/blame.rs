@@ -77,14 +77,9 @@ impl Args {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = Repo::discover()?;
         let lineages = matches!(self.output, Output::Sources | Output::Jq(_));
-        let (skip, sieve) = (self.filters.skip(&repo)?, self.filters.sieve()?);
-        let query = Query {
-            skip,
-            log: self.log,
-            follow_upstream: self.follow_upstream,
-            lineages,
-            ..query(&repo, &self.words)?
-        };
+        let (skip, query) = rayon::join(|| self.filters.skip(&repo), || query(&repo, &self.words));
+        let (skip, sieve) = (skip?, self.filters.sieve()?);
+        let query = Query { skip, log: self.log, follow_upstream: self.follow_upstream, lineages, ..query? };
         let mut found = blame(&repo, &query, &Meter::new())?;
         report::blame_warnings(&repo, &found.warnings);
         if found.resources.is_empty() && found.warnings.is_empty() {

@@ -27,7 +27,7 @@ pub trait Format: Sync {
 
     /// Reads the data alone. A format may skip what has not changed since `earlier`.
     fn revise(&self, text: String, _earlier: Option<&Revision>) -> Result<Revision, SyntaxError> {
-        Ok(Revision { documents: self.parse(&text)?.root.value.items().to_vec(), memory: Box::new(()) })
+        self.parse(&text).map(Revision::of)
     }
 
     /// Reads no less of each document than names a Kubernetes object.
@@ -70,6 +70,12 @@ pub struct Spelling {
 pub struct Revision {
     pub documents: Vec<Value>,
     memory: Box<dyn Any + Send + Sync>,
+}
+
+impl Revision {
+    fn of(tree: Tree) -> Revision {
+        Revision { documents: tree.root.value.items().to_vec(), memory: Box::new(()) }
+    }
 }
 
 /// The format that a file's name calls for. Lock files have none: their own tools regenerate them.

@@ -161,7 +161,12 @@ impl Drop for Screen {
 
 /// In columns, as it will be printed.
 pub fn width(text: &str) -> usize {
-    if is_plain(text) { text.len() } else { printable(text).width() }
+    if is_plain(text) {
+        text.len()
+    } else {
+        text.split('…').map(|part| if is_plain(part) { part.len() } else { printable(part).width() } + 1).sum::<usize>()
+            - 1
+    }
 }
 
 fn take_columns(chars: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item = char> {

@@ -60,7 +60,7 @@ pub fn is_hidden(c: char) -> bool {
 
 /// Text with its hidden characters written as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if is_plain(text) || !text.contains(is_hidden) {
+    if is_plain(text) || text.split('…').all(|part| is_plain(part) || !part.contains(is_hidden)) {
         return text.into();
     }
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()

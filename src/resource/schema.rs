@@ -107,6 +107,10 @@ impl Catalog {
         self.0.insert((group.into(), kind.into()), Schema::new(Vec::new(), fields));
     }
 
+    pub fn extend(&mut self, other: &Catalog) {
+        self.0.extend(other.0.clone());
+    }
+
     /// Built-in kinds are looked up without their group, which has changed over the years for some.
     pub fn schema(&self, name: Option<&Name>) -> Schema {
         let Some(name) = name else { return Schema::default() };

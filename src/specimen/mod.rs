@@ -147,10 +147,11 @@ impl Dialect {
 }
 
 fn scalar(dice: &mut Dice) -> Shape {
-    match dice.below(6) {
+    match dice.below(7) {
         0 | 1 => Shape::Number(fresh(dice)),
         2 => Shape::Text(format!("é {}: #x, [y]", fresh(dice))),
         3 => Shape::Text(format!("one\ntwo {}\n", fresh(dice))),
+        4 => Shape::Text(format!("a long text {}", fresh(dice))),
         _ => Shape::Text(format!("v{}", fresh(dice))),
     }
 }

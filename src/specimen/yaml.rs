@@ -20,6 +20,9 @@ fn block(items: &[Item], is_map: bool, indent: usize, layout: Layout) -> String 
                 format!(" |{beside}\n{}", text.lines().map(|line| format!("{:inner$}{line}\n", "")).collect::<String>())
             }
             Shape::Text(text) if !text.contains('\n') && style < 3 => format!(" '{text}'{beside}\n"),
+            Shape::Text(text) if text.starts_with("a long") && style < 6 => {
+                format!(" {}{beside}\n", text.replacen(' ', &format!("\n{:inner$}", ""), 2))
+            }
             Shape::Map(_) | Shape::List(_) if style == 0 => format!(" {}{beside}\n", inline(&item.value())),
             Shape::Map(children) | Shape::List(children) if style == 1 => {
                 let is_map = matches!(item.shape, Shape::Map(_));

@@ -1,6 +1,8 @@
 //! YAML, read as Kubernetes reads it.
 
 mod build;
+mod outline;
+mod plain;
 mod print;
 mod revise;
 mod scalar;

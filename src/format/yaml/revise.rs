@@ -1,27 +1,17 @@
 //! Reads a new version of a file without parsing the entries whose bytes are unchanged.
 //!
-//! Each run of unchanged block entries is replaced by a one-line stand-in, and the parser reads what is left. The
+//! Each run of block entries that are unchanged, or that [`plain`] can read, is replaced by a one-line stand-in, and the parser reads what is left. The
 //! matching may guess freely, because the parser checks it: unless every stand-in comes out as an entry of a block
 //! collection, the whole text is parsed.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
 
-use super::build;
-use crate::format::{Entry, Form, Node, Revision, SyntaxError};
-use crate::tree::{Key, Kind, Value};
-
-/// A block entry that starts a line. It runs from that line to its next sibling's.
-pub struct Outline {
-    pub key: Option<Key>,
-    pub value: Value,
-    len: usize,
-    /// It has no anchor or alias, so its bytes alone decide its value.
-    portable: bool,
-    /// They fill the end of this entry, one after another.
-    children: Vec<Arc<Outline>>,
-}
+use super::outline::{Outline, Placed, Shape, Texts, is_own, is_portable, line_at, placed};
+use super::{build, plain};
+use crate::format::{Entry, Node, Revision, SyntaxError};
 
 /// A run of old entries, and its stand-in.
 pub struct Graft {
@@ -39,20 +29,25 @@ pub struct Memory {
 }
 
 pub fn revise(text: String, earlier: Option<&Memory>) -> Result<Revision, SyntaxError> {
-    let shortened = earlier.and_then(|earlier| {
-        let mut short = Shortener { old: &earlier.text, new: &text, at: 0, out: String::new(), grafts: Vec::new() };
-        short.level(&earlier.entries.iter().map(|(at, entry)| (*at, entry)).collect::<Vec<_>>(), true);
-        Some((build::parse(&short.out, &short.grafts).ok()?, short.grafts))
-    });
-    let (tree, grafts) = match shortened {
-        Some(found) => found,
-        None => (build::parse(&text, &[])?, Vec::new()),
+    // Lines are told apart by their line feeds here, and YAML also ends one at a lone carriage return.
+    if memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| text.as_bytes().get(at + 1) != Some(&b'\n')) {
+        return Ok(Revision::of(build::parse(&text, &[])?));
+    }
+    let texts = Texts { old: earlier.map_or("", |earlier| &earlier.text), new: &text };
+    let mut short = Shortener { texts, at: 0, out: String::new(), grafts: Vec::new() };
+    short.level(
+        &earlier.iter().flat_map(|earlier| &earlier.entries).map(|(at, entry)| (*at, entry)).collect_vec(),
+        true,
+    );
+    let (tree, grafts) = match build::parse(&short.out, &short.grafts) {
+        Ok(tree) => (tree, short.grafts),
+        Err(_) => (build::parse(&text, &[])?, Vec::new()),
     };
     let mut entries = Vec::new();
     for document in tree.root.entries() {
         let end = whole_offset(&grafts, document.node.span.end);
         let children = outline(&document.node, end, &grafts);
-        entries.extend(with_offsets(&children, end).into_iter().map(|(at, child)| (at, child.clone())));
+        entries.extend(placed(&children, end).into_iter().map(|(at, child)| (at, child.clone())));
     }
     Ok(Revision { documents: tree.root.value.items().to_vec(), memory: Box::new(Memory { text, entries }) })
 }
@@ -60,15 +55,6 @@ pub fn revise(text: String, earlier: Option<&Memory>) -> Result<Revision, Syntax
 fn whole_offset(grafts: &[Graft], offset: usize) -> usize {
     let before = grafts.partition_point(|graft| graft.ends.0 <= offset);
     before.checked_sub(1).map_or(offset, |last| offset - grafts[last].ends.0 + grafts[last].ends.1)
-}
-
-fn with_offsets(children: &[Arc<Outline>], end: usize) -> Vec<(usize, &Arc<Outline>)> {
-    let mut at = end.saturating_sub(children.iter().map(|child| child.len).sum());
-    let place = |child: &Arc<Outline>| {
-        at += child.len;
-        at - child.len
-    };
-    children.iter().map(place).zip(children).collect()
 }
 
 /// The outlines of a node's entries, the last of which runs to `end` in the whole text.
@@ -91,74 +77,50 @@ fn outline(node: &Node, end: usize, grafts: &[Graft]) -> Vec<Arc<Outline>> {
     outlines
 }
 
-/// Whether the entry itself, its children aside, has no anchor or alias.
-fn is_own(entry: &Entry) -> bool {
-    entry.node.anchor.is_none() && !matches!(entry.node.form, Form::Alias(_)) && !entry.odd_key
-}
-
-fn is_portable(entry: &Entry) -> bool {
-    is_own(entry) && entry.node.entries().iter().all(is_portable)
-}
-
-fn line_at(text: &str, at: usize) -> &str {
-    let rest = text.get(at..).unwrap_or("");
-    &rest[..memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |found| found + 1)]
-}
-
-/// A line's indentation and whether it starts a list item; `None` for a line without content.
-fn shape(line: &str) -> Option<(usize, bool)> {
-    let content = &line[line.bytes().take_while(|&byte| byte == b' ').count()..];
-    let is_item = content.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_whitespace));
-    (!content.starts_with(['#', '\n', '\r', '\t'])).then_some((line.len() - content.len(), is_item))
-}
-
 struct Shortener<'a> {
-    old: &'a str,
-    new: &'a str,
+    texts: Texts<'a>,
     at: usize,
     out: String,
     grafts: Vec<Graft>,
 }
 
-/// How many old entries with the same first line are tried for a whole match.
-const CANDIDATES: usize = 8;
+/// How many old entries with the same first line are tried for a whole match, on each side of the expected one.
+const CANDIDATES: usize = 6;
 
 impl Shortener<'_> {
     /// Goes through the lines of one collection, whose entries were `olds`. The top level runs to the end.
-    fn level(&mut self, olds: &[(usize, &Arc<Outline>)], top: bool) {
-        let own = olds.first().and_then(|(at, _)| shape(line_at(self.old, *at))).unwrap_or((0, false));
-        let mut by_line: Option<FxHashMap<&str, Vec<usize>>> = None;
+    fn level(&mut self, olds: &[Placed], top: bool) {
+        let texts = self.texts;
+        let own = olds.first().and_then(|(at, _)| Shape::of(line_at(texts.old, *at))).unwrap_or_default();
+        let by_line = LazyCell::new(|| (0..olds.len()).into_group_map_by(|&n| line_at(texts.old, olds[n].0)));
         let (mut next, mut in_run) = (0, false);
-        while self.at < self.new.len() {
-            let line = line_at(self.new, self.at);
+        while self.at < texts.new.len() {
+            let line = line_at(texts.new, self.at);
             let mut changed = None;
-            match shape(line) {
-                Some((indent, is_item)) if !top && (indent < own.0 || indent == own.0 && own.1 && !is_item) => return,
-                Some(found) if found == own => {
-                    let mut whole = olds.get(next).filter(|old| self.is_unchanged(old, found)).map(|_| next);
-                    if whole.is_none() {
-                        let by_line = by_line.get_or_insert_with(|| {
-                            let mut index = FxHashMap::<_, Vec<_>>::default();
-                            olds.iter()
-                                .enumerate()
-                                .for_each(|(n, (at, _))| index.entry(line_at(self.old, *at)).or_default().push(n));
-                            index
-                        });
+            match Shape::of(line) {
+                Some(shape) if !top && shape != own && own.is_ended_by(line) => return,
+                Some(shape) if shape == own => {
+                    let is_unchanged =
+                        |&n: &usize| olds.get(n).is_some_and(|&old| texts.is_unchanged(old, self.at, shape));
+                    let whole = Some(next).filter(is_unchanged).or_else(|| {
                         let alike = by_line.get(line).map_or(&[][..], Vec::as_slice);
                         let ahead = alike.partition_point(|&n| n < next);
-                        let mut near =
-                            alike[ahead.saturating_sub(CANDIDATES / 2)..].iter().take(CANDIDATES + CANDIDATES / 2);
-                        whole = near.find(|&&n| self.is_unchanged(&olds[n], found)).copied();
                         // An item whose first line changed is most likely the next one.
-                        changed =
-                            alike.get(ahead).or(alike.last()).copied().or((own.1 && next < olds.len()).then_some(next));
-                    }
-                    let entry = whole
-                        .map(|n| (n, olds[n].1.clone()))
-                        .or_else(|| Some((changed?, self.literal(olds[changed?].1, line, found)?)));
-                    if let Some((n, entry)) = entry {
-                        self.elide(&entry, found.0, in_run);
-                        (next, in_run) = (n + 1, true);
+                        changed = alike
+                            .get(ahead)
+                            .or(alike.last())
+                            .copied()
+                            .or((own.is_item && next < olds.len()).then_some(next));
+                        alike[ahead.saturating_sub(CANDIDATES)..]
+                            .iter()
+                            .copied()
+                            .take(2 * CANDIDATES)
+                            .find(is_unchanged)
+                    });
+                    let read = || plain::entry(texts, self.at, shape, changed.map(|n| olds[n])).map(Arc::new);
+                    if let Some(entry) = whole.map(|n| olds[n].1.clone()).or_else(read) {
+                        self.elide(entry, shape.indent, in_run);
+                        (next, in_run) = (whole.or(changed).map_or(next, |n| n + 1), true);
                         continue;
                     }
                 }
@@ -170,76 +132,25 @@ impl Shortener<'_> {
             if let Some(n) = changed {
                 let (at, old) = olds[n];
                 if !old.children.is_empty() {
-                    self.level(&with_offsets(&old.children, at + old.len), false);
+                    self.level(&placed(&old.children, at + old.len), false);
                 }
                 next = n + 1;
             }
         }
     }
 
-    /// The old entry's bytes come next, and the line after them cannot continue it.
-    fn is_unchanged(&self, (at, old): &(usize, &Arc<Outline>), (indent, is_item): (usize, bool)) -> bool {
-        let Some(bytes) = self.old.as_bytes().get(*at..at + old.len) else { return false };
-        let ends = |(next, next_is_item): (usize, bool)| next < indent || next == indent && (is_item || !next_is_item);
-        old.portable
-            && is_item == old.key.is_none()
-            && bytes.ends_with(b"\n")
-            && self.new.as_bytes()[self.at..].starts_with(bytes)
-            && (self.at + old.len == self.new.len() || shape(line_at(self.new, self.at + old.len)).is_some_and(ends))
-    }
-
-    /// Reads a changed `key: |` entry if it is laid out plainly. Embedded files are large, and the parser is slower.
-    fn literal(&self, old: &Outline, head: &str, (indent, is_item): (usize, bool)) -> Option<Arc<Outline>> {
-        let strips = head.ends_with(": |-\n");
-        if is_item
-            || !old.portable
-            || head.contains(['#', '!'])
-            || old.value.kind() != Some(Kind::String)
-            || !strips && !head.ends_with(": |\n")
-        {
-            return None;
-        }
-        if head.trim_start().split_once(": |")?.0 != &**old.key.as_ref()? {
-            return None;
-        }
-        let body = &self.new[self.at + head.len()..];
-        let depth = body
-            .bytes()
-            .position(|byte| byte != b' ')
-            .filter(|&depth| depth > indent && !body[depth..].starts_with('\n'))?;
-        let (mut text, mut start) = (String::with_capacity(old.len), 0);
-        for end in memchr::memchr_iter(b'\n', body.as_bytes()) {
-            let line = &body[start..=end];
-            let Some(content) = line.strip_prefix(&body[..depth]).or((line == "\n").then_some(line)) else { break };
-            text.push_str(content);
-            start = end + 1;
-        }
-        let is_ended = start == body.len()
-            || shape(line_at(body, start)).is_some_and(|next| next.0 < indent || next == (indent, false));
-        let is_plain = text.bytes().fold(true, |so_far, byte| so_far & (matches!(byte, b' '..=b'~' | b'\n')));
-        text.truncate(text.trim_end_matches('\n').len() + usize::from(!strips));
-        let entry = || Outline {
-            key: old.key.clone(),
-            value: Value::string(text),
-            len: head.len() + start,
-            portable: true,
-            children: Vec::new(),
-        };
-        (is_ended && is_plain).then(entry).map(Arc::new)
-    }
-
-    fn elide(&mut self, old: &Arc<Outline>, indent: usize, in_run: bool) {
-        self.at += old.len;
-        match self.grafts.last_mut().filter(|graft| in_run && graft.entries[0].key.is_some() == old.key.is_some()) {
+    fn elide(&mut self, entry: Arc<Outline>, indent: usize, in_run: bool) {
+        self.at += entry.len;
+        match self.grafts.last_mut().filter(|_| in_run) {
             Some(graft) => {
-                graft.entries.push(old.clone());
+                graft.entries.push(entry);
                 graft.ends.1 = self.at;
             }
             None => {
                 self.out.extend(std::iter::repeat_n(' ', indent));
                 let head = self.out.len();
-                self.out.push_str(if old.key.is_some() { "_: {}\n" } else { "- {}\n" });
-                self.grafts.push(Graft { head, entries: vec![old.clone()], ends: (self.out.len(), self.at) });
+                self.out.push_str(if entry.key.is_some() { "_: ''\n" } else { "- ''\n" });
+                self.grafts.push(Graft { head, entries: vec![entry], ends: (self.out.len(), self.at) });
             }
         }
     }
@@ -255,11 +166,11 @@ pub fn headings(text: &str) -> String {
         if skipping_below.is_some() && line.starts_with("      ") {
             continue;
         }
-        match (shape(line), skipping_below) {
+        match (Shape::of(line), skipping_below) {
             (None, Some(_)) => continue,
-            (Some((indent, is_item)), Some(limit)) if indent > limit || indent == limit && is_item => continue,
+            (Some(Shape { indent, is_item }), Some(limit)) if indent > limit || indent == limit && is_item => continue,
             // In a `kind: List`, the objects' own keys are indented.
-            (Some((indent, _)), _) if indent <= 4 && matches!(line.trim(), "spec:" | "data:") => {
+            (Some(Shape { indent, .. }), _) if indent <= 4 && matches!(line.trim(), "spec:" | "data:") => {
                 skipping_below = Some(indent)
             }
             _ => skipping_below = None,
