@@ -1,6 +1,6 @@
 //! Git's own merge by line, in this process. It touches no repository and no file.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use git2::{MergeFileInput, MergeFileOptions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,16 @@ pub struct Markers {
 
 /// The merged text, and whether it is free of conflicts.
 pub fn line_merge(base: &[u8], ours: &[u8], theirs: &[u8], markers: Option<&Markers>) -> Result<(Vec<u8>, bool)> {
-    let [base, ours, theirs] = [base, ours, theirs].map(|text| {
+    // `merge_file` needs libgit2 to have been started, and unlike this constructor, does not start it.
+    git2::Buf::new();
+    // Reading an empty result is unsound in git2, so every side gets a first line. Markers take their line ends from it.
+    let first: &[u8] = if ours.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r")) {
+        b"\x01\r\n"
+    } else {
+        b"\x01\n"
+    };
+    let texts = [base, ours, theirs].map(|text| [first, text].concat());
+    let [base, ours, theirs] = texts.each_ref().map(|text| {
         let mut input = MergeFileInput::new();
         input.content(text);
         input
@@ -46,5 +55,20 @@ pub fn line_merge(base: &[u8], ours: &[u8], theirs: &[u8], markers: Option<&Mark
             .style_zdiff3(*style == ConflictStyle::Zdiff3);
     }
     let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options))?;
-    Ok((result.content().to_vec(), result.is_automergeable()))
+    Ok((
+        result.content().strip_prefix(first).context("the merge lost its first line")?.to_vec(),
+        result.is_automergeable(),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_first_call_works_and_the_result_may_be_empty() {
+        let merged = |base: &str, ours: &str, theirs: &str| {
+            super::line_merge(base.as_bytes(), ours.as_bytes(), theirs.as_bytes(), None).unwrap()
+        };
+        assert_eq!(merged("a\n\nb\n", "A\n\nb\n", "a\n\nB\n"), (b"A\n\nB\n".to_vec(), true));
+        assert_eq!(merged("a\n", "", "a\n"), (Vec::new(), true));
+    }
 }
