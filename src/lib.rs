@@ -5,6 +5,9 @@
 mod blame;
 mod cli;
 mod format;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod git;
 mod merge;
 mod ops;

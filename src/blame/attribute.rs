@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::mark::{ChangeKind, Marker, Stamp};
+use super::reader::Reader;
 use super::subjects::Subject;
-use super::walk::{Annotation, Track, Walker};
-use super::{BlamedField, BlamedResource, Past, moves};
-use crate::format;
+use super::walk::{Annotation, Job, Track, Walker};
+use super::{BlamedField, BlamedResource, Past};
+use crate::format::Formats;
 use crate::git::{Oid, Repo, View, join};
 use crate::resource::{Field, Label, Resource, Trail, match_resources};
 use crate::unit::{DIGESTS, Flagged, Origin};
@@ -41,12 +42,14 @@ impl Attributor<'_> {
         if files.iter().any(|(_, it)| is_dirty(&it[0].label.file)) {
             edited = uncommitted(self.repo, walker, self.view, subjects, horizon)?;
         }
-        walker.prefetch(files.iter().map(|(_, it)| &*it[0].label.file))?;
+        walker.prefetch(files.iter().filter_map(|(_, it)| job(it[0], horizon)))?;
         // The largest first, so that no core is left with one of them at the end.
         files.sort_by_key(|(_, subjects)| std::cmp::Reverse(subjects[0].place.map(|(file, _)| file.blob.bytes.len())));
         let one_file = |(order, subjects): (usize, &[&Subject])| {
             let path = &subjects[0].label.file;
-            let annotation = (!is_dirty(path)).then(|| walker.annotate(path, horizon)).transpose()?;
+            let annotation = (!is_dirty(path))
+                .then(|| job(subjects[0], horizon).map_or(Ok(Arc::default()), |job| walker.annotate(job)))
+                .transpose()?;
             let blamed = subjects.iter().map(|subject| {
                 let Some(annotation) = &annotation else {
                     return Ok(join_flags(subject, subject.place.and(edited.get(&subject.label)), Oid::UNCOMMITTED));
@@ -82,52 +85,48 @@ impl Attributor<'_> {
     }
 }
 
+/// The walk of a subject's file, if the file is there.
+fn job<'a>(subject: &'a Subject, horizon: Option<usize>) -> Option<Job<'a>> {
+    let file = subject.group.content.files.get(&subject.held.label.file)?;
+    Some(Job { path: &subject.label.file, reader: Reader::of(file)?, horizon })
+}
+
 /// Marks the edited files' resources as if the edits were one more commit.
-fn uncommitted(
+fn uncommitted<'a>(
     repo: &Repo,
     walker: &Walker,
-    view: &View,
-    subjects: &[&Subject],
+    view: &'a View,
+    subjects: &[&'a Subject],
     horizon: Option<usize>,
 ) -> Result<FxHashMap<Label, Track>> {
-    let dirty = view.dirty().iter().filter(|path| format::of(path).is_some()).collect_vec();
-    let wanted: FxHashSet<&str> = subjects.iter().map(|it| &*it.label.file).collect();
-    let (mut olds, mut news) = (Vec::<(Resource, usize)>::new(), Vec::new());
-    let now = repo.work_files(&dirty.iter().copied().cloned().collect_vec())?;
-    for path in dirty {
-        news.extend(
-            now.get(path).and_then(|blob| moves::resources(path, blob.bytes.to_vec(), false)).unwrap_or_default(),
-        );
-        let committed = view
-            .commit()
-            .map(|head| repo.entry(head, path))
-            .transpose()?
-            .flatten()
-            .filter(|entry| entry.mode.is_regular());
-        let mut before = committed
-            .map(|entry| repo.object(entry.oid))
-            .transpose()?
-            .map(|bytes| moves::resources(path, bytes, false));
-        if let (Some(None), true) = (&before, wanted.contains(&**path)) {
+    let wanted: FxHashMap<&str, Job> =
+        subjects.iter().filter_map(|it| job(it, horizon)).map(|it| (it.path, it)).collect();
+    let other = |path: &'a str| Some(Job { path, reader: Reader::open_for(Formats::of_repo(repo).of(path)?), horizon });
+    let jobs =
+        view.dirty().iter().filter_map(|path| wanted.get(&**path).copied().or_else(|| other(path))).collect_vec();
+    let (mut olds, mut news) = (Vec::<(Resource, usize, Job)>::new(), Vec::new());
+    let now = repo.work_files(&jobs.iter().map(|job| job.path.to_owned()).collect_vec())?;
+    for job in jobs {
+        let read = |bytes: Vec<u8>| job.reader.read(bytes, None).map(|it| it.resources(&job.path.into()));
+        news.extend(now.get(job.path).and_then(|blob| read(blob.bytes.to_vec())).unwrap_or_default());
+        let committed = view.commit().map(|head| repo.entry(head, job.path)).transpose()?.flatten();
+        let mut before =
+            committed.filter(|it| it.mode.is_regular()).map(|it| repo.object(it.oid)).transpose()?.map(read);
+        if let (Some(None), true) = (&before, wanted.contains_key(job.path)) {
             // HEAD's version does not parse, and is looked through.
-            before = walker
-                .annotate(path, horizon)?
-                .blob
-                .map(|blob| repo.object(blob))
-                .transpose()?
-                .map(|bytes| moves::resources(path, bytes, false));
+            before = walker.annotate(job)?.blob.map(|blob| repo.object(blob)).transpose()?.map(read);
         }
-        olds.extend(before.flatten().into_iter().flatten().zip(0..));
+        olds.extend(before.flatten().into_iter().flatten().enumerate().map(|(position, it)| (it, position, job)));
     }
-    let pairing = match_resources(&olds.iter().map(|(it, _)| it).collect_vec(), &news.iter().collect_vec());
+    let pairing = match_resources(&olds.iter().map(|(it, ..)| it).collect_vec(), &news.iter().collect_vec());
     let marker = Marker::new(Oid::UNCOMMITTED, false, walker.terms.keeps_log);
     let mut annotations = FxHashMap::default();
     let mut tracks = FxHashMap::default();
-    for (resource, old) in news.iter().zip(pairing.old_of).filter(|(it, _)| wanted.contains(&*it.label.file)) {
+    for (resource, old) in news.iter().zip(pairing.old_of).filter(|(it, _)| wanted.contains_key(&*it.label.file)) {
         let mut origin = None;
-        if let Some((old, position)) = old.map(|at| &olds[at]) {
+        if let Some((old, position, job)) = old.map(|at| &olds[at]) {
             if !annotations.contains_key(&old.label.file) {
-                annotations.insert(old.label.file.clone(), walker.annotate(&old.label.file, horizon)?);
+                annotations.insert(old.label.file.clone(), walker.annotate(*job)?);
             }
             origin = annotations[&old.label.file].tracks.get(*position).map(|track| (old.clone(), track.clone()));
         }

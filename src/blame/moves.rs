@@ -27,7 +27,7 @@ pub struct Moves {
 }
 
 /// The resources of a version of a file; none if it does not parse.
-pub fn resources(path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
+fn resources(path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
     let (format, text) = (format::of(path)?, format::decode(bytes).ok()?);
     let documents = if skim { format.skim(text).ok()? } else { format.revise(text, None).ok()?.documents };
     Some(resources_of(&path.into(), &documents))
@@ -40,8 +40,8 @@ impl Moves {
     }
 
     pub fn find(repo: &Repo, parent: Oid, commit: Oid) -> Result<Moves> {
-        let mut changes = repo.changes(Some(parent), Some(commit), "")?;
-        changes.retain(|change| format::of(&change.path).is_some());
+        let changes = repo.changes(Some(parent), Some(commit), "")?;
+
         let blob = |entry: Option<TreeEntry>| entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid);
         let mut moves = Moves::default();
 
@@ -55,7 +55,8 @@ impl Moves {
         moves.renamed =
             renames.pairs().map(|(old, new)| (changes[new].path.clone(), changes[old].path.as_str().into())).collect();
         let rest = changes.iter().enumerate().filter(|(at, _)| renames.new_of[*at].or(renames.old_of[*at]).is_none());
-        let rest: Vec<&FileChange> = rest.map(|(_, change)| change).collect();
+        let rest: Vec<&FileChange> =
+            rest.map(|(_, change)| change).filter(|change| format::of(&change.path).is_some()).collect();
         if rest.iter().all(|change| blob(change.old).is_none()) {
             return Ok(moves);
         }

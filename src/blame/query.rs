@@ -26,6 +26,8 @@ pub struct Query {
     pub follow_upstream: bool,
     /// Resources' ids and aliases are wanted, so no walk may stop early.
     pub lineages: bool,
+    /// In a large file outside any unit, a string that holds configuration stays one field.
+    pub folds: bool,
 }
 
 impl Query {
@@ -38,6 +40,7 @@ impl Query {
             log: false,
             follow_upstream: false,
             lineages: true,
+            folds: false,
         }
     }
 }

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{Query, Warning};
-use crate::format;
-use crate::git::{Repo, below, join, parents};
+use crate::format::Formats;
+use crate::git::{Blob, Repo, below, join, parents};
 use crate::resource::{Field, File, Files, Label, Reach, Snapshot, reach, selects};
 use crate::tree::Address;
 use crate::unit::{DIGESTS, Held, Standing, UNITFILE, Unit, is_own_file, owner_of};
@@ -36,12 +36,17 @@ pub struct Subject<'a> {
     pub place: Option<(&'a File, usize)>,
 }
 
-fn is_wanted(path: &str) -> bool {
-    format::of(path).is_some() || is_own_file(path)
+/// The size from which [`Query::folds`] applies.
+const LARGE: usize = 256 << 10;
+
+fn is_wanted(repo: &Repo, path: &str) -> bool {
+    Formats::of_repo(repo).of(path).is_some() || is_own_file(path)
 }
 
 pub fn read(repo: &Repo, query: &Query) -> Result<Vec<Group>> {
-    let files = repo.files(&query.view, &[&query.scope], is_wanted)?;
+    let formats = Formats::of_repo(repo);
+    formats.check()?;
+    let files = repo.files(&query.view, &[&query.scope], |path| is_wanted(repo, path))?;
     let above = parents(&query.scope).flat_map(|dir| [join(dir, UNITFILE), join(dir, DIGESTS)]).collect_vec();
     let markers = repo.files(&query.view, &above.iter().map(String::as_str).collect_vec(), |_| true)?;
     let own = files.keys().chain(markers.keys()).filter(|path| is_own_file(path));
@@ -63,7 +68,12 @@ pub fn read(repo: &Repo, query: &Query) -> Result<Vec<Group>> {
             Some(dir) => Some(Arc::new(load_unit(repo, query, dir, has_base.get(dir) == Some(&true), &files)?)),
             None => None,
         };
-        let loose = || Snapshot::parse(paths.iter().map(|&path| (path.clone(), files[path].clone())).collect(), &[]);
+        let parse = |path: &str, blob: Blob| match query.folds && blob.bytes.len() > LARGE {
+            true => Arc::new(File::parse_closed(formats.of(path), path, blob)),
+            false => Arc::new(File::parse_as(formats.of(path), path, blob)),
+        };
+        let loose =
+            || Snapshot::parse_with(paths.iter().map(|&path| (path.clone(), files[path].clone())).collect(), parse);
         let content = unit.as_ref().map_or_else(loose, |unit| unit.content.clone());
         let standing = unit.as_ref().map_or_else(|| Standing::assess(&content, None, Vec::new()), |it| it.standing());
         let dir = dir.unwrap_or("").to_owned();
@@ -80,7 +90,7 @@ fn load_unit(repo: &Repo, query: &Query, dir: &str, has_base: bool, files: &File
     let near = files.range(dir.to_owned()..).take_while(|(path, _)| path.starts_with(dir));
     let mut own: Files = near.map(|(path, blob)| (path.clone(), blob.clone())).collect();
     if below(&query.scope, dir).is_none() {
-        own.extend(repo.files(&query.view, &[dir], |path| is_own_file(path) || has_base && is_wanted(path))?);
+        own.extend(repo.files(&query.view, &[dir], |path| is_own_file(path) || has_base && is_wanted(repo, path))?);
     }
     Unit::from_files(repo, &query.view, dir, own)
 }

@@ -13,10 +13,10 @@ use super::cache::Cache;
 use super::history::{History, Version};
 use super::mark::{ChangeKind, Mark, Marker};
 use super::moves::Moves;
-use crate::format::{self, Revision};
+use super::reader::{Read, Reader};
 use crate::git::{Oid, Repo, below, parents};
 use crate::progress::Progress;
-use crate::resource::{Catalog, Label, Resource, match_resources, resources_of};
+use crate::resource::{Catalog, Label, Resource, match_resources};
 use crate::unit::Lineage;
 
 /// What history says of one resource.
@@ -42,7 +42,7 @@ pub struct Annotation {
 struct State {
     annotation: Arc<Annotation>,
     resources: Vec<Resource>,
-    revision: Option<Arc<Revision>>,
+    revision: Option<Arc<Read>>,
 }
 
 /// A version to go through.
@@ -86,6 +86,24 @@ pub struct Terms {
     pub keeps_log: bool,
 }
 
+/// A file to walk.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub path: &'a str,
+    pub reader: Reader,
+    /// Only so many versions are looked at.
+    pub horizon: Option<usize>,
+}
+
+/// A version of a file, by the commit that made it, as one reader reads it.
+type Key = (Oid, String, (&'static str, bool));
+
+impl Job<'_> {
+    fn key(&self, commit: Oid) -> Key {
+        (commit, self.path.to_owned(), self.reader.key())
+    }
+}
+
 pub struct Walker<'a> {
     pub repo: &'a Repo,
     pub progress: &'a dyn Progress,
@@ -96,7 +114,7 @@ pub struct Walker<'a> {
     /// The first one's scope is the one asked for; the others hold files that came from outside it.
     histories: Mutex<Vec<(String, Arc<History>)>>,
     scope: String,
-    annotations: Memo<(Oid, String), Annotation>,
+    annotations: Memo<Key, Annotation>,
     moves: Memo<(Oid, Oid), Moves>,
 }
 
@@ -141,31 +159,31 @@ impl<'a> Walker<'a> {
     }
 
     /// In a partial clone, fetches at once the blobs that marking these files will read.
-    pub fn prefetch<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
+    pub fn prefetch<'p>(&self, jobs: impl Iterator<Item = Job<'p>>) -> Result<()> {
         let mut blobs = Vec::new();
-        for path in paths.filter(|_| self.repo.is_partial()) {
-            let history = self.history(path)?;
-            let nodes = history.version(self.tip, path).map(|version| self.plan(&history, version, path, None));
+        for job in jobs.filter(|_| self.repo.is_partial()) {
+            let history = self.history(job.path)?;
+            let nodes = history.version(self.tip, job.path).map(|version| self.plan(&history, version, job));
             blobs.extend(nodes.iter().flat_map(BTreeMap::values).filter_map(|node| node.version.blob));
         }
         self.repo.prefetch(&blobs)
     }
 
-    /// What history says of a file as the tip has it. With a `horizon`, only so many versions are looked at.
-    pub fn annotate(&self, path: &str, horizon: Option<usize>) -> Result<Arc<Annotation>> {
-        self.annotation(self.tip, path, horizon, true)
+    /// What history says of a file as the tip has it.
+    pub fn annotate(&self, job: Job) -> Result<Arc<Annotation>> {
+        self.annotation(self.tip, job, true)
     }
 
-    fn annotation(&self, commit: Oid, path: &str, horizon: Option<usize>, saves: bool) -> Result<Arc<Annotation>> {
-        let history = self.history(path)?;
-        let Some(version) = history.version(commit, path).filter(|version| version.blob.is_some()) else {
+    fn annotation(&self, commit: Oid, job: Job, saves: bool) -> Result<Arc<Annotation>> {
+        let history = self.history(job.path)?;
+        let Some(version) = history.version(commit, job.path).filter(|version| version.blob.is_some()) else {
             return Ok(Arc::default());
         };
-        let evaluate = || self.evaluate(&history, version, path, horizon, saves);
-        if horizon.is_some() {
+        let evaluate = || self.evaluate(&history, version, job, saves);
+        if job.horizon.is_some() {
             evaluate()
         } else {
-            self.annotations.get_or((history.id(version.at), path.to_owned()), evaluate)
+            self.annotations.get_or(job.key(history.id(version.at)), evaluate)
         }
     }
 
@@ -183,11 +201,12 @@ impl<'a> Walker<'a> {
     }
 
     /// The versions that lead to `last`, back to known ones, by position.
-    fn plan(&self, history: &History, last: Version, path: &str, horizon: Option<usize>) -> BTreeMap<u32, Node> {
+    fn plan(&self, history: &History, last: Version, job: Job) -> BTreeMap<u32, Node> {
+        let Job { path, horizon, .. } = job;
         let mut nodes = BTreeMap::new();
         let mut open = BTreeMap::from([(last.at, last)]);
         while let Some((at, version)) = open.pop_last() {
-            let key = (history.id(at), path.to_owned());
+            let key = job.key(history.id(at));
             let beyond = horizon
                 .is_some_and(|horizon| nodes.len() >= horizon)
                 .then(|| Arc::new(Annotation { blob: version.blob, ..Annotation::default() }));
@@ -204,19 +223,12 @@ impl<'a> Walker<'a> {
         nodes
     }
 
-    fn evaluate(
-        &self,
-        history: &History,
-        last: Version,
-        path: &str,
-        horizon: Option<usize>,
-        saves: bool,
-    ) -> Result<Arc<Annotation>> {
-        let nodes = self.plan(history, last, path, horizon).into_values().collect_vec();
+    fn evaluate(&self, history: &History, last: Version, job: Job, saves: bool) -> Result<Arc<Annotation>> {
+        let nodes = self.plan(history, last, job).into_values().collect_vec();
         if let [Node { known: Some(known), .. }] = &nodes[..] {
             return Ok(known.clone());
         }
-        let (format, file) = (format::of(path), Arc::from(path));
+        let file = Arc::from(job.path);
         let mut uses = nodes.iter().flat_map(|node| node.parents.iter().flatten().copied()).counts();
         let mut states = FxHashMap::<u32, Arc<State>>::default();
         let mut latest = Arc::<State>::default();
@@ -226,22 +238,19 @@ impl<'a> Walker<'a> {
                 node.parents.iter().map(|parent| parent.and_then(|at| states.get(&at).cloned())).collect_vec();
             let earlier = parents.iter().flatten().chain([&latest]).find_map(|state| state.revision.as_deref());
             let revision = match bytes {
-                Some(bytes) => format
-                    .zip(format::decode(bytes).ok())
-                    .and_then(|(format, text)| format.revise(text, earlier).ok())
-                    .map(Arc::new),
+                Some(bytes) => job.reader.read(bytes, earlier).map(Arc::new),
                 None => {
                     let twin = node.twin.and_then(|at| parents[at].as_ref());
                     twin.filter(|it| it.annotation.blob == node.version.blob).and_then(|it| it.revision.clone())
                 }
             };
-            let resources = revision.as_ref().map(|revision| resources_of(&file, &revision.documents));
+            let resources = revision.as_ref().map(|revision| revision.resources(&file));
             latest = match (resources, &node.known) {
                 (Some(resources), Some(known)) => {
                     Arc::new(State { annotation: completed(known, &resources), resources, revision })
                 }
                 (Some(resources), None) => {
-                    let mut annotation = self.step(history, node.version.at, &resources, &parents, horizon)?;
+                    let mut annotation = self.step(history, node.version.at, &resources, &parents, job)?;
                     annotation.blob = node.version.blob;
                     Arc::new(State { annotation: Arc::new(annotation), resources, revision })
                 }
@@ -257,8 +266,8 @@ impl<'a> Walker<'a> {
                 }
             }
             states.insert(node.version.at, latest.clone());
-            if saves && horizon.is_none() && node.known.is_none() && is_checkpoint(nodes.len() - 1 - position) {
-                self.cache.put(&(history.id(node.version.at), path), &latest.annotation);
+            if saves && job.horizon.is_none() && node.known.is_none() && is_checkpoint(nodes.len() - 1 - position) {
+                self.cache.put(&job.key(history.id(node.version.at)), &latest.annotation);
             }
             self.progress.step();
             anyhow::Ok(())
@@ -291,7 +300,7 @@ impl<'a> Walker<'a> {
         at: u32,
         resources: &[Resource],
         states: &[Option<Arc<State>>],
-        horizon: Option<usize>,
+        job: Job,
     ) -> Result<Annotation> {
         let (commit, news) = (history.id(at), resources.iter().collect_vec());
         let in_file = states.iter().map(|state| {
@@ -325,13 +334,18 @@ impl<'a> Walker<'a> {
                     self.moves.get_or((parent, commit), || Moves::find(self.repo, parent, commit).map(Arc::new))?;
                 let place = moves.place(&resource.label.file, position);
                 if let Some(place) = place.filter(|place| place.file != resource.label.file) {
-                    let track =
-                        self.annotation(parent, &place.file, horizon, false)?.tracks.get(place.position).cloned();
+                    let reader = if place.resource.is_some() { job.reader.for_file(&place.file) } else { job.reader };
+                    let track = self
+                        .annotation(parent, Job { path: &place.file, reader, ..job }, false)?
+                        .tracks
+                        .get(place.position)
+                        .cloned();
                     let renamed = || Resource {
                         label: Label { file: place.file.clone(), ..resource.label.clone() },
                         ..resource.clone()
                     };
-                    own[position] = track.map(|track| (place.resource.clone().unwrap_or_else(renamed), track));
+                    let moved = place.resource.clone().map(|it| Resource { value: reader.open(&it.value, None), ..it });
+                    own[position] = track.map(|track| (moved.unwrap_or_else(renamed), track));
                 }
             }
         }

@@ -1,12 +1,13 @@
 use std::io::Write;
 use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
 use super::Exit;
 use super::blame_filters::Filters;
-use crate::blame::{MutationSources, Query, blame};
+use crate::blame::{MutationSources, Query, blame, layers};
+use crate::format::Formats;
 use crate::git::{Repo, View, below, shown};
 use crate::problem::problem;
 use crate::report::{self, Meter, Screen, Showing};
@@ -41,7 +42,8 @@ const EXAMPLES: &str = "Examples:
   git config-blame prod/
   git config-blame v1.2 values.yaml:image.tag
   git config-blame --log Deployment/web:spec.replicas
-  git config-blame --skip-bots --follow-upstream prod/app.yaml:12";
+  git config-blame --skip-bots --follow-upstream prod/app.yaml:12
+  git config-blame --layers chart/values.yaml prod.yaml";
 
 /// Says who last set each field of your configuration, and why.
 #[derive(Parser)]
@@ -57,6 +59,9 @@ pub struct Args {
     /// With -o mutations, add values, sources and a table of the mutations
     #[arg(short, long)]
     verbose: bool,
+    /// Show Helm's effective values for these files, the defaults first, and the overrides that do nothing
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["log", "since", "author", "filter"])]
+    layers: Vec<String>,
     /// List every value that each field has had
     #[arg(long)]
     log: bool,
@@ -77,9 +82,16 @@ impl Args {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = Repo::discover()?;
         let lineages = matches!(self.output, Output::Sources | Output::Jq(_));
-        let (skip, query) = rayon::join(|| self.filters.skip(&repo), || query(&repo, &self.words));
+        let (skip, query) = rayon::join(
+            || Formats::of_repo(&repo).check().and_then(|()| self.filters.skip(&repo)),
+            || query(&repo, &self.words),
+        );
         let (skip, sieve) = (skip?, self.filters.sieve()?);
         let query = Query { skip, log: self.log, follow_upstream: self.follow_upstream, lineages, ..query? };
+        let query = Query { folds: matches!(self.output, Output::Table) && query.address.is_none(), ..query };
+        if !self.layers.is_empty() {
+            return self.run_layers(&repo, &query);
+        }
         let mut found = blame(&repo, &query, &Meter::new())?;
         report::blame_warnings(&repo, &found.warnings);
         if found.resources.is_empty() && found.warnings.is_empty() {
@@ -104,6 +116,21 @@ impl Args {
         // Freeing a large blame piece by piece would take as long as printing it.
         std::mem::forget(found);
         Exit::Done.after(printed.and_then(|()| screen.finish()))
+    }
+
+    fn run_layers(&self, repo: &Repo, query: &Query) -> Result<Exit> {
+        ensure!(
+            matches!(self.output, Output::Table | Output::Json) && query.address.is_none(),
+            "--layers takes no address, and prints a table or JSON"
+        );
+        let files: Vec<_> = self.layers.iter().map(|file| repo.path_of(file)).collect::<Result<_>>()?;
+        let found = layers(repo, query, &files, &Meter::new())?;
+        report::blame_warnings(repo, &found.blame.warnings);
+        let print = if matches!(self.output, Output::Json) { report::layers_json } else { report::layers_table };
+        let mut screen = Screen::paged(repo);
+        Exit::Done.after(
+            print(&mut screen, &found, Showing { repo, secrets: self.show_secrets }).and_then(|()| screen.finish()),
+        )
     }
 }
 

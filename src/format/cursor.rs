@@ -1,6 +1,6 @@
 //! Shares out the text between tokens: blank lines, comments, commas and line ends.
 
-use super::Span;
+use super::{Span, SyntaxError};
 
 /// A place in the text. Everything before it has an owner.
 pub struct Cursor<'a> {
@@ -23,7 +23,24 @@ pub fn to_line_end(text: &str) -> usize {
     memchr::memchr2(b'\r', b'\n', text.as_bytes()).unwrap_or(text.len())
 }
 
+pub fn hash_comment(text: &str) -> Option<usize> {
+    text.starts_with('#').then(|| to_line_end(text))
+}
+
+impl Leading {
+    /// For an entry that has nothing before it.
+    pub fn none(at: usize) -> Leading {
+        Leading { gap: Span::empty(at), lead: Span::empty(at), indent: Span::empty(at), starts_line: true }
+    }
+}
+
 impl<'a> Cursor<'a> {
+    /// An error on a line with a template's action is taken to be caused by it.
+    pub fn error(&self, offset: usize, message: impl Into<String>) -> SyntaxError {
+        let near = Span::new(self.line_start(self.at.min(offset)), self.next_line(offset)).of(self.text);
+        SyntaxError { offset, message: message.into(), template: near.lines().any(has_bare_action) }
+    }
+
     pub fn new(text: &'a str, comment: fn(&str) -> Option<usize>) -> Self {
         Cursor { text, at: 0, comment }
     }
@@ -89,6 +106,12 @@ impl<'a> Cursor<'a> {
         Leading { gap: self.take_to(gap_end), lead: self.take_to(line), indent: self.take_to(head), starts_line }
     }
 
+    /// Takes everything up to the next token. Its indentation means nothing, and is left to its head.
+    pub fn leading_line(&mut self) -> Leading {
+        let leading = self.leading(self.next_token());
+        Leading { indent: Span::empty(leading.indent.start), ..leading }
+    }
+
     /// Takes a comment and a line end, if nothing else is left on the line.
     pub fn rest_of_line(&mut self) -> (Span, Span) {
         let end = self.past_comments(self.at);
@@ -119,4 +142,13 @@ impl<'a> Cursor<'a> {
         }
         self.take_to(end)
     }
+}
+
+/// Whether a line opens a Go or Jinja action outside quotes and comments, or nests quotes within one.
+fn has_bare_action(line: &str) -> bool {
+    let Some(at) = line.find("{{").or(line.find("{%")) else { return false };
+    let (before, action) = line.split_at(at);
+    let quote = before.chars().find(|c| matches!(c, '"' | '\''));
+    let inside = action.split("}}").next().unwrap_or("");
+    !before.trim_start().starts_with('#') && quote.is_none_or(|quote| inside.contains(quote))
 }

@@ -1,14 +1,25 @@
 //! Bytes to a tree with spans, and values back to bytes: one module per format behind one interface.
 
+mod brackets;
 mod cursor;
+pub mod embedded;
+mod env;
+mod ini;
+mod json;
 #[cfg(test)]
 mod laws;
+mod lines;
+mod names;
+mod nest;
+mod properties;
 mod source;
 mod syntax;
+mod toml;
 pub mod yaml;
 
 use std::any::Any;
 
+pub use names::{ATTRIBUTE, ENV_PREFIX, FORMATS, Formats, of};
 pub use source::{Source, Unreadable, decode};
 pub use syntax::{Collection, Duplicate, Entry, Form, Node, Span, Style, SyntaxError, Tree};
 
@@ -22,6 +33,9 @@ pub const MAX_DEPTH: usize = 200;
 pub const MAX_ALIASED_FIELDS: usize = 500_000;
 
 pub trait Format: Sync {
+    /// As the [`ATTRIBUTE`] spells it.
+    fn name(&self) -> &'static str;
+
     /// Parses text that is empty or ends with a line end.
     fn parse(&self, text: &str) -> Result<Tree, SyntaxError>;
 
@@ -35,26 +49,36 @@ pub trait Format: Sync {
         Ok(self.revise(text, None)?.documents)
     }
 
-    /// What precedes a value under `key`, or in a list, in a collection of this style.
-    fn head(&self, key: Option<&str>, style: Style) -> String;
+    /// Whether its strings may hold configuration of their own.
+    fn holds_embedded(&self) -> bool {
+        false
+    }
+
+    /// What precedes a value under `key`, or in a list, once its entry has moved to a collection of this style.
+    fn head(&self, _key: Option<&str>, _style: Style) -> String {
+        String::new()
+    }
 
     /// A value on one line, valid anywhere.
-    fn inline(&self, value: &Value) -> String;
+    fn inline(&self, value: &Value) -> String {
+        format!("{value:?}")
+    }
 
     /// Whether a scalar, as spelled, means the same between brackets.
     fn fits_brackets(&self, _spelling: &str) -> bool {
         true
     }
 
-    /// The lines by which a string merges.
-    fn lines_of(&self, _source: &Source, node: &Node) -> Option<String> {
-        node.value.text().map(str::to_owned)
+    /// The lines by which a string merges. Unless a format says otherwise, they are those of its spelling.
+    fn lines_of(&self, source: &Source, node: &Node) -> Option<String> {
+        Some(source.at(node.span).replace("\r\n", "\n"))
     }
 
     /// Spells merged lines in the manner of `like`.
-    fn with_lines(&self, _source: &Source, like: &Node, lines: &str) -> Option<Spelling> {
-        let value = Value::tagged(crate::tree::Data::Scalar(crate::tree::Kind::String, lines.into()), like.value.tag());
-        Some(Spelling { text: self.inline(&Value::string(lines)), body: None, value })
+    fn with_lines(&self, _source: &Source, _like: &Node, lines: &str) -> Option<Spelling> {
+        let tree = self.parse(&format!("key={lines}\n")).ok()?;
+        let [entry] = tree.root.entries().first()?.node.entries() else { return None };
+        Some(Spelling { text: lines.to_owned(), body: None, value: entry.node.written.clone() })
     }
 }
 
@@ -77,16 +101,3 @@ impl Revision {
         Revision { documents: tree.root.value.items().to_vec(), memory: Box::new(()) }
     }
 }
-
-/// The format that a file's name calls for. Lock files have none: their own tools regenerate them.
-pub fn of(path: &str) -> Option<&'static dyn Format> {
-    let name = path.rsplit('/').next()?.to_ascii_lowercase();
-    let (stem, extension) = name.rsplit_once('.')?;
-    if stem.ends_with("-lock") || stem.ends_with(".lock") {
-        return None;
-    }
-    matches!(extension, "yaml" | "yml").then_some(&yaml::Yaml as &dyn Format)
-}
-
-/// The extensions of the files that [`of`] knows.
-pub const EXTENSIONS: &[&str] = &["yaml", "yml"];

@@ -74,7 +74,7 @@ fn usual_eol(text: &str) -> &'static str {
 
 impl Source {
     pub fn parse(format: &'static dyn Format, path: &str, bytes: &[u8]) -> Result<Source, Unreadable> {
-        let text = decode(bytes.to_vec())?;
+        let text = decode(bytes[..bytes.len().min(MAX_FILE_BYTES + 1)].to_vec())?;
         let tree = format.parse(&text).map_err(|SyntaxError { offset, message, template }| {
             let in_chart = path.split('/').any(|part| part == "templates") && text.contains("{{");
             // An error at the very end belongs to the last line, not to one after it.

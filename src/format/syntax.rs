@@ -7,7 +7,9 @@
 //!     # more       notes    comments below that are indented further
 //! ```
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use super::cursor::Leading;
 
 use crate::tree::{Key, Value};
 
@@ -66,6 +68,8 @@ pub struct Node {
     /// The `&name` among the entry's props.
     pub anchor: Option<Span>,
     pub form: Form,
+    /// Its data as a tree with places, if that is not the tree that is written: through dotted keys, or in a string.
+    pub meaning: OnceLock<Arc<Node>>,
 }
 
 pub enum Form {
@@ -84,6 +88,8 @@ pub enum Style {
     Block,
     /// Entries between brackets, set apart by commas.
     Flow,
+    /// Entries on their own lines, from a header to the next one.
+    Section,
     /// The documents of a file.
     Stream,
 }
@@ -102,7 +108,10 @@ pub struct Collection {
 }
 
 pub struct Entry {
+    /// What tells it from its siblings as they are written.
     pub key: Option<Key>,
+    /// The keys that it stands for, if it is a header or a dotted key.
+    pub route: Option<Arc<[Key]>>,
     /// The key is more than a scalar: it has an anchor, or is an alias or a collection.
     pub odd_key: bool,
     pub gap: Span,
@@ -122,7 +131,59 @@ pub struct Entry {
     pub notes: Span,
 }
 
+impl SyntaxError {
+    pub fn too_deep(offset: usize) -> SyntaxError {
+        SyntaxError {
+            offset,
+            message: format!("nested deeper than the limit of {} levels", super::MAX_DEPTH),
+            template: false,
+        }
+    }
+}
+
+impl Collection {
+    /// One without brackets.
+    pub(super) fn bare(style: Style, entries: Vec<Entry>, span: Span) -> Collection {
+        let (open, end) = (Span::empty(span.start), Span::empty(span.end));
+        Collection { style, entries, open, foot: end, close: end, rigid: false }
+    }
+}
+
 impl Entry {
+    /// An entry that is nothing but its node, and ends at `end`.
+    pub(super) fn new(mut keys: Vec<Key>, leading: Leading, node: Arc<Node>, end: usize) -> Entry {
+        let Leading { gap, lead, indent, starts_line } = leading;
+        let (key, route) =
+            if keys.len() > 1 { (Some(keys.join(" . ").into()), Some(keys.into())) } else { (keys.pop(), None) };
+        let (head, notes) = (Span::empty(indent.end), Span::empty(end));
+        Entry {
+            key,
+            route,
+            odd_key: false,
+            gap,
+            lead,
+            indent,
+            starts_line,
+            head,
+            props: head,
+            node,
+            comma: notes,
+            comment: notes,
+            eol: notes,
+            notes,
+        }
+    }
+
+    /// The entry as a section with these keys. A header is not the same entry as a key of its name, so it has a `mark`.
+    pub(super) fn under(self, keys: &[Key], mark: &str) -> Entry {
+        Entry { key: Some((keys.join(" . ") + mark).into()), route: Some(keys.into()), ..self }
+    }
+
+    /// The steps from its collection to its value; none for a list's item.
+    pub fn keys(&self) -> &[Key] {
+        self.route.as_deref().unwrap_or(self.key.as_slice())
+    }
+
     /// All but the gap.
     pub fn span(&self) -> Span {
         Span::new(self.lead.start, self.notes.end)
@@ -130,6 +191,14 @@ impl Entry {
 }
 
 impl Node {
+    pub(super) fn leaf(span: Span, value: Value) -> Node {
+        Node { span, written: value.clone(), value, anchor: None, form: Form::Scalar, meaning: OnceLock::new() }
+    }
+
+    pub fn is_section(&self) -> bool {
+        self.collection().is_some_and(|collection| collection.style == Style::Section)
+    }
+
     pub fn collection(&self) -> Option<&Collection> {
         match &self.form {
             Form::Collection(collection) => Some(collection),
@@ -142,14 +211,14 @@ impl Node {
     }
 
     pub fn is_block_collection(&self) -> bool {
-        self.collection().is_some_and(|collection| collection.style == Style::Block)
+        self.collection().is_some_and(|collection| matches!(collection.style, Style::Block | Style::Section))
     }
 
-    /// Where the value is written: an alias's target, or this node.
+    /// Where the value's data is: in an alias's target, in its meaning, or in this node.
     pub fn resolved(&self) -> &Node {
         match &self.form {
-            Form::Alias(target) => target,
-            _ => self,
+            Form::Alias(target) => target.resolved(),
+            _ => self.meaning.get().map_or(self, |meaning| meaning),
         }
     }
 

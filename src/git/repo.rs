@@ -1,5 +1,6 @@
 //! Finding the repository, and asking it about revisions, paths and settings.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
@@ -23,6 +24,7 @@ pub struct Repo {
     pub(super) readers: Mutex<Vec<Reader>>,
     /// The remote from which a partial clone gets what it lacks.
     pub(super) promisor: OnceLock<Option<String>>,
+    pub(super) marked: OnceLock<BTreeMap<String, String>>,
 }
 
 /// Variables that place a repository. Git sets some of them for hooks, relative to the current directory.
@@ -59,6 +61,7 @@ impl Repo {
             private: false,
             readers: Mutex::default(),
             promisor: OnceLock::new(),
+            marked: OnceLock::new(),
         })
     }
 
@@ -71,6 +74,7 @@ impl Repo {
             private: true,
             readers: Mutex::default(),
             promisor: OnceLock::new(),
+            marked: OnceLock::new(),
         }
     }
 

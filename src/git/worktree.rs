@@ -187,6 +187,24 @@ impl Repo {
             .collect())
     }
 
+    /// The files of the work tree and the index for which an attribute is specified. Only one attribute can be asked about.
+    pub fn marked_files(&self, name: &str) -> &BTreeMap<String, String> {
+        self.marked.get_or_init(|| {
+            let list = [
+                "ls-files",
+                "-z",
+                "--cached",
+                "--others",
+                "--exclude-standard",
+                "--",
+                &format!(":(exclude,attr:!{name})"),
+            ];
+            let paths =
+                self.root.as_ref().and_then(|_| self.git().args(list).records().ok()).filter(|paths| !paths.is_empty());
+            paths.and_then(|paths| self.attribute(name, paths.iter().map(String::as_str)).ok()).unwrap_or_default()
+        })
+    }
+
     /// The Git command that has stopped halfway, and that a commit would conclude.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let is_pending = |name: &str| {

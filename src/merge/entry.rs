@@ -1,5 +1,6 @@
 //! Merges and writes one entry: its head, its value, and the comments beside and below it.
 
+use super::embedded::Spliced;
 use super::habits::Nesting;
 use super::slot::{At, Fate, Members, Slot, Stance};
 use super::splicer::{Splicer, reindent};
@@ -102,6 +103,11 @@ impl<'a> Splicer<'a> {
             return copy(if written.theirs == written.ours { self.referee.layout(&spellings) } else { Side::Ours });
         }
         let change = Change { obstacle: self.anchor_obstacle(slot), ..slot.change(false) };
+        match (change.obstacle.is_none() && !slot.shadowed).then(|| self.embedded(slot, ours)).flatten() {
+            Some(Spliced::Copy(side)) => return copy(side),
+            Some(Spliced::New(spelling)) => return (ours.clone(), Content::Lines(spelling)),
+            None => {}
+        }
         let verdict = self.referee.policy.decide(&change);
         if change.contested
             && matches!(verdict, Verdict::Withhold(Reason::Override) | Verdict::Conflict(_))
@@ -195,6 +201,7 @@ impl<'a> Splicer<'a> {
             content => content,
         };
         let stance = match shape.stance() {
+            _ if shape.node().is_section() => Stance::Below,
             Stance::Below | Stance::Compact if is_empty || place.style == Style::Flow => Stance::Inline,
             Stance::Compact if !ending.comment.trim().is_empty() => Stance::Below,
             Stance::Omitted if respelled => Stance::Inline,
@@ -232,11 +239,11 @@ impl<'a> Splicer<'a> {
             if keeps_step { own_step.clone() } else { self.restyle[shape.side].apply(Nesting::Map, &own_step) };
         let (value, body) = match content {
             Content::Members(owners, members) => {
-                let style = if is_block { Style::Block } else { Style::Flow };
+                let style = shape.collection().filter(|_| is_block).map_or(Style::Flow, |collection| collection.style);
                 (self.collection(slot, &owners, &members, shape, style, place.indent), String::new())
             }
             Content::Lines(Spelling { text, body, value }) => {
-                self.out.push_str(&text);
+                self.out.push_str(&self.converted(Side::Theirs, text));
                 let body = reindent(&body.unwrap_or_default(), "", &format!("{}{new_step}", place.indent), true);
                 (value, self.converted(Side::Theirs, body))
             }

@@ -12,7 +12,7 @@ use super::policy::Referee;
 use super::slot::{At, Fate, Slot};
 use super::splicer::Splicer;
 use super::{Decision, Policy, Verdict, opaque};
-use crate::format::{Source, Style};
+use crate::format::{Format, Source, Style};
 use crate::git::{Blob, line_merge};
 use crate::resource::{
     Catalog, Content, File, Label, Name, Pairing, Resource, Snapshot, same_but_for_order, text_similarity,
@@ -66,11 +66,13 @@ fn documents(file: &File) -> impl Iterator<Item = Resource> {
 
 fn match_files(files: &Sides<Vec<&Arc<File>>>) -> Positions {
     let mut pairings = [Side::Ours, Side::Theirs].map(|side| follow_files(&files.base, &files[side]));
-    // A rename onto a path that the other side uses for something else is left as a deletion and an addition.
+    // A rename to another format, or onto a path that the other side uses for something else, is left as a deletion and an addition.
     for (own, side, other) in [(0, Side::Ours, Side::Theirs), (1, Side::Theirs, Side::Ours)] {
         for (old, new) in pairings[own].pairs().collect_vec() {
             let taken = files[other].binary_search_by(|file| file.path.cmp(&files[side][new].path));
-            if taken.is_ok_and(|at| pairings[1 - own].old_of[at] != Some(old)) {
+            let is_converted = files.base[old].path != files[side][new].path
+                && files.base[old].format.map(Format::name) != files[side][new].format.map(Format::name);
+            if is_converted || taken.is_ok_and(|at| pairings[1 - own].old_of[at] != Some(old)) {
                 (pairings[own].new_of[old], pairings[own].old_of[new]) = (None, None);
             }
         }
@@ -152,8 +154,18 @@ impl<'a> Plan<'a> {
                 .collect_vec()
         });
         let referee = Referee::new(policy);
-        for position in join_resources(&found.map(|found| found.iter().map(|it| &it.resource).collect())) {
-            let sides = Sides::from_fn(|side| position[side].map(|at| found[side][at].clone()));
+        // Bytes can move only between files of one format.
+        let format =
+            |document: &Document| plan.files(document.triple).first().and_then(|file| file.format).map(Format::name);
+        let joined = found.iter().flatten().map(format).unique().flat_map(|name| {
+            let found = found.map(|found| found.iter().filter(|it| format(it) == name).collect_vec());
+            let positions = join_resources(&found.map(|found| found.iter().map(|it| &it.resource).collect()));
+            positions
+                .iter()
+                .map(|position| Sides::from_fn(|side| position[side].map(|at| found[side][at].clone())))
+                .collect_vec()
+        });
+        for sides in joined.collect_vec() {
             let homes = sides.each(|document| document.triple);
             let home = homes[referee.layout(&homes)].filter(|_| homes.theirs.is_some()).or(homes.first().copied());
             for &triple in homes.iter().flatten().unique() {
@@ -188,8 +200,7 @@ impl<'a> Plan<'a> {
                 blob.mode = mode;
             }
             let same = files.iter().flatten().find(|file| file.path == *path && file.blob == blob);
-            let format =
-                files.iter().flatten().find_map(|file| Some(file.source()?.format)).or(crate::format::of(path));
+            let format = files.iter().flatten().find(|file| file.path == *path).and_then(|file| file.format);
             same.map_or_else(|| Arc::new(File::parse_as(format, path, blob)), |file| Arc::clone(file))
         };
         let documents = self.documents_of(triple);

@@ -18,7 +18,8 @@ pub enum Nesting {
 
 /// How the value of an entry is set off, and by what.
 pub fn nesting(at: &At) -> Option<(Nesting, String)> {
-    let collection = at.collection().filter(|_| at.style != Style::Stream || !at.node().is_block_collection())?;
+    let is_nested = !at.node().is_section() && (at.style != Style::Stream || !at.node().is_block_collection());
+    let collection = at.collection().filter(|_| is_nested)?;
     if at.stance() == Stance::Compact {
         return Some((Nesting::Dash, at.text(at.entry.props).to_owned()));
     }

@@ -109,7 +109,9 @@ fn edits_to_different_paths_both_arrive() {
             let result = merged(dialect, texts, &Symmetric(Side::Ours));
             assert!(result.is_clean, "{}", show(texts));
             assert_eq!(unordered(&result.data), unordered(&data(dialect, &both)), "{}", show(texts));
-            for comment in both.lines().filter_map(|line| line.rsplit_once("# ")).map(|(_, text)| text) {
+            for comment in
+                both.lines().filter_map(|line| line.rsplit_once("# ").or(line.rsplit_once("// "))).map(|(_, text)| text)
+            {
                 assert_eq!(
                     result.text.matches(comment).count(),
                     1,

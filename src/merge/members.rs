@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::slot::{At, Fate, Members, Slot};
 use super::splicer::Splicer;
 use super::{Change, Reason, Subject, Verdict, exclusive, order};
+use crate::format::Style;
 use crate::resource::{ItemName, Label, Pairing, Resource, Trail, match_resources, name_items, pair_items};
 use crate::tree::{Side, Sides, Step, Value};
 
@@ -153,8 +154,14 @@ impl<'a> Splicer<'a> {
         if is_map {
             positions = join_by(&children.map(|children| children.iter().map(|at| at.entry.key.clone()).collect()));
             let slot = |sides: Sides<Option<At<'a>>>| {
-                let trail = trail.key(&sides.first().and_then(|at| at.entry.key.clone()).unwrap_or_default());
-                Slot::new(sides, parent.labels.clone(), trail)
+                let trail = sides
+                    .first()
+                    .map_or(&[][..], |at| at.entry.keys())
+                    .iter()
+                    .fold(trail.clone(), |trail, key| trail.key(key));
+                let counted = |at: &At| owners.ours.as_ref()?.written().get(at.entry.key.as_deref()?);
+                let shadowed = sides.ours.as_ref().is_some_and(|at| counted(at) != Some(at.written()));
+                Slot { shadowed, ..Slot::new(sides, parent.labels.clone(), trail) }
             };
             slots = positions.iter().map(sides).map(slot).collect();
         } else if may_be_list && resources.iter().all(Option::is_some) {
@@ -279,6 +286,10 @@ impl<'a> Splicer<'a> {
         };
         let mut order = order::arrange(&sequences, slots.len(), leader);
         order.retain(|&slot| slots[slot].fate != Fate::Gone);
+        // A key after a section's header would be in that section.
+        order.sort_by_key(|&slot| {
+            slots[slot].sides.first().is_some_and(|at| at.style == Style::Section && at.node().is_section())
+        });
         Members { slots, sequences, order }
     }
 

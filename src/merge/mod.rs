@@ -3,6 +3,7 @@
 //! The result is spliced from the sides' own bytes, then parsed again and compared with the intended data.
 
 mod driver;
+mod embedded;
 mod entry;
 mod exclusive;
 mod files;

@@ -62,6 +62,11 @@ impl<'a> At<'a> {
         }
     }
 
+    /// It is a string that holds configuration.
+    pub fn is_embedded(&self) -> bool {
+        self.collection().is_none() && self.node().meaning.get().is_some()
+    }
+
     /// All that spells the value.
     pub fn spelling(&self) -> [&'a str; 3] {
         [self.entry.props, self.node().span, self.body()].map(|span| self.text(span))
@@ -69,6 +74,7 @@ impl<'a> At<'a> {
 
     pub fn stance(&self) -> Stance {
         match self.node().entries().first().filter(|_| self.node().is_block_collection()) {
+            _ if self.node().is_section() => Stance::Below,
             Some(first) if first.starts_line => Stance::Below,
             Some(_) => Stance::Compact,
             None if self.node().span.is_empty() => Stance::Omitted,
@@ -118,7 +124,9 @@ impl<'a> At<'a> {
         let lines = spans.into_iter().flat_map(|span| self.text(span).lines());
         lines
             .map(|line| line.trim_start_matches(['{', '[']).trim())
-            .filter(|line| !line.is_empty() && !line.starts_with('!'))
+            .filter(|line| {
+                !matches!(*line, "" | "=" | ":") && (!line.starts_with('!') || self.source.format.name() != "yaml")
+            })
             .collect()
     }
 
@@ -155,11 +163,13 @@ pub struct Slot<'a> {
     pub fate: Fate,
     /// Both sides replaced it, so their versions are not to be mixed.
     pub whole: bool,
+    /// A later entry of ours has the same key.
+    pub shadowed: bool,
 }
 
 impl<'a> Slot<'a> {
     pub fn new(sides: Sides<Option<At<'a>>>, labels: Arc<Sides<Option<Label>>>, trail: Trail) -> Self {
-        Slot { sides, labels, trail, fate: Fate::Gone, whole: false }
+        Slot { sides, labels, trail, fate: Fate::Gone, whole: false, shadowed: false }
     }
 
     pub fn written(&self) -> Sides<Option<Value>> {
@@ -170,7 +180,11 @@ impl<'a> Slot<'a> {
     pub fn change(&self, whole: bool) -> Change {
         let ours = self.sides.ours.as_ref();
         let loses_text = ours.is_some_and(|ours| ours.has_new_remarks(self.sides.base.as_ref(), whole));
-        let span = ours.map(|ours| ours.node().span);
+        let span = ours
+            .map(|ours| Span::new(ours.node().span.start, ours.node().span.end.max(ours.body().end.saturating_sub(1))));
+        // No field stands for a key that a later one shadows, or for the comments in a string.
+        let is_unseen = self.shadowed || ours.is_some_and(At::is_embedded);
+        let loses_text = loses_text || is_unseen && self.written().ours != self.written().base;
         let remarks = self.sides.map(|at| at.as_ref().map(|at| at.remarks(whole).join("\n")).unwrap_or_default());
         Change { span, loses_text, remarks, ..Change::new(&self.labels, &self.trail, Subject::Value, self.written()) }
     }

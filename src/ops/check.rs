@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::check_pins;
-use crate::format;
+use crate::format::Formats;
 use crate::git::{Oid, Repo, View, join};
 use crate::problem::Problem;
 use crate::resource::{Content, File, Snapshot};
@@ -45,14 +45,16 @@ pub struct Range {
 pub fn check(repo: &Repo, scope: &Scope, upstream: Option<&str>) -> Result<Checked> {
     let upstream = upstream.map(|rev| repo.commit(rev)).transpose()?;
     let range = Range::of(repo, scope, upstream.is_some())?;
-    let is_checked = |path: &str| format::of(path).is_some() || is_own_file(path);
+    let formats = Formats::of_repo(repo);
+    formats.check()?;
+    let is_checked = |path: &str| formats.of(path).is_some() || is_own_file(path);
     let paths = match scope {
         Scope::All => vec![""],
         _ => range.changed.iter().map(String::as_str).filter(|path| is_checked(path)).collect(),
     };
     let (own, content) =
         repo.files(&range.after, &paths, is_checked)?.into_iter().partition(|(path, _)| is_own_file(path));
-    let content = Snapshot::parse(content, &[]);
+    let content = Snapshot::read(content, formats, "");
     let mut findings = content.files.values().flat_map(|file| faults(file)).collect_vec();
     let units: BTreeSet<&str> = own.keys().chain(&range.changed).filter_map(|path| owner_of(path)).collect();
     for dir in units {

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::Finding;
 use super::check::Range;
-use crate::format;
+use crate::format::Formats;
 use crate::git::{Oid, Repo, View, below, join, parents};
 use crate::resource::{File, Files, Reach, Resource, Snapshot, Trail, address_of, fields, reach};
 use crate::tree::Value;
@@ -18,7 +18,8 @@ use crate::unit::{MUTATIONS, Pin, UNITFILE, Unit, Unitfile};
 
 /// `known` saves parsing files again.
 pub fn overwritten(repo: &Repo, range: &Range, known: &Snapshot, upstream: Option<Oid>) -> Result<Vec<Finding>> {
-    let changed = range.changed.iter().map(String::as_str).filter(|path| format::of(path).is_some()).collect_vec();
+    let changed =
+        range.changed.iter().map(String::as_str).filter(|path| Formats::of_repo(repo).of(path).is_some()).collect_vec();
     let dirs: BTreeSet<&str> = changed.iter().flat_map(|path| parents(path)).collect();
     let names = dirs.iter().map(|dir| join(dir, UNITFILE)).collect_vec();
     let Some(before) = range.before.map(View::Commit) else { return Ok(Vec::new()) };
@@ -42,7 +43,10 @@ pub fn overwritten(repo: &Repo, range: &Range, known: &Snapshot, upstream: Optio
         }
         let paths = changed.iter().copied().filter(|path| below(dir, path).is_some()).collect_vec();
         let read = |view: &View, paths: &[&str]| {
-            anyhow::Ok(Snapshot::parse(repo.files(view, paths, |path| format::of(path).is_some())?, &[known]))
+            anyhow::Ok(Snapshot::parse(
+                repo.files(view, paths, |path| Formats::of_repo(repo).of(path).is_some())?,
+                &[known],
+            ))
         };
         let own =
             |view: &View| Unit::from_files(repo, view, dir, repo.files(view, &[&join(dir, MUTATIONS)], |_| true)?);
@@ -53,7 +57,13 @@ pub fn overwritten(repo: &Repo, range: &Range, known: &Snapshot, upstream: Optio
                 .base
                 .iter()
                 .flat_map(|base| base.snapshot.files.values())
-                .map(|file| File::parse(&join(dir, &file.path), file.blob.clone()).into())
+                .map(|file| {
+                    {
+                        let path = join(dir, &file.path);
+                        File::parse_as(Formats::of_repo(repo).of(&path), &path, file.blob.clone())
+                    }
+                    .into()
+                })
                 .collect(),
         };
         // `git unit take` is the other way.

@@ -49,6 +49,15 @@ fn children(value: &Value, seed: u64) -> impl Iterator<Item = (&Value, u64)> {
     named.map(move |(name, child)| (child, xxh3_64_with_seed(name.as_bytes(), seed)))
 }
 
+/// History is read here without opening strings, so what it is compared with must be too.
+fn closed(snapshot: &Snapshot) -> Snapshot {
+    snapshot
+        .files
+        .values()
+        .map(|file| File::parse_closed(format::of(&file.path), &file.path, file.blob.clone()).into())
+        .collect()
+}
+
 fn lines(bytes: &[u8]) -> impl Iterator<Item = Feature> {
     let lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
     lines.map(|line| (xxh3_64_with_seed(line, 0), 1))
@@ -56,6 +65,7 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = Feature> {
 
 impl Likeness {
     pub fn to(copy: &Snapshot) -> Likeness {
+        let copy = closed(copy);
         let mut likeness = Likeness::default();
         let mut open = Vec::new();
         for (_, resource) in copy.resources() {
@@ -108,7 +118,7 @@ impl Likeness {
         let count = |file: &File| {
             self.count(file.source().map(|_| &*file.resources), &file.blob.bytes, &mut FxHashMap::default())
         };
-        self.score(other.files.values().map(|file| count(file)).sum()) as f32
+        self.score(closed(other).files.values().map(|file| count(file)).sum()) as f32
     }
 
     /// Of equally close commits the oldest: a base that is too new would hide upstream's changes as our overrides.

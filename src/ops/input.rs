@@ -47,15 +47,24 @@ impl Input {
         let source = whole.source().ok_or_else(|| anyhow!("{} is in no format that we read", self.describe()))?;
         let known = layout.resources().map(|(file, _)| &*file.path).collect_vec();
         let pairing = Snapshot::from_iter([whole.clone()]).match_from(layout);
+        // JSON is YAML too, but not the other way round.
+        let is_alike = |file: &File| {
+            file.format.is_some_and(|it| {
+                it.name() == source.format.name() || it.name() == "yaml" && source.format.name() == "json"
+            })
+        };
         let mut homes: Vec<Option<&str>> = vec![None; source.documents().len()];
         for (resource, old) in whole.resources.iter().zip(pairing.old_of) {
-            homes[resource.document] = homes[resource.document].or(old.map(|at| known[at]));
+            homes[resource.document] =
+                homes[resource.document].or(old.map(|at| known[at]).filter(|path| is_alike(&layout.files[*path])));
         }
         // A stream of objects stands for the files that hold objects, and says nothing of a kustomization or a README.
         let has_objects = |file: &File| file.resources.iter().any(|it| it.label.name.is_some());
         let is_replaced = |file: &File| homes.contains(&Some(&file.path)) || has_objects(file) && has_objects(&whole);
-        let alike =
-            layout.files.values().filter(|file| !file.resources.is_empty() && has_objects(file) == has_objects(&whole));
+        let alike = layout
+            .files
+            .values()
+            .filter(|file| is_alike(file) && !file.resources.is_empty() && has_objects(file) == has_objects(&whole));
         let spare = alike.exactly_one().map_or(&*whole.path, |file| &file.path);
         let mut files = old.blobs();
         files.retain(|path, _| !old.files.get(&**path).is_some_and(|file| is_replaced(file)));

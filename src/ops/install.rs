@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::hooks::{self, HOOKS};
-use crate::format;
+use crate::format::{self, Formats};
 use crate::git::{Repo, quoted};
 
 const NAME: &str = "config-blame";
@@ -32,19 +32,32 @@ fn attributes_file(repo: &Repo) -> PathBuf {
     repo.common_dir.join("info/attributes")
 }
 
+fn extensions() -> impl Iterator<Item = &'static str> {
+    format::FORMATS.iter().flat_map(|(_, extensions)| extensions.iter().copied())
+}
+
 fn attribute_lines(repo: &Repo) -> Result<String> {
     let any_case = |text: &str| text.chars().map(|c| format!("[{c}{}]", c.to_ascii_uppercase())).join("");
-    let ours = format::EXTENSIONS.iter().map(|extension| format!("*.{} merge={NAME}\n", any_case(extension)));
+    let patterns =
+        extensions().map(|extension| format!("*.{}", any_case(extension))).chain([format!("{}*", format::ENV_PREFIX)]);
+    let ours = patterns.map(|pattern| format!("{pattern} merge={NAME}\n"));
     // This file outranks the tracked ones, so what they choose for a file is said again after our lines.
-    let tracked = repo.tracked_files()?;
-    let chosen =
-        repo.attribute("merge", tracked.iter().map(String::as_str).filter(|path| format::of(path).is_some()))?;
-    let theirs = chosen.into_iter().filter(|(_, value)| value != NAME).map(|(path, value)| {
+    let (tracked, formats) = (repo.tracked_files()?, Formats::of_repo(repo));
+    let mut chosen = repo.attribute("merge", tracked.iter().map(String::as_str))?;
+    let is_matched = |path: &str| {
+        extensions().any(|it| path.to_lowercase().ends_with(&format!(".{it}"))) || format::of(path).is_some()
+    };
+    chosen.retain(|path, _| is_matched(path) || formats.of(path).is_some());
+    for path in tracked.iter().filter(|path| is_matched(path) != formats.of(path).is_some()) {
+        chosen.entry(path.clone()).or_insert_with(|| if is_matched(path) { "unspecified" } else { NAME }.to_owned());
+    }
+    let theirs = chosen.into_iter().map(|(path, value)| {
         let literal: String =
             path.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect();
         let setting = match &*value {
             "set" => "merge".to_owned(),
             "unset" => "-merge".to_owned(),
+            "unspecified" => "!merge".to_owned(),
             value => format!("merge={value}"),
         };
         format!("{} {setting}\n", quoted(&format!("/{literal}")))
@@ -110,10 +123,10 @@ pub fn doctor(repo: &Repo) -> Result<Vec<Checkup>> {
         format!("merge driver in {DRIVER_KEY}"),
         repo.config(DRIVER_KEY).is_some_and(|it| it.contains("unit merge-file")),
     ));
-    let samples = format::EXTENSIONS.iter().map(|extension| format!("sample.{extension}")).collect_vec();
+    let samples = extensions().map(|extension| format!("sample.{extension}")).collect_vec();
     let chosen = repo.attribute("merge", samples.iter().map(String::as_str))?;
     let is_chosen = samples.iter().all(|sample| chosen.get(sample).is_some_and(|value| value == NAME));
-    all.push(checkup(format!("merge attribute for *.{}", format::EXTENSIONS.join(", *.")), is_chosen));
+    all.push(checkup("merge attribute for configuration files".into(), is_chosen));
     let dir = repo.git_path("hooks")?;
     let shown = repo.root.as_ref().and_then(|root| dir.strip_prefix(root).ok()).unwrap_or(&dir);
     all.extend(HOOKS.iter().map(|(name, _)| {

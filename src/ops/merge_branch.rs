@@ -9,6 +9,7 @@ use super::borrowed::Borrowed;
 use super::draft::refuse_broken;
 use super::transaction::Plan;
 use super::{Effects, Outcome, Selection, Transaction};
+use crate::format::Formats;
 use crate::git::{Oid, Repo, View, below, join, parents};
 use crate::merge::{self, Change, Policy, Reason, Symmetric, Verdict};
 use crate::problem::problem;
@@ -36,11 +37,9 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
     let files = Sides::new(ancestor(repo, &bases, &read)?, read(ours)?, read(theirs)?);
     let units = units_above(&transaction, &paths)?;
 
-    let content = |side: Side, known: &[&Snapshot]| {
-        Snapshot::parse(files[side].clone().into_iter().filter(|(path, _)| !is_own_file(path)).collect(), known)
-    };
-    let old = content(Side::Base, &[]);
-    let (mine, new) = (content(Side::Ours, &[&old]), content(Side::Theirs, &[&old]));
+    let content = |files: &Files| files.clone().into_iter().filter(|(path, _)| !is_own_file(path)).collect();
+    let Sides { base: old, ours: mine, theirs: new } =
+        files.map(|files| Snapshot::read(content(files), Formats::of_repo(repo), ""));
     let sides = Sides::new(&old, &mine, &new);
     refuse_broken(sides)?;
     let ledgers = units.iter().flat_map(|unit| unit.ledgers(&unit.dir)).collect();
@@ -96,7 +95,7 @@ fn ancestor(repo: &Repo, bases: &[Oid], read: &dyn Fn(Oid) -> Result<Files>) -> 
     }
     let files =
         Sides::new(ancestor(repo, &repo.merge_bases(last, rest)?, read)?, ancestor(repo, rest, read)?, read(last)?);
-    let snapshots = files.map(|files| Snapshot::parse(files.clone(), &[]));
+    let snapshots = files.map(|files| Snapshot::read(files.clone(), Formats::of_repo(repo), ""));
     Ok(merge::merge(snapshots.map(|it| it), &Symmetric(Side::Base)).snapshot.blobs())
 }
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::format;
-use crate::git::{Blob, Markers};
+use crate::format::{self, Formats};
+use crate::git::{Blob, Markers, Repo};
 use crate::merge::{self, FileMerge};
 use crate::tree::{Side, Sides};
 
@@ -33,9 +33,15 @@ pub fn merge_file(job: &FileMerging) -> Result<Option<FileMerge>> {
         return Ok(None);
     }
     let names = job.path.iter().cloned().chain(job.files.iter().map(|file| file.to_string_lossy().into_owned()));
+    // Git runs a driver at the root, and names the file from there.
+    let attributes = job
+        .path
+        .as_ref()
+        .and_then(|path| Repo::discover().ok()?.attribute(format::ATTRIBUTE, [&**path]).ok())
+        .unwrap_or_default();
     let (path, format) = names
         .take(if job.path.is_some() { 1 } else { 3 })
-        .find_map(|name| Some((name.clone(), Some(format::of(&name)?))))
+        .find_map(|name| Some((name.clone(), Some(Formats::new(&attributes).of(&name)?))))
         .unwrap_or_default();
     // Git takes whatever a failed driver leaves as the result, so no fault of ours may keep their side out of it.
     let merged = match catch_unwind(AssertUnwindSafe(|| merge::merge_file(format, &path, texts, &job.markers))) {

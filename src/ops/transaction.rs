@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::journal::{Journal, Lock};
 use super::{Applied, Effects, Outcome, sidecar};
+use crate::format::Formats;
 use crate::git::{Blob, Oid, Repo, Stage, View, below, join, parents, shown};
 use crate::problem::problem;
 use crate::progress::Progress;
@@ -75,7 +76,8 @@ impl<'a> Transaction<'a> {
                 format!("conclude it with `git {operation} --continue`, or give it up with `git {operation} --abort`");
             return Err(problem(format!("a {operation} is under way"), hint));
         }
-        let view = repo.current_view()?;
+        let (view, formats) = rayon::join(|| repo.current_view(), || Formats::of_repo(repo).check());
+        let view = formats.and(view)?;
         let options = Options { description: options.description.filter(|text| !text.trim().is_empty()), ..options };
         Ok(Transaction { repo, progress, options, head: view.commit(), dirty: view.dirty().to_vec(), lock, warnings })
     }

@@ -140,7 +140,9 @@ impl<'a> Reached<'a> {
         let dir = self.upstream.dir();
         let lineages = || -> Result<FxHashMap<Label, Lineage>> {
             // Ids are a convenience, and a damaged upstream unit must not keep its content from us.
-            let found = blame(self.repo(), &Query::of(View::Commit(self.commit), dir), progress).unwrap_or_default();
+            let found =
+                blame(self.repo(), &Query { folds: true, ..Query::of(View::Commit(self.commit), dir) }, progress)
+                    .unwrap_or_default();
             Ok(found.resources.into_iter().filter_map(|it| Some((it.label.below(dir)?, it.lineage))).collect())
         };
         old.succeeded_by(snapshot, lineages)

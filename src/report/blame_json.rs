@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{JSON_VERSION, Screen, Showing};
-use crate::blame::{Blame, ChangeKind};
+use crate::blame::{Blame, BlamedField, BlamedResource, ChangeKind};
 use crate::git::{CommitInfo, Oid};
 use crate::resource::Printer;
 use crate::tree::Value;
@@ -76,14 +76,27 @@ struct State<'a> {
     commit: Commit<'a>,
 }
 
-/// One field to a line, so that the output is never held whole.
 pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: Showing, with_log: bool) -> io::Result<()> {
-    let mut out = screen.data();
-    write!(out, "{{\"version\": {JSON_VERSION}, \"fields\": [")?;
-    let (mut separator, mut printer) = ("\n", Printer::default());
-    for resource in &blame.resources {
-        let (label, name) = (&resource.label, resource.label.to_string());
-        for field in &resource.fields {
+    sections(screen, blame, &[("fields", blame.fields().collect())], showing, with_log)
+}
+
+type Section<'a> = (&'a str, Vec<(&'a BlamedResource, &'a BlamedField)>);
+
+/// Named lists of fields. One field stands on a line, so that the output is never held whole.
+pub fn sections(
+    screen: &mut Screen,
+    blame: &Blame,
+    sections: &[Section],
+    showing: Showing,
+    with_log: bool,
+) -> io::Result<()> {
+    let (mut out, mut printer) = (screen.data(), Printer::default());
+    write!(out, "{{\"version\": {JSON_VERSION}")?;
+    for (section, rows) in sections {
+        write!(out, ", \"{section}\": [")?;
+        let mut separator = "\n";
+        for (resource, field) in rows {
+            let (label, name) = (&resource.label, resource.label.to_string());
             let shown = |value: &Option<Value>| value.as_ref().map(|value| showing.value(label, &field.trail, value));
             let here = (!field.hops.is_empty()).then(|| Hop {
                 repo: None,
@@ -120,6 +133,7 @@ pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: Showing, with_log
             out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
             serde_json::to_writer(&mut out, &entry)?;
         }
+        out.write_all(b"\n]")?;
     }
-    out.write_all(b"\n]}\n")
+    out.write_all(b"}\n")
 }

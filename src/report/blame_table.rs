@@ -10,7 +10,7 @@ use super::path_column::{INDENT, Printed, headings};
 use super::rows::{Credit, Row};
 use super::screen::{BAD, BOLD, COMMIT, Cell, DIM, OURS, PLAIN, VALUE, cut_middle, width};
 use super::{Screen, Showing, count};
-use crate::blame::{Blame, BlamedResource};
+use crate::blame::{Blame, BlamedField, BlamedResource};
 use crate::resource::Printer;
 
 /// How many of a resource's deletions show unless all are asked for.
@@ -57,14 +57,38 @@ impl Widths {
 }
 
 pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_deletions: bool) -> io::Result<()> {
-    let authors = blame
-        .fields()
-        .map(|(_, field)| field.chosen_in())
+    let parts = blame.resources.iter().map(|resource| Part { resource, fields: resource.fields.iter().collect() });
+    table(screen, blame, &parts.collect_vec(), showing, all_deletions)?;
+    if blame.fields().any(|(resource, field)| field.pin.is_some() || resource.has_base() && field.is_protected()) {
+        screen.blank()?;
+        screen.line("* local override   ! pinned", DIM)?;
+    }
+    Ok(())
+}
+
+/// Some of a resource's fields.
+pub struct Part<'a> {
+    pub resource: &'a BlamedResource,
+    pub fields: Vec<&'a BlamedField>,
+}
+
+pub fn table(
+    screen: &mut Screen,
+    blame: &Blame,
+    parts: &[Part],
+    showing: Showing,
+    all_deletions: bool,
+) -> io::Result<()> {
+    let authors = parts
+        .iter()
+        .flat_map(|part| &part.fields)
+        .map(|field| field.chosen_in())
         .dedup()
         .map(|commit| width(Credit::of(blame, commit).author));
     let (author, is_few) = (authors.max().unwrap_or(0), blame.fields().nth(FEW).is_none());
-    screen.parts(&blame.resources, |screen, resource| {
-        if !std::ptr::eq(resource, &blame.resources[0]) {
+    screen.parts(parts, |screen, part| {
+        let resource = part.resource;
+        if !std::ptr::eq(part, &parts[0]) {
             screen.blank()?;
         }
         title(screen, showing, resource)?;
@@ -79,7 +103,7 @@ pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_del
             }
         };
         let (mut lines, mut deleted): (Vec<Line>, Vec<Line>) =
-            Row::all(resource).map(line).partition(|it| it.row.field.value.is_some());
+            Row::all(part.fields.iter().copied()).map(line).partition(|it| it.row.field.value.is_some());
         let is_override = |line: &Line| resource.has_base() && line.row.field.is_protected();
         deleted.sort_by_key(|line| (!is_override(line), !line.credit.date.is_empty(), Reverse(line.credit.date)));
         let shown = if all_deletions {
@@ -118,12 +142,7 @@ pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_del
             screen.line(&format!("  … and {} (--deleted shows all)", count(hidden, "earlier deletion")), DIM)?;
         }
         Ok(())
-    })?;
-    if blame.fields().any(|(resource, field)| field.pin.is_some() || resource.has_base() && field.is_protected()) {
-        screen.blank()?;
-        screen.line("* local override   ! pinned", DIM)?;
-    }
-    Ok(())
+    })
 }
 
 pub fn title(screen: &mut Screen, showing: Showing, resource: &BlamedResource) -> io::Result<()> {

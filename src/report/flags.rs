@@ -14,7 +14,7 @@ pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: Showing, verbose
     for (heading, protected) in [(OVERRIDDEN, true), (ELIGIBLE, false)] {
         let mut listing = Listing::default();
         for resource in &blame.resources {
-            for row in Row::all(resource).filter(|row| row.field.is_protected() == protected) {
+            for row in Row::all(&resource.fields).filter(|row| row.field.is_protected() == protected) {
                 let (field, credit) = (row.field, Credit::of(blame, row.field.chosen_in()));
                 let details = format!(
                     "{}  [{} {} by {}]",

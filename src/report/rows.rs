@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::count;
-use crate::blame::{Blame, BlamedField, BlamedResource};
+use crate::blame::{Blame, BlamedField};
 use crate::git::{Oid, Repo};
 use crate::resource::{Label, Trail, brief, masked};
 use crate::tree::Value;
@@ -35,9 +35,9 @@ pub struct Row<'a> {
     pub fields: usize,
 }
 
-impl Row<'_> {
-    pub fn all(resource: &BlamedResource) -> impl Iterator<Item = Row<'_>> {
-        let rows = resource.fields.iter().map(|field| Row {
+impl<'a> Row<'a> {
+    pub fn all(fields: impl IntoIterator<Item = &'a BlamedField>) -> impl Iterator<Item = Row<'a>> {
+        let rows = fields.into_iter().map(|field| Row {
             field,
             trail: field.trail.up_to(field.parted_at.unwrap_or(usize::MAX)),
             fields: 1,

@@ -30,7 +30,7 @@ fn overrides(status: &Status) -> impl Iterator<Item = (&BlamedResource, Row<'_>)
         .iter()
         .filter(|it| it.unit.as_ref().is_some_and(|unit| unit.dir == status.dir && status.has_base));
     resources.flat_map(|resource| {
-        Row::all(resource).filter(|row| row.field.origin.protected).map(move |row| (resource, row))
+        Row::all(&resource.fields).filter(|row| row.field.origin.protected).map(move |row| (resource, row))
     })
 }
 

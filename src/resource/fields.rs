@@ -79,7 +79,7 @@ impl Walk {
                 let theirs = other.map_or(&[][..], Value::entries);
                 let twins: FxHashMap<_, _> = theirs.iter().map(|(key, child)| (key, (child, place(child)))).collect();
                 for (position, (key, child)) in value.map_or(&[][..], Value::entries).iter().enumerate() {
-                    let node = node.and_then(|node| node.child_named(position, key));
+                    let node = node.and_then(|node| node.child_named(position, key)).or(node);
                     self.visit(trail.key(key), Some((child, node)), twins.get(key).copied(), parted_at);
                 }
                 for (key, _) in theirs.iter().filter(|(key, _)| value.and_then(|value| value.get(key)).is_none()) {
@@ -95,7 +95,8 @@ impl Walk {
                 for (index, child) in ours.iter().enumerate() {
                     let old = pairing.old_of[index];
                     let others = Vec::from_iter(old.map(|old| (&twin_names[old], &theirs[old])));
-                    let node = node.and_then(|node| Some(node.resolved().entries().get(index)?.node.resolved()));
+                    let node =
+                        node.and_then(|node| Some(node.resolved().entries().get(index)?.node.resolved())).or(node);
                     let trail = trail.item(Some((index, &names[index], child)), &others);
                     self.visit(trail, Some((child, node)), old.map(|old| twins[old]), parted_at);
                 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Catalog, Pairing, Resource, match_resources, resources_of};
-use crate::format::{self, Node, Source, Unreadable};
-use crate::git::{Blob, Mode};
+use crate::format::{self, Format, Formats, Node, Source, Unreadable, embedded};
+use crate::git::{Blob, join};
 
 /// Files by path.
 pub type Files = BTreeMap<String, Blob>;
@@ -23,6 +23,9 @@ pub enum Content {
 pub struct File {
     pub path: Arc<str>,
     pub blob: Blob,
+    pub format: Option<&'static dyn Format>,
+    /// Its resources have the data of the configuration in its strings.
+    pub is_open: bool,
     pub content: Content,
     pub resources: Vec<Resource>,
 }
@@ -32,13 +35,25 @@ impl File {
         File::parse_as(format::of(path), path, blob)
     }
 
-    pub fn parse_as(format: Option<&'static dyn format::Format>, path: &str, blob: Blob) -> File {
-        let content = match format.filter(|_| matches!(blob.mode, Mode::File | Mode::Executable)) {
+    pub fn parse_as(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> File {
+        File::read(format, path, blob, format.is_some_and(Format::holds_embedded))
+    }
+
+    /// A string that holds configuration stays one field.
+    pub fn parse_closed(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> File {
+        File::read(format, path, blob, false)
+    }
+
+    fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> File {
+        let content = match format.filter(|_| blob.mode.is_regular()) {
             Some(format) => Source::parse(format, path, &blob.bytes).map_or_else(Content::Unreadable, Content::Data),
             None => Content::Other,
         };
-        let mut file = File { path: path.into(), blob, content, resources: Vec::new() };
-        file.resources = file.source().map(|source| resources_of(&file.path, source.documents())).unwrap_or_default();
+        let mut file = File { path: path.into(), blob, format, is_open, content, resources: Vec::new() };
+        if let Some(source) = file.source() {
+            let documents = if is_open { embedded::open_source(source) } else { source.documents().to_vec() };
+            file.resources = resources_of(&file.path, &documents);
+        }
         file
     }
 
@@ -60,7 +75,9 @@ impl File {
 
     /// SOPS signs a file as a whole, so no part of it can change alone.
     pub fn is_sealed(&self) -> bool {
-        self.source().is_some_and(|source| source.documents().iter().any(|it| it.at(&["sops", "mac"]).is_some()))
+        self.source().is_some_and(|source| {
+            source.documents().iter().any(|it| it.at(&["sops", "mac"]).or(it.get("sops_mac")).is_some())
+        })
     }
 }
 
@@ -70,13 +87,26 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Parses the files, but for those that one of the `known` snapshots has already.
+    /// Another version of the `known` snapshots. Its files have their formats, and those that they have are not parsed again.
     pub fn parse(files: Files, known: &[&Snapshot]) -> Snapshot {
-        let parse = |(path, blob): (String, Blob)| {
-            let mut same = known.iter().filter_map(|known| known.files.get(&*path)).filter(|file| file.blob == blob);
-            same.next().cloned().unwrap_or_else(|| Arc::new(File::parse(&path, blob.clone())))
-        };
-        Vec::from_iter(files).into_par_iter().with_max_len(1).map(parse).collect::<Vec<_>>().into_iter().collect()
+        Snapshot::parse_with(files, |path, blob| {
+            let mut versions = known.iter().filter_map(|known| known.files.get(path));
+            let format = versions.clone().next().map_or_else(|| format::of(path), |file| file.format);
+            versions
+                .find(|file| file.blob == blob)
+                .cloned()
+                .unwrap_or_else(|| File::parse_as(format, path, blob).into())
+        })
+    }
+
+    /// The files are named from `dir`.
+    pub fn read(files: Files, formats: Formats, dir: &str) -> Snapshot {
+        Snapshot::parse_with(files, |path, blob| File::parse_as(formats.of(&join(dir, path)), path, blob).into())
+    }
+
+    pub fn parse_with(files: Files, parse: impl Fn(&str, Blob) -> Arc<File> + Sync) -> Snapshot {
+        let files = Vec::from_iter(files).into_par_iter().with_max_len(1);
+        files.map(|(path, blob)| parse(&path, blob)).collect::<Vec<_>>().into_iter().collect()
     }
 
     pub fn blobs(&self) -> Files {

@@ -72,6 +72,14 @@ impl Trail {
         self.then(shown, stable, self.0.schema.clone(), now.map(|(index, ..)| index), versions)
     }
 
+    /// The trail that goes on from here as `inner` does from its root.
+    pub fn graft(&self, inner: &Trail) -> Trail {
+        let step = |trail: Trail, hop: &Hop| {
+            trail.then(hop.shown.clone(), hop.stable.clone(), hop.schema.clone(), hop.index, hop.versions.clone())
+        };
+        inner.hops().into_iter().fold(self.clone(), step)
+    }
+
     pub fn schema(&self) -> &Schema {
         &self.0.schema
     }

@@ -1,5 +1,7 @@
 //! Generated documents for property tests: data, edits to it, and the many ways in which it can be written.
 
+mod brackets;
+mod lines;
 mod yaml;
 
 use crate::tree::{Kind, Value};
@@ -19,7 +21,7 @@ impl Dice {
 
     /// `SEEDS=100000 cargo test` tries more.
     pub fn seeds() -> impl Iterator<Item = Dice> {
-        (0..std::env::var("SEEDS").map_or(500, |it| it.parse().unwrap())).map(|seed: u64| Dice(seed << 32))
+        (0..std::env::var("SEEDS").map_or(200, |it| it.parse().unwrap())).map(|seed: u64| Dice(seed << 32))
     }
 }
 
@@ -50,7 +52,7 @@ pub struct Layout {
     pub unterminated: bool,
 }
 
-/// A format's file name, how deep its maps nest, whether it has lists and comments, and its writer.
+/// A format's file name, how deep its maps nest, whether it has lists, and its writer.
 pub struct Dialect {
     pub file: &'static str,
     depth: usize,
@@ -58,7 +60,15 @@ pub struct Dialect {
     write: fn(&[Item], Layout) -> String,
 }
 
-pub const DIALECTS: &[Dialect] = &[Dialect { file: "a.yaml", depth: 4, has_lists: true, write: yaml::write }];
+pub const DIALECTS: &[Dialect] = &[
+    Dialect { file: "a.yaml", depth: 4, has_lists: true, write: yaml::write },
+    Dialect { file: "a.json", depth: 4, has_lists: true, write: brackets::json },
+    Dialect { file: "a.toml", depth: 4, has_lists: true, write: brackets::toml },
+    Dialect { file: "a.ini", depth: 2, has_lists: false, write: lines::ini },
+    Dialect { file: "a.env", depth: 1, has_lists: false, write: lines::env },
+    Dialect { file: "a.properties", depth: 1, has_lists: false, write: lines::properties },
+    Dialect { file: "embedded.yaml", depth: 1, has_lists: false, write: lines::embedded },
+];
 
 impl Layout {
     pub fn new(dice: &mut Dice) -> Layout {

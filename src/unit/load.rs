@@ -7,6 +7,7 @@ use super::{
     Base, DIGESTS, Intent, Ledger, MUTATIONS, Record, SIDECAR, Source, Standing, Transition, UNITFILE, Unitfile,
     Upstream, stored,
 };
+use crate::format::Formats;
 use crate::git::{Repo, View, below, join, parents, shown};
 use crate::problem::problem;
 use crate::resource::{Files, Snapshot};
@@ -64,7 +65,7 @@ impl Unit {
     /// `files` go by their paths from the root, and need not include all of the content.
     pub fn from_files(repo: &Repo, view: &View, dir: &str, files: Files) -> Result<Unit> {
         let (own, content): (Files, Files) = relative(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
-        let mut unit = Unit { content: Snapshot::parse(content, &[]), ..Unit::empty(dir) };
+        let mut unit = Unit { content: Snapshot::read(content, Formats::of_repo(repo), dir), ..Unit::empty(dir) };
         for (path, blob) in own.iter().filter(|(path, _)| !path.contains(MUTATIONS) && path.ends_with(UNITFILE)) {
             match (owner_of(path).unwrap_or(""), Unitfile::read(&join(dir, path), &blob.bytes)?) {
                 ("", unitfile) => unit.unitfile = unitfile,

@@ -7,6 +7,7 @@ mod cache;
 mod cases;
 mod check;
 mod clones;
+mod formats;
 mod install;
 mod laws;
 mod merge_file;

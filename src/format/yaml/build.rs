@@ -1,13 +1,13 @@
 //! Turns the parser's events into a tree whose spans tile the text.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, StructureStyle, Tag};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::revise::Graft;
 use super::scalar::kind_of;
-use crate::format::cursor::{Cursor, Leading, to_line_end};
+use crate::format::cursor::{Cursor, Leading, hash_comment};
 use crate::format::syntax::MERGE_KEY;
 use crate::format::{Collection, Duplicate, Entry, Form, MAX_ALIASED_FIELDS, MAX_DEPTH, Node, Span, Style};
 use crate::format::{SyntaxError, Tree};
@@ -22,7 +22,7 @@ pub fn parse(text: &str, grafts: &[Graft]) -> Parsed<Tree> {
     options.emit_comments = false;
     let mut builder = Builder {
         parser: Parser::new_from_str_with_options(text, options),
-        cursor: Cursor::new(text, |text| text.starts_with('#').then(|| to_line_end(text))),
+        cursor: Cursor::new(text, hash_comment),
         anchors: FxHashMap::default(),
         aliased_fields: 0,
         depth: 0,
@@ -31,7 +31,7 @@ pub fn parse(text: &str, grafts: &[Graft]) -> Parsed<Tree> {
     };
     let root = builder.stream()?;
     match builder.grafts.first() {
-        Some(graft) => Err(builder.error(graft.head, "an unchanged part has a new meaning")),
+        Some(graft) => Err(builder.cursor.error(graft.head, "an unchanged part has a new meaning")),
         None => Ok(Tree { root, duplicates: builder.duplicates }),
     }
 }
@@ -68,18 +68,13 @@ fn custom(tag: Option<&Tag>) -> Option<String> {
 }
 
 impl<'a> Builder<'a> {
-    fn error(&self, offset: usize, message: impl Into<String>) -> SyntaxError {
-        let start = self.cursor.line_start(self.cursor.at.min(offset));
-        let near = Span::new(start, self.cursor.next_line(offset)).of(self.cursor.text);
-        let template = near.lines().any(has_bare_action);
-        SyntaxError { offset, message: message.into(), template }
-    }
-
     fn next(&mut self) -> Parsed<Token<'a>> {
         match self.parser.next() {
             Some(Ok(token)) => Ok(token),
-            Some(Err(error)) => Err(self.error(error.marker().byte_offset().unwrap_or(self.cursor.at), error.info())),
-            None => Err(self.error(self.cursor.at, "the file ends too early")),
+            Some(Err(error)) => {
+                Err(self.cursor.error(error.marker().byte_offset().unwrap_or(self.cursor.at), error.info()))
+            }
+            None => Err(self.cursor.error(self.cursor.at, "the file ends too early")),
         }
     }
 
@@ -197,7 +192,22 @@ impl<'a> Builder<'a> {
         }
         let Leading { gap, lead, indent, starts_line } = leading;
         let props = Span::new(head.end, props_end);
-        Ok(Entry { key, odd_key: false, gap, lead, indent, starts_line, head, props, node, comma, comment, eol, notes })
+        Ok(Entry {
+            key,
+            route: None,
+            odd_key: false,
+            gap,
+            lead,
+            indent,
+            starts_line,
+            head,
+            props,
+            node,
+            comma,
+            comment,
+            eol,
+            notes,
+        })
     }
 
     /// Takes a block scalar's lines. Blank lines after them are part of it only if its header keeps them.
@@ -233,24 +243,25 @@ impl<'a> Builder<'a> {
             }
             Event::Alias { anchor_id, .. } => {
                 let target = self.anchors.get(anchor_id).cloned();
-                let target = target.ok_or_else(|| self.error(place.start, "an alias stands inside its own anchor"))?;
+                let target =
+                    target.ok_or_else(|| self.cursor.error(place.start, "an alias stands inside its own anchor"))?;
                 self.aliased_fields = self.aliased_fields.saturating_add(target.value.fields());
                 if self.aliased_fields > MAX_ALIASED_FIELDS {
                     let message = format!("aliases expand to more than the limit of {MAX_ALIASED_FIELDS} fields");
-                    return Err(self.error(place.start, message));
+                    return Err(self.cursor.error(place.start, message));
                 }
                 self.check_depth(target.value.depth(), place.start)?;
                 (target.value.clone(), Value::scalar(Kind::Alias, place.of(self.cursor.text)), Form::Alias(target))
             }
-            _ => return Err(self.error(place.start, "a value was expected")),
+            _ => return Err(self.cursor.error(place.start, "a value was expected")),
         };
         self.cursor.take_to(place.end);
-        Ok(Node { span: place, value, written, anchor: None, form })
+        Ok(Node { span: place, value, written, anchor: None, form, meaning: OnceLock::new() })
     }
 
     fn check_depth(&self, more: usize, offset: usize) -> Parsed<()> {
         if self.depth + more > MAX_DEPTH {
-            return Err(self.error(offset, format!("nested deeper than the limit of {MAX_DEPTH} levels")));
+            return Err(SyntaxError::too_deep(offset));
         }
         Ok(())
     }
@@ -377,7 +388,7 @@ impl<'a> Builder<'a> {
             self.duplicates.extend(keys.filter(|it| !seen.insert(it.key.clone())));
         }
         let (span, value) = (Span::new(start, self.cursor.at), with_merged_keys(value));
-        Node { span, value, written, anchor: None, form: Form::Collection(collection) }
+        Node { span, value, written, anchor: None, form: Form::Collection(collection), meaning: OnceLock::new() }
     }
 }
 
@@ -399,13 +410,4 @@ fn with_merged_keys(map: Value) -> Value {
     let inherited = sources.iter().rev().flat_map(Value::entries);
     let own = map.entries().iter().filter(|(key, _)| **key != *MERGE_KEY);
     Value::map(inherited.chain(own).cloned().collect(), map.tag())
-}
-
-/// Whether a line opens a Go or Jinja action outside quotes and comments, or nests quotes within one.
-fn has_bare_action(line: &str) -> bool {
-    let Some(at) = line.find("{{").or(line.find("{%")) else { return false };
-    let (before, action) = line.split_at(at);
-    let quote = before.chars().find(|c| matches!(c, '"' | '\''));
-    let inside = action.split("}}").next().unwrap_or("");
-    !before.trim_start().starts_with('#') && quote.is_none_or(|quote| inside.contains(quote))
 }

@@ -16,6 +16,14 @@ use crate::tree::{Data, Kind, Value};
 pub struct Yaml;
 
 impl Format for Yaml {
+    fn name(&self) -> &'static str {
+        "yaml"
+    }
+
+    fn holds_embedded(&self) -> bool {
+        true
+    }
+
     fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
         build::parse(text, &[])
     }
@@ -33,7 +41,7 @@ impl Format for Yaml {
         match (key, style) {
             (Some(super::syntax::MERGE_KEY), _) => "<<:".into(),
             (Some(key), _) => inline_string(key) + ":",
-            (None, Style::Block) => "-".into(),
+            (None, Style::Block | Style::Section) => "-".into(),
             (None, Style::Flow) => String::new(),
             (None, Style::Stream) => "---".into(),
         }
@@ -62,7 +70,9 @@ impl Format for Yaml {
         let header = source.at(like.span);
         let string = |text: &str| Value::tagged(Data::Scalar(Kind::String, text.into()), like.value.tag());
         let quoted = || Spelling { text: inline_string(lines), body: None, value: string(lines) };
-        if !matches!(like.form, Form::Block { .. }) {
+        if header.starts_with('\'') && !lines.contains(char::is_control) {
+            return Some(Spelling { text: format!("'{}'", lines.replace('\'', "''")), ..quoted() });
+        } else if !matches!(like.form, Form::Block { .. }) {
             return Some(quoted());
         }
         if header.starts_with('>') {

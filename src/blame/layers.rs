@@ -1,0 +1,131 @@
+//! Helm's layers of values: maps merge, anything else replaces, and null removes a key.
+
+use anyhow::Result;
+
+use super::{Blame, BlamedField, BlamedResource, Query, blame};
+use crate::format::Formats;
+use crate::git::{Oid, Repo};
+use crate::problem::problem;
+use crate::progress::Progress;
+use crate::resource::{Content, File, Trail};
+use crate::tree::{Kind, Step, Value};
+
+pub struct Layers {
+    /// One resource for each file that has any values, the defaults first.
+    pub blame: Blame,
+    /// The values of those files as Helm reads them, with strings as strings.
+    values: Vec<Value>,
+}
+
+pub type Row<'a> = (&'a BlamedResource, &'a BlamedField);
+
+/// `files` are from the root, and each outranks those before it.
+pub fn layers(repo: &Repo, query: &Query, files: &[String], progress: &dyn Progress) -> Result<Layers> {
+    let mut layers = Layers { blame: Blame::default(), values: Vec::new() };
+    for (position, path) in files.iter().enumerate() {
+        let unfit = |why: &str| {
+            problem(format!("{}{why}", repo.typed(path)), "--layers takes Helm's values files, the chart's own first")
+        };
+        let blob = repo
+            .files(&query.view, &[path], |own| own == path)?
+            .remove(path)
+            .ok_or_else(|| unfit(" is not a file in this revision"))?;
+        let file = File::parse_closed(Formats::of_repo(repo).of(path), path, blob);
+        let value = match (&file.content, &file.resources[..]) {
+            (Content::Unreadable(why), _) => return Err(unfit(&format!(":{why}"))),
+            (Content::Data(_), []) if position > 0 => continue,
+            (_, [one]) if one.value.as_map().is_some() => one.value.clone(),
+            _ => return Err(unfit(" is not one map of values")),
+        };
+        let found = blame(repo, &Query { scope: path.clone(), ..query.clone() }, progress)?;
+        layers.values.push(value);
+        layers.blame.resources.extend(found.resources.into_iter().take(1));
+        layers.blame.commits.extend(found.commits);
+        layers.blame.warnings.extend(found.warnings);
+    }
+    Ok(layers)
+}
+
+/// What a layer has on the way to a field.
+enum Meets<'a> {
+    /// A map that lacks the next key.
+    Nothing(&'a Value),
+    /// A value that is not a map, above the field.
+    Above(&'a Value),
+    At(&'a Value),
+}
+
+fn meets<'a>(mut value: &'a Value, trail: &Trail) -> Meets<'a> {
+    for step in trail.path().0 {
+        value = match (&step, value.as_map()) {
+            (Step::Key(key), Some(_)) => match value.get(key) {
+                Some(child) => child,
+                None => return Meets::Nothing(value),
+            },
+            _ => return Meets::Above(value),
+        };
+    }
+    Meets::At(value)
+}
+
+fn is_null(value: &Value) -> bool {
+    value.kind() == Some(Kind::Null)
+}
+
+impl Layers {
+    /// The fields that are there, of the layers from `first` on, for which `keep` holds.
+    fn rows(&self, first: usize, keep: impl Fn(usize, &Trail, &Value) -> bool) -> Vec<Row<'_>> {
+        let layers = self.blame.resources.iter().enumerate().skip(first);
+        let all =
+            layers.flat_map(|(layer, resource)| resource.fields.iter().map(move |field| (layer, resource, field)));
+        let kept =
+            all.filter(|(layer, _, field)| field.value.as_ref().is_some_and(|value| keep(*layer, &field.trail, value)));
+        kept.map(|(_, resource, field)| (resource, field)).collect()
+    }
+
+    fn is_outranked(&self, layer: usize, trail: &Trail) -> bool {
+        self.values[layer + 1..].iter().any(|later| !matches!(meets(later, trail), Meets::Nothing(_)))
+    }
+
+    fn is_removal(&self, layer: usize, trail: &Trail) -> bool {
+        layer > 0 && matches!(meets(&self.values[layer], trail), Meets::At(own) if is_null(own))
+    }
+
+    pub fn effective(&self) -> Vec<Row<'_>> {
+        self.rows(0, |layer, trail, value| {
+            // An empty map merges like any other, so it leaves what is there.
+            let is_filled =
+                |earlier: &Value| matches!(meets(earlier, trail), Meets::At(map) if !map.entries().is_empty());
+            let is_idle = value.as_map().is_some() && self.values[..layer].iter().any(is_filled);
+            !self.is_outranked(layer, trail) && !self.is_removal(layer, trail) && !is_idle
+        })
+    }
+
+    /// The nulls that remove a key.
+    pub fn removed(&self) -> Vec<Row<'_>> {
+        self.rows(1, |layer, trail, _| self.is_removal(layer, trail) && !self.is_outranked(layer, trail))
+    }
+
+    /// Overrides of what the defaults lack. Below an empty map or a null, the defaults invite any key.
+    pub fn orphaned(&self) -> Vec<Row<'_>> {
+        self.rows(1, |_, trail, _| matches!(meets(&self.values[0], trail), Meets::Nothing(map) if !map.is_field()))
+    }
+
+    /// Overrides that equal the default, and undo no other layer.
+    pub fn redundant(&self) -> Vec<Row<'_>> {
+        self.rows(1, |layer, trail, _| {
+            let found = |layer: usize| match meets(&self.values[layer], trail) {
+                Meets::Above(value) | Meets::At(value) => Some(value),
+                Meets::Nothing(_) => None,
+            };
+            found(0).is_some() && (0..layer).filter_map(found).all(|earlier| Some(earlier) == found(layer))
+        })
+    }
+
+    /// The commit that deleted a field's default.
+    pub fn dropped_in(&self, field: &BlamedField) -> Option<Oid> {
+        let path = field.trail.path();
+        let mut gone = self.blame.resources.first()?.fields.iter().filter(|it| it.value.is_none());
+        gone.find(|it| it.trail.follows(&path)).map(|it| it.commit)
+    }
+}

@@ -1,0 +1,89 @@
+//! JSON, with or without comments and trailing commas.
+
+use super::brackets::{Lexicon, Parsed, Reader};
+use super::cursor::{Cursor, Leading, to_line_end};
+use super::{Format, Node, Source, Span, Spelling, Style, SyntaxError, Tree, nest};
+use crate::tree::{Key, Kind, Value};
+
+pub struct Json;
+
+fn comment(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'/', b'/', ..] => Some(to_line_end(text)),
+        [b'/', b'*', ..] => text[2..].find("*/").map(|end| end + 4),
+        _ => None,
+    }
+}
+
+impl Format for Json {
+    fn name(&self) -> &'static str {
+        "json"
+    }
+
+    fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
+        let mut reader = Reader { lexicon: Json, cursor: Cursor::new(text, comment), duplicates: Vec::new() };
+        let first = reader.cursor.next_token();
+        if first == text.len() {
+            return Ok(nest::file(None, text.len(), Vec::new()));
+        }
+        let leading = reader.cursor.leading(first);
+        reader.cursor.at = leading.indent.start;
+        let document =
+            reader.entry(Vec::new(), Leading { indent: Span::empty(reader.cursor.at), ..leading }, Style::Stream, 0)?;
+        match reader.cursor.next_token() {
+            end if end == text.len() => Ok(nest::file(Some(document), end, reader.duplicates)),
+            more => Err(reader.cursor.error(more, "more follows the end of the document")),
+        }
+    }
+
+    fn holds_embedded(&self) -> bool {
+        true
+    }
+
+    fn lines_of(&self, _: &Source, node: &Node) -> Option<String> {
+        node.value.text().map(str::to_owned)
+    }
+
+    fn with_lines(&self, _: &Source, _: &Node, lines: &str) -> Option<Spelling> {
+        Some(Spelling { text: self.inline(&Value::string(lines)), body: None, value: Value::string(lines) })
+    }
+}
+
+fn string(cursor: &mut Cursor) -> Parsed<String> {
+    let mut strings = serde_json::Deserializer::from_str(cursor.from(cursor.at)).into_iter::<String>();
+    match strings.next().filter(|_| cursor.from(cursor.at).starts_with('"')) {
+        Some(Ok(text)) => {
+            cursor.at += strings.byte_offset();
+            Ok(text)
+        }
+        Some(Err(error)) => Err(cursor
+            .error(cursor.at, format!("bad string: {}", error.to_string().split(" at line").next().unwrap_or("")))),
+        None => Err(cursor.error(cursor.at, "expected a key in double quotes")),
+    }
+}
+
+impl Lexicon for Json {
+    fn key(&self, cursor: &mut Cursor) -> Parsed<Vec<Key>> {
+        let key = string(cursor)?;
+        cursor.at = cursor.next_token();
+        if !cursor.from(cursor.at).starts_with(':') {
+            return Err(cursor.error(cursor.at, "expected `:`"));
+        }
+        cursor.at += 1;
+        Ok(vec![key.into()])
+    }
+
+    fn scalar(&self, cursor: &mut Cursor) -> Parsed<Value> {
+        let rest = cursor.from(cursor.at);
+        let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len())];
+        let kind = match word {
+            _ if rest.starts_with('"') => return string(cursor).map(Value::string),
+            "null" => Kind::Null,
+            "true" | "false" => Kind::Bool,
+            _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_ok() => Kind::Number,
+            _ => return Err(cursor.error(cursor.at, "expected a value")),
+        };
+        cursor.at += word.len();
+        Ok(Value::scalar(kind, word))
+    }
+}
