@@ -8,7 +8,7 @@ use crate::tree::{Address, Path, Sides};
 
 /// The bytes are three versions of a file, with a `~` between them.
 pub fn format(name: &str, bytes: &[u8]) {
-    let mut parts = bytes.splitn(3, |&byte| byte == b'~').cycle();
+    let mut parts = bytes.split(|&byte| byte == b'~').cycle();
     let (texts, Some(format)) = (Sides::from_fn(|_| parts.next().unwrap_or(&[])), format::of(name)) else { return };
     let files = texts.map(|text| File::parse(name, crate::git::Blob::file(*text)));
     let mut earlier = None;

@@ -176,7 +176,7 @@ fn query(repo: &Repo, words: &[String]) -> Result<Query> {
             let heads = word.match_indices([':', '#']).map(|(at, _)| word.split_at(at));
             let mut files = heads.filter_map(|(head, rest)| Some((repo.path_of(head).ok()?, rest)));
             match files.find(|(path, _)| !path.is_empty() && exists(&view, path).unwrap_or(false)) {
-                Some((path, rest)) => (path.clone(), Some(parse(&format!("{}{rest}", path.replace('[', "*")))?)),
+                Some((path, rest)) => (path.clone(), Some(parse(&format!("{path}{rest}"))?)),
                 None => (repo.prefix.clone(), Some(parse(word)?)),
             }
         }

@@ -195,6 +195,12 @@ impl Node {
         Node { span, written: value.clone(), value, anchor: None, form: Form::Scalar, meaning: OnceLock::new() }
     }
 
+    /// Whether a block scalar in it runs to `end`.
+    pub fn ends_in_block(&self, end: usize) -> bool {
+        matches!(self.form, Form::Block { body } if body.end == end)
+            || self.entries().last().is_some_and(|last| last.node.ends_in_block(end))
+    }
+
     pub fn is_section(&self) -> bool {
         self.collection().is_some_and(|collection| collection.style == Style::Section)
     }

@@ -163,7 +163,9 @@ impl Repo {
         let stored = std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")).unwrap_or_default();
         let in_hook =
             || std::env::vars_os().find_map(|(name, _)| Oid::from_hex(name.to_str()?.strip_prefix("GITHEAD_")?));
-        stored.lines().find_map(Oid::from_hex).or_else(in_hook)
+        let squashed = std::fs::read_to_string(self.git_dir.join("SQUASH_MSG")).unwrap_or_default();
+        let squashed = squashed.lines().find_map(|line| Oid::from_hex(line.strip_prefix("commit ")?));
+        stored.lines().find_map(Oid::from_hex).or(squashed).or_else(in_hook)
     }
 
     /// The files whose version in the index is not HEAD's.

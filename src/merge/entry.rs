@@ -136,6 +136,7 @@ impl<'a> Splicer<'a> {
             .clone()
             .filter(|base| base.written().same_collection(ours.written()) && base.collection().is_some());
         if slot.whole
+            || super::commands::are_rival_commands(slot)
             || !fits(ours)
             || !fits(theirs)
             || base.as_ref().is_some_and(|base| base.written().tag() != ours.written().tag())
@@ -231,10 +232,13 @@ impl<'a> Splicer<'a> {
                 .unwrap_or("")
                 .to_owned()
         };
-        let own_step = step(shape.text(shape.body()));
+
         // An indentation indicator fixes the step.
         let keeps_step =
             shape.text(shape.node().span).contains(|c: char| c.is_ascii_digit()) || shape.entry.key.is_none();
+        let is_indicated =
+            matches!(content, Content::Copy) && shape.text(shape.node().span).contains(|c: char| c.is_ascii_digit());
+        let own_step = if is_indicated { String::new() } else { step(shape.text(shape.body())) };
         let new_step =
             if keeps_step { own_step.clone() } else { self.restyle[shape.side].apply(Nesting::Map, &own_step) };
         let (value, body) = match content {

@@ -283,7 +283,7 @@ impl<'a> Plan<'a> {
             Habits::of((0..).map_while(|document| self.at(side, kin[side]?, document)).collect())
         });
         let referee = Referee::new(self.policy);
-        let eol = form(&referee, &models, Source::eol);
+        let eol = models.first().map_or("\n", |source| source.eol());
         let mut splicer = Splicer {
             catalog: self.catalog,
             fragile,
@@ -294,8 +294,8 @@ impl<'a> Plan<'a> {
                     Restyle::of(side, &habits)
                 }
             }),
-            eol: if eol.is_empty() { "\n" } else { eol },
-            converts_ours: models.ours.is_some_and(|ours| ours.eol() != eol),
+            eol,
+
             opens_with_marker: form(&referee, &sources, |source| {
                 source.root.entries().first().is_some_and(|first| !first.head.is_empty())
             }),
@@ -342,8 +342,15 @@ impl<'a> Plan<'a> {
             splicer.entries(&members, gaps, None, Style::Stream, "").into_iter().map(|(_, value)| value).collect();
         splicer.end_line();
         splicer.out.push_str(&foot);
-        let (bom, unterminated) =
-            (form(&splicer.referee, &models, |it| it.bom), form(&splicer.referee, &sources, |it| it.unterminated));
+        let bom = models.first().is_some_and(|source| source.bom);
+        // A block scalar's last line end is a part of its value.
+        let ends_in_block = |source: &Source| source.root.ends_in_block(source.text.len());
+        let new_block = || {
+            let tree = models.first().and_then(|source| source.format.parse(&splicer.out).ok());
+            tree.is_some_and(|tree| tree.root.ends_in_block(splicer.out.len()))
+                && !sources.iter().flatten().any(|it| it.unterminated && ends_in_block(it))
+        };
+        let unterminated = form(&splicer.referee, &sources, |it| it.unterminated) && !new_block();
         (Some((Source::encode(&splicer.out, bom, unterminated), Value::list(intended, None))), splicer.referee)
     }
 }

@@ -141,7 +141,9 @@ fn swapping_the_sides_of_a_clean_merge_gives_the_same_data() {
     each_specimen(|dialect, base, layout, dice| {
         let edits = edits(base, dice, false);
         let [ours, theirs] = edits.map(|edits| {
-            dialect.text(&edited(dialect, base, &edits), if dice.one_in(2) { layout } else { Layout::new(dice) })
+            // A TOML table that is written in another form counts as another entry.
+            let keeps_layout = dice.one_in(2) || dialect.file.ends_with(".toml");
+            dialect.text(&edited(dialect, base, &edits), if keeps_layout { layout } else { Layout::new(dice) })
         });
         let base = dialect.text(base, layout);
         let texts = Sides::new(&*base, &*ours, &*theirs);

@@ -193,8 +193,12 @@ impl<'a> Splicer<'a> {
             replaced.into_iter().for_each(|slot| slots[slot].whole = true);
             positions = joined;
         }
+        let sequences = sequences(&positions);
+        if !is_map {
+            self.settle_flags(&mut slots, &sequences, trail);
+        }
         self.settle(&mut slots, is_map.then_some(trail));
-        self.arrange(slots, sequences(&positions), (!is_map).then_some(parent))
+        self.arrange(slots, sequences, (!is_map).then_some(parent))
     }
 
     pub fn resource_slot(&self, sides: Sides<Option<At<'a>>>, labels: Sides<Option<Label>>) -> Slot<'a> {
@@ -204,41 +208,36 @@ impl<'a> Splicer<'a> {
 
     /// Decides each slot's fate. Their additions to a `map` come last, once it is known what of ours stays.
     pub fn settle(&mut self, slots: &mut [Slot<'a>], map: Option<&Trail>) {
-        let (added, others): (Vec<usize>, Vec<usize>) =
-            (0..slots.len()).partition(|&slot| slots[slot].sides.ours.is_none());
-        for &slot in &others {
-            slots[slot].fate = self.fate(&slots[slot], None);
-        }
-        for slot in added {
-            let excludes = |map: &Trail, theirs: &At| {
-                fn pair<'e>(at: &At<'e>) -> (&'e str, &'e Value) {
-                    (at.entry.key.as_deref().unwrap_or(""), at.written())
-                }
-                let staying = others.iter().map(|&other| &slots[other]).filter(|other| other.fate != Fate::Gone);
-                // If they have both, then both can be set.
-                let mut ours = staying
-                    .filter(|other| other.written().winner() != Some(Side::Theirs) || other.sides.theirs.is_none());
-                ours.any(|other| {
-                    other.sides.ours.as_ref().is_some_and(|ours| {
-                        exclusive::exclude(map, pair(ours), pair(theirs))
-                            && other
-                                .sides
-                                .theirs
-                                .as_ref()
-                                .is_none_or(|own| !exclusive::exclude(map, pair(own), pair(theirs)))
-                    })
-                })
-            };
-            // The groups are all of small maps, and this keeps a large one linear.
-            let excluded = map
-                .filter(|_| slots.len() < 100)
-                .zip(slots[slot].sides.theirs.as_ref())
-                .is_some_and(|(map, theirs)| excludes(map, theirs));
-            slots[slot].fate = self.fate(&slots[slot], excluded.then_some(Reason::Exclusive));
+        let open = (0..slots.len()).filter(|&slot| !slots[slot].is_settled);
+        for slot in open.sorted_by_key(|&slot| slots[slot].sides.ours.is_none()) {
+            // What can exclude is all in small maps, and this keeps a large one linear.
+            let map = map.filter(|_| slots.len() < 100 && slots[slot].sides.ours.is_none());
+            let rivals = map.map(|map| self.rivals(slots, &slots[slot], map)).unwrap_or_default();
+            slots[slot].fate = self.fate(&slots[slot], rivals);
         }
     }
 
-    fn fate(&mut self, slot: &Slot<'a>, obstacle: Option<Reason>) -> Fate {
+    /// The entries of ours that stay, and that cannot stand beside one that they add.
+    fn rivals(&self, slots: &[Slot<'a>], added: &Slot<'a>, map: &Trail) -> Vec<Trail> {
+        fn pair<'e>(at: &At<'e>) -> (&'e str, &'e Value) {
+            (at.entry.key.as_deref().unwrap_or(""), at.written())
+        }
+        let excludes = |at: &Option<At>| {
+            at.as_ref().zip(added.sides.theirs.as_ref()).is_some_and(|(a, b)| exclusive::exclude(map, pair(a), pair(b)))
+        };
+        let is_replaced = |it: &Slot| {
+            it.written().winner() != Some(Side::Ours) && self.referee.policy.decide(&it.change(false)) == Verdict::Take
+        };
+        let stays = |it: &Slot| it.fate != Fate::Gone && (it.fate != Fate::Merge || !is_replaced(it));
+        // If they have both, then both can be set.
+        slots
+            .iter()
+            .filter(|it| excludes(&it.sides.ours) && !excludes(&it.sides.theirs) && stays(it))
+            .map(|it| it.trail.clone())
+            .collect()
+    }
+
+    fn fate(&mut self, slot: &Slot<'a>, rivals: Vec<Trail>) -> Fate {
         let Sides { base, ours, theirs } = &slot.sides;
         let change = match (base, ours, theirs) {
             (_, Some(_), Some(_)) => return Fate::Merge,
@@ -253,7 +252,8 @@ impl<'a> Splicer<'a> {
             }
             _ => slot.change(true),
         };
-        match self.referee.decide(Change { obstacle: obstacle.or(self.anchor_obstacle(slot)), ..change }) {
+        let obstacle = rivals.first().map(|_| Reason::Exclusive).or(self.anchor_obstacle(slot));
+        match self.referee.decide(Change { obstacle, rivals, ..change }) {
             Verdict::Split => Fate::Split,
             verdict if slot.sides[verdict.side()].is_some() => Fate::Copy(verdict.side()),
             _ => Fate::Gone,

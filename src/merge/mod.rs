@@ -2,6 +2,7 @@
 //!
 //! The result is spliced from the sides' own bytes, then parsed again and compared with the intended data.
 
+mod commands;
 mod driver;
 mod embedded;
 mod entry;

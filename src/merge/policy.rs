@@ -61,6 +61,8 @@ pub struct Change {
     pub sensitive: bool,
     /// Why it cannot be taken at all.
     pub obstacle: Option<Reason>,
+    /// The fields of ours that exclude it.
+    pub rivals: Vec<Trail>,
 }
 
 impl Change {
@@ -74,7 +76,19 @@ impl Change {
         let loses_text = contested && subject != Subject::Value;
         let sensitive = subject == Subject::Comment && labels.iter().flatten().any(Label::is_secret);
         let (labels, trail, remarks) = (labels.clone(), trail.clone(), Sides::default());
-        Change { labels, trail, subject, values, span: None, contested, loses_text, remarks, sensitive, obstacle: None }
+        Change {
+            labels,
+            trail,
+            subject,
+            values,
+            span: None,
+            contested,
+            loses_text,
+            remarks,
+            sensitive,
+            obstacle: None,
+            rivals: Vec::new(),
+        }
     }
 
     pub fn of_file(labels: &Arc<Sides<Option<Label>>>, subject: Subject, values: Sides<Option<Value>>) -> Change {

@@ -165,11 +165,13 @@ pub struct Slot<'a> {
     pub whole: bool,
     /// A later entry of ours has the same key.
     pub shadowed: bool,
+    /// Its fate was decided together with another's.
+    pub is_settled: bool,
 }
 
 impl<'a> Slot<'a> {
     pub fn new(sides: Sides<Option<At<'a>>>, labels: Arc<Sides<Option<Label>>>, trail: Trail) -> Self {
-        Slot { sides, labels, trail, fate: Fate::Gone, whole: false, shadowed: false }
+        Slot { sides, labels, trail, fate: Fate::Gone, whole: false, shadowed: false, is_settled: false }
     }
 
     pub fn written(&self) -> Sides<Option<Value>> {

@@ -18,8 +18,7 @@ pub struct Splicer<'a> {
     pub fragile: &'a BTreeSet<String>,
     pub restyle: Sides<Restyle>,
     pub eol: &'static str,
-    /// Our own line ends are rewritten too.
-    pub converts_ours: bool,
+
     /// The first document has a `---`.
     pub opens_with_marker: bool,
     pub out: String,
@@ -45,11 +44,7 @@ pub fn reindent(text: &str, from: &str, to: &str, whole_lines: bool) -> String {
 impl<'a> Splicer<'a> {
     /// One side's text with the result's line ends.
     pub fn converted(&self, side: Side, text: String) -> String {
-        if side == Side::Ours && !self.converts_ours {
-            text
-        } else {
-            text.replace("\r\n", "\n").replace('\n', self.eol)
-        }
+        if side == Side::Ours { text } else { text.replace("\r\n", "\n").replace('\n', self.eol) }
     }
 
     /// Part of an entry, for an entry that is now indented by `indent`.
@@ -165,10 +160,12 @@ impl<'a> Splicer<'a> {
     ) -> Vec<(&'m Slot<'a>, Value)> {
         let examples = model.map_or(&[][..], |(_, model)| &model.entries);
         let trailing_comma = examples.last().is_some_and(|last| !last.comma.is_empty());
+        let header = self.header(members, indent);
         let mut written = Vec::with_capacity(members.order.len());
         for (position, (&index, gap)) in members.order.iter().zip(gaps).enumerate() {
             let slot = &members.slots[index];
-            let lead = self.lead(members, index, indent);
+            let above = header.clone().filter(|_| position == 0).unwrap_or_default();
+            let lead = above + &self.lead(members, index, indent, header.is_some());
             // An entry keeps its own spacing, unless it is new here, or is or was the first.
             let own = model.and_then(|(shape, _)| slot.sides[shape.side].as_ref()).map(|at| at.entry);
             let own =

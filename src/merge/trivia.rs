@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::slot::{Fate, Members, Slot};
+use super::slot::{At, Fate, Members, Slot};
 use super::splicer::Splicer;
 use super::{Change, Subject, lines};
 use crate::resource::Pairing;
@@ -85,10 +85,29 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    /// The comments directly above an entry.
-    pub fn lead(&mut self, members: &Members<'a>, index: usize, indent: &str) -> String {
+    /// The comment above a collection's first entry, if a side shows that it is the collection's own: by keeping it on
+    /// top when another entry came first.
+    pub fn header(&mut self, members: &Members<'a>, indent: &str) -> Option<String> {
+        let firsts = members.sequences.map(|sequence| sequence.first().copied());
+        let leads = Sides::from_fn(|side| {
+            members.slots[firsts[side]?].sides[side].as_ref().map(|at| self.piece(at, at.entry.lead, indent))
+        });
+        let own = bare_lines(leads.base.as_ref()?);
+        let mut moved = [Side::Ours, Side::Theirs].into_iter().filter(|&side| firsts[side] != firsts.base).peekable();
+        let keeps_it = |side: Side| leads[side].as_ref().is_some_and(|lead| bare_lines(lead).starts_with(&own));
+        let is_header = !own.is_empty() && moved.peek().is_some() && moved.all(keeps_it);
+        let first = members.order.first().filter(|_| is_header)?;
+        Some(self.remark(&members.slots[*first], &leads))
+    }
+
+    /// The comments directly above an entry, but for the collection's header if it has one.
+    pub fn lead(&mut self, members: &Members<'a>, index: usize, indent: &str, has_header: bool) -> String {
         let slot = &members.slots[index];
-        let lead = self.remark(slot, &slot.voices().each(|at| self.piece(at, at.entry.lead, indent)));
+        let is_header = |at: &At| has_header && members.sequences[at.side].first() == Some(&index);
+        let lead = self.remark(
+            slot,
+            &slot.voices().each(|at| if is_header(at) { String::new() } else { self.piece(at, at.entry.lead, indent) }),
+        );
         let is_their_addition = slot.sides.ours.is_none() && slot.sides.base.is_none();
         if lead.is_empty() || !is_their_addition {
             return lead;

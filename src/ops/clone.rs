@@ -22,7 +22,7 @@ pub fn clone(transaction: Transaction, place: Place, dir: &str) -> Result<Outcom
         return Err(problem(format!("{dir} exists already"), hint));
     }
     let reached = Reached::fetch(repo, &upstream, None, transaction.progress)?;
-    let content = Snapshot::parse(reached.files(None)?, &[]);
+    let content = Snapshot::parse(reached.files(false)?, &[]);
     let base = reached.base(&Base::default(), content.clone(), transaction.progress)?;
     let mut effects = Effects::between(&Snapshot::default(), &content, |_| false);
     effects.upstream = Some(reached.upstream.clone());

@@ -18,13 +18,15 @@ pub struct Draft<'a> {
     content: Snapshot,
     /// What stays withheld.
     pending: Vec<Pending>,
+    /// The key and the address of each old change that was withheld again.
+    retried: Vec<(String, String)>,
     effects: Effects,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(unit: &'a Unit, record: Record) -> Self {
         let effects = Effects { upstream: record.upstream.clone(), is_recorded: true, ..Effects::default() };
-        Draft { unit, record, content: unit.content.clone(), pending: Vec::new(), effects }
+        Draft { unit, record, content: unit.content.clone(), pending: Vec::new(), retried: Vec::new(), effects }
     }
 
     pub fn has_changed(&self) -> bool {
@@ -68,6 +70,7 @@ impl<'a> Draft<'a> {
             if let (Verdict::Withhold(reason), Some(pending)) = (decision.verdict, retry.pending_at(&decision.change)) {
                 let mut pending = pending.clone();
                 pending.withheld.reason = reason;
+                self.retried.push((pending.withheld.key.clone(), decision.change.address()));
                 self.pending.push(pending);
             }
         }
@@ -141,7 +144,11 @@ impl<'a> Draft<'a> {
 
     /// The unit after the mutation. With a new `base`, the records that no longer decide anything go.
     pub fn finish(mut self, base: Option<Base>) -> Result<(Unit, Effects)> {
-        let before = self.unit.standing();
+        let before = match (&self.unit.base, &base) {
+            // With a first base, what equals it is no hand edit.
+            (None, Some(first)) => Standing::assess(&self.unit.content, Some(first), self.unit.ledgers("")),
+            _ => self.unit.standing(),
+        };
         let transition = Transition::new(&before, &self.unit.content, &self.content);
         let mut unit = self.unit.clone();
         unit.content = self.content.clone();
@@ -153,11 +160,36 @@ impl<'a> Draft<'a> {
                 promotions.unique_by(|(from, _)| &from.path).map(|(_, name)| name).collect();
             unit.records.retain(|it| it.first || deciding.contains(&*it.name) || newest.contains(&it.name));
             self.record.first = unit.base.is_none();
+            self.record.base = base.as_ref().map(Base::digest).transpose()?;
             unit.base = base;
         }
         let after = unit.standing();
         transition.account(&after, Intent::Adopt, &mut self.record);
-        for pending in self.pending.iter().unique_by(|it| &it.withheld.key).map(|it| transition.follow(it, &after)) {
+        let mut pending =
+            self.pending.iter().unique_by(|it| &it.withheld.key).map(|it| transition.follow(it, &after)).collect_vec();
+        // What the new base no longer asks for is not withheld any more.
+        let listed: FxHashSet<String> =
+            Pending::listed(&self.unit.records).into_iter().map(|it| it.withheld.key).collect();
+        let is_carried = |it: &Pending| it.withheld.upstream.is_none() && listed.contains(&it.withheld.key);
+        if let Some(base) = unit.base.as_ref().filter(|_| self.record.base.is_some()) {
+            let carried = Batch {
+                from: None,
+                theirs: base.snapshot.clone(),
+                pending: pending.iter().filter(|it| is_carried(it)).cloned().collect(),
+            };
+            let open: FxHashSet<String> =
+                carried.open(&unit.content, &after).into_iter().map(|(it, _)| it.withheld.key).collect();
+            let closed: FxHashSet<_> = pending
+                .extract_if(.., |it| is_carried(it) && !open.contains(&it.withheld.key))
+                .map(|it| it.withheld.key)
+                .collect();
+            let stale: FxHashSet<&String> =
+                self.retried.iter().filter(|(key, _)| closed.contains(key)).map(|(_, address)| address).collect();
+            self.effects
+                .withheld
+                .retain(|(change, _)| change.subject == Subject::Lines || !stale.contains(&change.address()));
+        }
+        for pending in pending {
             self.record.log(&pending.resource, &pending.id).withheld.push(pending.withheld);
         }
         self.record.supersedes = unit.records.iter().filter(|it| it.has_withheld()).map(|it| it.name.clone()).collect();

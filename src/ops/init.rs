@@ -34,7 +34,7 @@ pub fn init(transaction: Transaction, dir: &str, place: Option<Place>, base: Opt
         };
         reached = reached.at(closest);
     }
-    let snapshot = Snapshot::parse(reached.files(None)?, &[&unit.content]);
+    let snapshot = Snapshot::parse(reached.files(false)?, &[&unit.content]);
     let effects = Effects {
         upstream: Some(reached.upstream.clone()),
         likeness: Some(likeness.of(&snapshot)),

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::hooks::{self, HOOKS};
 use crate::format::{self, Formats};
 use crate::git::{Repo, quoted};
+use crate::unit::UNITFILE;
 
 const NAME: &str = "config-blame";
 const SECTION: &str = "merge.config-blame";
@@ -38,8 +39,9 @@ fn extensions() -> impl Iterator<Item = &'static str> {
 
 fn attribute_lines(repo: &Repo) -> Result<String> {
     let any_case = |text: &str| text.chars().map(|c| format!("[{c}{}]", c.to_ascii_uppercase())).join("");
-    let patterns =
-        extensions().map(|extension| format!("*.{}", any_case(extension))).chain([format!("{}*", format::ENV_PREFIX)]);
+    let patterns = extensions()
+        .map(|extension| format!("*.{}", any_case(extension)))
+        .chain([format!("{}*", format::ENV_PREFIX), UNITFILE.to_owned()]);
     let ours = patterns.map(|pattern| format!("{pattern} merge={NAME}\n"));
     // This file outranks the tracked ones, so what they choose for a file is said again after our lines.
     let (tracked, formats) = (repo.tracked_files()?, Formats::of_repo(repo));
@@ -63,6 +65,12 @@ fn attribute_lines(repo: &Repo) -> Result<String> {
         format!("{} {setting}\n", quoted(&format!("/{literal}")))
     });
     Ok(ours.chain(theirs).collect())
+}
+
+/// Lets two branches each add or lift a pin, although the two lines are neighbours.
+pub fn unitfile_driver(repo: &Repo) -> Result<()> {
+    repo.set_config("merge.unitfile.driver", DRIVER)?;
+    repo.add_info_line("attributes", &format!("{UNITFILE} merge=unitfile"))
 }
 
 pub fn install(repo: &Repo) -> Result<Vec<Checkup>> {

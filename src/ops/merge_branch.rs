@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::borrowed::Borrowed;
 use super::draft::refuse_broken;
+use super::renames::twin_of;
 use super::transaction::Plan;
 use super::{Effects, Outcome, Selection, Transaction};
 use crate::format::Formats;
@@ -75,12 +76,36 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
         before.insert(path.clone(), blob.clone());
         after.insert(path, blob);
     }
+    for unit in &units {
+        follow_rename(&transaction, unit, &mut before, &mut after)?;
+    }
     for (path, blob) in after.iter_mut().filter(|(path, _)| is_unitfile(path)) {
         let mut unitfile = Unitfile::read(path, &blob.bytes)?;
         unitfile.pins = transition.repinned(&unitfile.pins, owner_of(path).unwrap_or(""));
         *blob = unitfile.write(Some(blob))?;
     }
     transaction.finish(Plan { summary, before, after, merged: Some(theirs), effects, ..Plan::default() })
+}
+
+/// If the merge moves all of a directory's content, its pins and records go along.
+fn follow_rename(transaction: &Transaction, unit: &Unit, before: &mut Files, after: &mut Files) -> Result<()> {
+    let only = |one: &Files, other: &Files| {
+        one.keys().filter(|path| !is_own_file(path) && !other.contains_key(*path)).cloned().collect_vec()
+    };
+    let (gone, added) = (only(before, after), only(after, before));
+    let [gone, added] = [&gone, &added].map(|paths| paths.iter().map(String::as_str).collect_vec());
+    let Some(new) = twin_of(&unit.dir, &gone, &added).filter(|new| !after.contains_key(&join(new, UNITFILE))) else {
+        return Ok(());
+    };
+    let all = transaction.repo.files(&transaction.committed(), &[&unit.dir], |_| true)?;
+    if all.keys().all(|path| is_own_file(path) || gone.contains(&&**path)) {
+        for (path, blob) in all.into_iter().filter(|(path, _)| is_own_file(path)) {
+            let moved =
+                if before.insert(path.clone(), blob.clone()).is_some() { after.remove(&path) } else { Some(blob) };
+            after.extend(below(&unit.dir, &path).map(|name| join(new, name)).zip(moved));
+        }
+    }
+    Ok(())
 }
 
 fn is_unitfile(path: &str) -> bool {

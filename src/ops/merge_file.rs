@@ -10,6 +10,7 @@ use crate::format::{self, Formats};
 use crate::git::{Blob, Markers, Repo};
 use crate::merge::{self, FileMerge};
 use crate::tree::{Side, Sides};
+use crate::unit::{UNITFILE, Unitfile};
 
 pub struct FileMerging {
     pub files: Sides<PathBuf>,
@@ -44,7 +45,16 @@ pub fn merge_file(job: &FileMerging) -> Result<Option<FileMerge>> {
         .find_map(|name| Some((name.clone(), Some(Formats::new(&attributes).of(&name)?))))
         .unwrap_or_default();
     // Git takes whatever a failed driver leaves as the result, so no fault of ours may keep their side out of it.
-    let merged = match catch_unwind(AssertUnwindSafe(|| merge::merge_file(format, &path, texts, &job.markers))) {
+    let by_field = || match job
+        .path
+        .as_deref()
+        .filter(|path| path.rsplit('/').next() == Some(UNITFILE))
+        .and_then(|_| unitfile(&blobs))
+    {
+        Some(bytes) => Ok(FileMerge { bytes, is_clean: true }),
+        None => merge::merge_file(format, &path, texts, &job.markers),
+    };
+    let merged = match catch_unwind(AssertUnwindSafe(by_field)) {
         Ok(Ok(merged)) => merged,
         _ => merge::merge_file(None, &path, texts, &job.markers)?,
     };
@@ -53,6 +63,31 @@ pub fn merge_file(job: &FileMerging) -> Result<Option<FileMerge>> {
             .with_context(|| format!("cannot write {}", job.files.ours.display()))?;
     }
     Ok(Some(merged))
+}
+
+/// A merge of Unitfiles as data, if no setting or pin clashes.
+fn unitfile(blobs: &Sides<Blob>) -> Option<Vec<u8>> {
+    let read = |side: Side| {
+        if blobs[side].bytes.is_empty() {
+            Some(Unitfile::default())
+        } else {
+            Unitfile::read(UNITFILE, &blobs[side].bytes).ok()
+        }
+    };
+    let (base, ours, theirs) = (read(Side::Base)?, read(Side::Ours)?, read(Side::Theirs)?);
+    let merged = Unitfile::merge(&Sides::new(base.clone(), ours.clone(), theirs.clone()));
+    let is_fair = merged.sorted() == Unitfile::merge(&Sides::new(base, theirs.clone(), ours)).sorted();
+    // Only our comments would come through.
+    let comments = |blob: &Blob| {
+        blob.bytes
+            .split(|&byte| byte == b'\n')
+            .filter(|line| line.contains(&b'#') && !line.contains(&b'{'))
+            .map(<[u8]>::to_vec)
+            .collect::<Vec<_>>()
+    };
+    (is_fair && blobs.map(comments).winner() == Some(Side::Ours))
+        .then(|| merged.write(Some(&blobs.ours)).ok())?
+        .map(|blob| blob.bytes.to_vec())
 }
 
 /// Leaves either the old file or the new one.

@@ -18,6 +18,7 @@ mod merge_file;
 mod outcome;
 mod promote;
 mod protection;
+mod renames;
 mod restore;
 mod rules;
 mod settle;

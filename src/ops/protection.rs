@@ -11,7 +11,7 @@ use crate::git::shown;
 use crate::problem::problem;
 use crate::resource::{Trail, address_of, reaches};
 use crate::tree::{Address, Path, Step};
-use crate::unit::{Entry, Flagged, Held, Origin, Pin, Record, Source, Standing, UNITFILE, Unit};
+use crate::unit::{Entry, Flagged, Held, Origin, Pin, Record, Source, Standing, Unit};
 
 pub struct Protection {
     pub protect: Vec<Address>,
@@ -49,8 +49,7 @@ pub fn set_protection(transaction: Transaction, dir: &str, asked: &Protection) -
         next.records.push(editor.record.seal()?);
     }
     if next.unitfile.pins != unit.unitfile.pins && !transaction.options.dry_run {
-        // Two branches that each add a pin do not clash.
-        repo.add_info_line("attributes", &format!("{UNITFILE} merge=union"))?;
+        super::install::unitfile_driver(repo)?;
     }
     let summary = match (&protect[..], &unprotect[..]) {
         (protect, []) => format!("Protect {} in {}", addresses::list(protect), shown(dir)),
@@ -68,8 +67,14 @@ impl Editor<'_> {
         } else {
             self.effects.warnings.push(format!("nothing is at {typed}, so its absence is pinned"));
         }
-        let pin = Pin { address: lasting(typed, &found), reason: asked.reason.clone(), until: asked.until };
-        match self.pins.iter_mut().find(|own| own.address == pin.address) {
+        if let Some(inner) = found.iter().find_map(|(held, _)| self.unit.inner_unit(&held.label.file)) {
+            let cause = format!("`{typed}` reaches into {inner}, a unit whose upgrades go by its own pins");
+            return Err(problem(cause, format!("run `git unit set-protection {inner}` for that part")));
+        }
+        let mut pin = Pin { address: lasting(typed, &found), reason: asked.reason.clone(), until: asked.until };
+        let own = self.pins.iter_mut().find(|own| own.address == pin.address);
+        pin.until = pin.until.or(own.as_ref().filter(|own| !own.is_expired()).and_then(|own| own.until));
+        match own {
             Some(own) if own.until == pin.until && (pin.reason.is_none() || own.reason == pin.reason) => return Ok(()),
             Some(own) => *own = Pin { reason: pin.reason.clone().or(own.reason.take()), ..pin.clone() },
             None => {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::renames::Names;
 use super::transaction::Plan;
 use super::update::flagged_changes;
 use super::{Outcome, Transaction};
@@ -13,7 +14,12 @@ use crate::unit::{Unit, content_of};
 pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome> {
     let (repo, now) = (transaction.repo, transaction.committed());
     let commit = repo.commit(rev)?;
-    let unit = Unit::load(repo, &View::Commit(commit), dir)?;
+    let mut unit = Unit::load(repo, &View::Commit(commit), dir)?;
+    if !unit.exists() {
+        let names = Names::of(repo, transaction.require_head()?, dir)?;
+        unit = Unit::load(repo, &View::Commit(commit), names.at(repo, commit)?)?;
+        unit.dir = dir.to_owned();
+    }
     if !unit.exists() {
         let hint = format!("`git log --oneline -- {}` lists its revisions", repo.typed(dir));
         return Err(problem(format!("there is no directory {} at {rev}", shown(dir)), hint));

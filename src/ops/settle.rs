@@ -7,11 +7,11 @@ use super::backlog::{Batch, batches};
 use super::transaction::Plan;
 use super::{Effects, FlagChange, Outcome, Transaction, addresses};
 use crate::git::shown;
-use crate::merge::{Change, Verdict};
+use crate::merge::{Change, Subject, Verdict};
 use crate::problem::problem;
 use crate::resource::{Label, Reach, reach};
 use crate::tree::Address;
-use crate::unit::{Intent, Pending, Pin, Record, Retry, Source, Standing, Unit};
+use crate::unit::{Intent, Pending, Pin, Record, Retry, Source, Standing, Unit, Withheld};
 
 /// The addresses that the user gave, each of which names at least one withheld change.
 struct Choice(Vec<Address>);
@@ -61,11 +61,31 @@ pub fn take(transaction: Transaction, dir: &str, typed: &[Address]) -> Result<Ou
     let (mut next, mut effects) = (unit.clone(), Effects::default());
     for batch in &batches {
         let standing = next.standing();
-        let decide = |_: &Pending, change: &Change| {
-            if choice.holds(&standing, change) { Verdict::Take } else { Verdict::Ignore }
+        let (mut pending, chosen) = (batch.pending.clone(), batch.pending.len());
+        let decide = |pending: &Pending, change: &Change| {
+            // A withheld file is taken whole or not at all: piece by piece, our additions to it would look like its parts.
+            let is_same_extent = (pending.withheld.subject == Subject::File) == (change.subject == Subject::File);
+            let is_chosen = pending.withheld.key.is_empty() || choice.holds(&standing, change);
+            if is_chosen && is_same_extent { Verdict::Take } else { Verdict::Ignore }
         };
-        let retry = Retry::new(&batch.pending, &standing, &decide);
-        let merged = retry.run(&next.content, &batch.theirs);
+        // A field of ours that excludes a chosen change is given up with it.
+        let trial = Retry::new(&batch.pending, &standing, &decide);
+        let mut merged = trial.run(&next.content, &batch.theirs);
+        for change in merged.decisions.iter().map(|it| &it.change) {
+            for (own, rival) in trial.pending_at(change).into_iter().cartesian_product(&change.rivals) {
+                pending.insert(
+                    0,
+                    Pending {
+                        withheld: Withheld { path: rival.current(), key: String::new(), ..own.withheld.clone() },
+                        ..own.clone()
+                    },
+                );
+            }
+        }
+        let retry = Retry::new(&pending, &standing, &decide);
+        if pending.len() > chosen {
+            merged = retry.run(&next.content, &batch.theirs);
+        }
         effects.add(&merged);
         let taken = merged.decisions.iter().filter(|it| it.verdict == Verdict::Take).map(|it| &it.change).collect_vec();
         if taken.is_empty() {
@@ -76,16 +96,19 @@ pub fn take(transaction: Transaction, dir: &str, typed: &[Address]) -> Result<Ou
         effects.flags.extend(lifted.map(|pin| FlagChange { address: pin.address.to_string(), protected: false }));
 
         let source = if batch.from.is_some() { Source::Merge } else { unit.base_source() };
-        let mut record = Record { upstream: batch.from.clone(), ..transaction.record(source, &next) };
+        let mut record =
+            Record { upstream: batch.from.clone(), partial: batch.from.is_some(), ..transaction.record(source, &next) };
         let left = batch.open(&merged.snapshot, &Standing::assess(&merged.snapshot, next.base.as_ref(), Vec::new()));
-        let keys = taken.iter().filter_map(|change| retry.pending_at(change)).map(|it| it.withheld.key.clone());
+        let keys = taken.iter().filter_map(|change| trial.pending_at(change)).map(|it| it.withheld.key.clone());
         record.settles = keys.unique().filter(|key| !left.iter().any(|(it, _)| it.withheld.key == *key)).collect();
         next = next.mutated(merged.snapshot.clone(), record, Intent::Yield)?;
     }
-    if let (true, Some((change, _))) = (effects.made.is_empty(), effects.withheld.first()) {
-        let cause =
-            format!("{} cannot be taken alone: it excludes a field of yours, or breaks an alias", change.address());
-        return Err(problem(cause, "take the changes around it with a shorter address, or edit the file by hand"));
+    if effects.made.is_empty() {
+        let cause = format!(
+            "{} cannot be taken: it would break an alias, or the file cannot be spliced",
+            addresses::list(typed)
+        );
+        return Err(problem(cause, "edit the file by hand, and dismiss what is still listed"));
     }
     transaction.finish(Plan::of(&unit, &next, format!("Take {} in {}", addresses::list(typed), shown(dir)), effects)?)
 }

@@ -232,7 +232,7 @@ fn check_paths(plan: &Plan, edits: &Edits) -> Result<()> {
         let is_forbidden = |part: &str| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git");
         if below(&plan.dir, path).is_none() || path.split('/').any(is_forbidden) {
             let cause = format!("`{path}` leads out of {}", shown(&plan.dir));
-            return Err(problem(cause, "upstream must rename that file"));
+            return Err(problem(cause, "a unit cannot hold a file of that name; rename it"));
         }
         if !is_own_file(path) && path.contains(char::REPLACEMENT_CHARACTER) {
             return Err(problem(format!("the name of `{path}` is not UTF-8"), "rename that file"));

@@ -10,7 +10,7 @@ use super::{Effects, Input, Outcome, Selection, Transaction};
 use crate::git::shown;
 use crate::problem::problem;
 use crate::resource::Snapshot;
-use crate::unit::{Base, Record, Source, Unit};
+use crate::unit::{Base, Record, Source, Unit, Upstream};
 
 pub fn upgrade(transaction: Transaction, dir: &str, to: Option<&str>, selection: &Selection) -> Result<Outcome> {
     let (repo, unit) = (transaction.repo, transaction.unit(dir)?);
@@ -26,7 +26,7 @@ pub fn upgrade(transaction: Transaction, dir: &str, to: Option<&str>, selection:
         Some(to) => reached.upstream.rev = Some(to.to_owned()).filter(|to| to != "HEAD"),
         None => refuse_rewritten(&reached, &unit)?,
     }
-    let new = Snapshot::parse(reached.files(followed.commit())?, &[&old.snapshot, &unit.content]);
+    let new = Snapshot::parse(reached.files(true)?, &[&old.snapshot, &unit.content]);
     let base = reached.base(old, new, transaction.progress)?;
     let record = Record { upstream: Some(reached.upstream.clone()), ..transaction.record(Source::Upgrade, &unit) };
     let (mut next, mut effects) = rebase(&transaction, &unit, base, record, selection)?;
@@ -69,7 +69,12 @@ pub fn upgrade_from(transaction: Transaction, dir: &str, input: &Input, selectio
     let old = unit.base.clone().unwrap_or_default();
     let layout = unit.base.as_ref().map_or(&unit.content, |base| &base.snapshot);
     let base = old.succeeded_by(input.laid_over(&old.snapshot, layout)?, || Ok(Default::default()))?;
-    let (next, effects) = rebase(&transaction, &unit, base, transaction.record(Source::External, &unit), selection)?;
+    let (next, mut effects) =
+        rebase(&transaction, &unit, base, transaction.record(Source::External, &unit), selection)?;
+    let replaced = |it: &Upstream| {
+        format!("the input has taken the place of {}, which an upgrade without --from goes back to", it.place())
+    };
+    effects.warnings.extend(unit.unitfile.upstream.as_ref().map(replaced));
     transaction.finish(Plan::of(&unit, &next, format!("Upgrade {} from {}", shown(dir), input.describe()), effects)?)
 }
 

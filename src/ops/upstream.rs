@@ -4,12 +4,13 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::renames::moved_to;
 use crate::blame::{Query, blame};
 use crate::git::{Oid, Repo, View, below, shown};
 use crate::problem::problem;
 use crate::progress::Progress;
 use crate::resource::{Files, Label, Snapshot};
-use crate::unit::{Base, Lineage, Upstream, content_of, is_own_file};
+use crate::unit::{Base, Lineage, Upstream, content_of};
 
 /// An upstream as the user names it.
 pub struct Place {
@@ -107,13 +108,13 @@ impl<'a> Reached<'a> {
         )
     }
 
-    /// `earlier` is a commit that had the directory, from which to tell where it went.
-    pub fn files(&self, earlier: Option<Oid>) -> Result<Files> {
+    /// With `is_followed`, the directory was there before.
+    pub fn files(&self, is_followed: bool) -> Result<Files> {
         let files = content_of(self.repo(), &View::Commit(self.commit), self.upstream.dir())?;
         if !files.is_empty() {
             return Ok(files);
         }
-        let hint = match earlier.map(|earlier| self.moved_to(earlier)) {
+        let hint = match is_followed.then(|| moved_to(self.repo(), self.commit, self.upstream.dir())).transpose()? {
             None => "name a directory whose files are committed; in another repository, name it from the root".into(),
             Some(Some(new)) => format!("it seems to have moved: set `path: {new}` in the Unitfile, and commit"),
             Some(None) => {
@@ -122,17 +123,6 @@ impl<'a> Reached<'a> {
             }
         };
         Err(problem(format!("there is no directory {}", self.describe()), hint))
-    }
-
-    /// The new directory that has the most of the files that the old one had.
-    fn moved_to(&self, earlier: Oid) -> Option<String> {
-        let changes = self.repo().changes(Some(earlier), Some(self.commit), "").ok()?;
-        let lost =
-            changes.iter().filter_map(|it| below(self.upstream.dir(), &it.path)).filter(|it| !is_own_file(it)).take(20);
-        let added = changes.iter().filter(|it| it.old.is_none());
-        let homes =
-            lost.cartesian_product(added).filter_map(|(name, new)| new.path.strip_suffix(name)?.strip_suffix('/'));
-        homes.counts().into_iter().max_by_key(|&(dir, count)| (count, dir)).map(|(dir, _)| dir.to_owned())
     }
 
     /// The base that follows `old`. New resources take the ids that blame gives them upstream.

@@ -118,7 +118,7 @@ pub fn table(
             &lines.iter().map(|line| &line.path).collect_vec(),
             screen.width.map_or(usize::MAX, |_| widths.path),
         );
-        let mut heading = "";
+        let (mut heading, mut last_route) = ("", Vec::new());
         for (line, cut) in lines.iter().zip(cuts) {
             let (start, rest) = line.path.text.split_at(cut);
             if std::mem::replace(&mut heading, start) != start && cut > 0 {
@@ -136,7 +136,10 @@ pub fn table(
                     line.row.field.value.as_ref().map(|value| showing.value(&resource.label, line.row.trail, value));
                 print_rest(screen, line, value.as_ref().and_then(|value| value.text()).unwrap_or(""), &widths)?;
             }
-            print_hops(screen, blame, showing, resource, line)?;
+            let route = route(blame, showing, resource, line.row.field);
+            if std::mem::replace(&mut last_route, route.clone()) != route {
+                route.iter().try_for_each(|hop| screen.row(&[Cell(hop, DIM, screen.width)]))?;
+            }
         }
         if hidden > 0 {
             screen.line(&format!("  … and {} (--deleted shows all)", count(hidden, "earlier deletion")), DIM)?;
@@ -194,28 +197,17 @@ fn print_rest(screen: &mut Screen, line: &Line, text: &str, widths: &Widths) -> 
     Ok(())
 }
 
-/// The way that the value came, from here to where it was chosen.
-fn print_hops(
-    screen: &mut Screen,
-    blame: &Blame,
-    showing: Showing,
-    resource: &BlamedResource,
-    line: &Line,
-) -> io::Result<()> {
-    let field = line.row.field;
-    if field.hops.is_empty() {
-        return Ok(());
-    }
-    let here = format!(
-        "{} {} {}",
-        showing.repo.typed(&resource.label.file),
-        field.origin.source.name(),
-        Credit::of(blame, field.commit).id
-    );
+/// The way that a value came, from here to where it was chosen. Rows that follow one with the same way do not repeat it.
+fn route(blame: &Blame, showing: Showing, resource: &BlamedResource, field: &BlamedField) -> Vec<String> {
+    let here = (showing.repo.typed(&resource.label.file), field.origin.source, field.commit);
     let hops = field.hops.iter().map(|hop| {
-        let file =
-            hop.repo.as_ref().map_or_else(|| showing.repo.typed(&hop.file), |repo| format!("{repo} {}", hop.file));
-        format!("{file} {} {}", hop.source.name(), Credit::of(blame, hop.commit).id)
+        (
+            hop.repo.as_ref().map_or_else(|| showing.repo.typed(&hop.file), |repo| format!("{} in {repo}", hop.file)),
+            hop.source,
+            hop.commit,
+        )
     });
-    screen.line(&format!("      via {}", std::iter::once(here).chain(hops).join(" ← ")), DIM)
+    let all = std::iter::once(here).filter(|_| !field.hops.is_empty()).chain(hops);
+    all.map(|(file, source, commit)| format!("      ← {} {} {file}", Credit::of(blame, commit).id, source.name()))
+        .collect()
 }

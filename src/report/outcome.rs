@@ -23,7 +23,11 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag
     let [withheld, protected, eligible] = &mut lists;
     for (change, reason) in &effects.withheld {
         let [base, ours, theirs] = Side::ALL.map(|side| spell(showing, change, side));
-        let step = if change.values.base == change.values.ours { theirs } else { format!("{base} → {theirs}") };
+        let step = match change.values.base == change.values.ours {
+            true => theirs,
+            false if base == theirs => "changed it".to_owned(),
+            false => format!("{base} → {theirs}"),
+        };
         let list = if by_flag && *reason != Reason::Skipped { &mut *protected } else { &mut *withheld };
         list.add_change(
             dir,

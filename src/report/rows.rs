@@ -50,7 +50,7 @@ impl<'a> Row<'a> {
 
     pub fn path(&self) -> String {
         let path = self.trail.path().to_string();
-        if path.is_empty() { ".".into() } else { path }
+        if path.is_empty() { "(the resource)".into() } else { path }
     }
 
     pub fn value(&self, showing: Showing, label: &Label) -> String {

@@ -108,11 +108,40 @@ fn flag_name(item: &Value) -> Option<&str> {
     (plain && word.starts_with(|c: char| c.is_ascii_alphabetic())).then_some(name)
 }
 
+/// Whether the list under this key is a command line.
+pub fn is_command(field: &str) -> bool {
+    let field = field.to_ascii_lowercase();
+    ["args", "command", "flags", "arguments", "opts", "options"].iter().any(|end| field.ends_with(end))
+}
+
+/// The positions of the words that follow a bare flag, and are no flags themselves.
+pub fn operands(words: &[Value]) -> impl Iterator<Item = usize> {
+    let is_bare = |word: &Value| flag_name(word).is_some_and(|name| Some(name) == word.text());
+    (1..words.len())
+        .filter(move |&at| is_bare(&words[at - 1]) && words[at].text().is_some() && flag_name(&words[at]).is_none())
+}
+
+/// What each item is aligned by. A repeated flag is told from its like by its value.
+fn tokens(items: &[Value], field: &str) -> Vec<u128> {
+    let mut tokens = items.iter().map(Value::digest).collect_vec();
+    if is_command(field) {
+        operands(items).for_each(|at| tokens[at - 1] ^= items[at].digest().rotate_left(1));
+    }
+    tokens
+}
+
+/// Whether two items without a key are about different things, however alike the rest of them is.
+fn differ_in_subject(a: &Value, b: &Value) -> bool {
+    /// The field that says what an RBAC rule, a toleration or a selector is about, and one that marks it as such.
+    const SUBJECTS: &[(&str, &str)] =
+        &[("resources", "verbs"), ("nonResourceURLs", "verbs"), ("key", "operator"), ("key", "effect")];
+    let is_apart = |subject: &str| a.get(subject).zip(b.get(subject)).is_some_and(|(a, b)| item_likeness(a, b) == 0.0);
+    SUBJECTS.iter().any(|(subject, mark)| a.get(mark).is_some() && is_apart(subject))
+}
+
 /// Each item's key, shared ones too. In a command line, an item after a bare flag goes by that flag.
 fn all_keys(items: &[Value], schema: &Schema, field: &str) -> Vec<Option<Step>> {
-    let field = field.to_ascii_lowercase();
-    let is_command =
-        ["args", "command", "flags", "arguments", "opts", "options"].iter().any(|end| field.ends_with(end));
+    let is_command = is_command(field);
     let key = |(at, item): (usize, &Value)| {
         if !is_command || item.text().is_none() {
             return key_of(item, schema, false);
@@ -194,9 +223,9 @@ pub fn pair_items(old: &[Value], new: &[Value], schema: &Schema, field: &str) ->
         pairing.link_unique(|at| inferred_key(&old[at]), |at| inferred_key(&new[at]));
     }
 
-    let old_tokens = (0..old.len()).map(|at| pairing.new_of[at].map_or(old[at].digest(), |_| at as u128)).collect_vec();
-    let new_tokens =
-        (0..new.len()).map(|at| pairing.old_of[at].map_or(new[at].digest(), |old| old as u128)).collect_vec();
+    let (old_own, new_own) = (tokens(old, field), tokens(new, field));
+    let old_tokens = (0..old.len()).map(|at| pairing.new_of[at].map_or(old_own[at], |_| at as u128)).collect_vec();
+    let new_tokens = (0..new.len()).map(|at| pairing.old_of[at].map_or(new_own[at], |old| old as u128)).collect_vec();
     let steps = similar::capture_diff_slices(Algorithm::Myers, &old_tokens, &new_tokens);
     for step in steps.iter().filter(|step| matches!(step, DiffOp::Equal { .. })) {
         step.old_range().zip(step.new_range()).for_each(|(a, b)| pairing.link(a, b));
@@ -251,6 +280,7 @@ impl Lists<'_> {
             {
                 return None;
             }
+            (None, None, _) if differ_in_subject(old, new) => return None,
             (_, _, Some((old, new))) => (spelling_likeness(old, new), if least == IN_PLACE { least } else { f32::MAX }),
             // Two variables that are both "true" are not one that was renamed: more than one field must agree.
             (Some(from), Some(to), _) if from != to && old.fields().min(new.fields()) < 3 => return None,

@@ -117,7 +117,10 @@ fn by_content(old: &[&Resource], new: &[&Resource], least: f32) -> Pairs {
         let names = from.name.as_ref().zip(to.name.as_ref()).map(|(from, to)| (&*from.name, &*to.name));
         let related = names.is_some_and(|(from, to)| from.contains(to) || to.contains(from));
         let mut likeness = olds[a].likeness(&news[b]);
-        if olds[a].is_empty() || news[b].is_empty() {
+        if old.len() == 1 && new.len() == 1 && from.file == to.file && names.is_some_and(|(from, to)| from == to) {
+            // The one object of this kind and name in its file has another namespace or group.
+            likeness = likeness.max(least);
+        } else if olds[a].is_empty() || news[b].is_empty() {
             // A resource that is only a name has nothing else to be known by.
             let in_place =
                 old.len() == 1 && new.len() == 1 && from.file == to.file && old[a].document == new[b].document;

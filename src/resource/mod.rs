@@ -14,7 +14,7 @@ mod trail;
 pub use display::{MASK, address_of, brief, is_hidden, is_plain, masked, printable};
 pub use fields::{Field, fields};
 pub use identity::{Label, Name, Resource, resources_of};
-pub use items::{ItemName, Pairing, name_items, pair_items, same_but_for_order};
+pub use items::{ItemName, Pairing, is_command, name_items, operands, pair_items, same_but_for_order};
 pub use matching::match_resources;
 pub use schema::{Catalog, Schema};
 pub use select::{Reach, nearest, reach, reaches, selects};

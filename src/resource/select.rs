@@ -66,8 +66,13 @@ pub fn selects(address: &Address, labels: &[Label], trail: &Trail, line: Option<
 /// The few addresses among these places that are most like one that matched nothing.
 pub fn nearest<'a>(address: &Address, places: impl Iterator<Item = (&'a Label, &'a Trail)>) -> Vec<String> {
     let places: Vec<_> = places.collect();
-    let wanted =
-        |label: &Label| address.readings.iter().filter(|it| reaches(it, label)).min_by_key(|it| it.path.0.len());
+    let wanted = |label: &Label| {
+        address
+            .readings
+            .iter()
+            .filter(|it| !it.path.0.is_empty() && it.line.is_none() && reaches(it, label))
+            .min_by_key(|it| it.path.0.len())
+    };
     let mut scored: Vec<(f64, String)> = Vec::new();
     let mut seen = rustc_hash::FxHashSet::default();
     for (label, trail) in &places {

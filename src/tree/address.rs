@@ -56,8 +56,8 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Address, String> {
         let mut readings = Vec::new();
-        // Brackets belong to the path, so with them the text as a whole names nothing.
-        let whole = (!text.contains('[')).then_some((text, ""));
+        // Brackets after a colon belong to the path, so with them the text as a whole names nothing.
+        let whole = (!text.split_once(':').is_some_and(|(_, rest)| rest.contains('['))).then_some((text, ""));
         let mut error = format!("`{text}` names no resource or file before its path");
         for (target, rest) in splits(text).chain(whole).filter(|(target, _)| !target.is_empty()) {
             match rest.parse::<Path>() {
@@ -75,9 +75,10 @@ impl FromStr for Address {
     }
 }
 
-/// Each way to cut the text at a colon that comes before any bracket.
+/// Each way to cut the text at a colon that comes before its path's first bracket.
 fn splits(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let end = text.find('[').unwrap_or(text.len());
+    let first = text.find(':').unwrap_or(0);
+    let end = text[first..].find('[').map_or(text.len(), |at| first + at);
     text[..end].match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]))
 }
 

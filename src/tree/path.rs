@@ -73,7 +73,10 @@ impl Step {
         let word = |text: &str| if is_bare(text, "/.:@+") { text.to_owned() } else { quote(text) };
         // Writing to a string cannot fail.
         let _ = match self {
-            Step::Key(key) if !is_bare(key, "/$@") => write!(out, "[{}]", quote(key)),
+            // A number alone would read as a line.
+            Step::Key(key) if !is_bare(key, "/$@") || out.is_empty() && key.parse::<usize>().is_ok() => {
+                write!(out, "[{}]", quote(key))
+            }
             Step::Key(key) | Step::Glob(key) => {
                 if !out.is_empty() {
                     out.push('.');

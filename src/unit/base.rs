@@ -138,6 +138,10 @@ impl Base {
         Ok(files)
     }
 
+    pub fn digest(&self) -> Result<String> {
+        Ok(short_hash(self.write()?.get(DIGESTS).map(|blob| &blob.bytes)))
+    }
+
     /// The base that follows this one. `find` is asked for lineages only if the new files have new resources.
     pub fn succeeded_by(
         &self,

@@ -1,6 +1,6 @@
 //! A unit as a whole: read from a state of the repository, and turned back into files.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 
 use super::base::BASE_DIR;
 use super::{
@@ -8,9 +8,10 @@ use super::{
     Upstream, stored,
 };
 use crate::format::Formats;
-use crate::git::{Repo, View, below, join, parents, shown};
+use crate::git::{Blob, Oid, Repo, View, below, join, parents, shown};
 use crate::problem::problem;
 use crate::resource::{Files, Snapshot};
+use crate::tree::short_hash;
 
 /// The unit that a file describes, if it is one of a unit's own files and not content.
 pub fn owner_of(path: &str) -> Option<&str> {
@@ -72,21 +73,9 @@ impl Unit {
                 (inner, unitfile) => unit.nested.push((inner.to_owned(), unitfile)),
             }
         }
-        let stored = own.iter().filter(|(path, _)| {
-            below(MUTATIONS, path).is_some_and(|name| !name.starts_with('.')) && !path.starts_with(BASE_DIR)
-        });
-        stored.clone().try_for_each(|(path, blob)| stored::check_version(&join(dir, path), &blob.bytes))?;
-        let mut read = || {
-            let records = stored.clone().filter(|(path, _)| *path != DIGESTS);
-            unit.records =
-                records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;
-            unit.base = Base::read(dir, &own, &unit.content)?;
-            match unit.base.is_none() && unit.records.iter().any(|record| record.first) {
-                true => Err(anyhow!("{} is missing", join(dir, DIGESTS))),
-                false => Ok(()),
-            }
-        };
-        read().map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
+        stored_files(&own).try_for_each(|(path, blob)| stored::check_version(&join(dir, path), &blob.bytes))?;
+        (unit.base, unit.records) =
+            read_stored(dir, &own, &unit.content).map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
         unit.records.sort_by(|a, b| (a.sequence, &a.name).cmp(&(b.sequence, &b.name)));
         Ok(Unit { own, ..unit })
     }
@@ -95,11 +84,21 @@ impl Unit {
         !self.own.is_empty() || !self.content.files.is_empty()
     }
 
+    /// The unit with a base of its own, inside this one, that holds a file. It is named from the root.
+    pub fn inner_unit(&self, file: &str) -> Option<String> {
+        parents(file)
+            .find(|dir| !dir.is_empty() && self.own.contains_key(&join(dir, DIGESTS)))
+            .map(|dir| join(&self.dir, dir))
+    }
+
     pub fn require_base(&self) -> Result<&Base> {
         let dir = shown(&self.dir);
         self.base.as_ref().ok_or_else(|| {
             problem(
-                format!("{dir} has no upstream"),
+                format!(
+                    "{dir} has no {}",
+                    if self.unitfile.upstream.is_some() { "base in .mutations" } else { "upstream" }
+                ),
                 format!("if it is a copy of another directory, run `git unit init {dir} --upstream SRC`"),
             )
         })
@@ -125,7 +124,8 @@ impl Unit {
     /// The unit with its first base.
     pub fn based(&self, base: Base, record: Record, upstream: Option<Upstream>) -> Result<Unit> {
         // Earlier records go by other ids, and spoke of a unit in which everything was a hand edit.
-        let records = vec![Record { first: true, upstream: upstream.clone(), ..record }.seal()?];
+        let records =
+            vec![Record { first: true, base: Some(base.digest()?), upstream: upstream.clone(), ..record }.seal()?];
         let mut unit = Unit { base: Some(base), records, ..self.clone() };
         unit.unitfile.upstream = upstream;
         Ok(unit)
@@ -178,19 +178,35 @@ impl Unit {
     }
 }
 
+/// The digests and the records.
+fn stored_files(own: &Files) -> impl Iterator<Item = (&String, &Blob)> {
+    own.iter().filter(|(path, _)| {
+        below(MUTATIONS, path).is_some_and(|name| !name.starts_with('.')) && !path.starts_with(BASE_DIR)
+    })
+}
+
+/// An error names the damage.
+fn read_stored(dir: &str, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
+    let records = stored_files(own).filter(|(path, _)| *path != DIGESTS);
+    let records: Vec<Record> =
+        records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;
+    let base = Base::read(dir, own, content)?;
+    match own.get(DIGESTS).map(|blob| short_hash([&blob.bytes])) {
+        None if records.iter().any(|record| record.first) => bail!("{} is missing", join(dir, DIGESTS)),
+        // That record lists what is withheld, and which overrides equal the base.
+        digest @ Some(_) if !records.iter().any(|record| record.base == digest) => {
+            bail!("{} was changed, or the record that wrote it is missing", join(dir, DIGESTS))
+        }
+        _ => Ok((base, records)),
+    }
+}
+
 /// The error for damage under `.mutations`, with the newest commit that has the folder whole.
-pub fn damaged(repo: &Repo, view: &View, dir: &str, cause: &str) -> anyhow::Error {
+fn damaged(repo: &Repo, view: &View, dir: &str, cause: &str) -> anyhow::Error {
     let folder = join(dir, MUTATIONS);
-    let is_whole = |commit: &crate::git::Oid| {
-        let own = repo
-            .files(&View::Commit(*commit), &[&folder], |_| true)
-            .map(|files| relative(dir, files))
-            .unwrap_or_default();
-        let mut records = own.iter().filter(|(path, _)| {
-            below(MUTATIONS, path).is_some_and(|name| name.starts_with(|c: char| c.is_ascii_digit()))
-        });
-        matches!(Base::read(dir, &own, &Snapshot::default()), Ok(Some(_)))
-            && records.all(|(path, blob)| Record::read(path, blob.clone()).is_ok())
+    let is_whole = |commit: &Oid| {
+        let own = repo.files(&View::Commit(*commit), &[&folder], |_| true).map(|files| relative(dir, files));
+        own.is_ok_and(|own| matches!(read_stored(dir, &own, &Snapshot::default()), Ok((Some(_), _))))
     };
     let tip = view.commit().or_else(|| repo.head().ok().flatten());
     let recent = tip.and_then(|tip| repo.commits_touching(tip, &[], &folder, Some(20)).ok()).unwrap_or_default();

@@ -52,6 +52,12 @@ pub struct Record {
     /// It made the first base, so what equals the base and has no other record came with it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub first: bool,
+    /// The digest of the `digests` file that it wrote.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub base: Option<String>,
+    /// It is a promotion that started elsewhere than the last one ended, so the next starts where that one did.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partial: bool,
     /// Records whose withheld changes it has taken over.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supersedes: Vec<String>,
@@ -138,6 +144,8 @@ impl Record {
             description: None,
             upstream: None,
             first: false,
+            base: None,
+            partial: false,
             supersedes: Vec::new(),
             settles: Vec::new(),
             resources: Vec::new(),
@@ -156,7 +164,7 @@ impl Record {
 
     /// For a promotion, the directory that it took from and the commit at which its range ended.
     pub fn promoted_from(&self) -> Option<&Upstream> {
-        self.upstream.as_ref().filter(|_| self.source == Source::Merge && self.settles.is_empty())
+        self.upstream.as_ref().filter(|_| self.source == Source::Merge && !self.partial)
     }
 
     pub fn has_withheld(&self) -> bool {

@@ -141,7 +141,7 @@ impl Unitfile {
         }
     }
 
-    fn sorted(&self) -> Unitfile {
+    pub fn sorted(&self) -> Unitfile {
         let mut sorted = self.clone();
         sorted.pins.sort_by_key(|pin| pin.address.to_string());
         sorted

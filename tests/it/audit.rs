@@ -23,7 +23,7 @@ fn upstream_is_followed_through_variants_and_repositories() {
     }
     assert_has(
         &repo.run(&format!("git config-blame --follow-upstream prod '{IMAGE}'")),
-        &["Vendor", "← staging/app.yaml upgrade"],
+        &["Vendor", "upgrade staging/app.yaml"],
     );
 }
 

@@ -75,3 +75,15 @@ fn other_files_and_both_sides_pins_come_along() {
     assert_has(&repo.read("base/Unitfile"), &["spec.replicas", ".image"]);
     assert_eq!(repo.run("git log -1 --format=%p").split(' ').count(), 2);
 }
+
+#[test]
+fn pins_move_with_a_directory_that_the_branch_renamed() {
+    let repo = with_prod_branch();
+    repo.run(&format!("git unit set-protection base --protect {REPLICAS}; git switch -q main; git mv base app"));
+    repo.edit("app/app.yaml", "replicas: 2", "replicas: 3");
+    assert_eq!(
+        repo.run("git switch -q prod; git unit merge main >/dev/null; git ls-files"),
+        "app/Unitfile\napp/app.yaml\n"
+    );
+    assert_eq!(repo.read("app/app.yaml"), APP);
+}

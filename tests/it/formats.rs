@@ -17,7 +17,7 @@ const SAMPLES: &[(&str, &str, &str, usize)] = &[
     ("a.properties", "b=mine\n! Note\na.b : old\n", "[\"a.b\"]", 3),
     ("map.yaml", "data:\n  c.yaml: |\n    b: mine\n    a: old\n  z: 1\n", "data[\"c.yaml\"].a", 4),
     ("one.yaml", "data:\n  json: '{\"b\": \"mine\", \"a\": \"old\"}'\n", "data.json.a", 2),
-    ("cfn.yaml", "b: mine\n1: !Ref old\n---\n---\n# Nothing\n", "1", 2),
+    ("cfn.yaml", "b: mine\n1: !Ref old\n---\n---\n# Nothing\n", "[\"1\"]", 2),
 ];
 
 /// The ways in which people save a file.

@@ -145,3 +145,18 @@ fn bad_addresses_and_expressions_change_nothing() {
     repo.commit("prod/other.yaml", APP.replace("namespace: shop", "namespace: other"));
     repo.refuses(&format!("git unit set-protection prod --protect {REPLICAS}"), &["fits 2 resources"]);
 }
+
+#[test]
+fn branches_add_and_lift_pins_without_clashing() {
+    let repo = Repo::with_prod();
+    let set = |flags: &str| repo.run(&format!("git unit set-protection prod {flags}"));
+    set("--protect Deployment/web:kind Deployment/web:metadata");
+    repo.run("git switch -qc side");
+    set("--unprotect Deployment/web:kind --protect Service/web");
+    repo.run("git switch -q main");
+    set(&format!("--unprotect Deployment/web:metadata --protect {REPLICAS}"));
+    repo.run("git merge -q --no-edit side");
+    assert_eq!(repo.read("prod/Unitfile").matches("address").count(), 2);
+    assert_has(&repo.read("prod/Unitfile"), &["Service", "spec.replicas"]);
+    repo.refuses("git unit set-protection . --protect prod/app.yaml:spec.replicas", &["git unit set-protection prod"]);
+}

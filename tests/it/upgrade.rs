@@ -217,3 +217,37 @@ fn the_readmes_demo_runs() {
     let out = Repo::new().run(concat!("'", env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh'"));
     assert_has(&out, &["ours 10; upstream 2 → 3", "web:1.1", "Scale for the sale"]);
 }
+
+#[test]
+fn a_lost_record_is_damage() {
+    let repo = diverged();
+    repo.run("git unit upgrade prod; git rm -q prod/.mutations/0002*; git commit -qm Lose");
+    repo.refuses("git unit upgrade prod", &["record that wrote it is missing"]);
+}
+
+#[test]
+fn take_ends_with_upstreams_data_and_gives_up_what_excludes_it() {
+    for (base, ours, theirs) in [
+        ("env: [{name: A, value: a}]", "env: [{name: A, valueFrom: {x: 1}}]", "env: [{name: A, value: b}]"),
+        ("s: {type: RollingUpdate}", "s: {type: Recreate}", "s: {type: RollingUpdate, rollingUpdate: {a: 1}}"),
+        (
+            "args: [serve, --port, '80', --host, x]",
+            "args: [serve, --host, x]",
+            "args: [serve, --port, '82', --host, x]",
+        ),
+        ("args: [--port, '80', --host, x]", "args: [--port, '81', --host, x]", "args: [--host, x]"),
+        ("args: [--port, '80']", "args: [--port, '81']", "args: [--port=80]"),
+        ("args: [run]", "args: [run, --level=debug]", "args: [run, --level, info]"),
+        ("command: [sh, -c, run]", "command: [sleep, infinity]", "command: [/app, serve]"),
+    ] {
+        let repo = Repo::new();
+        repo.commit("base/a.yaml", base);
+        repo.run("git unit clone base prod");
+        repo.commit("prod/a.yaml", ours);
+        repo.commit("base/a.yaml", theirs);
+        repo.run("git unit upgrade prod; git unit upgrade prod");
+        assert_eq!(repo.read("prod/a.yaml"), ours);
+        repo.run("git unit take prod '*'");
+        assert_eq!(repo.read("prod/a.yaml"), theirs);
+    }
+}

@@ -107,3 +107,29 @@ fn restore_brings_back_provenance_and_flags() {
     assert_eq!(repo.withheld("prod"), ["spec.replicas"]);
     repo.refuses("git unit restore prod --to main~99", &["unknown revision"]);
 }
+
+#[test]
+fn promote_misses_nothing_after_a_range_a_rename_or_a_squash() {
+    let repo = Repo::with_prod();
+    repo.run("git unit clone base stg");
+    repo.edit("stg/app.yaml", "app:1", "app:2");
+    repo.edit("stg/app.yaml", "fast", "slow");
+    repo.run("git unit promote stg prod --range HEAD~1..; git mv stg staging; git commit -qm Rename; git unit promote staging prod; git tag start");
+    assert_eq!(repo.read("prod/app.yaml"), repo.read("staging/app.yaml"));
+    repo.edit("staging/app.yaml", "app:2", "app:3");
+    repo.run("git unit promote staging prod");
+    repo.edit("staging/app.yaml", "slow", "safe");
+    repo.run("git reset -q --soft start; git commit -qm Squash; git reflog expire --expire=now --all; git prune; git unit promote staging prod");
+    assert_eq!(repo.read("prod/app.yaml"), repo.read("staging/app.yaml"));
+    repo.run("git mv prod live; git commit -qm Rename; git unit restore live --to start");
+    assert_has(&repo.read("live/app.yaml"), &["app:2"]);
+}
+
+#[test]
+fn first_input_for_an_old_copy_protects_only_what_differs() {
+    let repo = Repo::new();
+    repo.commit("prod/app.yaml", APP.replace("replicas: 2", "replicas: 5"));
+    repo.write("../out", APP);
+    repo.run("git unit upgrade prod --from ../out");
+    assert_eq!(repo.fields("prod --where protected"), [repo.field("prod", REPLICAS)]);
+}

@@ -1,0 +1,3 @@
+# Header prod
+a: 1
+b: 2

@@ -1,0 +1,4 @@
+# Header v1
+first: 0
+a: 1
+b: 2

@@ -1,0 +1,3 @@
+# Licence 2024
+first: 0
+a: 1

@@ -1,0 +1,3 @@
+# Licence 2023
+first: 0
+a: 1

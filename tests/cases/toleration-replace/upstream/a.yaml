@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: p
+spec:
+  containers:
+  - name: c
+  tolerations:
+  - key: spot
+    operator: Exists
+    effect: NoSchedule
