@@ -29,7 +29,7 @@ pub fn format(name: &str, bytes: &[u8]) {
             );
         }
     }
-    let markers = Markers { style: ConflictStyle::Diff3, size: 7, labels: Default::default() };
+    let markers = Markers { style: Some(ConflictStyle::Diff3), size: 7, labels: Default::default() };
     if files.iter().all(|file| file.source().is_some() && file.blob.is_text()) {
         let merged = merge_file(Some(format), name, texts, &markers).ok().filter(|it| it.is_clean);
         assert!(merged.is_none_or(|it| File::parse(name, crate::git::Blob::file(it.bytes)).source().is_some()));

@@ -50,8 +50,7 @@ impl MutationSources<'_> {
             let file =
                 below(self.dir, &resource.label.file).filter(|it| !it.is_empty()).unwrap_or(&resource.label.file);
             let label = Label { file: file.into(), ..resource.label.clone() };
-            let [id, name, file] =
-                [&resource.lineage.id, &label.to_string(), file].map(|text| yaml::inline_string(text));
+            let [id, name, file] = [&resource.lineage.id, &label.to_string(), file].map(yaml::inline_string);
             let aliases = inline(&json!(resource.lineage.aliases));
             out.push_str(&format!(
                 "  - id: {id}\n    resource: {name}\n    file: {file}\n    aliases: {aliases}\n    paths:\n"

@@ -56,7 +56,9 @@ struct Node {
 }
 
 /// Computes each value once. A second thread that wants it waits.
-struct Memo<K, V>(Mutex<FxHashMap<K, Arc<Mutex<Option<Arc<V>>>>>>);
+struct Memo<K, V>(Mutex<FxHashMap<K, Cell<V>>>);
+
+type Cell<V> = Arc<Mutex<Option<Arc<V>>>>;
 
 impl<K: Hash + Eq, V> Memo<K, V> {
     fn new() -> Self {

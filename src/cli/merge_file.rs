@@ -58,10 +58,7 @@ impl Args {
             (self.zdiff3, ConflictStyle::Zdiff3),
             (self.no_diff3, ConflictStyle::Merge),
         ];
-        let style = styles
-            .into_iter()
-            .find_map(|(is_asked, style)| is_asked.then_some(style))
-            .unwrap_or_else(ConflictStyle::configured);
+        let style = styles.into_iter().find_map(|(is_asked, style)| is_asked.then_some(style));
         let markers = Markers {
             style,
             size: self.marker_size,

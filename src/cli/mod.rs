@@ -87,12 +87,15 @@ impl Exit {
 
 /// Runs `git config-blame`.
 pub fn config_blame() -> ExitCode {
-    run(|| blame::Args::parse().run())
+    let args = blame::Args::parse();
+    run(false, || args.run())
 }
 
 /// Runs `git unit`.
 pub fn unit() -> ExitCode {
-    run(|| match Unit::parse().command {
+    let Unit { command } = Unit::parse();
+    // Git starts the merge driver once for each file, and for most, threads would cost more than the merge.
+    run(matches!(command, Command::MergeFile(_)), || match command {
         Command::Clone(args) => args.run(),
         Command::Init(args) => args.run(),
         Command::Upgrade(args) => args.run(),
@@ -121,10 +124,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// The code recurses through nested values, and through a file's earlier names. Stack that is not used costs nothing.
 const STACK: usize = 64 << 20;
 
-fn run(command: fn() -> Result<Exit>) -> ExitCode {
+fn run(on_one_core: bool, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
     let on_large_stacks = || {
-        rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global()?;
-        let main = std::thread::Builder::new().stack_size(STACK).spawn(command)?;
+        let main = std::thread::Builder::new().stack_size(STACK).spawn(move || {
+            let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK);
+            if on_one_core { pool.num_threads(1).use_current_thread() } else { pool }.build_global()?;
+            command()
+        })?;
         main.join().unwrap_or_else(|_| Err(anyhow::anyhow!("this is a fault in git-config-blame; please report it")))
     };
     match on_large_stacks() {

@@ -12,7 +12,7 @@ pub enum ConflictStyle {
 
 impl ConflictStyle {
     /// As `merge.conflictStyle` has it here, which need not be in a repository.
-    pub fn configured() -> ConflictStyle {
+    fn configured() -> ConflictStyle {
         match super::command::Git::new().args(["config", "--get", "merge.conflictStyle"]).text().as_deref() {
             Ok("diff3") => ConflictStyle::Diff3,
             Ok("zdiff3") => ConflictStyle::Zdiff3,
@@ -24,10 +24,17 @@ impl ConflictStyle {
 /// How conflicts are written.
 #[derive(Clone, Debug)]
 pub struct Markers {
-    pub style: ConflictStyle,
+    /// None for the configured one, which is looked up only if there is a conflict.
+    pub style: Option<ConflictStyle>,
     pub size: u16,
     /// Ours, the base's, and theirs.
     pub labels: [String; 3],
+}
+
+impl Markers {
+    pub fn style(&self) -> ConflictStyle {
+        self.style.unwrap_or_else(ConflictStyle::configured)
+    }
 }
 
 /// The merged text, and whether it is free of conflicts.
@@ -47,12 +54,13 @@ pub fn line_merge(base: &[u8], ours: &[u8], theirs: &[u8], markers: Option<&Mark
         input
     });
     let mut options = MergeFileOptions::new();
-    if let Some(Markers { style, size, labels: [our_label, base_label, their_label] }) = markers {
+    if let Some(markers @ Markers { size, labels: [our_label, base_label, their_label], .. }) = markers {
+        let style = markers.style();
         options.our_label(our_label).ancestor_label(base_label).their_label(their_label).marker_size(*size);
         options
             .simplify_alnum(true)
-            .style_diff3(*style == ConflictStyle::Diff3)
-            .style_zdiff3(*style == ConflictStyle::Zdiff3);
+            .style_diff3(style == ConflictStyle::Diff3)
+            .style_zdiff3(style == ConflictStyle::Zdiff3);
     }
     let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options))?;
     Ok((

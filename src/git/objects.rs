@@ -6,7 +6,6 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use anyhow::{Context, Result, bail};
 use itertools::{EitherOrBoth, Itertools};
-use rayon::prelude::*;
 
 use super::command::NOT_STARTED;
 use super::{Blob, Mode, Oid, Repo, join};
@@ -198,17 +197,11 @@ impl Repo {
         let mut blobs: BTreeMap<_, _> = links.into_iter().map(link).collect();
         let oids: Vec<Oid> = files.iter().map(|(_, entry)| entry.oid).collect();
         self.prefetch(&oids)?;
-        // Each core takes every so-manyth file, since large ones tend to lie together.
-        let shares = if files.len() < 32 { 1 } else { rayon::current_num_threads().min(4) };
-        let read = |share: usize| {
-            let (own, mut found) = (files.iter().skip(share).step_by(shares).collect_vec(), Vec::new());
-            self.each_object(&own.iter().map(|(_, entry)| entry.oid).collect_vec(), |at, bytes| {
-                found.push((own[at].0.clone(), Blob { mode: own[at].1.mode, bytes: bytes.into() }));
-                Ok(())
-            })?;
-            Ok(found)
-        };
-        blobs.extend((0..shares).into_par_iter().map(read).collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        self.each_object(&oids, |position, bytes| {
+            let (path, entry) = &files[position];
+            blobs.insert(path.clone(), Blob { mode: entry.mode, bytes: bytes.into() });
+            Ok(())
+        })?;
         Ok(blobs)
     }
 }

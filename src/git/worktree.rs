@@ -4,6 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use rayon::iter::Either;
+use rayon::prelude::*;
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
 
 use super::{Blob, Mode, Oid, Repo, TreeEntry};
 
@@ -137,7 +141,16 @@ impl Repo {
             entries.extend(self.list(commit, path)?);
         }
         let is_clean = |path: &String| dirty.binary_search(path).is_err();
-        let mut files = self.blobs(entries.into_iter().filter(|(path, _)| wanted(path) && is_clean(path)))?;
+        let clean = entries.into_iter().filter(|(path, _)| wanted(path) && is_clean(path)).collect_vec();
+        let copy = |(path, entry): (String, TreeEntry)| match matches!(view, View::WorkTree { .. })
+            .then(|| self.checked_out(&path, entry))
+            .flatten()
+        {
+            Some(blob) => Either::Left((path, blob)),
+            None => Either::Right((path, entry)),
+        };
+        let (mut files, stored): (BTreeMap<_, _>, Vec<_>) = clean.into_par_iter().partition_map(copy);
+        files.extend(self.blobs(stored)?);
         let places: rustc_hash::FxHashSet<&str> = paths.iter().copied().collect();
         let is_asked = |path: &str| places.contains(path) || super::parents(path).any(|dir| places.contains(dir));
         let edited = dirty.iter().filter(|path| wanted(path) && is_asked(path)).cloned().collect_vec();
@@ -145,6 +158,18 @@ impl Repo {
             files.extend(self.work_files(&edited)?);
         }
         Ok(files)
+    }
+
+    /// The work tree's file if it has the entry's very bytes. Hashing it is much faster than unpacking them.
+    fn checked_out(&self, path: &str, entry: TreeEntry) -> Option<Blob> {
+        let file = self.root.as_ref().filter(|_| entry.mode.is_regular())?.join(path);
+        let bytes = file.symlink_metadata().ok().filter(|it| it.is_file()).and_then(|_| std::fs::read(file).ok())?;
+        let header = format!("blob {}\0", bytes.len());
+        let is_it = match entry.oid.as_bytes() {
+            id if id.len() == 20 => *Sha1::new().chain_update(header).chain_update(&bytes).finalize() == *id,
+            id => *Sha256::new().chain_update(header).chain_update(&bytes).finalize() == *id,
+        };
+        is_it.then(|| Blob { mode: entry.mode, bytes: bytes.into() })
     }
 
     /// The work tree as it is now, or HEAD in a bare repository.

@@ -71,14 +71,14 @@ fn mark(texts: Sides<&[u8]>, markers: &Markers) -> Vec<u8> {
         );
     };
     let [our_label, base_label, their_label] = &markers.labels;
-    let mut done = 0;
+    let (mut done, style) = (0, markers.style());
     for region in lines::regions(lines.map(Vec::as_slice), true) {
         let Sides { base, mut ours, mut theirs } = Sides::from_fn(|side| &lines[side][region[side].clone()]);
         if ours == theirs {
             continue;
         }
         let mut start = region.ours.start;
-        if markers.style != ConflictStyle::Diff3 {
+        if style != ConflictStyle::Diff3 {
             let same = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
             (start, ours, theirs) = (start + same, &ours[same..], &theirs[same..]);
             let same = ours.iter().rev().zip(theirs.iter().rev()).take_while(|(a, b)| a == b).count();
@@ -87,7 +87,7 @@ fn mark(texts: Sides<&[u8]>, markers: &Markers) -> Vec<u8> {
         out.extend(lines.ours[done..start].concat());
         marker(&mut out, "<", our_label);
         out.extend(ours.concat());
-        if markers.style != ConflictStyle::Merge {
+        if style != ConflictStyle::Merge {
             marker(&mut out, "|", base_label);
             out.extend(base.concat());
         }

@@ -22,7 +22,7 @@ enum Content<'a> {
     Copy,
     /// A string merged by line.
     Lines(Spelling),
-    Members(Sides<Option<At<'a>>>, Members<'a>),
+    Members(Box<Sides<Option<At<'a>>>>, Members<'a>),
 }
 
 /// What follows the value on its line.
@@ -86,7 +86,11 @@ impl<'a> Splicer<'a> {
             let owners = Sides::only(Side::Theirs, home.clone());
             return (
                 home.clone(),
-                if splits { Content::Members(owners.clone(), self.members(slot, &owners)) } else { Content::Copy },
+                if splits {
+                    Content::Members(owners.clone().into(), self.members(slot, &owners))
+                } else {
+                    Content::Copy
+                },
             );
         };
         let copy = |side: Side| (sides[side].clone().unwrap_or_else(|| ours.clone()), Content::Copy);
@@ -96,7 +100,7 @@ impl<'a> Splicer<'a> {
         }
         if let Some(owners) = self.spliceable(slot, ours, theirs) {
             let members = self.members(slot, &owners);
-            return (self.shape(&owners, ours, theirs), Content::Members(owners, members));
+            return (self.shape(&owners, ours, theirs), Content::Members(owners.into(), members));
         }
         let written = slot.written();
         if written.winner() == Some(Side::Ours) {
@@ -217,7 +221,7 @@ impl<'a> Splicer<'a> {
             || self.restyle[shape.side].is_active();
         let content = match content {
             Content::Copy if must_relay && shape.collection().is_some_and(|it| !it.rigid && !it.entries.is_empty()) => {
-                Content::Members(Sides::only(shape.side, shape.clone()), self.solo(slot, shape))
+                Content::Members(Sides::only(shape.side, shape.clone()).into(), self.solo(slot, shape))
             }
             content => content,
         };

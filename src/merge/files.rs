@@ -125,6 +125,9 @@ struct Document {
     resource: Resource,
 }
 
+/// A document's versions, and whether the result has it in the file at hand.
+type Housed = (Sides<Option<Document>>, bool);
+
 /// Which versions of each file and document belong together, and in which file each document ends up.
 struct Plan<'a> {
     all: &'a Sides<Vec<&'a Arc<File>>>,
@@ -132,8 +135,8 @@ struct Plan<'a> {
     unspliced: &'a BTreeSet<usize>,
     catalog: &'a Catalog,
     policy: &'a dyn Policy,
-    /// For each triple, the documents that it has on some side, and whether the result has its place for them.
-    documents: BTreeMap<usize, Vec<(Sides<Option<Document>>, bool)>>,
+    /// For each triple, the documents that it has on some side.
+    documents: BTreeMap<usize, Vec<Housed>>,
 }
 
 impl<'a> Plan<'a> {
@@ -184,7 +187,7 @@ impl<'a> Plan<'a> {
             && self.files(triple).iter().flatten().all(|file| file.source().is_some() && !file.is_sealed())
     }
 
-    fn documents_of(&self, triple: usize) -> &[(Sides<Option<Document>>, bool)] {
+    fn documents_of(&self, triple: usize) -> &[Housed] {
         self.documents.get(&triple).map_or(&[], Vec::as_slice)
     }
 
@@ -303,7 +306,7 @@ impl<'a> Plan<'a> {
             open_eol: String::new(),
             referee,
         };
-        let slot = |(sides, _): &(Sides<Option<Document>>, bool)| {
+        let slot = |(sides, _): &Housed| {
             let entries = Sides::from_fn(|side| {
                 sides[side].as_ref().and_then(|it| self.at(side, it.triple, it.resource.document))
             });
@@ -313,7 +316,7 @@ impl<'a> Plan<'a> {
         for (slot, _) in slots.iter_mut().zip(documents).filter(|(_, (_, is_home))| *is_home) {
             splicer.settle(std::slice::from_mut(slot), None);
         }
-        let here = |(sides, _): &(Sides<Option<Document>>, bool)| {
+        let here = |(sides, _): &Housed| {
             sides.map(|it| it.as_ref().filter(|it| it.triple == triple).map(|it| it.resource.document))
         };
         let mut sequences = super::members::sequences(&documents.iter().map(here).collect());

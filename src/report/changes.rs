@@ -16,7 +16,10 @@ pub const ELIGIBLE: &str = "Eligible for upstream merges";
 
 /// Paths with a note each. Notes are never cut: a long one goes below its path.
 #[derive(Default)]
-pub struct Listing(Vec<(Label, Vec<(char, String, String)>)>);
+pub struct Listing(Vec<(Label, Vec<Row>)>);
+
+/// A sign, a path and a note.
+type Row = (char, String, String);
 
 impl Listing {
     pub fn add(&mut self, label: &Label, sign: char, path: String, note: String) {

@@ -13,7 +13,7 @@ use crate::git::{Blob, join};
 pub type Files = BTreeMap<String, Blob>;
 
 pub enum Content {
-    Data(Source),
+    Data(Box<Source>),
     /// It has a format, but does not parse.
     Unreadable(Unreadable),
     /// It has no format that we read.
@@ -46,7 +46,9 @@ impl File {
 
     fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> File {
         let content = match format.filter(|_| blob.mode.is_regular()) {
-            Some(format) => Source::parse(format, path, &blob.bytes).map_or_else(Content::Unreadable, Content::Data),
+            Some(format) => {
+                Source::parse(format, path, &blob.bytes).map_or_else(Content::Unreadable, |it| Content::Data(it.into()))
+            }
             None => Content::Other,
         };
         let mut file = File { path: path.into(), blob, format, is_open, content, resources: Vec::new() };

@@ -95,7 +95,10 @@ impl Base {
     pub fn read(dir: &str, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
         let stored_files = own.keys().filter(|path| path.starts_with(BASE_DIR));
         let Some(digests) = own.get(DIGESTS) else {
-            return stored_files.last().map_or(Ok(None), |_| Err(anyhow!("{} is missing", join(dir, DIGESTS))));
+            return stored_files
+                .into_iter()
+                .next()
+                .map_or(Ok(None), |_| Err(anyhow!("{} is missing", join(dir, DIGESTS))));
         };
         let digests: Digests = stored::read(&join(dir, DIGESTS), &digests.bytes)?;
         let mut files = Files::new();
