@@ -7,6 +7,8 @@ use std::fmt;
 pub struct Problem {
     pub cause: String,
     pub hint: String,
+    /// A check has failed, and nothing is wrong with the request.
+    pub is_refusal: bool,
 }
 
 impl fmt::Display for Problem {
@@ -18,5 +20,9 @@ impl fmt::Display for Problem {
 impl std::error::Error for Problem {}
 
 pub fn problem(cause: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
-    Problem { cause: cause.into(), hint: hint.into() }.into()
+    Problem { cause: cause.into(), hint: hint.into(), is_refusal: false }.into()
+}
+
+pub fn refusal(cause: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    Problem { cause: cause.into(), hint: hint.into(), is_refusal: true }.into()
 }

@@ -26,10 +26,8 @@ fn origin(
     match field.origin.source {
         Source::Clone | Source::Upgrade if field.equals_base => unit.unitfile.upstream.clone(),
         Source::Clone | Source::Upgrade => then(&unit.dir, field.commit),
-        Source::Merge => {
-            unit.records.iter().find(|record| Some(&*record.name) == field.origin.record.as_deref())?.upstream.clone()
-        }
-        Source::Update | Source::External => None,
+        Source::Merge => unit.record(field.origin.record.as_deref())?.upstream.clone(),
+        _ => None,
     }
 }
 
@@ -48,6 +46,9 @@ fn follow_from(
     hops_left: usize,
     progress: &dyn Progress,
 ) -> Result<()> {
+    if hops_left > 0 {
+        follow_links(home, repo, url, query, found, hops_left, progress)?;
+    }
     let mut earlier = FxHashMap::default();
     let mut then = |dir: &str, commit: Oid| {
         let read = || {
@@ -124,6 +125,50 @@ fn follow_from(
         }
         found.commits.extend(theirs.commits);
         found.warnings.extend(theirs.warnings.into_iter().filter(|it| matches!(it, Warning::Unfollowed { .. })));
+    }
+    Ok(())
+}
+
+/// A linked value goes on in its provider as of the commit that wrote it. Of several providers, the last to change counts.
+fn follow_links(
+    home: &Repo,
+    repo: &Repo,
+    url: Option<&str>,
+    query: &Query,
+    found: &mut Blame,
+    hops_left: usize,
+    progress: &dyn Progress,
+) -> Result<()> {
+    for resource in &mut found.resources {
+        for at in
+            (0..resource.fields.len()).filter(|&at| resource.fields[at].origin.source == Source::Link).collect_vec()
+        {
+            let mut routes = Vec::new();
+            for (dir, address) in resource.providers(&resource.fields[at]) {
+                let view = Some(resource.fields[at].commit)
+                    .filter(|it| !it.is_zero())
+                    .map_or(query.view.clone(), View::Commit);
+                let query = Query { address: address.parse().ok(), skip: query.skip.clone(), ..Query::of(view, dir) };
+                let mut theirs = blame(repo, &query, progress).unwrap_or_default();
+                follow_from(home, repo, url, &query, &mut theirs, hops_left - 1, progress)?;
+                routes.extend(theirs.fields().map(|(own, field)| {
+                    let hop = Hop {
+                        repo: url.map(str::to_owned),
+                        file: own.label.file.clone(),
+                        line: field.line,
+                        commit: field.commit,
+                        source: field.origin.source,
+                    };
+                    (
+                        theirs.commits.get(&field.commit).and_then(|it| it.timestamp()),
+                        [vec![hop], field.hops.clone()].concat(),
+                    )
+                }));
+                found.commits.extend(theirs.commits);
+            }
+            resource.fields[at].hops =
+                routes.into_iter().max_by_key(|(time, _)| *time).map(|(_, hops)| hops).unwrap_or_default();
+        }
     }
     Ok(())
 }

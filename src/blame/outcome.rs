@@ -9,7 +9,7 @@ use crate::format::Unreadable;
 use crate::git::{CommitInfo, Oid};
 use crate::resource::{Content, File, Label, Trail};
 use crate::tree::{Key, Value};
-use crate::unit::{Lineage, Origin, Pin, Unit};
+use crate::unit::{Filled, Lineage, Origin, Pin, Unit};
 
 #[derive(Default)]
 pub struct Blame {
@@ -46,6 +46,23 @@ pub struct BlamedResource {
 }
 
 impl BlamedResource {
+    /// The providing units and addresses of a value that a link wrote.
+    pub fn providers(&self, field: &BlamedField) -> &[(String, String)] {
+        let record = self.unit.as_ref().and_then(|unit| unit.record(field.origin.record.as_deref()));
+        let filled = record.map_or(&[][..], |record| &record.filled);
+        let is_it = |it: &&Filled| field.value.as_ref().is_some_and(|value| value.fingerprint() == it.digest);
+        filled.iter().find(is_it).or(filled.first().filter(|_| filled.len() == 1)).map_or(&[], |it| &it.from)
+    }
+
+    /// The function, the provider or the input behind a value, if a command computed it.
+    pub fn detail(&self, field: &BlamedField) -> Option<String> {
+        let record =
+            self.unit.as_ref()?.record(field.origin.record.as_deref()).filter(|it| it.source == field.origin.source)?;
+        let providers =
+            self.providers(field).iter().map(|(dir, address)| format!("{address} in {}", crate::git::shown(dir)));
+        record.detail.clone().or_else(|| providers.reduce(|all, next| format!("{all}, {next}")))
+    }
+
     /// Its flags come from a base. Elsewhere every field counts as a hand edit.
     pub fn has_base(&self) -> bool {
         self.unit.as_ref().is_some_and(|unit| unit.base.is_some())

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value as Json, json};
 
-use super::{Blame, BlamedField};
+use super::{Blame, BlamedField, BlamedResource};
 use crate::format::yaml;
 use crate::git::below;
 use crate::resource::{Label, Printer};
@@ -17,7 +17,13 @@ pub struct MutationSources<'a> {
 impl MutationSources<'_> {
     /// One commit may hold several mutations, as when an upgrade is squashed together with hand edits.
     pub fn mutation_id(field: &BlamedField) -> String {
-        format!("{}-{}", &field.commit.to_string()[..12], field.origin.source.name())
+        let sequence = field
+            .origin
+            .record
+            .as_deref()
+            .and_then(|name| name.split('-').next())
+            .map_or(String::new(), |it| format!("-{it}"));
+        format!("{}-{}{sequence}", &field.commit.to_string()[..12], field.origin.source.name())
     }
 
     fn mutations(&self) -> Map<String, Json> {
@@ -25,9 +31,8 @@ impl MutationSources<'_> {
         let fields = self
             .blame
             .fields()
-            .map(|(_, field)| field)
-            .filter(|field| seen.insert((field.commit, field.origin.source)));
-        let describe = |field: &BlamedField| {
+            .filter(|(_, field)| seen.insert((field.commit, field.origin.source, field.origin.record.as_deref())));
+        let describe = |(resource, field): (&BlamedResource, &BlamedField)| {
             let info = self.blame.commits.get(&field.commit);
             let about = json!({
                 "source": field.origin.source,
@@ -36,6 +41,7 @@ impl MutationSources<'_> {
                 "time": info.map(|info| &info.time),
                 "summary": info.map(|info| &info.summary),
                 "record": field.origin.record,
+            "detail": resource.detail(field),
             });
             (MutationSources::mutation_id(field), about)
         };

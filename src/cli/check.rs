@@ -19,6 +19,9 @@ pub struct Args {
     /// The branch whose values pinned fields must not get [default: the one being merged, or the unit's base]
     #[arg(long, value_name = "BRANCH")]
     upstream: Option<String>,
+    /// Also fail on links' tokens and on placeholders that nothing has filled [default: `${name}` alone, and ConfigHub's]
+    #[arg(long, value_name = "PATTERN", require_equals = true)]
+    placeholders: Option<Option<regex::Regex>>,
     /// Print nothing if all is well
     #[arg(short, long)]
     quiet: bool,
@@ -31,7 +34,8 @@ impl Args {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = Repo::discover()?;
         let scope = self.base.map_or(if self.staged { Scope::Staged } else { Scope::All }, Scope::Since);
-        let checked = ops::check(&repo, &scope, self.upstream.as_deref())?;
+        let checked =
+            ops::check(&repo, &scope, self.upstream.as_deref(), self.placeholders.as_ref().map(Option::as_ref))?;
         let mut screen = Screen::new(Some(&repo));
         let printed = match self.output {
             Output::Text => report::checked(&mut screen, &repo, &checked, self.quiet),

@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::Exit;
 use super::writing::Writing;
 use crate::ops::{self, Place};
+use crate::unit::Trigger;
 
 /// Make a variant of a directory
 #[derive(clap::Args)]
@@ -20,6 +21,9 @@ pub struct Args {
     /// The branch, tag or commit to follow [default: HEAD]
     #[arg(long = "ref", value_name = "REF")]
     rev: Option<String>,
+    /// Run this built-in function now and with every later change, as in 'set-namespace prod' (repeatable)
+    #[arg(long, value_name = "FUNCTION ARGS")]
+    trigger: Vec<String>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -27,6 +31,9 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self) -> Result<Exit> {
         let place = Place { repo: self.repo, path: self.src, rev: self.rev };
-        self.writing.run(false, |repo, transaction| ops::clone(transaction, place, &repo.path_of(&self.dir)?))
+        let trigger =
+            |call: &String| Trigger { run: call.split_whitespace().map(str::to_owned).collect(), ..Trigger::default() };
+        let triggers = self.trigger.iter().map(trigger).collect();
+        self.writing.run(false, |repo, transaction| ops::clone(transaction, place, &repo.path_of(&self.dir)?, triggers))
     }
 }

@@ -4,13 +4,16 @@ mod blame;
 mod blame_filters;
 mod check;
 mod clone;
+mod import;
 mod init;
 mod install;
+mod link;
 mod merge;
 mod merge_file;
 mod promote;
 mod rebuild;
 mod restore;
+mod run;
 mod set_protection;
 mod settle;
 mod status;
@@ -25,6 +28,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::git::Repo;
+use crate::problem::Problem;
 use crate::{ops, report};
 
 /// Makes, upgrades and merges variants of configuration, field by field.
@@ -46,6 +50,10 @@ enum Command {
     Dismiss(settle::Dismiss),
     SetProtection(set_protection::Args),
     Update(update::Args),
+    Run(run::Args),
+    Link(link::Link),
+    Resolve(link::Resolve),
+    Import(import::Args),
     Promote(promote::Args),
     Restore(restore::Args),
     Merge(merge::Args),
@@ -104,6 +112,10 @@ pub fn unit() -> ExitCode {
         Command::Dismiss(args) => args.run(),
         Command::SetProtection(args) => args.run(),
         Command::Update(args) => args.run(),
+        Command::Run(args) => args.run(),
+        Command::Link(args) => args.run(),
+        Command::Resolve(args) => args.run(),
+        Command::Import(args) => args.run(),
         Command::Promote(args) => args.run(),
         Command::Restore(args) => args.run(),
         Command::Merge(args) => args.run(),
@@ -137,7 +149,11 @@ fn run(on_one_core: bool, command: impl FnOnce() -> Result<Exit> + Send + 'stati
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
             report::error(&error);
-            ExitCode::from(2)
+            ExitCode::from(if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) {
+                Exit::Failed as u8
+            } else {
+                2
+            })
         }
     }
 }

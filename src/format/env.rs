@@ -12,6 +12,18 @@ impl Format for Env {
         "env"
     }
 
+    fn has_types(&self) -> bool {
+        false
+    }
+
+    fn inline(&self, value: &Value) -> String {
+        let text = value.text().unwrap_or("");
+        match text.contains(|c: char| c.is_whitespace() || "\"'`#\\;&|<>()".contains(c)) {
+            true => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")),
+            false => text.to_owned(),
+        }
+    }
+
     fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
         lines::parse(text, &Dialect { comment: hash_comment, line })
     }

@@ -16,6 +16,15 @@ impl Format for Ini {
         "ini"
     }
 
+    fn has_types(&self) -> bool {
+        false
+    }
+
+    fn inline(&self, value: &Value) -> String {
+        let text = value.text().unwrap_or("");
+        if without_comment(text).trim() == text { text.replace('\n', "\n    ") } else { format!("\"{text}\"") }
+    }
+
     fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
         lines::parse(text, &Dialect { comment, line })
     }

@@ -36,6 +36,10 @@ impl Format for Json {
         }
     }
 
+    fn print(&self, documents: &[Value]) -> String {
+        documents.iter().map(|document| serde_json::to_string_pretty(document).unwrap_or_default() + "\n").collect()
+    }
+
     fn holds_embedded(&self) -> bool {
         true
     }

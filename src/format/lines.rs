@@ -77,3 +77,14 @@ pub fn parse(text: &str, dialect: &Dialect) -> Result<Tree, SyntaxError> {
     entries.extend(sections.into_iter().rev());
     Ok(nest::file_of_lines(entries, text.len(), duplicates))
 }
+
+/// The keys of a map, then each map in it as a section whose name starts with `prefix`.
+pub fn print(map: &Value, prefix: &str, key: &dyn Fn(&str) -> String, inline: &dyn Fn(&Value) -> String) -> String {
+    let (sections, keys): (Vec<_>, Vec<_>) = map.entries().iter().partition(|(_, child)| child.as_map().is_some());
+    let keys = keys.into_iter().map(|(name, child)| format!("{}={}\n", key(name), inline(child)));
+    let sections = sections.into_iter().map(|(name, child)| {
+        let name = format!("{prefix}{}", key(name));
+        format!("\n[{name}]\n{}", print(child, &format!("{name}."), key, inline))
+    });
+    keys.chain(sections).collect()
+}

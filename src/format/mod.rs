@@ -64,6 +64,24 @@ pub trait Format: Sync {
         format!("{value:?}")
     }
 
+    /// Whether it has numbers and flags, and not only strings.
+    fn has_types(&self) -> bool {
+        true
+    }
+
+    /// A whole file. Unless a format says otherwise, that is a line for each key, and then a section for each map.
+    fn print(&self, documents: &[Value]) -> String {
+        documents
+            .iter()
+            .map(|document| lines::print(document, "", &|key| self.key(key), &|value| self.inline(value)))
+            .collect()
+    }
+
+    /// A key as [`Format::print`] writes it.
+    fn key(&self, key: &str) -> String {
+        key.to_owned()
+    }
+
     /// Whether a scalar, as spelled, means the same between brackets.
     fn fits_brackets(&self, _spelling: &str) -> bool {
         true

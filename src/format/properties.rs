@@ -12,6 +12,25 @@ impl Format for Properties {
         "properties"
     }
 
+    fn key(&self, key: &str) -> String {
+        key.chars().flat_map(|c| "\\=: #!".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    }
+
+    fn has_types(&self) -> bool {
+        false
+    }
+
+    fn inline(&self, value: &Value) -> String {
+        let text = value
+            .text()
+            .unwrap_or("")
+            .replace('\\', "\\\\")
+            .replace('\n', "\\n")
+            .replace('\r', "\\r")
+            .replace('\t', "\\t");
+        if text.trim() == text { text } else { text.replace(' ', "\\u0020") }
+    }
+
     fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
         lines::parse(text, &Dialect { comment: |text| text.starts_with(['#', '!']).then(|| to_line_end(text)), line })
     }

@@ -2,19 +2,40 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use toml_edit::visit::{self, Visit};
 
 use super::brackets::{Lexicon, Parsed, Reader};
 use super::cursor::{Cursor, Leading, hash_comment};
 use super::{Entry, Format, MAX_DEPTH, Span, Style, SyntaxError, Tree, nest};
-use crate::tree::{Key, Kind, Value};
+use crate::tree::{Data, Key, Kind, Value};
 
 pub struct Toml;
 
 impl Format for Toml {
     fn name(&self) -> &'static str {
         "toml"
+    }
+
+    fn key(&self, key: &str) -> String {
+        let is_bare = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        if is_bare { key.to_owned() } else { self.inline(&Value::string(key)) }
+    }
+
+    fn inline(&self, value: &Value) -> String {
+        match value.data() {
+            Data::Scalar(Kind::String, _) => format!("{value:?}"),
+            Data::Scalar(_, text) => text.to_string(),
+            Data::List(items) => format!("[{}]", items.iter().map(|item| self.inline(item)).join(", ")),
+            Data::Map(map) => format!(
+                "{{ {} }}",
+                map.entries()
+                    .iter()
+                    .map(|(key, child)| format!("{} = {}", self.key(key), self.inline(child)))
+                    .join(", ")
+            ),
+        }
     }
 
     fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use crate::git::Repo;
 use crate::problem::problem;
-use crate::resource::{Snapshot, address_of, nearest, selects};
-use crate::tree::Address;
+use crate::resource::{Field, Snapshot, Trail, address_of, nearest, reaches, selects};
+use crate::tree::{Address, Path, Reading, Step};
 use crate::unit::{Flagged, Held, Standing};
 
 /// A unit names its files from its own directory, and people name them from theirs or from the root.
@@ -47,14 +47,43 @@ pub fn require<'a>(
         return Err(problem(format!("no field matches `{address}`"), hint));
     }
     let labels = found.iter().map(|(held, _)| &held.label).dedup();
-    let is_by_name =
-        |label: &&_| address.readings.iter().any(|it| it.name.is_some() && crate::resource::reaches(it, label));
+    let is_by_name = |label: &&_| address.readings.iter().any(|it| it.name.is_some() && reaches(it, label));
     let named = labels.filter(is_by_name).unique_by(|label| label.identity()).collect_vec();
     if named.len() > 1 && !address.is_glob() {
         let hint = format!("name one of {}, or use `*` for all", named.iter().take(5).join(", "));
         return Err(problem(format!("`{address}` fits {} resources", named.len()), hint));
     }
     Ok(found)
+}
+
+/// Where an address that names nothing could come to: each resource, the part of the path that it has, and the rest.
+/// A first missing step that looks like a slip of the finger, or that would go on below a scalar, gives none.
+pub fn vacancies<'a>(standing: &'a Standing, address: &'a Address) -> Vec<(&'a Held, &'a Trail, &'a [Step])> {
+    let readings = address.readings.iter().filter(|it| it.line.is_none() && !it.path.0.is_empty());
+    let vacancy = |(reading, held): (&'a Reading, &'a Held)| {
+        let present = held.fields.iter().map(|it| &it.field).filter(|it| it.value.is_some());
+        let shared = |field: &'a Field| field.trail.ancestors().find(|it| it.follows(&reading.path));
+        let known = present.clone().filter_map(shared).max_by_key(|it| it.depth())?;
+        let rest = reading.path.0.get(known.depth()..)?;
+        let spell = |step: &Step| Path(vec![step.clone()]).to_string().to_lowercase();
+        let missing = spell(rest.first()?);
+        let is_near = |field: &Field| match field
+            .trail
+            .up_to(known.depth() + 1)
+            .last()
+            .filter(|_| field.trail.depth() > known.depth())
+        {
+            Some(sibling) => strsim::osa_distance(&spell(sibling), &missing) <= (missing.len() / 4).min(2),
+            None => field.value.as_ref().is_some_and(|it| it.text().is_some()),
+        };
+        let mut beside = present.filter(|field| shared(field).is_some_and(|it| it.id() == known.id()));
+        (!beside.any(is_near)).then_some((held, known, rest))
+    };
+    let all = readings
+        .cartesian_product(&standing.resources)
+        .filter(|(it, held)| reaches(it, &held.label))
+        .filter_map(vacancy);
+    all.unique_by(|(held, ..)| &held.label).collect()
 }
 
 /// Lines move, so an address by line is replaced by those of the fields on that line.

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
+use regex::Regex;
 
 use super::check_pins;
+use super::functions::{placeholders, violations};
 use crate::format::Formats;
-use crate::git::{Oid, Repo, View, join};
+use crate::git::{Oid, Repo, View, join, parents};
 use crate::problem::Problem;
 use crate::resource::{Content, File, Snapshot};
 use crate::unit::{Filter, MUTATIONS, UNITFILE, Unit, Unitfile, is_own_file, owner_of};
@@ -42,7 +44,8 @@ pub struct Range {
     pub changed: Vec<String>,
 }
 
-pub fn check(repo: &Repo, scope: &Scope, upstream: Option<&str>) -> Result<Checked> {
+/// With `unfilled`, placeholders are faults too: those that its pattern matches, or without one the usual ones.
+pub fn check(repo: &Repo, scope: &Scope, upstream: Option<&str>, unfilled: Option<Option<&Regex>>) -> Result<Checked> {
     let upstream = upstream.map(|rev| repo.commit(rev)).transpose()?;
     let range = Range::of(repo, scope, upstream.is_some())?;
     let formats = Formats::of_repo(repo);
@@ -61,7 +64,32 @@ pub fn check(repo: &Repo, scope: &Scope, upstream: Option<&str>) -> Result<Check
         findings.extend(unit_fault(repo, &range.after, dir)?);
     }
     findings.extend(check_pins::overwritten(repo, &range, &content, upstream)?);
+    let holders =
+        content.files.keys().map(|path| &**path).chain(range.changed.iter().map(String::as_str)).flat_map(parents);
+    let names = holders.unique().map(|dir| join(dir, UNITFILE)).collect_vec();
+    for (name, blob) in repo.files(&range.after, &names.iter().map(String::as_str).collect_vec(), |_| true)? {
+        let is_active = |it: &Unitfile| {
+            it.triggers.iter().any(|it| it.rule.is_some() || !it.validate.is_empty())
+                || unfilled.is_some() && !it.links.is_empty()
+        };
+        let dir = owner_of(&name).filter(|_| Unitfile::read(&name, &blob.bytes).is_ok_and(|it| is_active(&it)));
+        // A unit that cannot be read has been reported above, or is not part of this change.
+        let Some(unit) = dir.and_then(|dir| Unit::load(repo, &range.after, dir).ok()) else { continue };
+        findings.extend(violations(repo, &unit)?);
+        let tokens = unit
+            .unitfile
+            .links
+            .iter()
+            .flat_map(|link| &link.substitutions)
+            .filter_map(|it| it.token.as_deref())
+            .collect_vec();
+        findings
+            .extend(unfilled.into_iter().flat_map(|pattern| placeholders(&unit.content, &unit.dir, &tokens, pattern)));
+    }
+    findings.extend(unfilled.into_iter().flat_map(|pattern| placeholders(&content, "", &[], pattern)));
+
     findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    findings.dedup_by(|a, b| a.rule == "placeholder" && (&a.file, a.line, a.rule) == (&b.file, b.line, b.rule));
     Ok(Checked { files: content.files.len() + own.len(), findings })
 }
 

@@ -8,9 +8,9 @@ use super::{Effects, Outcome, Place, Transaction};
 use crate::git::shown;
 use crate::problem::problem;
 use crate::resource::Snapshot;
-use crate::unit::{Base, Source, Unit};
+use crate::unit::{Base, Source, Trigger, Unit};
 
-pub fn clone(transaction: Transaction, place: Place, dir: &str) -> Result<Outcome> {
+pub fn clone(transaction: Transaction, place: Place, dir: &str, triggers: Vec<Trigger>) -> Result<Outcome> {
     let repo = transaction.repo;
     let upstream = place.resolve(repo, dir)?;
     let is_committed = transaction.head.map(|head| repo.entry(head, dir)).transpose()?.flatten().is_some();
@@ -29,6 +29,11 @@ pub fn clone(transaction: Transaction, place: Place, dir: &str) -> Result<Outcom
     effects.warnings.extend(transaction.left_behind(&upstream));
     let empty = Unit::empty(dir);
     let mut unit = empty.based(base, transaction.record(Source::Clone, &empty), effects.upstream.clone())?;
-    unit.content = content;
-    transaction.finish(Plan::of(&empty, &unit, format!("Clone {} from {}", shown(dir), reached.describe()), effects)?)
+    (unit.content, unit.unitfile.triggers) = (content, triggers);
+    transaction.finish_with_triggers(Plan::of(
+        &empty,
+        &unit,
+        format!("Clone {} from {}", shown(dir), reached.describe()),
+        effects,
+    )?)
 }

@@ -24,7 +24,7 @@ impl Input {
         self.path.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or("standard input")
     }
 
-    fn parse(&self) -> Result<File> {
+    pub(super) fn parse(&self) -> Result<File> {
         let name = Some(self.describe()).filter(|name| format::of(name).is_some()).unwrap_or(USUAL_NAME);
         let file = File::parse(name, Blob::file(self.bytes.clone()));
         match &file.content {

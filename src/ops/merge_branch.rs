@@ -84,7 +84,7 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
         unitfile.pins = transition.repinned(&unitfile.pins, owner_of(path).unwrap_or(""));
         *blob = unitfile.write(Some(blob))?;
     }
-    transaction.finish(Plan { summary, before, after, merged: Some(theirs), effects, ..Plan::default() })
+    transaction.finish_with_triggers(Plan { summary, before, after, merged: Some(theirs), effects, ..Plan::default() })
 }
 
 /// If the merge moves all of a directory's content, its pins and records go along.

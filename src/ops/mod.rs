@@ -8,6 +8,7 @@ mod check_pins;
 mod clone;
 mod closest;
 mod draft;
+mod functions;
 mod hooks;
 mod init;
 mod input;
@@ -31,6 +32,7 @@ mod upstream;
 
 pub use check::{Checked, Finding, Scope, check};
 pub use clone::clone;
+pub use functions::{FUNCTIONS, Function, import, link, resolve, run};
 pub use init::init;
 pub use input::Input;
 pub use install::{Checkup, doctor, install, uninstall};

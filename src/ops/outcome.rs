@@ -73,6 +73,16 @@ impl Effects {
         self.warnings.extend(merged.unspliced.iter().map(unspliced));
     }
 
+    /// Takes over the changes of a unit that is at `dir` from here.
+    pub fn absorb(&mut self, mut other: Effects, dir: &str) {
+        let changes =
+            other.made.iter_mut().map(|it| &mut it.change).chain(other.withheld.iter_mut().map(|it| &mut it.0));
+        changes.for_each(|change| change.labels = change.labels.each(|label| label.within(dir)).into());
+        self.made.append(&mut other.made);
+        self.withheld.append(&mut other.withheld);
+        self.warnings.append(&mut other.warnings);
+    }
+
     /// The user's description, if there is one, leads.
     pub fn commit_message(&self, summary: &str, description: Option<&str>) -> String {
         let mut paragraphs = Vec::from_iter(description.map(str::to_owned));

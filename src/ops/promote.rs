@@ -64,7 +64,7 @@ pub fn promote(
             .push(format!("{source} has not changed since both directories exist; take earlier changes with --range"));
     }
     let summary = format!("Promote {} to {} ({}..{})", from.path, shown(dir), start.short(), end.short());
-    transaction.finish(Plan::of(&unit, &next, summary, effects)?)
+    transaction.finish_with_triggers(Plan::of(&unit, &next, summary, effects)?)
 }
 
 /// Where the `last` promotion ended, or without one, the first commit that has both directories.

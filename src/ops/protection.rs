@@ -9,8 +9,8 @@ use super::transaction::Plan;
 use super::{Effects, FlagChange, Outcome, Transaction, addresses};
 use crate::git::shown;
 use crate::problem::problem;
-use crate::resource::{Trail, address_of, reaches};
-use crate::tree::{Address, Path, Step};
+use crate::resource::{address_of, reaches};
+use crate::tree::Address;
 use crate::unit::{Entry, Flagged, Held, Origin, Pin, Record, Source, Standing, Unit};
 
 pub struct Protection {
@@ -62,7 +62,7 @@ pub fn set_protection(transaction: Transaction, dir: &str, asked: &Protection) -
 impl Editor<'_> {
     fn protect(&mut self, typed: &Address, asked: &Protection) -> Result<()> {
         let found = addresses::matches(&self.standing, &self.unit.content, typed);
-        if !found.is_empty() || !asked.absent && !self.is_plausible_absence(typed) {
+        if !found.is_empty() || !asked.absent && addresses::vacancies(&self.standing, typed).is_empty() {
             addresses::require(&self.standing, &self.unit.content, typed)?;
         } else {
             self.effects.warnings.push(format!("nothing is at {typed}, so its absence is pinned"));
@@ -95,32 +95,6 @@ impl Editor<'_> {
             .extend(pin.is_expired().then(|| format!("the pin on {} has expired already", pin.address)));
         self.effects.flags.push(FlagChange { address: pin.address.to_string(), protected: true });
         Ok(())
-    }
-
-    /// The resource is there, and the first step that is not there does not look like a slip of the finger.
-    fn is_plausible_absence(&self, address: &Address) -> bool {
-        let readings = address.readings.iter().filter(|it| it.line.is_none() && !it.path.0.is_empty());
-        readings.cartesian_product(&self.standing.resources).filter(|(it, held)| reaches(it, &held.label)).any(
-            |(reading, held)| {
-                let trails = held.fields.iter().map(|it| &it.field.trail);
-                let shared =
-                    |trail: &Trail| trail.ancestors().find(|it| it.follows(&reading.path)).map_or(0, Trail::depth);
-                let depth = trails.clone().map(shared).max().unwrap_or(0);
-                let spell = |step: &Step| Path(vec![step.clone()]).to_string().to_lowercase();
-                let Some(missing) = reading.path.0.get(depth).map(spell) else { return false };
-                let is_near = |trail: &Trail| match trail.up_to(depth + 1).last().filter(|_| trail.depth() > depth) {
-                    Some(sibling) => strsim::osa_distance(&spell(sibling), &missing) <= (missing.len() / 4).min(2),
-                    None => {
-                        trail.depth() > 0
-                            && held.fields.iter().any(|it| {
-                                it.field.trail.id() == trail.id()
-                                    && it.field.value.as_ref().is_some_and(|it| it.text().is_some())
-                            })
-                    }
-                };
-                !trails.filter(|trail| shared(trail) == depth).any(is_near)
-            },
-        )
     }
 
     fn unprotect(&mut self, typed: &Address) -> Result<()> {

@@ -23,6 +23,8 @@ pub struct Status {
     pub blame: Blame,
     pub withheld: Vec<Waiting>,
     pub pins: Vec<Pin>,
+    /// The linked fields whose providers have another value by now.
+    pub stale: Vec<Change>,
     pub warnings: Vec<String>,
 }
 
@@ -56,6 +58,10 @@ pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) ->
     let lag =
         unit.unitfile.upstream.as_ref().map(|upstream| lag(repo, &unit, upstream, offline, &mut warnings, progress));
     let lag = lag.transpose()?.flatten();
+    let stale = super::functions::stale_links(repo, &view, &unit).unwrap_or_else(|error| {
+        warnings.push(format!("a link is broken: {error}"));
+        Vec::new()
+    });
     let ours = blame(repo, &Query::of(view, dir), progress)?;
     let (standing, mut withheld) = (unit.standing(), Vec::new());
     for batch in batches(repo, &unit)? {
@@ -84,6 +90,7 @@ pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) ->
         blame: ours,
         withheld,
         pins: unitfile.pins,
+        stale,
         warnings,
     })
 }

@@ -159,6 +159,11 @@ impl<'a> Transaction<'a> {
         }
     }
 
+    pub fn finish_with_triggers(self, mut plan: Plan) -> Result<Outcome> {
+        super::functions::run_triggers(&self, &mut plan)?;
+        self.finish(plan)
+    }
+
     pub fn finish(mut self, mut plan: Plan) -> Result<Outcome> {
         let edits = edits(&plan.before, &plan.after);
         check_paths(&plan, &edits)?;

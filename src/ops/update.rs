@@ -46,7 +46,7 @@ pub fn update(transaction: Transaction, dir: &str, input: Option<&Input>, preser
     let effects = flagged_changes(&committed.content, &next);
     let mut plan = Plan::of(&committed, &next, format!("Update {}", shown(dir)), effects)?;
     plan.adopted = edits(&plan.before, &edited.files_as_read());
-    transaction.finish(plan)
+    transaction.finish_with_triggers(plan)
 }
 
 fn refuse_unparsed(old: &Unit, new: &Snapshot) -> Result<()> {

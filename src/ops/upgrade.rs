@@ -34,7 +34,12 @@ pub fn upgrade(transaction: Transaction, dir: &str, to: Option<&str>, selection:
         next.unitfile.upstream = Some(reached.upstream.clone());
     }
     effects.warnings.extend(transaction.left_behind(followed));
-    transaction.finish(Plan::of(&unit, &next, format!("Upgrade {} to {}", shown(dir), reached.describe()), effects)?)
+    transaction.finish_with_triggers(Plan::of(
+        &unit,
+        &next,
+        format!("Upgrade {} to {}", shown(dir), reached.describe()),
+        effects,
+    )?)
 }
 
 fn is_branch_step(reached: &Reached, followed: Option<&str>, to: &str) -> bool {
@@ -75,7 +80,12 @@ pub fn upgrade_from(transaction: Transaction, dir: &str, input: &Input, selectio
         format!("the input has taken the place of {}, which an upgrade without --from goes back to", it.place())
     };
     effects.warnings.extend(unit.unitfile.upstream.as_ref().map(replaced));
-    transaction.finish(Plan::of(&unit, &next, format!("Upgrade {} from {}", shown(dir), input.describe()), effects)?)
+    transaction.finish_with_triggers(Plan::of(
+        &unit,
+        &next,
+        format!("Upgrade {} from {}", shown(dir), input.describe()),
+        effects,
+    )?)
 }
 
 /// Moves a unit onto a new base.

@@ -49,6 +49,8 @@ struct Field<'a> {
     #[serde(flatten)]
     commit: Commit<'a>,
     source: Source,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
     protected: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pin: Option<&'a Pin>,
@@ -123,6 +125,7 @@ pub fn sections(
                 kind: field.kind,
                 commit: Commit::of(blame, field.chosen_in()),
                 source: field.origin.source,
+                detail: resource.detail(field),
                 protected: field.is_protected(),
                 pin: field.pin.as_deref(),
                 hops: here.into_iter().chain(hops).collect(),

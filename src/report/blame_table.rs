@@ -82,9 +82,8 @@ pub fn table(
     let authors = parts
         .iter()
         .flat_map(|part| &part.fields)
-        .map(|field| field.chosen_in())
-        .dedup()
-        .map(|commit| width(Credit::of(blame, commit).author));
+        .dedup_by(|a, b| (a.chosen_in(), a.origin.source) == (b.chosen_in(), b.origin.source))
+        .map(|field| width(Credit::of(blame, field.chosen_in()).by(field).author));
     let (author, is_few) = (authors.max().unwrap_or(0), blame.fields().nth(FEW).is_none());
     screen.parts(parts, |screen, part| {
         let resource = part.resource;
@@ -98,7 +97,7 @@ pub fn table(
             Line {
                 path: Printed::of(row.trail, &mut printer),
                 value: row.value(showing, &resource.label),
-                credit: Credit::of(blame, field.chosen_in()),
+                credit: Credit::of(blame, field.chosen_in()).by(field),
                 row,
             }
         };
@@ -197,7 +196,7 @@ fn print_rest(screen: &mut Screen, line: &Line, text: &str, widths: &Widths) -> 
     Ok(())
 }
 
-/// The way that a value came, from here to where it was chosen. Rows that follow one with the same way do not repeat it.
+/// What computed a value, and the way that it came from here to where it was chosen. Rows that follow one with the same way do not repeat it.
 fn route(blame: &Blame, showing: Showing, resource: &BlamedResource, field: &BlamedField) -> Vec<String> {
     let here = (showing.repo.typed(&resource.label.file), field.origin.source, field.commit);
     let hops = field.hops.iter().map(|hop| {
@@ -208,6 +207,13 @@ fn route(blame: &Blame, showing: Showing, resource: &BlamedResource, field: &Bla
         )
     });
     let all = std::iter::once(here).filter(|_| !field.hops.is_empty()).chain(hops);
-    all.map(|(file, source, commit)| format!("      ← {} {} {file}", Credit::of(blame, commit).id, source.name()))
+    let detail = resource.detail(field).map(|detail| format!("      ← {}: {detail}", field.origin.source.name()));
+    detail
+        .into_iter()
+        .chain(
+            all.map(|(file, source, commit)| {
+                format!("      ← {} {} {file}", Credit::of(blame, commit).id, source.name())
+            }),
+        )
         .collect()
 }

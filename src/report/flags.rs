@@ -19,7 +19,7 @@ pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: Showing, verbose
                 let details = format!(
                     "{}  [{} {} by {}]",
                     row.value(showing, &resource.label),
-                    field.origin.source.name(),
+                    [field.origin.source.name().to_owned()].into_iter().chain(resource.detail(field)).join(" "),
                     credit.id,
                     credit.author
                 );

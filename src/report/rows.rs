@@ -9,6 +9,7 @@ use crate::blame::{Blame, BlamedField};
 use crate::git::{Oid, Repo};
 use crate::resource::{Label, Trail, brief, masked};
 use crate::tree::Value;
+use crate::unit::Source;
 
 #[derive(Clone, Copy)]
 pub struct Showing<'a> {
@@ -72,6 +73,18 @@ pub struct Credit<'a> {
 }
 
 impl<'a> Credit<'a> {
+    /// Whoever ran a function did not choose its values one by one, so the function stands in their place.
+    pub fn by(self, field: &BlamedField) -> Credit<'a> {
+        let author = match field.hops.last().map_or(field.origin.source, |hop| hop.source) {
+            Source::Function => "(function)",
+            Source::Trigger => "(trigger)",
+            Source::Link => "(link)",
+            Source::Import => "(import)",
+            _ => self.author,
+        };
+        Credit { author, ..self }
+    }
+
     pub fn of(blame: &'a Blame, commit: Oid) -> Credit<'a> {
         match blame.commits.get(&commit) {
             Some(info) => {

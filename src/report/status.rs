@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::blame_json::Commit;
-use super::changes::{Listing, sign, spell, why};
+use super::changes::{Listing, Site, sign, spell, why};
 use super::outcome::Withheld;
 use super::rows::{Credit, Row};
 use super::screen::{BAD, BOLD, GOOD, PLAIN};
@@ -65,8 +65,16 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
         screen.line("How far behind it is cannot be told without fetching.", PLAIN)?;
     }
 
-    let mut lists: [Listing; 3] = Default::default();
-    let [needed, redundant, withheld] = &mut lists;
+    let mut lists: [Listing; 4] = Default::default();
+    let [needed, redundant, withheld, stale] = &mut lists;
+    for change in &status.stale {
+        stale.add_change(
+            &status.dir,
+            change,
+            '~',
+            format!("{} → {}", spell(showing, change, Side::Ours), spell(showing, change, Side::Theirs)),
+        );
+    }
     for (resource, row) in overrides(status) {
         let credit = Credit::of(&status.blame, row.field.commit);
         let note = format!("{}  [{} {}]", row.value(showing, &resource.label), credit.author, credit.id);
@@ -85,7 +93,12 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
         let note = format!("ours {}; theirs {} ({})", side(Side::Ours, ours), side(Side::Theirs, theirs), why(*reason));
         withheld.add_change(&status.dir, change, '!', note);
     }
-    let headings = ["Overrides", "Redundant overrides (upstream has the same value)", "Withheld"];
+    let headings = [
+        "Overrides",
+        "Redundant overrides (upstream has the same value)",
+        "Withheld",
+        "Stale links (`git unit resolve` writes them, unless they were edited by hand)",
+    ];
     for (list, heading) in lists.iter().zip(headings).filter(|(list, _)| !list.is_empty()) {
         screen.blank()?;
         list.print(screen, showing, heading)?;
@@ -112,6 +125,7 @@ struct Report<'a> {
     up_to_date: Option<bool>,
     overrides: Vec<Override<'a>>,
     withheld: Vec<Listed<'a>>,
+    stale_links: Vec<Site>,
     pins: Vec<Pinned<'a>>,
     warnings: &'a [String],
 }
@@ -167,6 +181,7 @@ pub fn status_json(screen: &mut Screen, status: &Status, showing: Showing) -> io
         up_to_date: status.lag.as_ref().map(|lag| !lag.differs),
         overrides: overrides.collect_vec(),
         withheld: withheld.collect(),
+        stale_links: status.stale.iter().map(|change| Site::of(&status.dir, change)).collect(),
         pins: status.pins.iter().map(|pin| Pinned { pin, expired: pin.is_expired() }).collect(),
         warnings: &status.warnings,
     })

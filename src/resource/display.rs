@@ -50,7 +50,7 @@ pub fn brief(value: &Value) -> String {
         _ if value.is_field() => inline(value),
         _ => format!("({} field{})", value.fields(), if value.fields() == 1 { "" } else { "s" }),
     };
-    value.tag().map_or_else(|| text.clone(), |tag| format!("{tag} {text}"))
+    value.tag().filter(|tag| !text.starts_with(tag)).map_or_else(|| text.clone(), |tag| format!("{tag} {text}"))
 }
 
 /// A control character, or one that reorders a line.

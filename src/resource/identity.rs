@@ -148,3 +148,38 @@ fn list_items(value: &Value) -> Option<&[Value]> {
     let items = value.get("items")?.as_list()?;
     (value.text_at(&["kind"])?.ends_with("List") && items.iter().all(|item| Name::of(item).is_some())).then_some(items)
 }
+
+/// Whether one of Kubernetes' own kinds, or of the usual add-ons', has no namespace.
+pub fn is_cluster_scoped(kind: &str) -> bool {
+    const KINDS: &[&str] = &[
+        "APIService",
+        "CSIDriver",
+        "CSINode",
+        "CertificateSigningRequest",
+        "CustomResourceDefinition",
+        "DeviceClass",
+        "FlowSchema",
+        "GatewayClass",
+        "IPAddress",
+        "IngressClass",
+        "MutatingAdmissionPolicy",
+        "MutatingAdmissionPolicyBinding",
+        "MutatingWebhookConfiguration",
+        "Namespace",
+        "Node",
+        "PersistentVolume",
+        "PodSecurityPolicy",
+        "PriorityClass",
+        "PriorityLevelConfiguration",
+        "ResourceSlice",
+        "RuntimeClass",
+        "ServiceCIDR",
+        "StorageClass",
+        "ValidatingAdmissionPolicy",
+        "ValidatingAdmissionPolicyBinding",
+        "ValidatingWebhookConfiguration",
+        "VolumeAttachment",
+        "VolumeAttributesClass",
+    ];
+    KINDS.contains(&kind) || kind.strip_prefix("Cluster").is_some_and(|rest| !rest.is_empty())
+}

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{Catalog, Pairing, Resource, match_resources, resources_of};
 use crate::format::{self, Format, Formats, Node, Source, Unreadable, embedded};
 use crate::git::{Blob, join};
+use crate::tree::Value;
 
 /// Files by path.
 pub type Files = BTreeMap<String, Blob>;
@@ -27,6 +28,7 @@ pub struct File {
     /// Its resources have the data of the configuration in its strings.
     pub is_open: bool,
     pub content: Content,
+    pub documents: Vec<Value>,
     pub resources: Vec<Resource>,
 }
 
@@ -51,10 +53,11 @@ impl File {
             }
             None => Content::Other,
         };
-        let mut file = File { path: path.into(), blob, format, is_open, content, resources: Vec::new() };
+        let mut file =
+            File { path: path.into(), blob, format, is_open, content, documents: Vec::new(), resources: Vec::new() };
         if let Some(source) = file.source() {
-            let documents = if is_open { embedded::open_source(source) } else { source.documents().to_vec() };
-            file.resources = resources_of(&file.path, &documents);
+            file.documents = if is_open { embedded::open_source(source) } else { source.documents().to_vec() };
+            file.resources = resources_of(&file.path, &file.documents);
         }
         file
     }

@@ -138,6 +138,11 @@ impl Trail {
         Path(self.hops().into_iter().map(name).collect())
     }
 
+    /// The path by keys and indices alone.
+    pub fn positions(&self) -> Path {
+        Path(self.hops().into_iter().map(|hop| hop.index.map_or_else(|| hop.shown.clone(), Step::Index)).collect())
+    }
+
     /// The id of [`Trail::stable`].
     pub fn id(&self) -> PathId {
         self.0.id

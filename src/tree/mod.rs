@@ -1,6 +1,7 @@
 //! Configuration as data: values, paths, the syntax of addresses, and the three-way rule.
 
 mod address;
+mod edit;
 mod path;
 mod sides;
 mod value;

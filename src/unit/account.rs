@@ -20,6 +20,8 @@ pub enum Intent {
     Yield,
     /// They are hand edits.
     Claim,
+    /// A function, a trigger or a link chose them, so they are protected whatever they equal.
+    Own,
     /// They keep the flag that their path had.
     Preserve,
 }
@@ -151,7 +153,7 @@ impl<'a> Step<'a> {
             let wanted = match (previous, intent) {
                 (Some(previous), _) if step.value == step.twin => (previous.source, previous.protected),
                 (_, Intent::Claim) if is_base => (now.origin.source, false),
-                (_, Intent::Claim) => (source, true),
+                (_, Intent::Claim | Intent::Own) => (source, true),
                 (_, Intent::Preserve) => (source, was_protected),
                 // A text merged by line still holds our edit.
                 (Some(previous), Intent::Adopt) if was_protected && !is_base && is_multiline(step) => {
@@ -233,7 +235,9 @@ fn absent_entries(before: Option<&Held>, held: &Held, step: Option<&Step>, inten
         };
         let wanted =
             inherited.unwrap_or_else(|| intent == Intent::Claim || intent == Intent::Preserve && held_override());
-        if wanted != *is_protected {
+        if inherited.is_none() && intent == Intent::Own {
+            entries.push(absent(root.stable(), true));
+        } else if wanted != *is_protected {
             entries.push(if wanted { kept(root.stable()) } else { absent(root.stable(), false) });
         }
     }
@@ -250,6 +254,6 @@ fn absent_entries(before: Option<&Held>, held: &Held, step: Option<&Step>, inten
         step.fields.iter().filter(|it| it.value.is_none()).map(|it| it.trail.up_to(it.parted_at.unwrap_or(usize::MAX)));
     let listed: FxHashSet<_> = now.iter().map(|(root, _)| root.id()).collect();
     let removed = removed.dedup_by(|a, b| a.id() == b.id()).filter(|root| !listed.contains(&root.id()));
-    entries.extend(removed.map(|root| absent(root.stable(), false)));
+    entries.extend(removed.map(|root| absent(root.stable(), intent == Intent::Own)));
     entries
 }

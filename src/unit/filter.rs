@@ -28,16 +28,21 @@ const HINT: &str = "write CEL over source, author, path, resource, file (strings
 /// The parser recurses, and a Unitfile may come from anyone.
 const LONGEST: usize = 4096;
 
+pub(super) fn compile(text: &str, hint: &str) -> Result<(Arc<Env>, Program)> {
+    if text.len() > LONGEST {
+        return Err(problem(format!("the expression is longer than the limit of {LONGEST} bytes"), hint));
+    }
+    let env = Arc::new(Env::stdlib());
+    let program = env
+        .compile(text)
+        .map_err(|error| problem(format!("the expression `{text}` does not compile: {error}"), hint))?;
+    Ok((env, program))
+}
+
 impl Filter {
     /// Also tries the expression once, so that an unknown name or a wrong type shows before any work is done.
     pub fn compile(text: &str) -> Result<Filter> {
-        if text.len() > LONGEST {
-            return Err(problem(format!("the expression is longer than the limit of {LONGEST} bytes"), HINT));
-        }
-        let env = Arc::new(Env::stdlib());
-        let program = env
-            .compile(text)
-            .map_err(|error| problem(format!("the expression `{text}` does not compile: {error}"), HINT))?;
+        let (env, program) = compile(text, HINT)?;
         let filter = Filter { text: text.to_owned(), env, program };
         let (label, trail) = (Label::of_file(""), Trail::root(Default::default()));
         for protected in [false, true] {

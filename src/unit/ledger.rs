@@ -106,6 +106,11 @@ impl Ledger {
             .min_by_key(|it| !it.protected)
     }
 
+    /// Whether any record speaks of this very field.
+    pub fn knows(&self, id: &str, field: &Field) -> bool {
+        self.entries.get(id).is_some_and(|paths| paths.contains_key(&field.trail.id()))
+    }
+
     /// The paths whose absence a record protects.
     pub fn protected_absences(&self, id: &str) -> impl Iterator<Item = &Entry> {
         let noted = self.entries.get(id).into_iter().flat_map(|paths| paths.values().flatten());

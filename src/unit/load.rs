@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 
 use super::base::BASE_DIR;
 use super::{
-    Base, DIGESTS, Intent, Ledger, MUTATIONS, Record, SIDECAR, Source, Standing, Transition, UNITFILE, Unitfile,
-    Upstream, stored,
+    Base, DIGESTS, Flagged, Intent, Ledger, MUTATIONS, Record, SIDECAR, Source, Standing, Transition, UNITFILE,
+    Unitfile, Upstream, stored,
 };
 use crate::format::Formats;
 use crate::git::{Blob, Oid, Repo, View, below, join, parents, shown};
@@ -114,6 +114,24 @@ impl Unit {
 
     pub fn standing(&self) -> Standing {
         Standing::assess(&self.content, self.base.as_ref(), self.ledgers(""))
+    }
+
+    /// The flags for imports, links and triggers, which give way only to hand edits and pins. Without a base, a hand
+    /// edit is one that replaced what a command wrote.
+    pub fn hand_edits(&self) -> Standing {
+        let mut standing = self.standing();
+        for held in &mut standing.resources {
+            for Flagged { field, origin, .. } in &mut held.fields {
+                let is_known =
+                    self.base.is_some() || standing.ledgers.iter().any(|it| it.knows(&held.lineage.id, field));
+                origin.protected &= origin.source == Source::Update && is_known;
+            }
+        }
+        standing
+    }
+
+    pub fn record(&self, name: Option<&str>) -> Option<&Record> {
+        self.records.iter().find(|record| Some(&*record.name) == name)
     }
 
     /// The source of what equals its base.

@@ -12,6 +12,7 @@ mod pending;
 mod record;
 mod standing;
 mod stored;
+mod trigger;
 mod unitfile;
 
 pub use account::{Intent, Transition};
@@ -21,8 +22,9 @@ pub use guard::{Guard, Rules};
 pub use ledger::{Ledger, Origin};
 pub use load::{Unit, content_of, is_own_file, owner_of};
 pub use pending::{Pending, Retry};
-pub use record::{Entry, Record, Source, Withheld};
+pub use record::{Entry, Filled, Record, Source, Withheld};
 pub use standing::{Flagged, Held, Standing};
+pub use trigger::{Link, Rule, Trigger};
 pub use unitfile::{Pin, Unitfile, Upstream};
 
 pub const UNITFILE: &str = "Unitfile";

@@ -19,6 +19,10 @@ pub enum Source {
     Upgrade,
     Merge,
     External,
+    Import,
+    Function,
+    Trigger,
+    Link,
 }
 
 impl Source {
@@ -29,6 +33,10 @@ impl Source {
             Source::Upgrade => "upgrade",
             Source::Merge => "merge",
             Source::External => "external",
+            Source::Import => "import",
+            Source::Function => "function",
+            Source::Trigger => "trigger",
+            Source::Link => "link",
         }
     }
 }
@@ -46,6 +54,11 @@ pub struct Record {
     pub source: Source,
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: Option<String>,
+    /// A function's name and arguments, or what was imported.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub detail: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filled: Vec<Filled>,
     /// Where the values came from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upstream: Option<Upstream>,
@@ -78,6 +91,20 @@ pub struct ResourceLog {
     pub fields: Vec<Entry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<Withheld>,
+}
+
+/// A field that links have filled.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Filled {
+    /// As the link spells it.
+    pub target: String,
+    /// The fingerprint of the value that it got.
+    pub digest: String,
+    /// The text that had the tokens.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub template: Option<String>,
+    /// Each providing unit, and the address there.
+    pub from: Vec<(String, String)>,
 }
 
 /// What a mutation left at a path.
@@ -142,6 +169,8 @@ impl Record {
             sequence: after.iter().map(|record| record.sequence).max().unwrap_or(0).saturating_add(1),
             source,
             description: None,
+            detail: None,
+            filled: Vec::new(),
             upstream: None,
             first: false,
             base: None,

@@ -83,8 +83,12 @@ impl Standing {
         standing
     }
 
+    pub fn position(&self, label: &Label) -> Option<usize> {
+        self.positions.get(label).copied()
+    }
+
     pub fn held(&self, label: &Label) -> Option<&Held> {
-        self.resources.get(*self.positions.get(label)?)
+        self.resources.get(self.position(label)?)
     }
 
     /// Every name under which an address may know the changed resource.

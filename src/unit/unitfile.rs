@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::UNITFILE;
 use super::stored::{self, is_default};
+use super::{Link, Trigger, UNITFILE};
 use crate::format::yaml::Yaml;
 use crate::git::{Blob, Oid};
 use crate::merge::{self, Change, Policy, Subject, Verdict};
@@ -27,6 +27,10 @@ pub struct Unitfile {
     pub filter: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub subtract: bool,
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
+    pub triggers: Vec<Trigger>,
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
+    pub links: Vec<Link>,
     #[serde(default, deserialize_with = "stored::null_as_empty")]
     pub pins: Vec<Pin>,
 }
@@ -45,9 +49,14 @@ pub struct Upstream {
     pub commit: String,
 }
 
+/// A directory as people write it from the root, in the form that paths have here.
+pub(super) fn dir_of(written: &str) -> &str {
+    if written == "." { "" } else { written.trim_start_matches("./").trim_matches('/') }
+}
+
 impl Upstream {
     pub fn dir(&self) -> &str {
-        if self.path == "." { "" } else { self.path.trim_start_matches("./").trim_matches('/') }
+        dir_of(&self.path)
     }
 
     pub fn commit(&self) -> Option<Oid> {
@@ -79,14 +88,30 @@ impl Pin {
 
 impl Default for Unitfile {
     fn default() -> Self {
-        Unitfile { version: stored::VERSION, upstream: None, filter: None, subtract: false, pins: Vec::new() }
+        Unitfile {
+            version: stored::VERSION,
+            upstream: None,
+            filter: None,
+            subtract: false,
+            triggers: Vec::new(),
+            links: Vec::new(),
+            pins: Vec::new(),
+        }
     }
 }
 
 impl Unitfile {
     pub fn read(path: &str, bytes: &[u8]) -> Result<Unitfile> {
         stored::check_version(path, bytes)?;
+        let well_formed = |unitfile: Unitfile| {
+            ensure!(
+                unitfile.triggers.iter().all(Trigger::is_well_formed),
+                "{path}: each trigger needs one of run, exec, rule and validate"
+            );
+            Ok(unitfile)
+        };
         stored::read(path, bytes)
+            .and_then(well_formed)
             .map_err(|error| problem(error.to_string(), "mend that line; docs/formats.md describes the Unitfile"))
     }
 
@@ -135,6 +160,8 @@ impl Unitfile {
             upstream: pick(sides, |it| it.upstream.clone()),
             filter: pick(sides, |it| it.filter.clone()),
             subtract: pick(sides, |it| it.subtract),
+            triggers: pick(sides, |it| it.triggers.clone()),
+            links: pick(sides, |it| it.links.clone()),
             pins: addresses
                 .filter_map(|address| pick(sides, |it| it.pins.iter().find(|pin| pin.address == *address).cloned()))
                 .collect(),

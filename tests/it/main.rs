@@ -8,6 +8,7 @@ mod cases;
 mod check;
 mod clones;
 mod formats;
+mod functions;
 mod install;
 mod laws;
 mod merge_file;

@@ -20,6 +20,10 @@ impl Format for Yaml {
         "yaml"
     }
 
+    fn print(&self, documents: &[Value]) -> String {
+        documents.iter().map(|value| print::document(value, false)).collect::<Vec<_>>().join("---\n")
+    }
+
     fn holds_embedded(&self) -> bool {
         true
     }

@@ -5,7 +5,8 @@ use crate::tree::{Data, Kind, Value};
 
 /// A string on one line, quoted unless it is plainly a string in any context.
 pub fn inline_string(text: &str) -> String {
-    let plain = text.starts_with(|c: char| c.is_alphanumeric() || c == '/' || c == '_')
+    let word = text.strip_prefix("--").or(text.strip_prefix('-')).unwrap_or(text);
+    let plain = word.starts_with(|c: char| c.is_alphanumeric() || c == '/' || c == '_')
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && text.chars().all(|c| c.is_alphanumeric() || " -_./:@+=()".contains(c))
@@ -32,6 +33,10 @@ fn quoted(text: &str) -> String {
 }
 
 pub fn inline(value: &Value) -> String {
+    value.tag().map_or(String::new(), |tag| format!("{tag} ")) + &untagged(value)
+}
+
+fn untagged(value: &Value) -> String {
     match value.data() {
         Data::Scalar(Kind::Null, _) => "null".into(),
         Data::Scalar(Kind::String, text) => inline_string(text),
@@ -69,15 +74,23 @@ pub fn document(value: &Value, compact_items: bool) -> String {
 
 /// Writes from the place of the first entry's head on.
 fn block(value: &Value, indent: usize, compact_items: bool, out: &mut String) {
-    if value.is_field() {
-        out.push_str(&inline(value));
-        out.push('\n');
+    let lines =
+        value.text().filter(|text| text.contains('\n') && !compact_items && indent > 0 && value.tag().is_none());
+    if let Some((header, body)) = lines.and_then(literal) {
+        out.extend([&header, "\n"]);
+        body.split_inclusive('\n')
+            .for_each(|line| out.extend([&" ".repeat(if line == "\n" { 0 } else { indent }), line]));
+        return;
+    } else if value.is_field() || value.tag().is_some() {
+        return out.extend([&inline(value), "\n"]);
     }
     let entries = value.entries().iter().map(|(key, child)| (Some(key), child));
     for (position, (key, child)) in entries.chain(value.items().iter().map(|item| (None, item))).enumerate() {
         out.push_str(&" ".repeat(if position == 0 { 0 } else { indent }));
         match key {
-            Some(key) if child.is_field() => out.push_str(&format!("{}: ", inline_string(key))),
+            Some(key) if child.is_field() || child.tag().is_some() => {
+                out.push_str(&format!("{}: ", inline_string(key)))
+            }
             Some(key) => out.push_str(&format!("{}:\n{}", inline_string(key), " ".repeat(indent + 2))),
             None if compact_items && child.depth() == 1 => {
                 out.push_str(&format!("- {}\n", inline(child)));

@@ -1,0 +1,28 @@
+use anyhow::Result;
+
+use super::Exit;
+use super::writing::{Writing, read_input};
+use crate::ops;
+
+/// Merge objects from a cluster into a unit, without what the server owns
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubectl get deployment web -o yaml | git unit import prod -")]
+pub struct Args {
+    /// The unit
+    dir: String,
+    /// The output of `kubectl get -o yaml`, or `-` for standard input
+    file: String,
+    /// Exit with 1 if any change is withheld
+    #[arg(long)]
+    fail_on_withheld: bool,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let input = read_input(&self.file)?;
+        self.writing
+            .run(self.fail_on_withheld, |repo, transaction| ops::import(transaction, &repo.path_of(&self.dir)?, &input))
+    }
+}

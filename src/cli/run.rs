@@ -1,0 +1,41 @@
+use anyhow::Result;
+
+use super::Exit;
+use super::writing::Writing;
+use crate::ops::{self, Function};
+
+fn help() -> String {
+    let examples = "git unit run prod set-image app web:1.2\n  git unit run prod --exec ./set-owner team=shop";
+    format!("Functions:\n  {}\n\nExamples:\n  {examples}", ops::FUNCTIONS.join("\n  "))
+}
+
+/// Change a unit with a function, which blame then names
+#[derive(clap::Args)]
+#[command(after_help = help())]
+pub struct Args {
+    /// The unit
+    dir: String,
+    /// The function and its arguments; put `--` before them if one starts with a dash
+    #[arg(value_name = "FUNCTION ARGS", required_unless_present = "exec", allow_negative_numbers = true)]
+    words: Vec<String>,
+    /// Run this KRM function instead. Arguments of the form KEY=VALUE make its functionConfig
+    #[arg(long, value_name = "PROGRAM")]
+    exec: Option<String>,
+    /// Let each path keep its flag, so that what is written does not become an override
+    #[arg(long)]
+    preserve_protection: bool,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<Exit> {
+        let function = match self.exec {
+            Some(program) => Function::Program([vec![program], self.words].concat()),
+            None => Function::BuiltIn(self.words),
+        };
+        self.writing.run(false, |repo, transaction| {
+            ops::run(transaction, &repo.path_of(&self.dir)?, &function, self.preserve_protection)
+        })
+    }
+}

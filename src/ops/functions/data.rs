@@ -1,0 +1,113 @@
+//! A unit's resources as values to be changed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::rewrite::rewrite;
+use crate::format;
+use crate::merge::{self, Change};
+use crate::ops::Effects;
+use crate::problem::problem;
+use crate::resource::{File, Name, Resource, Snapshot};
+use crate::tree::{Sides, Value};
+use crate::unit::{Guard, Rules, Standing, is_own_file};
+
+pub struct Data<'a> {
+    content: &'a Snapshot,
+    /// In the order of the content's resources.
+    pub items: Vec<Item<'a>>,
+    /// New resources, by file.
+    added: BTreeMap<String, Vec<Value>>,
+}
+
+pub struct Item<'a> {
+    pub file: &'a File,
+    pub resource: &'a Resource,
+    /// None deletes it.
+    pub value: Option<Value>,
+}
+
+impl<'a> Data<'a> {
+    pub fn of(content: &'a Snapshot) -> Data<'a> {
+        let items =
+            content.resources().map(|(file, resource)| Item { file, resource, value: Some(resource.value.clone()) });
+        Data { content, items: items.collect(), added: BTreeMap::new() }
+    }
+
+    /// Changes each Kubernetes object that may be written to.
+    pub fn each_object(&mut self, mut change: impl FnMut(&Name, &Value) -> Value) {
+        for item in self.items.iter_mut().filter(|item| !item.file.is_sealed()) {
+            if let Some((name, value)) = item.resource.label.name.as_ref().zip(item.value.as_mut()) {
+                *value = change(name, value);
+            }
+        }
+    }
+
+    /// Without a `file`, it gets one named after it.
+    pub fn add(&mut self, file: Option<&str>, name: &Name, value: Value) -> Result<()> {
+        let usual = format!("{}-{}", name.kind, name.name)
+            .to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric() && c != '.', "-")
+            + ".yaml";
+        let file = file.map_or(usual, str::to_owned);
+        if format::of(&file).is_none_or(|format| !format.holds_embedded()) || is_own_file(&file) {
+            return Err(problem(
+                format!("{name} cannot be written to `{file}`"),
+                "an object belongs in a YAML or JSON file of the unit",
+            ));
+        }
+        self.added.entry(file).or_default().push(value);
+        Ok(())
+    }
+
+    /// The files that have this data.
+    pub fn written(mut self) -> Result<Snapshot> {
+        let mut wanted = BTreeMap::<String, Vec<Value>>::new();
+        for items in self.items.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
+            let (file, added) = (items[0].file, self.added.remove(&*items[0].file.path));
+            if added.is_some() || items.iter().any(|item| item.value.as_ref() != Some(&item.resource.value)) {
+                let documents = items
+                    .chunk_by(|a, b| a.resource.document == b.resource.document)
+                    .filter_map(|parts| document(file, parts));
+                wanted.insert(file.path.to_string(), documents.chain(added.into_iter().flatten()).collect());
+            }
+        }
+        wanted.append(&mut self.added);
+        let write = |(path, documents): (&String, &Vec<Value>)| {
+            rewrite(path, self.content.files.get(&**path).map(|it| &**it), documents)
+        };
+        let files: Vec<Option<File>> = wanted.par_iter().map(write).collect::<Result<_>>()?;
+        let kept = self.content.files.values().filter(|file| !wanted.contains_key(&*file.path)).cloned();
+        Ok(kept.chain(files.into_iter().flatten().map(Arc::new)).collect())
+    }
+
+    /// As [`Data::written`], but for the changes that `standing` protects against.
+    pub fn written_around(self, standing: &Standing, effects: &mut Effects) -> Result<Snapshot> {
+        let (content, rules) = (self.content, Rules::default());
+        let merged = merge::merge(Sides::new(content, content, &self.written()?), &Guard::new(standing, &rules)?);
+        effects.add(&merged);
+        Ok(merged.snapshot)
+    }
+}
+
+/// A document from its resources: itself, and for a `kind: List`, its items.
+fn document(file: &File, parts: &[Item]) -> Option<Value> {
+    let (own, items) = parts.split_first()?;
+    let old = file.documents.get(own.resource.document)?;
+    match (old.get("items"), own.resource.value.get("items")) {
+        (Some(_), None) => Some(old.with_at(
+            &["items"],
+            Some(Value::list(items.iter().filter_map(|it| it.value.clone()).collect_vec(), None)),
+        )),
+        _ => own.value.clone(),
+    }
+}
+
+/// Whether a change shows a Secret's value.
+pub fn is_secret(change: &Change) -> bool {
+    change.masked(crate::tree::Side::Theirs) != change.values.theirs
+}

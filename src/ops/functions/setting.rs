@@ -1,0 +1,131 @@
+//! The functions `set`, `set-json` and `delete`, which take an address.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::data::Data;
+use crate::ops::addresses;
+use crate::problem::problem;
+use crate::resource::{Label, Reach, Snapshot, address_of, reach};
+use crate::tree::{Address, Kind, Path, Step, Value};
+use crate::unit::Standing;
+
+/// Fields that hold a number in one file and a text in the next.
+const NUMBER_OR_TEXT: &[&str] =
+    &["maxUnavailable", "maxSurge", "minAvailable", "port", "targetPort", "cpu", "memory", "storage", "tag", "version"];
+/// Maps whose values Kubernetes wants as strings.
+const OF_STRINGS: &[&str] = &["labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData"];
+
+/// Each place that an address names: the resource's position, and the keys and indices within it.
+fn places(standing: &Standing, content: &Snapshot, address: &Address) -> Vec<(usize, Path)> {
+    let found = addresses::matches(standing, content, address).into_iter().filter(|(_, it)| it.field.value.is_some());
+    let place = |(held, flagged): (&crate::unit::Held, &crate::unit::Flagged)| {
+        let (labels, trail) = (held.labels(), &flagged.field.trail);
+        let top = trail.ancestors().filter(|it| reach(address, &labels, it) == Reach::Covers).last().unwrap_or(trail);
+        Some((standing.position(&held.label)?, top.positions()))
+    };
+    found.filter_map(place).dedup().collect()
+}
+
+fn unmatched(standing: &Standing, content: &Snapshot, address: &Address) -> anyhow::Error {
+    addresses::require(standing, content, address)
+        .err()
+        .unwrap_or_else(|| problem(format!("`{address}` is not there"), "it was deleted earlier"))
+}
+
+fn refuse_several(data: &Data, address: &Address, places: &[(usize, Path)]) -> Result<()> {
+    let named = |(at, path): &(usize, Path)| {
+        format!("{} in {}", address_of(&data.items[*at].resource.label, path), data.items[*at].file.path)
+    };
+    match places.len() > 1 && !address.is_glob() {
+        true => Err(problem(
+            format!("`{address}` matches {} places", places.len()),
+            format!("name one of {}, or use `*` for all", places.iter().take(4).map(named).join(", ")),
+        )),
+        false => Ok(()),
+    }
+}
+
+/// With `is_lenient`, it is no error if it is gone already.
+pub fn delete(
+    data: &mut Data,
+    standing: &Standing,
+    content: &Snapshot,
+    address: &Address,
+    is_lenient: bool,
+) -> Result<()> {
+    let places = places(standing, content, address);
+    if places.is_empty() && !is_lenient {
+        return Err(unmatched(standing, content, address));
+    }
+    refuse_several(data, address, &places)?;
+    // From the end, so that no index moves before its turn.
+    for (at, path) in places.into_iter().rev() {
+        let value = &mut data.items[at].value;
+        *value = value.take().filter(|_| !path.0.is_empty()).map(|it| it.with(&path.0, None));
+    }
+    Ok(())
+}
+
+/// `json` is the value if it was given with its type; else `text` takes the type that fits.
+pub fn set(
+    data: &mut Data,
+    standing: &Standing,
+    content: &Snapshot,
+    address: &Address,
+    text: &str,
+    json: Option<Value>,
+) -> Result<()> {
+    let mut places = places(standing, content, address);
+    if places.is_empty() {
+        let keys_only = |(held, known, rest): (&crate::unit::Held, &crate::resource::Trail, &[Step])| {
+            let at = standing.position(&held.label).filter(|_| rest.iter().all(|step| matches!(step, Step::Key(_))))?;
+            Some((at, Path([&known.positions().0, rest].concat())))
+        };
+        places = addresses::vacancies(standing, address).into_iter().filter_map(keys_only).collect();
+    }
+    if places.is_empty() {
+        return Err(unmatched(standing, content, address));
+    }
+    refuse_several(data, address, &places)?;
+    for (at, path) in places {
+        let item = &mut data.items[at];
+        let Some(whole) = &item.value else { continue };
+        let is_typed = item.file.format.is_some_and(|format| format.has_types());
+        let new =
+            json.clone().map_or_else(|| typed(&item.resource.label, &path, whole.find(&path.0), text, is_typed), Ok)?;
+        item.value = Some(whole.with(&path.0, Some(new)));
+    }
+    Ok(())
+}
+
+/// A text stays a text unless the field is a number or a flag, or is new and the text plainly is one.
+fn typed(label: &Label, path: &Path, old: Option<&Value>, text: &str, has_types: bool) -> Result<Value> {
+    let key = |from_end: usize| match path.0.iter().rev().nth(from_end) {
+        Some(Step::Key(key)) => &**key,
+        _ => "",
+    };
+    let kind = Some(crate::format::yaml::kind_of(text))
+        .filter(|kind| matches!(kind, Kind::Number | Kind::Bool))
+        .unwrap_or(Kind::String);
+    let is_plain = text.parse::<serde_json::Value>().is_ok_and(|json| json.to_string() == *text);
+    let wants_string =
+        !has_types || label.name.is_some() && (OF_STRINGS.contains(&key(1)) || key(0) == "value" && key(2) == "env");
+    let wrong = |what: &str| {
+        problem(
+            format!("{} is {what}, and the value is not", address_of(label, path)),
+            "to change its type, use the function set-json",
+        )
+    };
+    match old.map(Value::kind) {
+        Some(Some(Kind::String | Kind::Unquoted)) => Ok(Value::string(text)),
+        Some(Some(own)) if own == kind && (is_plain || !NUMBER_OR_TEXT.contains(&key(0))) => {
+            Ok(Value::scalar(kind, text))
+        }
+        Some(Some(Kind::Number)) if NUMBER_OR_TEXT.contains(&key(0)) => Ok(Value::string(text)),
+        Some(Some(Kind::Number)) => Err(wrong("a number")),
+        Some(Some(Kind::Bool)) => Err(wrong("true or false")),
+        Some(None) => Err(wrong("a map or a list")),
+        _ => Ok(Value::scalar(if is_plain && !wants_string { kind } else { Kind::String }, text)),
+    }
+}

@@ -1,0 +1,104 @@
+//! What a Unitfile asks to be done with every change: triggers and links.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use cel::{Context, Env, Program};
+use serde::{Deserialize, Serialize};
+
+use super::stored::is_default;
+use crate::problem::problem;
+use crate::resource::{Label, Substitution};
+use crate::tree::{Data, Kind, Value};
+
+/// It has one of `run`, `exec`, `rule` and `validate`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Trigger {
+    #[serde(skip_serializing_if = "is_default")]
+    pub run: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub exec: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rule: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub validate: Vec<String>,
+    /// What to say when it stops a change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: Option<String>,
+}
+
+impl Trigger {
+    pub fn is_well_formed(&self) -> bool {
+        [&self.run, &self.exec, &self.validate].iter().filter(|words| !words.is_empty()).count()
+            + self.rule.iter().count()
+            == 1
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    /// The provider, from the repository's root.
+    pub unit: String,
+    pub substitutions: Vec<Substitution>,
+}
+
+impl Link {
+    pub fn dir(&self) -> &str {
+        super::unitfile::dir_of(&self.unit)
+    }
+}
+
+/// A CEL expression that every resource must satisfy.
+pub struct Rule {
+    env: Arc<Env>,
+    program: Program,
+}
+
+impl Rule {
+    pub fn compile(text: &str) -> Result<Rule> {
+        let hint = "write CEL over object, resource and file, such as `object.kind != 'Deployment' || object.spec.replicas > 1`";
+        let (env, program) = super::filter::compile(text, hint)?;
+        Ok(Rule { env, program })
+    }
+
+    pub fn holds(&self, label: &Label, object: &Value) -> Result<bool> {
+        let mut context = Context::with_env(self.env.clone());
+        // So that `object.kind` can be asked of a plain file too.
+        let object = if object.as_map().is_some() && object.get("kind").is_none() {
+            &object.with_at(&["kind"], Some(Value::string("")))
+        } else {
+            object
+        };
+        context.add_variable_from_value("object", to_cel(object));
+        context.add_variable_from_value("resource", label.to_string());
+        context.add_variable_from_value("file", label.file.to_string());
+        match self.program.execute(&context) {
+            Ok(cel::Value::Bool(answer)) => Ok(answer),
+            Err(error @ (cel::ExecutionError::NoSuchKey(_) | cel::ExecutionError::UndeclaredReference(_))) => {
+                Err(problem(error.to_string(), "guard it with `has(…)`"))
+            }
+            // Other errors quote values, which may be a Secret's.
+            _ => Err(problem("it gives neither true nor false", "check the types that it compares")),
+        }
+    }
+}
+
+fn to_cel(value: &Value) -> cel::Value {
+    match value.data() {
+        Data::Scalar(Kind::Null, _) => cel::Value::Null,
+        Data::Scalar(Kind::Bool, text) => cel::Value::Bool(text.eq_ignore_ascii_case("true")),
+        Data::Scalar(Kind::Number, text) => text
+            .parse()
+            .map(cel::Value::Int)
+            .or_else(|_| text.parse().map(cel::Value::Float))
+            .unwrap_or_else(|_| (**text).into()),
+        Data::Scalar(_, text) => (**text).into(),
+        Data::List(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        Data::Map(map) => {
+            map.entries().iter().map(|(key, child)| (key.to_string(), to_cel(child))).collect::<HashMap<_, _>>().into()
+        }
+    }
+}
