@@ -12,8 +12,19 @@ use crate::unit::{Source, UNITFILE, Unitfile, Upstream};
 /// Units that name each other as upstream must not be followed for ever.
 const MOST_HOPS: usize = 16;
 
+/// A repository on the way.
+#[derive(Clone, Copy)]
+struct Stop<'a> {
+    /// The user's own, where the copies of the others are kept.
+    home: &'a Repo,
+    repo: &'a Repo,
+    url: Option<&'a str>,
+    hops_left: usize,
+    progress: &'a dyn Progress,
+}
+
 pub fn follow(repo: &Repo, query: &Query, found: &mut Blame, progress: &dyn Progress) -> Result<()> {
-    follow_from(repo, repo, None, query, found, MOST_HOPS, progress)
+    follow_from(Stop { home: repo, repo, url: None, hops_left: MOST_HOPS, progress }, query, found)
 }
 
 /// Where a field's value was taken from, if it was. `then` gives a unit's upstream as of a commit.
@@ -36,18 +47,10 @@ fn short_name(resource: &BlamedResource) -> Option<(&str, &str)> {
     resource.label.name.as_ref().map(|name| (&*name.kind, &*name.name))
 }
 
-/// `found` is a blame of `repo`, which is at `url`. Copies of other repositories are kept in `home`.
-fn follow_from(
-    home: &Repo,
-    repo: &Repo,
-    url: Option<&str>,
-    query: &Query,
-    found: &mut Blame,
-    hops_left: usize,
-    progress: &dyn Progress,
-) -> Result<()> {
+fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
+    let Stop { home, repo, url, hops_left, progress } = stop;
     if hops_left > 0 {
-        follow_links(home, repo, url, query, found, hops_left, progress)?;
+        follow_links(stop, query, found)?;
     }
     let mut earlier = FxHashMap::default();
     let mut then = |dir: &str, commit: Oid| {
@@ -81,7 +84,11 @@ fn follow_from(
             let commit = there.try_commit(&upstream.commit)?.or(brought).context("its commit is gone")?;
             let query = Query { skip: query.skip.clone(), ..Query::of(View::Commit(commit), upstream.dir()) };
             let mut theirs = blame(there, &query, progress)?;
-            follow_from(home, there, upstream.repo.as_deref().or(url), &query, &mut theirs, hops_left - 1, progress)?;
+            follow_from(
+                Stop { repo: there, url: upstream.repo.as_deref().or(url), hops_left: hops_left - 1, ..stop },
+                &query,
+                &mut theirs,
+            )?;
             anyhow::Ok(theirs)
         };
         let theirs = match read() {
@@ -130,15 +137,8 @@ fn follow_from(
 }
 
 /// A linked value goes on in its provider as of the commit that wrote it. Of several providers, the last to change counts.
-fn follow_links(
-    home: &Repo,
-    repo: &Repo,
-    url: Option<&str>,
-    query: &Query,
-    found: &mut Blame,
-    hops_left: usize,
-    progress: &dyn Progress,
-) -> Result<()> {
+fn follow_links(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
+    let Stop { repo, url, progress, .. } = stop;
     for resource in &mut found.resources {
         for at in
             (0..resource.fields.len()).filter(|&at| resource.fields[at].origin.source == Source::Link).collect_vec()
@@ -150,7 +150,7 @@ fn follow_links(
                     .map_or(query.view.clone(), View::Commit);
                 let query = Query { address: address.parse().ok(), skip: query.skip.clone(), ..Query::of(view, dir) };
                 let mut theirs = blame(repo, &query, progress).unwrap_or_default();
-                follow_from(home, repo, url, &query, &mut theirs, hops_left - 1, progress)?;
+                follow_from(Stop { hops_left: stop.hops_left - 1, ..stop }, &query, &mut theirs)?;
                 routes.extend(theirs.fields().map(|(own, field)| {
                     let hop = Hop {
                         repo: url.map(str::to_owned),

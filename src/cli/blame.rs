@@ -7,7 +7,7 @@ use clap::Parser;
 use super::Exit;
 use super::blame_filters::Filters;
 use crate::blame::{MutationSources, Query, blame, layers};
-use crate::format::Formats;
+use crate::format::{Formats, MAX_FILE_BYTES};
 use crate::git::{Repo, View, below, shown};
 use crate::problem::problem;
 use crate::report::{self, Meter, Screen, Showing};
@@ -80,7 +80,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> Result<Exit> {
-        let repo = Repo::discover()?;
+        let repo = Repo::discover()?.reading_up_to(MAX_FILE_BYTES);
         let lineages = matches!(self.output, Output::Sources | Output::Jq(_));
         let (skip, query) = rayon::join(
             || Formats::of_repo(&repo).check().and_then(|()| self.filters.skip(&repo)),

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::status::Output;
+use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
 use crate::ops::{self, Scope};
 use crate::report::{self, Screen};
@@ -32,7 +33,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> Result<Exit> {
-        let repo = Repo::discover()?;
+        let repo = Repo::discover()?.reading_up_to(MAX_FILE_BYTES);
         let scope = self.base.map_or(if self.staged { Scope::Staged } else { Scope::All }, Scope::Since);
         let checked =
             ops::check(&repo, &scope, self.upstream.as_deref(), self.placeholders.as_ref().map(Option::as_ref))?;

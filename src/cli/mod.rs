@@ -51,7 +51,7 @@ enum Command {
     SetProtection(set_protection::Args),
     Update(update::Args),
     Run(run::Args),
-    Link(link::Link),
+    Link(Box<link::Link>),
     Resolve(link::Resolve),
     Import(import::Args),
     Promote(promote::Args),
@@ -133,27 +133,23 @@ pub fn unit() -> ExitCode {
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The code recurses through nested values, and through a file's earlier names. Stack that is not used costs nothing.
-const STACK: usize = 64 << 20;
+/// The code recurses through nested values, and through a file's earlier names.
+const STACK: usize = 16 << 20;
 
 fn run(on_one_core: bool, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
-    let on_large_stacks = || {
-        let main = std::thread::Builder::new().stack_size(STACK).spawn(move || {
-            let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK);
-            if on_one_core { pool.num_threads(1).use_current_thread() } else { pool }.build_global()?;
-            command()
-        })?;
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK);
+    let start = || {
+        if on_one_core {
+            threads.num_threads(1).use_current_thread().build_global()?;
+            return command();
+        }
+        threads.build_global()?;
+        let main = std::thread::Builder::new().stack_size(STACK).spawn(command)?;
         main.join().unwrap_or_else(|_| Err(anyhow::anyhow!("this is a fault in git-config-blame; please report it")))
     };
-    match on_large_stacks() {
-        Ok(exit) => ExitCode::from(exit as u8),
-        Err(error) => {
-            report::error(&error);
-            ExitCode::from(if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) {
-                Exit::Failed as u8
-            } else {
-                2
-            })
-        }
-    }
+    let exit = start().map(|exit| exit as u8).unwrap_or_else(|error| {
+        report::error(&error);
+        if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) { Exit::Failed as u8 } else { 2 }
+    });
+    ExitCode::from(exit)
 }

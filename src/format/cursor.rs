@@ -23,6 +23,11 @@ pub fn to_line_end(text: &str) -> usize {
     memchr::memchr2(b'\r', b'\n', text.as_bytes()).unwrap_or(text.len())
 }
 
+/// The first carriage return that no line feed follows.
+pub fn lone_return(text: &str) -> Option<usize> {
+    memchr::memchr_iter(b'\r', text.as_bytes()).find(|at| text.as_bytes().get(at + 1) != Some(&b'\n'))
+}
+
 pub fn hash_comment(text: &str) -> Option<usize> {
     text.starts_with('#').then(|| to_line_end(text))
 }

@@ -42,6 +42,9 @@ pub fn continued_length(text: &str) -> usize {
 
 pub fn parse(text: &str, dialect: &Dialect) -> Result<Tree, SyntaxError> {
     let mut cursor = Cursor::new(text, dialect.comment);
+    if let Some(at) = super::cursor::lone_return(text) {
+        return Err(cursor.error(at, "a line ends in a carriage return alone; save the file with LF or CRLF"));
+    }
     let (mut entries, mut duplicates) = (Vec::new(), Vec::new());
     // Each header, and where among the entries it stands.
     let mut headers = Vec::new();

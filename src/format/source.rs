@@ -44,8 +44,7 @@ impl fmt::Display for Unreadable {
     }
 }
 
-/// The text as parsers take it: no byte order mark, and a final line end.
-pub fn decode(bytes: Vec<u8>) -> Result<String, Unreadable> {
+fn check_size(bytes: &[u8]) -> Result<(), Unreadable> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(Unreadable::at(
             &[],
@@ -53,6 +52,12 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Unreadable> {
             false,
         ));
     }
+    Ok(())
+}
+
+/// The text as parsers take it: no byte order mark, and a final line end.
+pub fn decode(bytes: Vec<u8>) -> Result<String, Unreadable> {
+    check_size(&bytes)?;
     let mut text = String::from_utf8(bytes).map_err(|error| {
         let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         Unreadable::at(before, "not UTF-8; save it as UTF-8, or set its working-tree-encoding attribute".into(), false)
@@ -74,7 +79,8 @@ fn usual_eol(text: &str) -> &'static str {
 
 impl Source {
     pub fn parse(format: &'static dyn Format, path: &str, bytes: &[u8]) -> Result<Source, Unreadable> {
-        let text = decode(bytes[..bytes.len().min(MAX_FILE_BYTES + 1)].to_vec())?;
+        check_size(bytes)?;
+        let text = decode(bytes.to_vec())?;
         let tree = format.parse(&text).map_err(|SyntaxError { offset, message, template }| {
             let in_chart = path.split('/').any(|part| part == "templates") && text.contains("{{");
             // An error at the very end belongs to the last line, not to one after it.

@@ -38,7 +38,8 @@ impl Reader {
             .context("git cat-file stopped")
     }
 
-    fn answer(&mut self) -> Result<(Oid, Vec<u8>)> {
+    /// An object over `limit` is passed over, and gives zeros that are just too many.
+    fn answer(&mut self, limit: usize) -> Result<(Oid, Vec<u8>)> {
         let mut header = String::new();
         self.output.read_line(&mut header)?;
         let Some((Some(oid), Ok(size))) =
@@ -47,6 +48,10 @@ impl Reader {
             let hint = "`git fsck` finds damage; a partial clone needs its remote to be reachable";
             return Err(problem(format!("Git cannot read an object: {}", header.trim()), hint));
         };
+        if size > limit {
+            std::io::copy(&mut (&mut self.output).take(size as u64 + 1), &mut std::io::sink())?;
+            return Ok((oid, vec![0; limit + 1]));
+        }
         let mut bytes = Vec::with_capacity(size + 2);
         (&mut self.output).take(size as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.pop().is_none() || bytes.len() != size {
@@ -107,7 +112,7 @@ impl Repo {
                 if position % (AHEAD / 2) == 0 {
                     reader.ask(batches.next().into_iter().flatten().map(Oid::to_string))?;
                 }
-                take(position, reader.answer()?.1)
+                take(position, reader.answer(self.largest_file)?.1)
             })
         })
     }
@@ -115,7 +120,7 @@ impl Repo {
     fn named(&self, name: String) -> Result<(Oid, Vec<u8>)> {
         self.with_reader(|reader| {
             reader.ask([name].into_iter())?;
-            reader.answer()
+            reader.answer(self.largest_file)
         })
     }
 
@@ -199,7 +204,11 @@ impl Repo {
         self.prefetch(&oids)?;
         self.each_object(&oids, |position, bytes| {
             let (path, entry) = &files[position];
-            blobs.insert(path.clone(), Blob { mode: entry.mode, bytes: bytes.into() });
+            let is_read = bytes.len() <= self.largest_file;
+            blobs.insert(
+                path.clone(),
+                if is_read { Blob { mode: entry.mode, bytes: bytes.into() } } else { self.stand_in(entry.mode) },
+            );
             Ok(())
         })?;
         Ok(blobs)

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 
-use super::Oid;
 use super::command::{Git, failure};
 use super::objects::Reader;
+use super::{Blob, Mode, Oid};
 use crate::problem::problem;
 
 pub struct Repo {
@@ -21,9 +21,12 @@ pub struct Repo {
     pub prefix: String,
     /// It is our own copy of an upstream, which the user's environment does not describe.
     pub(super) private: bool,
+    /// A larger file is not read, and a stand-in that is just too large takes its place.
+    pub(super) largest_file: usize,
     pub(super) readers: Mutex<Vec<Reader>>,
     /// The remote from which a partial clone gets what it lacks.
     pub(super) promisor: OnceLock<Option<String>>,
+    pub(super) oversized: OnceLock<Arc<[u8]>>,
     pub(super) marked: OnceLock<BTreeMap<String, String>>,
 }
 
@@ -59,10 +62,26 @@ impl Repo {
             root,
             prefix,
             private: false,
+            largest_file: usize::MAX,
             readers: Mutex::default(),
             promisor: OnceLock::new(),
             marked: OnceLock::new(),
+            oversized: OnceLock::new(),
         })
+    }
+
+    /// For commands that only read files as data, and would refuse a larger one anyway.
+    pub fn reading_up_to(self, largest_file: usize) -> Repo {
+        Repo { largest_file, ..self }
+    }
+
+    pub(super) fn stand_in(&self, mode: Mode) -> Blob {
+        Blob { mode, bytes: self.oversized.get_or_init(|| vec![0; self.largest_file.saturating_add(1)].into()).clone() }
+    }
+
+    /// Whether the blob's own bytes were left unread.
+    pub fn is_stand_in(&self, blob: &Blob) -> bool {
+        self.oversized.get().is_some_and(|bytes| Arc::ptr_eq(bytes, &blob.bytes))
     }
 
     pub(super) fn private(dir: PathBuf) -> Repo {
@@ -72,9 +91,11 @@ impl Repo {
             root: None,
             prefix: String::new(),
             private: true,
+            largest_file: usize::MAX,
             readers: Mutex::default(),
             promisor: OnceLock::new(),
             marked: OnceLock::new(),
+            oversized: OnceLock::new(),
         }
     }
 

@@ -71,6 +71,9 @@ impl Repo {
                     let target = std::fs::read_link(root.join(path))?.into_os_string().into_encoded_bytes();
                     blobs.insert(path.clone(), Blob { mode: Mode::Symlink, bytes: target.into() });
                 }
+                Ok(file) if file.is_file() && file.len() > self.largest_file as u64 => {
+                    blobs.insert(path.clone(), self.stand_in(Mode::File));
+                }
                 Ok(file) if file.is_file() => {
                     regular.push((path, if is_executable(&file) { Mode::Executable } else { Mode::File }))
                 }
@@ -163,7 +166,11 @@ impl Repo {
     /// The work tree's file if it has the entry's very bytes. Hashing it is much faster than unpacking them.
     fn checked_out(&self, path: &str, entry: TreeEntry) -> Option<Blob> {
         let file = self.root.as_ref().filter(|_| entry.mode.is_regular())?.join(path);
-        let bytes = file.symlink_metadata().ok().filter(|it| it.is_file()).and_then(|_| std::fs::read(file).ok())?;
+        let bytes = file
+            .symlink_metadata()
+            .ok()
+            .filter(|it| it.is_file() && it.len() <= self.largest_file as u64)
+            .and_then(|_| std::fs::read(file).ok())?;
         let header = format!("blob {}\0", bytes.len());
         let is_it = match entry.oid.as_bytes() {
             id if id.len() == 20 => *Sha1::new().chain_update(header).chain_update(&bytes).finalize() == *id,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::DIGESTS;
 use super::stored::{self, is_default};
-use crate::git::{Blob, Mode, join};
+use crate::git::{Blob, Mode, Repo, join};
 use crate::resource::{Files, Label, Snapshot};
 use crate::tree::short_hash;
 
@@ -92,7 +92,7 @@ impl Base {
     }
 
     /// `own` are the unit's own files, by their paths from `dir`. An error names the damage.
-    pub fn read(dir: &str, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
+    pub fn read(repo: &Repo, dir: &str, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
         let stored_files = own.keys().filter(|path| path.starts_with(BASE_DIR));
         let Some(digests) = own.get(DIGESTS) else {
             return stored_files
@@ -105,7 +105,7 @@ impl Base {
         for (path, listed) in &digests.files {
             let name = stored_name(path);
             match own.get(&name) {
-                Some(blob) if short_hash([&blob.bytes]) == listed.digest => {
+                Some(blob) if repo.is_stand_in(blob) || short_hash([&blob.bytes]) == listed.digest => {
                     files.insert(path.clone(), Blob { mode: listed.mode, bytes: blob.bytes.clone() });
                 }
                 Some(_) => bail!("{} does not match its digest", join(dir, &name)),

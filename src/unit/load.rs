@@ -74,8 +74,8 @@ impl Unit {
             }
         }
         stored_files(&own).try_for_each(|(path, blob)| stored::check_version(&join(dir, path), &blob.bytes))?;
-        (unit.base, unit.records) =
-            read_stored(dir, &own, &unit.content).map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
+        (unit.base, unit.records) = read_stored(repo, dir, &own, &unit.content)
+            .map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
         unit.records.sort_by(|a, b| (a.sequence, &a.name).cmp(&(b.sequence, &b.name)));
         Ok(Unit { own, ..unit })
     }
@@ -204,11 +204,11 @@ fn stored_files(own: &Files) -> impl Iterator<Item = (&String, &Blob)> {
 }
 
 /// An error names the damage.
-fn read_stored(dir: &str, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
+fn read_stored(repo: &Repo, dir: &str, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
     let records = stored_files(own).filter(|(path, _)| *path != DIGESTS);
     let records: Vec<Record> =
         records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;
-    let base = Base::read(dir, own, content)?;
+    let base = Base::read(repo, dir, own, content)?;
     match own.get(DIGESTS).map(|blob| short_hash([&blob.bytes])) {
         None if records.iter().any(|record| record.first) => bail!("{} is missing", join(dir, DIGESTS)),
         // That record lists what is withheld, and which overrides equal the base.
@@ -224,7 +224,7 @@ fn damaged(repo: &Repo, view: &View, dir: &str, cause: &str) -> anyhow::Error {
     let folder = join(dir, MUTATIONS);
     let is_whole = |commit: &Oid| {
         let own = repo.files(&View::Commit(*commit), &[&folder], |_| true).map(|files| relative(dir, files));
-        own.is_ok_and(|own| matches!(read_stored(dir, &own, &Snapshot::default()), Ok((Some(_), _))))
+        own.is_ok_and(|own| matches!(read_stored(repo, dir, &own, &Snapshot::default()), Ok((Some(_), _))))
     };
     let tip = view.commit().or_else(|| repo.head().ok().flatten());
     let recent = tip.and_then(|tip| repo.commits_touching(tip, &[], &folder, Some(20)).ok()).unwrap_or_default();

@@ -91,6 +91,7 @@ fn a_file_that_cannot_be_read_is_named_with_its_line() {
         ("a.toml", b"a = 1\na = 2\n", "a.toml:2:1: duplicate key"),
         ("a.ini", b"a = 1\n[open\n", "a.ini:2:1:"),
         ("a.env", b"A=1\nB=\"x\n", "a.env:2:1: a quote is never closed"),
+        ("b.env", b"A=1\rB=2\r", "b.env:1:4: a line ends in a carriage return alone"),
         ("a.properties", b"a=1\nb=caf\xe9\n", "a.properties:2:6: not UTF-8"),
     ] {
         repo.write(file, bytes);

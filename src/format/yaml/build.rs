@@ -71,9 +71,10 @@ impl<'a> Builder<'a> {
     fn next(&mut self) -> Parsed<Token<'a>> {
         match self.parser.next() {
             Some(Ok(token)) => Ok(token),
-            Some(Err(error)) => {
-                Err(self.cursor.error(error.marker().byte_offset().unwrap_or(self.cursor.at), error.info()))
-            }
+            Some(Err(error)) => Err(self.cursor.error(
+                error.marker().byte_offset().unwrap_or(self.cursor.at),
+                error.info().replace("recursion limit exceeded", &SyntaxError::too_deep(0).message),
+            )),
             None => Err(self.cursor.error(self.cursor.at, "the file ends too early")),
         }
     }

@@ -30,7 +30,7 @@ pub struct Memory {
 
 pub fn revise(text: String, earlier: Option<&Memory>) -> Result<Revision, SyntaxError> {
     // Lines are told apart by their line feeds here, and YAML also ends one at a lone carriage return.
-    if memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| text.as_bytes().get(at + 1) != Some(&b'\n')) {
+    if crate::format::cursor::lone_return(&text).is_some() {
         return Ok(Revision::of(build::parse(&text, &[])?));
     }
     let texts = Texts { old: earlier.map_or("", |earlier| &earlier.text), new: &text };

@@ -79,12 +79,12 @@ fn close(key: &str, new: &Value, old: Option<embedded::Opened>) -> Option<Value>
 
 /// Candidates for the file's new bytes, the least intrusive first.
 fn splices<'a>(old: &'a File, documents: &'a [Value]) -> impl Iterator<Item = Vec<u8>> {
-    let ways: [fn(&File, &Source, &[Value]) -> Option<Vec<u8>>; 2] = [in_place, by_merge];
-    ways.into_iter().filter_map(move |way| way(old, old.source()?, documents))
+    let merged = std::iter::once_with(move || by_merge(old, old.source()?, documents));
+    old.source().and_then(|source| in_place(source, documents)).into_iter().chain(merged.flatten())
 }
 
 /// Where only scalars on one line change, each is replaced where it stands.
-fn in_place(_: &File, source: &Source, documents: &[Value]) -> Option<Vec<u8>> {
+fn in_place(source: &Source, documents: &[Value]) -> Option<Vec<u8>> {
     fn collect<'v>(node: &Node, new: &'v Value, edits: &mut Vec<(Span, &'v Value)>) -> Option<()> {
         let old = &node.value;
         if old == new {

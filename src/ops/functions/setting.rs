@@ -108,7 +108,7 @@ fn typed(label: &Label, path: &Path, old: Option<&Value>, text: &str, has_types:
     let kind = Some(crate::format::yaml::kind_of(text))
         .filter(|kind| matches!(kind, Kind::Number | Kind::Bool))
         .unwrap_or(Kind::String);
-    let is_plain = text.parse::<serde_json::Value>().is_ok_and(|json| json.to_string() == *text);
+    let is_plain = text.parse::<serde_json::Value>().map(|json| json.to_string()).is_ok_and(|printed| printed == text);
     let wants_string =
         !has_types || label.name.is_some() && (OF_STRINGS.contains(&key(1)) || key(0) == "value" && key(2) == "env");
     let wrong = |what: &str| {
