@@ -19,6 +19,8 @@ impl Format for Env {
     fn inline(&self, value: &Value) -> String {
         let text = value.text().unwrap_or("");
         match text.contains(|c: char| c.is_whitespace() || "\"'`#\\;&|<>()".contains(c)) {
+            // Single quotes keep a `$` that starts no `${NAME}` from expanding.
+            _ if text.contains('$') && !text.contains("${") && !text.contains('\'') => format!("'{text}'"),
             true => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")),
             false => text.to_owned(),
         }
@@ -61,14 +63,13 @@ fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
     Ok(Line::Pair { key: key.into(), key_end, value, span })
 }
 
-/// The text between quotes, and the length with them. Single quotes keep `$` from expanding, which `\$` does in others.
+/// The text between quotes, and the length with them.
 fn quoted(text: &str) -> Option<(String, usize)> {
     let mut chars = text.char_indices();
     let (quote, mut value) = (chars.next()?.1, String::new());
     loop {
         match chars.next()? {
             (at, c) if c == quote => return Some((value.replace("\r\n", "\n"), at + 1)),
-            (_, '$') if quote == '\'' => value.push_str("\\$"),
             (_, '\\') if quote == '"' => match chars.next()?.1 {
                 'n' => value.push('\n'),
                 c @ ('"' | '\\') => value.push(c),

@@ -51,7 +51,11 @@ impl<'a> Stage<'a> {
             import.extend(format!("blob\nmark :1\ndata {}\n", blob.bytes.len()).bytes());
             import.extend(blob.bytes.iter().chain(b"\nget-mark :1\n"));
         }
-        let stored = self.repo.git().args(["fast-import", "--quiet"]).input(import).text()?;
+        // Unpacking compresses everything again, which only a few small files are worth.
+        let packed = ["-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1"]
+            .into_iter()
+            .filter(|_| import.len() > 1 << 20);
+        let stored = self.repo.git().args(packed).args(["fast-import", "--quiet", "--depth=0"]).input(import).text()?;
         let mut oids = stored.lines();
         let mut lines = Vec::new();
         for (path, blob) in edits {

@@ -42,9 +42,11 @@ fn data(dialect: &Dialect, text: &str) -> Value {
 fn merged(dialect: &Dialect, texts: Sides<&str>, policy: &dyn Policy) -> Outcome {
     let snapshots = texts.map(|text| Snapshot::from_iter([parse(dialect, text)]));
     let Merged { snapshot, decisions, unspliced } = merge(snapshots.map(|it| it), policy);
-    assert!(unspliced.is_empty(), "{}", show(texts));
+    let is_clean = decisions.iter().all(|it| it.verdict == Verdict::Take);
+    // A TOML table that one side edits and the other turns into a plain value makes the whole file the conflict.
+    assert!(unspliced.is_empty() || dialect.file.ends_with(".toml") && !is_clean, "{}", show(texts));
     let text = String::from_utf8(snapshot.files[dialect.file].blob.bytes.to_vec()).unwrap();
-    Outcome { data: data(dialect, &text), text, is_clean: decisions.iter().all(|it| it.verdict == Verdict::Take) }
+    Outcome { data: data(dialect, &text), text, is_clean }
 }
 
 fn show(texts: Sides<&str>) -> String {

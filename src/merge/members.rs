@@ -60,10 +60,23 @@ fn pair_by<K: std::hash::Hash + Eq>(old: &[K], new: &[K]) -> Pairing {
     pairing
 }
 
-fn join_by<K: std::hash::Hash + Eq>(keys: &Sides<Vec<K>>) -> Positions {
-    join(&pair_by(&keys.base, &keys.ours), &pair_by(&keys.base, &keys.theirs), |ours, theirs| {
-        let pick = |side: Side, picked: &[usize]| picked.iter().map(|&at| &keys[side][at]).collect_vec();
-        pair_by(&pick(Side::Ours, ours), &pick(Side::Theirs, theirs)).pairs().collect()
+/// Matches a map's entries. Of those with one key, as INI files have them, equal ones match first.
+fn pair_entries(old: &[&At], new: &[&At]) -> Pairing {
+    let mut pairing = Pairing::new(old.len(), new.len());
+    pairing.link_unique(
+        |at| Some((&old[at].entry.key, old[at].written().digest())),
+        |at| Some((&new[at].entry.key, new[at].written().digest())),
+    );
+    let (olds, news) = (pairing.free_old(), pairing.free_new());
+    let keys = |all: &[&At], picked: &[usize]| picked.iter().map(|&at| all[at].entry.key.clone()).collect_vec();
+    pair_by(&keys(old, &olds), &keys(new, &news)).pairs().for_each(|(a, b)| pairing.link(olds[a], news[b]));
+    pairing
+}
+
+fn join_entries(entries: &Sides<Vec<&At>>) -> Positions {
+    join(&pair_entries(&entries.base, &entries.ours), &pair_entries(&entries.base, &entries.theirs), |ours, theirs| {
+        let pick = |side: Side, picked: &[usize]| picked.iter().map(|&at| entries[side][at]).collect_vec();
+        pair_entries(&pick(Side::Ours, ours), &pick(Side::Theirs, theirs)).pairs().collect()
     })
 }
 
@@ -152,7 +165,7 @@ impl<'a> Splicer<'a> {
         let resources = owners.map(|owner| owner.as_ref().filter(|_| may_be_list).map_or(Some(Vec::new()), listed));
         let (positions, mut slots): (Positions, Vec<Slot>);
         if is_map {
-            positions = join_by(&children.map(|children| children.iter().map(|at| at.entry.key.clone()).collect()));
+            positions = join_entries(&children.map(|children| children.iter().collect()));
             let slot = |sides: Sides<Option<At<'a>>>| {
                 let trail = sides
                     .first()

@@ -22,5 +22,6 @@ mod trivia;
 mod laws;
 
 pub use driver::{FileMerge, merge_file};
+pub use exclusive::exclude;
 pub use files::{Merged, merge};
 pub use policy::{Change, Decision, Policy, Reason, Subject, Symmetric, Verdict};

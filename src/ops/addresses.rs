@@ -59,7 +59,11 @@ pub fn require<'a>(
 /// Where an address that names nothing could come to: each resource, the part of the path that it has, and the rest.
 /// A first missing step that looks like a slip of the finger, or that would go on below a scalar, gives none.
 pub fn vacancies<'a>(standing: &'a Standing, address: &'a Address) -> Vec<(&'a Held, &'a Trail, &'a [Step])> {
+    // In `a.yaml:Pod/web:spec`, the middle is a resource if there is one of that name, and no key to be made.
+    let names_one = |it: &Reading| it.name.is_some() && standing.resources.iter().any(|held| reaches(it, &held.label));
+    let is_by_name = address.readings.iter().any(names_one);
     let readings = address.readings.iter().filter(|it| it.line.is_none() && !it.path.0.is_empty());
+    let readings = readings.filter(|it| !is_by_name || it.name.is_some());
     let vacancy = |(reading, held): (&'a Reading, &'a Held)| {
         let present = held.fields.iter().map(|it| &it.field).filter(|it| it.value.is_some());
         let shared = |field: &'a Field| field.trail.ancestors().find(|it| it.follows(&reading.path));

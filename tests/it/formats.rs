@@ -75,7 +75,7 @@ fn values_are_read_as_their_formats_define_them() {
             "[s]\nflag\nurl: http://x\nc = #fff\nq = \"a ; b\"\nlist =\n  x\n  y\n",
             json!([null, "http://x", "#fff", "a ; b", "\nx\ny"]),
         ),
-        ("a.env", "A=a#b # c\nB=\"x\\n\ny\"\nC=\nD\nE='$A'\n", json!(["a#b", "x\n\ny", "", null, "\\$A"])),
+        ("a.env", "A=a#b # c\nB=\"x\\n\ny\"\nC=\nD\nE='$A'\n", json!(["a#b", "x\n\ny", "", null, "$A"])),
         ("a.properties", "a\\ b=\\u00e9\\t\nc one, \\\n   two\nd\n", json!(["é\t", "one, two", ""])),
     ] {
         repo.write(file, text);

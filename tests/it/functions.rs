@@ -273,3 +273,46 @@ fn import_drops_what_the_server_owns() {
     assert_eq!(repo.standing("prod", REPLICAS), "4 import eligible");
     repo.refuses("echo 'a: 1' | git unit import prod -", &["no Kubernetes object"]);
 }
+
+#[test]
+fn anchors_renames_and_embedded_files_keep_their_layout() {
+    let text = "# Top\nkind: Pod\nmetadata:\n    name: web\n    labels: &l {app: web}\nspec:\n    nodeSelector: *l\n---\n\
+        kind: ConfigMap\nmetadata: {name: c}\ndata:\n  a.properties: |\n    host=web\n";
+    let repo = Repo::new();
+    repo.write("app/a.env", "B='web$1'\n");
+    repo.commit("app/a.yaml", text);
+    repo.run("git unit run app search-replace web api");
+    assert_eq!([repo.read("app/a.yaml"), repo.read("app/a.env")], [&text.replace("web", "api"), "B='api$1'\n"]);
+    repo.run("git unit run app set Pod/api:metadata.labels.env prod; git unit run app set 'a.yaml:ConfigMap/c:data[\"a.properties\"].size' 80");
+    assert_has(&repo.read("app/a.yaml"), &["# Top", "{app: api, env: prod}", "    size=80\n"]);
+    assert_eq!(repo.field("app", "Pod/api:spec.nodeSelector")["value"], "api");
+}
+
+#[test]
+fn a_program_that_only_respells_changes_nothing_and_a_trigger_does_not_compound() {
+    let repo = Repo::new();
+    repo.commit("base/a.yaml", "kind: A\nmetadata: {name: a}\nspec: {a: \"1e3\", b: \"08\", c: 12:30, d: reg/a}\n");
+    program(&repo, "../fn", "sed 's/\"1e3\"/1e3/; s/\"08\"/08/; s/12:30/750/'");
+    assert_eq!(repo.json("git unit run base --exec ../fn -o json")["status"], "unchanged");
+    repo.run("git unit clone base prod --trigger 'search-replace reg mirror/reg'; git unit run prod set-label a b");
+    assert_eq!(repo.field("prod", "A/a:spec.d")["value"], "mirror/reg/a");
+}
+
+#[test]
+fn import_leaves_a_valid_object() {
+    let repo = Repo::new();
+    let object = |kind: &str, rest: &str| format!("kind: {kind}\nmetadata: {{name: a}}\n{rest}\n");
+    repo.commit(
+        "app/a.yaml",
+        object("Pod", "env: [{name: A, value: x}]") + "---\n" + &object("Secret", "stringData: {p: old}"),
+    );
+    repo.write(
+        "../live",
+        object("Pod", "env: [{name: A, valueFrom: {a: b}}]") + "---\n" + &object("Secret", "data: {p: bmV3}"),
+    );
+    repo.run("git unit import app ../live");
+    assert_eq!(
+        repo.read("app/a.yaml"),
+        object("Pod", "env: [{name: A, valueFrom: {a: b}}]") + "---\n" + &object("Secret", "stringData: {p: new}")
+    );
+}

@@ -28,7 +28,7 @@ pub const USAGE: &[&str] = &[
 
 const SCALED: &[&str] = &["Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"];
 
-/// A trigger runs again and again, so for one it is no error that its work is done.
+/// A trigger runs again and again, so for one it is no error that its work is done, and it is not done twice.
 pub fn apply<'a>(repo: &Repo, unit: &'a Unit, words: &[String], is_trigger: bool) -> Result<Data<'a>> {
     let mut data = Data::of(&unit.content);
     let address = |text: &str| {
@@ -52,17 +52,21 @@ pub fn apply<'a>(repo: &Repo, unit: &'a Unit, words: &[String], is_trigger: bool
             )?;
         }
         ["delete", place] => setting::delete(&mut data, &unit.standing(), &unit.content, &address(place)?, is_trigger)?,
-        ["set-image", name, image] => {
+        ["set-image", name, image] if !image.is_empty() => {
             containers(&mut data, name, &|it| it.with_at(&["image"], Some(Value::string(image))))?
         }
         ["set-env", name, variable, text] => containers(&mut data, name, &|it| with_variable(it, variable, text))?,
         ["set-replicas", count] => set_replicas(&mut data, count)?,
-        ["set-namespace", namespace] => set_namespace(&mut data, namespace),
-        ["set-label", key, text] => metadata(&mut data, "labels", key, text),
-        ["set-annotation", key, text] => metadata(&mut data, "annotations", key, text),
+        ["set-namespace", namespace] if !namespace.is_empty() => set_namespace(&mut data, namespace),
+        ["set-label", key, text] if !key.is_empty() => metadata(&mut data, "labels", key, text),
+        ["set-annotation", key, text] if !key.is_empty() => metadata(&mut data, "annotations", key, text),
         ["search-replace", from, to] if !from.is_empty() => {
+            let replace = |text: &str| match is_trigger && to.contains(from) {
+                true => text.split(to).map(|part| part.replace(from, to)).join(to),
+                false => text.replace(from, to),
+            };
             let items = data.items.iter_mut().filter(|item| !item.file.is_sealed());
-            items.for_each(|item| item.value = item.value.as_ref().map(|value| replaced(value, from, to)));
+            items.for_each(|item| item.value = item.value.as_ref().map(|value| replaced(value, &replace)));
         }
         _ => {
             let name = words.first().map_or("", String::as_str);
@@ -162,11 +166,9 @@ fn set_namespace(data: &mut Data, namespace: &str) {
     });
 }
 
-fn replaced(value: &Value, from: &str, to: &str) -> Value {
-    match value.text().filter(|text| value.kind() == Some(Kind::String) && text.contains(from)) {
-        Some(text) => {
-            Value::tagged(crate::tree::Data::Scalar(Kind::String, text.replace(from, to).into()), value.tag())
-        }
-        None => value.map_children(|_, child| replaced(child, from, to)),
+fn replaced(value: &Value, replace: &dyn Fn(&str) -> String) -> Value {
+    match value.text().filter(|_| value.kind() == Some(Kind::String)) {
+        Some(text) => Value::tagged(crate::tree::Data::Scalar(Kind::String, replace(text).into()), value.tag()),
+        None => value.map_children(|_, child| replaced(child, replace)),
     }
 }

@@ -72,6 +72,9 @@ fn as_we_spell(old: &Value, new: &Value) -> Value {
         "n" | "no" | "off" | "false" => Some("false".to_owned()),
         other => Some(other.replace("+00:00", "z").replace(' ', "t")),
     };
+    let base_60 = |value: &Value| {
+        value.text()?.split(':').try_fold(0i64, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?))
+    };
     let is_respelled = match old.kind() {
         Some(Kind::Number) => {
             number(old).is_some() && number(old) == number(new)
@@ -79,9 +82,11 @@ fn as_we_spell(old: &Value, new: &Value) -> Value {
                     && new.kind() == Some(Kind::String)
                     && old.text().is_some_and(|it| it.contains('e'))
         }
-        Some(Kind::Unquoted) => word(old) == word(new),
-        // A printer for YAML 1.2 sees no need to quote "no".
-        Some(Kind::String) => new.kind() == Some(Kind::Unquoted) && old.text() == new.text(),
+        Some(Kind::Unquoted) => {
+            word(old) == word(new) || base_60(old).is_some_and(|it| Some(it.to_string()) == number(new))
+        }
+        // A printer for YAML 1.2 sees no need to quote "no", nor one for 1.1 to quote "1e3". Every one quotes "3".
+        Some(Kind::String) => old.text() == new.text() && !new.text().is_some_and(super::setting::is_plain),
         _ => false,
     };
     if old == new || is_respelled {
@@ -178,6 +183,7 @@ pub fn apply<'a>(repo: &Repo, place: Option<&Path>, content: &'a Snapshot, words
         .ok_or_else(|| rubbish("no ResourceList with items"))?;
     let mut olds = data.items.iter().map(raw).collect_vec();
     data.items.iter_mut().zip(&olds).filter(|(_, old)| old.is_some()).for_each(|(item, _)| item.value = None);
+    let mut seen = rustc_hash::FxHashSet::default();
     for object in objects {
         let name = Name::of(object).ok_or_else(|| rubbish("an item without a kind and a name"))?;
         let mark = |key: &str| object.text_at(&["metadata", "annotations", key]);
@@ -188,6 +194,9 @@ pub fn apply<'a>(repo: &Repo, place: Option<&Path>, content: &'a Snapshot, words
                 .find(|&at| olds[at].is_some() && data.items[at].resource.label.identity() == Some(name.identity()))
         };
         let path = PREFIXES.iter().find_map(|prefix| mark(&format!("{prefix}path")));
+        if !seen.insert((path, name.identity().map(str::to_owned))) {
+            return Err(rubbish(&format!("{name} twice")));
+        }
         let own = by_id.or_else(by_name).filter(|&at| path.is_none_or(|path| *path == *data.items[at].file.path));
         match own.and_then(|at| Some((&mut data.items[at], olds[at].take()?))) {
             Some((item, old)) => {

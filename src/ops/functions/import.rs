@@ -1,15 +1,18 @@
 //! `git unit import`: merges objects as a cluster has them into a unit's files.
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 
 use super::data::Data;
+use crate::format::embedded;
 use crate::git::shown;
+use crate::merge::exclude;
 use crate::ops::transaction::Plan;
 use crate::ops::{Effects, Input, Outcome, Transaction};
 use crate::problem::problem;
-use crate::resource::{Name, Schema, name_items, pair_items};
-use crate::tree::Value;
+use crate::resource::{Name, Trail, name_items, pair_items};
+use crate::tree::{Key, Value};
 use crate::unit::{Intent, Record, Source};
 
 /// What the server or a controller sets: for any kind or for one, the keys that lead to it.
@@ -74,28 +77,46 @@ fn declared(name: &Name, object: &Value) -> Value {
     object
 }
 
-/// Ours with their values. Nothing is deleted from a map or a keyed list, since a server leaves out what is empty or false.
-fn overlay(ours: &Value, theirs: &Value, schema: &Schema, field: &str) -> Value {
+/// Ours with their values. A server leaves out what is empty or false, so a key goes only if one of theirs excludes it.
+fn overlay(ours: &Value, theirs: &Value, trail: &Trail) -> Value {
     if !ours.same_collection(theirs) {
         return theirs.clone();
     } else if theirs.as_map().is_some() {
-        let merged = |key: &str, child: &Value| {
-            ours.get(key).map_or_else(|| child.clone(), |own| overlay(own, child, &schema.field(key), key))
+        let is_excluded = |(key, own): &&(Key, Value)| {
+            theirs.get(key).is_none()
+                && theirs.entries().iter().any(|(other, value)| exclude(trail, (key, own), (other, value)))
         };
-        return theirs
-            .entries()
-            .iter()
-            .fold(ours.clone(), |all, (key, child)| all.with_at(&[key], Some(merged(key, child))));
+        let kept =
+            ours.entries().iter().filter(is_excluded).fold(ours.clone(), |all, (key, _)| all.with_at(&[key], None));
+        let merged = |key: &Key, child: &Value| {
+            ours.get(key).map_or_else(|| child.clone(), |own| overlay(own, child, &trail.key(key)))
+        };
+        return theirs.entries().iter().fold(kept, |all, (key, child)| all.with_at(&[key], Some(merged(key, child))));
     }
-    let pairing = pair_items(ours.items(), theirs.items(), schema, field);
-    let item = |(item, own): (&Value, &Option<usize>)| {
-        own.map_or_else(|| item.clone(), |at| overlay(&ours.items()[at], item, schema, ""))
-    };
-    let names = name_items(ours.items(), schema, field);
+    let pairing = pair_items(ours.items(), theirs.items(), trail.schema(), trail.field());
+    let names = name_items(ours.items(), trail.schema(), trail.field());
+    let merged =
+        |at: usize, item: &Value| overlay(&ours.items()[at], item, &trail.item(Some((at, &names[at], item)), &[]));
+    let item = |(item, own): (&Value, &Option<usize>)| own.map_or_else(|| item.clone(), |at| merged(at, item));
     let kept = pairing.free_old().into_iter().filter(|&at| names[at].is_key && ours.items()[at].as_map().is_some());
     let mut items = theirs.items().iter().zip(&pairing.old_of).map(item).collect_vec();
     kept.for_each(|at| items.insert(at.min(items.len()), ours.items()[at].clone()));
     Value::list(items, ours.tag())
+}
+
+/// The server keeps a Secret's `stringData` as `data`. Where ours has a key in the former, that is the one in force.
+fn with_string_data(ours: &Value, theirs: Value) -> Value {
+    let keys = ours.get("stringData").map_or(&[][..], Value::entries).iter().map(|(key, _)| key);
+    keys.fold(theirs, |theirs, key| {
+        let text =
+            theirs.text_at(&["data", key]).and_then(|it| String::from_utf8(BASE64_STANDARD.decode(it).ok()?).ok());
+        text.map_or(theirs.clone(), |text| {
+            embedded::open(
+                &without(&theirs, &["data", key]).with_at(&["stringData", key], Some(Value::string(text))),
+                None,
+            )
+        })
+    })
 }
 
 pub fn import(transaction: Transaction, dir: &str, input: &Input) -> Result<Outcome> {
@@ -121,7 +142,7 @@ pub fn import(transaction: Transaction, dir: &str, input: &Input) -> Result<Outc
                 .positions(|it| it.resource.label.name.as_ref().is_some_and(|own| is_it(own, is_exact)))
                 .collect_vec()
         };
-        match [find(true), find(false)].concat()[..] {
+        match [find(true), find(false)].into_iter().find(|found| !found.is_empty()).unwrap_or_default()[..] {
             [] => {
                 let raw = file.node(resource).map_or(&resource.value, |node| &node.value);
                 data.add(None, name, declared(name, raw))?;
@@ -133,7 +154,11 @@ pub fn import(transaction: Transaction, dir: &str, input: &Input) -> Result<Outc
                 } else {
                     theirs
                 };
-                data.items[at].value = Some(overlay(ours, &theirs, &standing.catalog.schema(Some(name)), ""));
+                data.items[at].value = Some(overlay(
+                    ours,
+                    &with_string_data(ours, theirs),
+                    &Trail::root(standing.catalog.schema(Some(name))),
+                ));
             }
             _ => {
                 return Err(problem(

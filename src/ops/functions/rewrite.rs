@@ -40,8 +40,7 @@ pub fn rewrite(path: &str, old: Option<&File>, documents: &[Value]) -> Result<Op
         splices(old, new.items()).map(parse).find(wanted)
     };
     format.and_then(write).map(Some).ok_or_else(|| {
-        let hint =
-            "the value may not fit its format, or an alias may share it with other fields; edit the file by hand";
+        let hint = "the value may not fit the file's format; edit the file by hand";
         problem(format!("{path} cannot be changed so that it reads back as meant"), hint)
     })
 }
@@ -78,48 +77,61 @@ fn close(key: &str, new: &Value, old: Option<embedded::Opened>) -> Option<Value>
 }
 
 /// Candidates for the file's new bytes, the least intrusive first.
+///
+/// Scalars go first, so that a renamed object is matched by its new name. A second merge writes out the aliases whose
+/// anchor the first one changed.
 fn splices<'a>(old: &'a File, documents: &'a [Value]) -> impl Iterator<Item = Vec<u8>> {
-    let merged = std::iter::once_with(move || by_merge(old, old.source()?, documents));
-    old.source().and_then(|source| in_place(source, documents)).into_iter().chain(merged.flatten())
+    let read = |bytes: &[u8]| {
+        Some(File::parse_closed(old.format, &old.path, Blob::file(bytes))).filter(|it| it.source().is_some())
+    };
+    let mut last =
+        old.source().and_then(|source| in_place(source, documents)).filter(|bytes| **bytes != *old.blob.bytes);
+    let first = last.clone();
+    let merged = (0..2).map_while(move |_| {
+        let start = last.as_deref().and_then(read);
+        let start = start.as_ref().unwrap_or(old);
+        last = by_merge(start, start.source()?, documents);
+        last.clone()
+    });
+    first.into_iter().chain(merged)
 }
 
-/// Where only scalars on one line change, each is replaced where it stands.
+/// Replaces each changed scalar where it stands, as far as the old and the new data have the same shape.
 fn in_place(source: &Source, documents: &[Value]) -> Option<Vec<u8>> {
-    fn collect<'v>(node: &Node, new: &'v Value, edits: &mut Vec<(Span, &'v Value)>) -> Option<()> {
-        let old = &node.value;
-        if old == new {
-            return Some(());
-        } else if matches!(node.form, Form::Scalar)
-            && new.kind().is_some()
-            && node.meaning.get().is_none()
-            && !node.span.is_empty()
-        {
-            edits.push((node.span, new));
-            return Some(());
+    fn collect<'v>(node: &Node, new: &'v Value, edits: &mut Vec<(Span, &'v Value)>) {
+        match node.form {
+            _ if node.value == *new => {}
+            Form::Scalar if new.kind().is_some() && node.meaning.get().is_none() && !node.span.is_empty() => {
+                edits.push((node.span, new))
+            }
+            Form::Collection(_) if node.value.items().len() == new.items().len() => {
+                let (node, entries) = (node.resolved(), new.entries().iter().enumerate());
+                let children = entries.filter_map(|(at, (key, child))| Some((node.child_named(at, key)?, child)));
+                let items = node.entries().iter().zip(new.items()).map(|(entry, item)| (&*entry.node, item));
+                children
+                    .chain(items)
+                    .filter(|(own, new)| own.value.same_collection(new) || own.collection().is_none())
+                    .for_each(|(own, new)| collect(own, new, edits));
+            }
+            _ => {}
         }
-        let (node, is_alike) =
-            (node.resolved(), (old.entries().len(), old.items().len()) == (new.entries().len(), new.items().len()));
-        (old.same_collection(new) && is_alike).then_some(())?;
-        new.entries()
-            .iter()
-            .enumerate()
-            .try_for_each(|(at, (key, child))| collect(node.child_named(at, key)?, child, edits))?;
-        node.entries().iter().zip(new.items()).try_for_each(|(entry, item)| collect(&entry.node, item, edits))
     }
     let (new, mut edits) = (Value::list(documents.to_vec(), None), Vec::new());
-    collect(&source.root, &new, &mut edits)?;
+    collect(&source.root, &new, &mut edits);
     edits.sort_by_key(|(span, _)| span.start);
     edits.dedup_by_key(|(span, _)| span.start);
     let (mut text, mut done) = (String::new(), 0);
     for (span, value) in edits {
+        // A tag stands before the span, and stays.
+        let bare = Value::scalar(value.kind()?, value.text().unwrap_or(""));
         // A string keeps its quotes where it can.
         let plain = value.text().filter(|text| {
-            value.kind() == Some(Kind::String) && !text.contains(|c: char| "\"'\\$".contains(c) || c.is_control())
+            value.kind() == Some(Kind::String) && !text.contains(|c: char| "\"'\\".contains(c) || c.is_control())
         });
         let quoted = plain
             .zip(source.at(span).chars().next().filter(|c| "\"'".contains(*c)))
             .map(|(text, quote)| format!("{quote}{text}{quote}"));
-        text.extend([source.at(Span::new(done, span.start)), &quoted.unwrap_or_else(|| source.format.inline(value))]);
+        text.extend([source.at(Span::new(done, span.start)), &quoted.unwrap_or_else(|| source.format.inline(&bare))]);
         done = span.end;
     }
     Some(Source::encode(&(text + &source.text[done..]), source.bom, source.unterminated))
@@ -160,7 +172,13 @@ fn by_merge(old: &File, source: &Source, documents: &[Value]) -> Option<Vec<u8>>
     let snapshots = blobs
         .map(|blob| Snapshot::from_iter([Arc::new(File::parse_closed(Some(source.format), &old.path, blob.clone()))]));
     let merged = merge::merge(snapshots.map(|it| it), &TheirData);
-    let is_spliced = merged.unspliced.is_empty()
+    // A document that both goes and comes was not recognized, and would lose its comments and its layout.
+    let whole =
+        merged.decisions.iter().map(|it| &it.change).filter(|it| it.trail.depth() == 0 && it.subject == Subject::Value);
+    let is_reprinted =
+        whole.clone().any(|it| it.values.ours.is_none()) && whole.clone().any(|it| it.values.theirs.is_none());
+    let is_spliced = !is_reprinted
+        && merged.unspliced.is_empty()
         && snapshots.iter().flat_map(|it| it.files.values()).all(|it| it.source().is_some());
     merged.snapshot.files.values().next().filter(|_| is_spliced).map(|file| file.blob.bytes.to_vec())
 }

@@ -91,12 +91,23 @@ pub fn set(
     for (at, path) in places {
         let item = &mut data.items[at];
         let Some(whole) = &item.value else { continue };
-        let is_typed = item.file.format.is_some_and(|format| format.has_types());
+        let inner = path
+            .0
+            .iter()
+            .rev()
+            .skip(1)
+            .find_map(|step| if let Step::Key(key) = step { crate::format::of(key) } else { None });
+        let is_typed = inner.or(item.file.format).is_some_and(|format| format.has_types());
         let new =
             json.clone().map_or_else(|| typed(&item.resource.label, &path, whole.find(&path.0), text, is_typed), Ok)?;
         item.value = Some(whole.with(&path.0, Some(new)));
     }
     Ok(())
+}
+
+/// Whether a number or a flag is spelled in the one way that every reader takes for one.
+pub fn is_plain(text: &str) -> bool {
+    text.parse::<serde_json::Value>().map(|json| json.to_string()).is_ok_and(|printed| printed == text)
 }
 
 /// A text stays a text unless the field is a number or a flag, or is new and the text plainly is one.
@@ -108,7 +119,7 @@ fn typed(label: &Label, path: &Path, old: Option<&Value>, text: &str, has_types:
     let kind = Some(crate::format::yaml::kind_of(text))
         .filter(|kind| matches!(kind, Kind::Number | Kind::Bool))
         .unwrap_or(Kind::String);
-    let is_plain = text.parse::<serde_json::Value>().map(|json| json.to_string()).is_ok_and(|printed| printed == text);
+    let is_plain = is_plain(text);
     let wants_string =
         !has_types || label.name.is_some() && (OF_STRINGS.contains(&key(1)) || key(0) == "value" && key(2) == "env");
     let wrong = |what: &str| {
