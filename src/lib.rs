@@ -9,6 +9,7 @@ mod format;
 #[doc(hidden)]
 pub mod fuzzing;
 mod git;
+mod live;
 mod merge;
 mod ops;
 mod problem;

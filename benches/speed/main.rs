@@ -6,8 +6,12 @@
 //! cargo bench -- generate PLACE     # make the generated history, and keep it
 //! cargo bench -- blame REPO DIR     # blame, beside `git blame` on each file
 //! cargo bench -- upgrades REPO DIR  # a unit with overrides, upgraded through every commit
+//! cargo bench -- fleet [PLACE]      # 500 variants, upgraded and listed
+//! .ci/with-cluster cargo bench -- apply  # 200 objects, beside kpt
 //! ```
 
+mod cluster;
+mod fleet;
 mod history;
 mod upgrades;
 
@@ -121,6 +125,11 @@ fn main() -> Result<()> {
         ["generate", place] => generate(Path::new(place), Size { commits: 30_000, files: 400, variables: 5 }),
         ["blame", source, dir] => clone(source).and_then(|_| blame(&repo, dir)),
         ["upgrades", source, dir] => clone(source).and_then(|_| upgrades::run(&repo, dir)),
-        _ => bail!("give no argument, or one of: scaling, generate PLACE, blame REPO DIR, upgrades REPO DIR"),
+        ["fleet"] => fleet::run(scratch),
+        ["fleet", place] => fleet::run(Path::new(place)),
+        ["apply"] => cluster::run(scratch),
+        _ => bail!(
+            "give no argument, or one of: scaling, apply, fleet [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR"
+        ),
     }
 }

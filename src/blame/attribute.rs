@@ -14,7 +14,7 @@ use super::walk::{Annotation, Job, Track, Walker};
 use super::{BlamedField, BlamedResource, Past};
 use crate::format::Formats;
 use crate::git::{Oid, Repo, View, join};
-use crate::resource::{Field, Label, Resource, Trail, match_resources};
+use crate::resource::{Field, Label, Resource, Trail, match_resources, substitutions};
 use crate::unit::{DIGESTS, Flagged, Origin};
 
 pub struct Attributor<'a> {
@@ -202,7 +202,10 @@ fn join_flags(subject: &Subject, track: Option<&Track>, fallback: Oid) -> Attrib
             lineage.id = track.lineage.id.clone();
         }
     }
+    let placed =
+        |value| substitutions(value).into_iter().flatten().filter_map(move |it| Some((it.target_in(value).ok()?, it)));
     let resource = BlamedResource {
+        apply_time: held.value.iter().flat_map(placed).collect(),
         label: label.clone(),
         base_label: held.base_label.clone(),
         lineage,

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::ChangeKind;
 use crate::format::Unreadable;
 use crate::git::{CommitInfo, Oid};
-use crate::resource::{Content, File, Label, Trail};
-use crate::tree::{Key, Value};
+use crate::resource::{Content, File, Label, Substitution, Trail};
+use crate::tree::{Key, Path, Value};
 use crate::unit::{Filled, Lineage, Origin, Pin, Unit};
 
 #[derive(Default)]
@@ -41,6 +41,8 @@ pub struct BlamedResource {
     pub base_label: Option<Label>,
     pub lineage: Lineage,
     pub unit: Option<Arc<Unit>>,
+    /// What its annotation fills at apply time, by keys and indices.
+    pub apply_time: Vec<(Path, Substitution)>,
     /// Those that it has in the order written, then the deleted ones.
     pub fields: Vec<BlamedField>,
 }
@@ -61,6 +63,16 @@ impl BlamedResource {
         let providers =
             self.providers(field).iter().map(|(dir, address)| format!("{address} in {}", crate::git::shown(dir)));
         record.detail.clone().or_else(|| providers.reduce(|all, next| format!("{all}, {next}")))
+    }
+
+    /// The substitutions that fill a field when it is applied.
+    pub fn filled_by<'a>(&'a self, field: &'a BlamedField) -> impl Iterator<Item = &'a Substitution> {
+        let text = field.value.as_ref().map(|value| value.text().unwrap_or(""));
+        // A string that holds configuration has several fields, of which some have the token.
+        let is_filled = move |(path, it): &&(Path, Substitution)| {
+            field.trail.follows(path) && text.is_some_and(|text| text.contains(it.token.as_deref().unwrap_or("")))
+        };
+        self.apply_time.iter().filter(is_filled).map(|(_, it)| it)
     }
 
     /// Its flags come from a base. Elsewhere every field counts as a hand edit.

@@ -8,6 +8,7 @@ mod import;
 mod init;
 mod install;
 mod link;
+mod live;
 mod merge;
 mod merge_file;
 mod promote;
@@ -59,6 +60,7 @@ enum Command {
     Merge(merge::Args),
     MergeFile(merge_file::Args),
     Check(check::Args),
+    Live(live::Args),
     /// Set up the merge driver and the hooks in this clone
     Install,
     /// Undo what `install` did
@@ -71,12 +73,16 @@ enum Command {
     Watchdog,
 }
 
+const ERROR: u8 = 2;
+
 /// How a command that met no error ends.
 #[derive(Clone, Copy)]
 enum Exit {
     Done = 0,
     /// A conflict, or a failed check.
     Failed = 1,
+    /// An object did not reach a cluster or leave it.
+    Incomplete = 3,
 }
 
 impl Exit {
@@ -96,14 +102,22 @@ impl Exit {
 /// Runs `git config-blame`.
 pub fn config_blame() -> ExitCode {
     let args = blame::Args::parse();
-    run(false, || args.run())
+    run(false, ERROR, || args.run())
 }
 
 /// Runs `git unit`.
 pub fn unit() -> ExitCode {
-    let Unit { command } = Unit::parse();
+    // The exit codes of `live` are kpt's, for which 1 is invalid input.
+    let for_error = if std::env::args_os().nth(1).is_some_and(|word| word == "live") { 1 } else { ERROR };
+    let command = match Unit::try_parse() {
+        Ok(Unit { command }) => command,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { for_error } else { 0 });
+        }
+    };
     // Git starts the merge driver once for each file, and for most, threads would cost more than the merge.
-    run(matches!(command, Command::MergeFile(_)), || match command {
+    run(matches!(command, Command::MergeFile(_)), for_error, || match command {
         Command::Clone(args) => args.run(),
         Command::Init(args) => args.run(),
         Command::Upgrade(args) => args.run(),
@@ -121,6 +135,7 @@ pub fn unit() -> ExitCode {
         Command::Merge(args) => args.run(),
         Command::MergeFile(args) => args.run(),
         Command::Check(args) => args.run(),
+        Command::Live(args) => args.run(),
         Command::Install => install::install(),
         Command::Uninstall => install::uninstall(),
         Command::Doctor => install::doctor(),
@@ -136,7 +151,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// The code recurses through nested values, and through a file's earlier names.
 const STACK: usize = 16 << 20;
 
-fn run(on_one_core: bool, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
+fn run(on_one_core: bool, for_error: u8, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
     let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK);
     let start = || {
         if on_one_core {
@@ -149,7 +164,7 @@ fn run(on_one_core: bool, command: impl FnOnce() -> Result<Exit> + Send + 'stati
     };
     let exit = start().map(|exit| exit as u8).unwrap_or_else(|error| {
         report::error(&error);
-        if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) { Exit::Failed as u8 } else { 2 }
+        if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) { Exit::Failed as u8 } else { for_error }
     });
     ExitCode::from(exit)
 }

@@ -69,7 +69,9 @@ fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
         match comment(content) {
             Some(_) => {}
             None if below.len() - content.len() > indent && !content.starts_with('[') && !is_pair => {
-                end = start + below.len()
+                // In setup.cfg, a `;` on such a line starts a requirement's condition.
+                let bare = without_comment(below);
+                end = start + if below[bare.len()..].trim_start().starts_with('#') { bare.len() } else { below.len() }
             }
             None => break,
         }

@@ -64,8 +64,9 @@ pub fn check(repo: &Repo, scope: &Scope, upstream: Option<&str>, unfilled: Optio
         findings.extend(unit_fault(repo, &range.after, dir)?);
     }
     findings.extend(check_pins::overwritten(repo, &range, &content, upstream)?);
-    let holders =
-        content.files.keys().map(|path| &**path).chain(range.changed.iter().map(String::as_str)).flat_map(parents);
+    let touched = content.files.keys().map(|path| &**path).chain(range.changed.iter().map(String::as_str));
+    findings.extend(super::check_packages::faults(repo, &range.after, touched.clone())?);
+    let holders = touched.flat_map(parents);
     let names = holders.unique().map(|dir| join(dir, UNITFILE)).collect_vec();
     for (name, blob) in repo.files(&range.after, &names.iter().map(String::as_str).collect_vec(), |_| true)? {
         let is_active = |it: &Unitfile| {

@@ -7,7 +7,7 @@ use super::upstream::Reached;
 use super::{Effects, Outcome, Place, Transaction};
 use crate::git::shown;
 use crate::problem::problem;
-use crate::resource::Snapshot;
+use crate::resource::{INVENTORY_FILE, Snapshot};
 use crate::unit::{Base, Source, Trigger, Unit};
 
 pub fn clone(transaction: Transaction, place: Place, dir: &str, triggers: Vec<Trigger>) -> Result<Outcome> {
@@ -27,6 +27,12 @@ pub fn clone(transaction: Transaction, place: Place, dir: &str, triggers: Vec<Tr
     let mut effects = Effects::between(&Snapshot::default(), &content, |_| false);
     effects.upstream = Some(reached.upstream.clone());
     effects.warnings.extend(transaction.left_behind(&upstream));
+    effects.warnings.extend(content.files.contains_key(INVENTORY_FILE).then(|| {
+        let dir = repo.typed(dir);
+        format!(
+            "{dir} has its upstream's inventory; before both go to one cluster, run `git unit live init --force {dir}`"
+        )
+    }));
     let empty = Unit::empty(dir);
     let mut unit = empty.based(base, transaction.record(Source::Clone, &empty), effects.upstream.clone())?;
     (unit.content, unit.unitfile.triggers) = (content, triggers);

@@ -4,6 +4,7 @@ mod addresses;
 mod backlog;
 mod borrowed;
 mod check;
+mod check_packages;
 mod check_pins;
 mod clone;
 mod closest;
@@ -32,7 +33,7 @@ mod upstream;
 
 pub use check::{Checked, Finding, Scope, check};
 pub use clone::clone;
-pub use functions::{FUNCTIONS, Function, import, link, resolve, run};
+pub use functions::{FUNCTIONS, Function, import, link, resolve, rewrite, run};
 pub use init::init;
 pub use input::Input;
 pub use install::{Checkup, doctor, install, uninstall};

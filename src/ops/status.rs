@@ -1,16 +1,14 @@
 //! `git unit status`: how a unit stands to its upstream.
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
 
 use super::backlog::batches;
 use super::upstream::Reached;
-use crate::blame::{Blame, Query, blame};
+use crate::blame::{Blame, Query, Setters, blame};
 use crate::git::{CommitInfo, Oid, Repo, View, shown};
 use crate::merge::{Change, Reason};
 use crate::problem::problem;
 use crate::progress::Progress;
-use crate::resource::{Label, Trail};
 use crate::unit::{Pin, Unit, Upstream, content_of};
 
 pub struct Status {
@@ -124,24 +122,4 @@ fn lag(
         _ => None,
     };
     Ok(Some(Lag { commits, differs, tip, is_stale }))
-}
-
-/// Finds who last changed something in a blame.
-struct Setters<'a> {
-    blame: &'a Blame,
-    resources: FxHashMap<Label, &'a crate::blame::BlamedResource>,
-}
-
-impl<'a> Setters<'a> {
-    fn new(blame: &'a Blame, dir: &str) -> Self {
-        Setters { blame, resources: blame.resources.iter().filter_map(|it| Some((it.label.below(dir)?, it))).collect() }
-    }
-
-    fn last(&self, label: Option<&Label>, trail: &Trail) -> Option<CommitInfo> {
-        let paths = [trail.stable(), trail.current()];
-        let inside =
-            self.resources.get(label?)?.fields.iter().filter(|it| paths.iter().any(|path| it.trail.follows(path)));
-        let infos = inside.filter_map(|field| self.blame.commits.get(&field.commit));
-        infos.max_by_key(|info| info.timestamp()).cloned()
-    }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{JSON_VERSION, Screen, Showing};
 use crate::blame::{Blame, BlamedField, BlamedResource, ChangeKind};
 use crate::git::{CommitInfo, Oid};
-use crate::resource::Printer;
+use crate::resource::{Printer, Substitution};
 use crate::tree::Value;
 use crate::unit::{Pin, Source};
 
@@ -51,6 +51,8 @@ struct Field<'a> {
     source: Source,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    apply_time: Vec<&'a Substitution>,
     protected: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pin: Option<&'a Pin>,
@@ -126,6 +128,7 @@ pub fn sections(
                 commit: Commit::of(blame, field.chosen_in()),
                 source: field.origin.source,
                 detail: resource.detail(field),
+                apply_time: resource.filled_by(field).collect(),
                 protected: field.is_protected(),
                 pin: field.pin.as_deref(),
                 hops: here.into_iter().chain(hops).collect(),

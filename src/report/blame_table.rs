@@ -208,8 +208,10 @@ fn route(blame: &Blame, showing: Showing, resource: &BlamedResource, field: &Bla
     });
     let all = std::iter::once(here).filter(|_| !field.hops.is_empty()).chain(hops);
     let detail = resource.detail(field).map(|detail| format!("      ← {}: {detail}", field.origin.source.name()));
-    detail
-        .into_iter()
+    let filled =
+        resource.filled_by(field).map(|it| format!("      ← at apply time: {} of {}", it.source_path, it.source_ref));
+    filled
+        .chain(detail)
         .chain(
             all.map(|(file, source, commit)| {
                 format!("      ← {} {} {file}", Credit::of(blame, commit).id, source.name())

@@ -7,7 +7,7 @@ use crate::git::Repo;
 use crate::problem::Problem;
 use crate::resource::printable;
 
-fn say(kind: &str, text: &str) {
+pub fn say(kind: &str, text: &str) {
     let lines: Vec<_> = text.lines().map(printable).collect();
     // If even this cannot be written, there is nobody left to tell.
     let _ = writeln!(std::io::stderr(), "{kind}: {}", lines.join("\n  "));

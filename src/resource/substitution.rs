@@ -101,7 +101,11 @@ impl Locator {
         let bracket = |found: &Captures| {
             found.get(2).map_or(found[0].to_owned(), |name| format!("{}['{}']", found[1].repeat(2), name.as_str()))
         };
-        let strict = HYPHENATED.as_ref().map_or(text.into(), |names| names.replace_all(text, bracket));
+        // kpt's dialect counts from the end of a list by a script.
+        let counted =
+            text.contains("@.length").then(|| Regex::new(r"\[\(\s*@\.length\s*-\s*(\d+)\s*\)\]").ok()).flatten();
+        let counted = counted.map_or(text.into(), |script| script.replace_all(text, "[-$1]"));
+        let strict = HYPHENATED.as_ref().map_or(counted.clone(), |names| names.replace_all(&counted, bracket));
         JsonPath::parse(&strict).map(Locator::Json).map_err(|error| anyhow!("`{text}` is not a JSONPath: {error}"))
     }
 

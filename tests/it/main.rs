@@ -1,5 +1,6 @@
 //! Tests through the two programs, in real temporary repositories.
 
+mod apply_time;
 mod audit;
 mod blame;
 mod branches;

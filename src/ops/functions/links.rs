@@ -213,7 +213,7 @@ pub fn placeholders(content: &Snapshot, dir: &str, tokens: &[&str], pattern: Opt
         // These are filled in the cluster.
         let at_apply = resource
             .value
-            .at(&["metadata", "annotations", "config.kubernetes.io/apply-time-mutation"])
+            .at(&["metadata", "annotations", crate::resource::MUTATION])
             .and_then(Value::text)
             .unwrap_or("");
         for field in fields(Some((&resource.value, file.node(resource))), None, Trail::root(Default::default())) {

@@ -15,5 +15,6 @@ mod triggers;
 pub use built_in::USAGE as FUNCTIONS;
 pub use import::import;
 pub use links::{link, placeholders, resolve, stale_links};
+pub use rewrite::rewrite;
 pub use run::{Function, run};
 pub use triggers::{run_triggers, violations};

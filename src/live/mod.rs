@@ -1,0 +1,62 @@
+//! Applies a directory to a cluster, reports on it and takes it away again. This is the only async code.
+//!
+//! The inventory lists an object before it is applied and until it is gone, and every write names the version of the
+//! object that it was decided on. So a run may stop anywhere, and no race takes over what another inventory owns.
+
+mod actuate;
+mod apply;
+mod cluster;
+mod drift;
+mod events;
+mod init;
+mod inventory;
+mod kinds;
+mod managers;
+mod package;
+mod readiness;
+mod remove;
+mod status;
+mod wait;
+
+use std::time::Duration;
+
+pub use apply::{Applying, apply};
+pub use cluster::Target;
+pub use drift::Drift;
+pub use events::{Deed, Ending, Event, Observer, Phase};
+pub use init::{Naming, init};
+pub use inventory::Policy;
+pub use readiness::State;
+pub use remove::destroy;
+pub use status::{Report, Standing, Until, status};
+
+/// What apply and destroy both go by.
+pub struct Terms {
+    pub dry_run: bool,
+    pub policy: Policy,
+    /// How long each wave may take to vanish. None is for ever.
+    pub delete_timeout: Option<Duration>,
+}
+
+/// An object as the server sent it.
+type Live = serde_json::Value;
+
+/// Does the work with a connection to the cluster.
+fn connected<T>(target: &Target, work: impl AsyncFnOnce(&cluster::Cluster) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async { work(&cluster::Cluster::connect(target).await?).await });
+    // A name lookup that hangs must not keep the program alive.
+    runtime.shutdown_background();
+    result
+}
+
+/// Runs a job for each item, some at a time, and gives the results in order.
+async fn each<T, U>(items: impl IntoIterator<Item = T>, job: impl AsyncFn(T) -> U) -> Vec<U> {
+    use futures::StreamExt;
+    const AT_ONCE: usize = 16;
+    let job = &job;
+    let jobs = items.into_iter().enumerate().map(|(at, item)| async move { (at, job(item).await) });
+    let mut results: Vec<_> = futures::stream::iter(jobs).buffer_unordered(AT_ONCE).collect().await;
+    results.sort_by_key(|(at, _)| *at);
+    results.into_iter().map(|(_, result)| result).collect()
+}
