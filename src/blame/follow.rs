@@ -42,6 +42,13 @@ fn origin(
     }
 }
 
+/// The upstream with the commit whose files were taken, as far as `tip` reaches that.
+pub fn taken_from(repo: &Repo, tip: Oid, upstream: &Upstream) -> Upstream {
+    let since = upstream.commit().filter(|_| upstream.along);
+    let next = since.and_then(|since| repo.commits_touching(tip, &[since], upstream.dir(), None).ok()?.pop());
+    Upstream { commit: next.map_or(upstream.commit.clone(), |it| it.to_string()), ..upstream.clone() }
+}
+
 /// Environments often differ in their namespace.
 fn short_name(resource: &BlamedResource) -> Option<(&str, &str)> {
     resource.label.name.as_ref().map(|name| (&*name.kind, &*name.name))
@@ -72,8 +79,9 @@ fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
             let mut copy = None;
             if let Some(url) = &upstream.repo {
                 copy = home.fetched(url).filter(|copy| copy.try_commit(&upstream.commit).is_ok_and(|it| it.is_some()));
-                copy =
-                    Some(copy.map_or_else(|| home.fetch(url, &upstream.commit, progress).map(|(copy, _)| copy), Ok)?);
+                copy = Some(
+                    copy.map_or_else(|| home.fetch(url, &[&upstream.commit], progress).map(|(copy, _)| copy), Ok)?,
+                );
             }
             let there = copy.as_ref().unwrap_or(repo);
             // In the same repository the commit may have been squashed into the one that brought the value.
@@ -81,7 +89,8 @@ fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
                 .first()
                 .map(|&(at, position)| found.resources[at].fields[position].commit)
                 .filter(|it| copy.is_none() && !it.is_zero());
-            let commit = there.try_commit(&upstream.commit)?.or(brought).context("its commit is gone")?;
+            let taken = query.view.commit().map_or(upstream.clone(), |tip| taken_from(there, tip, &upstream));
+            let commit = there.try_commit(&taken.commit)?.or(brought).context("its commit is gone")?;
             let query = Query { skip: query.skip.clone(), ..Query::of(View::Commit(commit), upstream.dir()) };
             let mut theirs = blame(there, &query, progress)?;
             follow_from(

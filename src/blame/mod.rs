@@ -19,6 +19,7 @@ mod sources;
 mod subjects;
 mod walk;
 
+pub use follow::taken_from;
 pub use history::{History, Version};
 pub use layers::{Layers, layers};
 pub use mark::ChangeKind;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::ChangeKind;
 use crate::format::Unreadable;
-use crate::git::{CommitInfo, Oid};
+use crate::git::{CommitInfo, Oid, join};
 use crate::resource::{Content, File, Label, Substitution, Trail};
 use crate::tree::{Key, Path, Value};
 use crate::unit::{Filled, Lineage, Origin, Pin, Unit};
@@ -27,6 +27,13 @@ impl Blame {
 
     pub fn fields(&self) -> impl Iterator<Item = (&BlamedResource, &BlamedField)> {
         self.resources.iter().flat_map(|resource| resource.fields.iter().map(move |field| (resource, field)))
+    }
+
+    /// The files that were read, by their paths from the root.
+    pub fn files(&self) -> impl Iterator<Item = (String, &File)> {
+        self.parsed
+            .iter()
+            .flat_map(|group| group.content.files.values().map(|file| (join(&group.dir, &file.path), &**file)))
     }
 
     pub fn author(&self, commit: Oid) -> &str {

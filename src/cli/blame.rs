@@ -8,7 +8,7 @@ use super::Exit;
 use super::blame_filters::Filters;
 use crate::blame::{MutationSources, Query, blame, layers};
 use crate::format::{Formats, MAX_FILE_BYTES};
-use crate::git::{Repo, View, below, shown};
+use crate::git::{Repo, View, shown};
 use crate::problem::problem;
 use crate::report::{self, Meter, Screen, Showing};
 use crate::tree::Address;
@@ -27,7 +27,7 @@ impl FromStr for Output {
 
     fn from_str(text: &str) -> Result<Output, Self::Err> {
         Ok(match text {
-            "table" => Output::Table,
+            "table" | "text" => Output::Table,
             "json" => Output::Json,
             "mutations" => Output::Mutations,
             "sources" => Output::Sources,
@@ -136,10 +136,7 @@ impl Args {
 
 /// Reads the words. A lone one is a path if it can be, else a revision, else an address.
 fn query(repo: &Repo, words: &[String]) -> Result<Query> {
-    let exists = |view: &View, path: &str| {
-        let is_committed = view.commit().map(|commit| repo.entry(commit, path)).transpose()?.flatten().is_some();
-        anyhow::Ok(is_committed || path.is_empty() || view.dirty().iter().any(|dirty| below(path, dirty).is_some()))
-    };
+    let exists = |view: &View, path: &str| repo.exists(view, path);
     let is_on_disk = |word: &str| repo.root.is_some() && std::path::Path::new(word).exists();
     let (view, rest) = match words {
         [first, rest @ ..] if !is_on_disk(first) || words.len() == 3 || !rest.is_empty() && is_on_disk(&rest[0]) => {

@@ -1,11 +1,20 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::status::Output;
+
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
 use crate::ops::{self, Scope};
 use crate::report::{self, Screen};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    #[value(alias = "table")]
+    Text,
+    Json,
+    /// Annotations for GitHub Actions
+    Github,
+}
 
 /// Fail on broken configuration and on overwritten pins, in hooks and CI
 #[derive(clap::Args)]
@@ -40,6 +49,7 @@ impl Args {
         let mut screen = Screen::new(Some(&repo));
         let printed = match self.output {
             Output::Text => report::checked(&mut screen, &repo, &checked, self.quiet),
+            Output::Github => report::checked_github(&mut screen, &checked),
             Output::Json => report::checked_json(&mut screen, &checked),
         };
         Exit::done_if(checked.findings.is_empty()).after(printed.and_then(|()| screen.finish()))

@@ -4,15 +4,18 @@ mod blame;
 mod blame_filters;
 mod check;
 mod clone;
+mod diff;
 mod import;
 mod init;
 mod install;
 mod link;
 mod live;
+mod manual;
 mod merge;
 mod merge_file;
 mod promote;
 mod rebuild;
+mod report;
 mod restore;
 mod run;
 mod set_protection;
@@ -29,13 +32,20 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::git::Repo;
+use crate::ops;
 use crate::problem::Problem;
-use crate::{ops, report};
+
+const HELP: &str = "Examples:
+  git unit clone base prod
+  git unit upgrade prod
+  git unit status --all
+
+Exit status: 0 when done, 1 for a conflict or a failed check, 2 for an error.";
 
 /// Makes, upgrades and merges variants of configuration, field by field.
 #[derive(Parser)]
 #[command(name = "git-unit", bin_name = "git unit", version)]
-#[command(after_help = "Exit status: 0 when done, 1 for a conflict or a failed check, 2 for an error.")]
+#[command(after_help = HELP)]
 struct Unit {
     #[command(subcommand)]
     command: Command,
@@ -47,6 +57,8 @@ enum Command {
     Init(init::Args),
     Upgrade(upgrade::Args),
     Status(status::Args),
+    Diff(diff::Args),
+    Report(report::Args),
     Take(settle::Take),
     Dismiss(settle::Dismiss),
     SetProtection(set_protection::Args),
@@ -62,25 +74,29 @@ enum Command {
     Check(check::Args),
     Live(live::Args),
     /// Set up the merge driver and the hooks in this clone
+    #[command(after_help = "Example:\n  git unit install")]
     Install,
     /// Undo what `install` did
+    #[command(after_help = "Example:\n  git unit uninstall")]
     Uninstall,
     /// Say what this clone lacks of what `install` sets up
+    #[command(after_help = "Example:\n  git unit doctor")]
     Doctor,
     Rebuild(rebuild::Args),
+    Man(manual::Man),
+    Completions(manual::Completions),
     /// Undoes a write whose process was killed.
     #[command(hide = true)]
     Watchdog,
 }
 
-const ERROR: u8 = 2;
-
-/// How a command that met no error ends.
+/// How a command ends.
 #[derive(Clone, Copy)]
 enum Exit {
     Done = 0,
     /// A conflict, or a failed check.
     Failed = 1,
+    Error = 2,
     /// An object did not reach a cluster or leave it.
     Incomplete = 3,
 }
@@ -102,18 +118,19 @@ impl Exit {
 /// Runs `git config-blame`.
 pub fn config_blame() -> ExitCode {
     let args = blame::Args::parse();
-    run(false, ERROR, || args.run())
+    run(false, Exit::Error, || args.run())
 }
 
 /// Runs `git unit`.
 pub fn unit() -> ExitCode {
     // The exit codes of `live` are kpt's, for which 1 is invalid input.
-    let for_error = if std::env::args_os().nth(1).is_some_and(|word| word == "live") { 1 } else { ERROR };
+    let for_error =
+        if std::env::args_os().nth(1).is_some_and(|word| word == "live") { Exit::Failed } else { Exit::Error };
     let command = match Unit::try_parse() {
         Ok(Unit { command }) => command,
         Err(error) => {
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() { for_error } else { 0 });
+            return ExitCode::from(if error.use_stderr() { for_error } else { Exit::Done } as u8);
         }
     };
     // Git starts the merge driver once for each file, and for most, threads would cost more than the merge.
@@ -122,6 +139,8 @@ pub fn unit() -> ExitCode {
         Command::Init(args) => args.run(),
         Command::Upgrade(args) => args.run(),
         Command::Status(args) => args.run(),
+        Command::Diff(args) => args.run(),
+        Command::Report(args) => args.run(),
         Command::Take(args) => args.run(),
         Command::Dismiss(args) => args.run(),
         Command::SetProtection(args) => args.run(),
@@ -140,6 +159,8 @@ pub fn unit() -> ExitCode {
         Command::Uninstall => install::uninstall(),
         Command::Doctor => install::doctor(),
         Command::Rebuild(args) => args.run(),
+        Command::Man(args) => args.run(),
+        Command::Completions(args) => args.run(),
         Command::Watchdog => ops::watch(&Repo::discover()?).map(|()| Exit::Done),
     })
 }
@@ -151,7 +172,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// The code recurses through nested values, and through a file's earlier names.
 const STACK: usize = 16 << 20;
 
-fn run(on_one_core: bool, for_error: u8, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
+fn run(on_one_core: bool, for_error: Exit, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
     let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK);
     let start = || {
         if on_one_core {
@@ -162,9 +183,9 @@ fn run(on_one_core: bool, for_error: u8, command: impl FnOnce() -> Result<Exit> 
         let main = std::thread::Builder::new().stack_size(STACK).spawn(command)?;
         main.join().unwrap_or_else(|_| Err(anyhow::anyhow!("this is a fault in git-config-blame; please report it")))
     };
-    let exit = start().map(|exit| exit as u8).unwrap_or_else(|error| {
-        report::error(&error);
-        if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) { Exit::Failed as u8 } else { for_error }
+    let exit = start().unwrap_or_else(|error| {
+        crate::report::error(&error);
+        if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) { Exit::Failed } else { for_error }
     });
-    ExitCode::from(exit)
+    ExitCode::from(exit as u8)
 }

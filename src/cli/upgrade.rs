@@ -8,11 +8,15 @@ use crate::tree::Address;
 /// Take upstream's changes, but for those that would undo an override
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  git unit upgrade prod --dry-run\n  helm template app ./chart | git unit upgrade prod --from -"
+    after_help = "Examples:\n  git unit upgrade prod --dry-run\n  git unit upgrade --all -o markdown\n  helm template app ./chart | git unit upgrade prod --from -"
 )]
 pub struct Args {
-    /// The unit
-    dir: String,
+    /// The unit, or with --all the directory to look in [default: the whole repository]
+    #[arg(required_unless_present = "all")]
+    dir: Option<String>,
+    /// Upgrade every variant, each after its upstream, in one commit
+    #[arg(long, conflicts_with_all = ["to", "from"])]
+    all: bool,
     /// Take this revision; a branch or a tag is followed from then on
     #[arg(long, value_name = "REF")]
     to: Option<String>,
@@ -31,9 +35,13 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self) -> Result<Exit> {
         let (selection, input) = (self.merging.selection(self.only), self.from.as_deref().map(read_input).transpose()?);
-        self.writing.run(self.merging.fail_on_withheld, |repo, transaction| match &input {
-            Some(input) => ops::upgrade_from(transaction, &repo.path_of(&self.dir)?, input, &selection),
-            None => ops::upgrade(transaction, &repo.path_of(&self.dir)?, self.to.as_deref(), &selection),
+        self.writing.run(self.merging.fail_on_withheld, |repo, transaction| {
+            let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?.unwrap_or_default();
+            match &input {
+                Some(input) => ops::upgrade_from(transaction, &dir, input, &selection),
+                None if self.all => ops::upgrade_all(transaction, &dir, &selection),
+                None => ops::upgrade(transaction, &dir, self.to.as_deref(), &selection),
+            }
         })
     }
 }

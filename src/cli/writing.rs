@@ -15,10 +15,13 @@ use crate::tree::Address;
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Output {
     /// A summary, and what was withheld
+    #[value(alias = "table")]
     Text,
     /// Every change, grouped by its flag
     Mutations,
     Json,
+    /// The body of a pull request
+    Markdown,
 }
 
 #[derive(clap::Args)]
@@ -54,10 +57,18 @@ impl Writing {
         let (mut screen, showing) = (Screen::new(Some(&repo)), Showing { repo: &repo, secrets: self.show_secrets });
         let printed = match self.output {
             Output::Json => report::outcome_json(&mut screen, &outcome, showing),
+            Output::Markdown => report::outcome_markdown(&mut screen, &outcome, showing),
             output => report::outcome(&mut screen, &outcome, showing, output == Output::Mutations),
         };
-        Exit::done_if(!fail_on_withheld || outcome.effects.withheld.is_empty())
-            .after(printed.and_then(|()| screen.finish()))
+        let printed = printed.and_then(|()| screen.finish());
+        report::outcome_messages(&outcome, showing);
+        let failures = outcome.effects.units.iter().filter_map(|it| it.failure.as_ref());
+        let exit = match failures.map(|it| it.is_refusal).min() {
+            Some(false) => Exit::Error,
+            Some(true) => Exit::Failed,
+            None => Exit::done_if(!fail_on_withheld || outcome.effects.withheld.is_empty()),
+        };
+        exit.after(printed)
     }
 }
 

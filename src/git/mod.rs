@@ -5,6 +5,7 @@
 
 mod command;
 mod line_merge;
+mod listing;
 mod log;
 mod objects;
 mod remote;

@@ -34,9 +34,9 @@ impl Repo {
         self.config(&format!("remote.{name}.url"))
     }
 
-    /// Fetches a branch, a tag, a commit or `HEAD`. The commit is `None` if the upstream has no such thing.
-    pub fn fetch(&self, url: &str, rev: &str, progress: &dyn Progress) -> Result<(Repo, Option<Oid>)> {
-        if let Some(word) = [url, rev].into_iter().find(|word| word.starts_with('-') || word.is_empty()) {
+    /// Fetches branches, tags, commits or `HEAD`. A commit is `None` if the upstream has no such thing.
+    pub fn fetch(&self, url: &str, revs: &[&str], progress: &dyn Progress) -> Result<(Repo, Vec<Option<Oid>>)> {
+        if let Some(word) = [url].iter().chain(revs).find(|word| word.starts_with('-') || word.is_empty()) {
             return Err(problem(
                 format!("`{word}` is neither a URL nor a ref"),
                 "neither can be empty or start with `-`",
@@ -60,8 +60,10 @@ impl Repo {
             std::fs::create_dir_all(&copy.git_dir)?;
             copy.git().args(["init", "--quiet", "--bare", "--template=", "--object-format", format]).bytes()?;
         }
-        let names = [rev.to_owned(), format!("refs/tags/{rev}"), format!("refs/heads/{rev}")];
-        let named = names.iter().find_map(|name| refs.iter().find(|(_, own)| own == name));
+        let named = |rev: &str| {
+            let names = [rev.to_owned(), format!("refs/tags/{rev}"), format!("refs/heads/{rev}")];
+            names.iter().find_map(|name| refs.iter().find(|(_, own)| own == name)).copied()
+        };
         let local = |name: &str| if name == "HEAD" { Repo::FETCHED_HEAD.to_owned() } else { name.to_owned() };
         let fetch = |specs: &[String]| {
             let git = self.lend_settings(copy.git()).args([
@@ -73,30 +75,29 @@ impl Repo {
             ]);
             relay(git.args(["--no-recurse-submodules", "--no-auto-gc", "--", url]).args(specs), progress)
         };
-        let commit = match named {
-            Some((oid, name)) => {
-                if copy.git().args(["rev-parse", "--verify", "--quiet", &local(name)]).text().ok().as_deref()
-                    != Some(oid)
-                {
-                    fetch(&[format!("+{name}:{}", local(name))]).map_err(unreachable)?;
-                }
-                copy.try_commit(&local(name))?
-            }
-            None if Oid::from_hex(rev).is_some() && copy.try_commit(rev)?.is_some() => copy.try_commit(rev)?,
-            None => {
-                fetch(&["+refs/heads/*:refs/heads/*".into(), "+refs/tags/*:refs/tags/*".into()])
-                    .map_err(unreachable)?;
-                // A commit or a ref outside every branch, such as a pull request's, may still be there for the asking.
-                let is_name = Oid::from_hex(rev).is_some() || rev.starts_with("refs/") && !rev.contains([':', '*']);
-                match copy.try_commit(rev)? {
-                    None if is_name && fetch(&[format!("+{rev}:refs/asked")]).is_ok() => {
-                        copy.try_commit("refs/asked")?
-                    }
-                    found => found,
-                }
+        let is_had = |oid: &str, name: &str| {
+            copy.git().args(["rev-parse", "--verify", "--quiet", &local(name)]).text().is_ok_and(|own| own == oid)
+        };
+        let has_commit = |rev: &str| Oid::from_hex(rev).is_some() && copy.try_commit(rev).is_ok_and(|it| it.is_some());
+        let needs_all = revs.iter().any(|rev| named(rev).is_none() && !has_commit(rev));
+        let moved = revs.iter().filter_map(|rev| named(rev)).unique().filter(|(oid, name)| !is_had(oid, name));
+        let moved =
+            moved.filter(|(_, name)| !needs_all || *name == "HEAD").map(|(_, name)| format!("+{name}:{}", local(name)));
+        let all = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"].into_iter().filter(|_| needs_all);
+        let specs = moved.chain(all.map(str::to_owned)).collect_vec();
+        if !specs.is_empty() {
+            fetch(&specs).map_err(unreachable)?;
+        }
+        let commit = |rev: &&str| {
+            // A commit or a ref outside every branch, such as a pull request's, may still be there for the asking.
+            let is_name = Oid::from_hex(rev).is_some() || rev.starts_with("refs/") && !rev.contains([':', '*']);
+            match copy.try_commit(&named(rev).map_or(rev.to_string(), |(_, name)| local(name)))? {
+                None if is_name && fetch(&[format!("+{rev}:refs/asked")]).is_ok() => copy.try_commit("refs/asked"),
+                found => Ok(found),
             }
         };
-        Ok((copy, commit))
+        let commits = revs.iter().map(commit).collect::<Result<_>>()?;
+        Ok((copy, commits))
     }
 
     fn lend_settings(&self, mut git: Git) -> Git {

@@ -10,6 +10,8 @@ use itertools::Itertools;
 use super::command::{Git, pathspec};
 use super::{Blob, Mode, Oid, Repo};
 
+const FEW_PATHS: usize = 200;
+
 pub struct Stage<'a> {
     repo: &'a Repo,
     index: PathBuf,
@@ -47,23 +49,28 @@ impl<'a> Stage<'a> {
     /// Stores the blobs, puts them in the index, and gives its new tree. `None` removes a file. `old` is its tree so far.
     pub fn edit(&self, edits: &BTreeMap<String, Option<Blob>>, old: Oid) -> Result<Oid> {
         let mut import = Vec::new();
-        for blob in edits.values().flatten().filter(|blob| blob.mode != Mode::Submodule) {
-            import.extend(format!("blob\nmark :1\ndata {}\n", blob.bytes.len()).bytes());
-            import.extend(blob.bytes.iter().chain(b"\nget-mark :1\n"));
+        let contents = edits.values().flatten().filter(|blob| blob.mode != Mode::Submodule).map(|blob| &*blob.bytes);
+        let contents = contents.unique().collect_vec();
+        for bytes in &contents {
+            import.extend(format!("blob\nmark :1\ndata {}\n", bytes.len()).bytes());
+            import.extend(bytes.iter().chain(b"\nget-mark :1\n"));
         }
         // Unpacking compresses everything again, which only a few small files are worth.
         let packed = ["-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1"]
             .into_iter()
             .filter(|_| import.len() > 1 << 20);
         let stored = self.repo.git().args(packed).args(["fast-import", "--quiet", "--depth=0"]).input(import).text()?;
-        let mut oids = stored.lines();
+        let oids: rustc_hash::FxHashMap<&[u8], &str> = contents.into_iter().zip(stored.lines()).collect();
         let mut lines = Vec::new();
         for (path, blob) in edits {
             let (mode, oid) = match blob {
                 Some(blob) if blob.mode == Mode::Submodule => {
                     (blob.mode.octal(), String::from_utf8_lossy(&blob.bytes).into_owned())
                 }
-                Some(blob) => (blob.mode.octal(), oids.next().context("git fast-import stored too little")?.to_owned()),
+                Some(blob) => (
+                    blob.mode.octal(),
+                    oids.get(&*blob.bytes).context("git fast-import stored too little")?.to_string(),
+                ),
                 None => ("0", "0".repeat(old.as_bytes().len() * 2)),
             };
             lines.push(format!("{mode} {oid}\t{path}\0"));
@@ -103,8 +110,23 @@ impl Repo {
         if paths.is_empty() {
             return Ok(());
         }
+        if paths.len() > FEW_PATHS && !self.git_dir.join("info/sparse-checkout").exists() {
+            return self.set_index(tree, paths);
+        }
         let reset = ["reset", "--quiet", &tree.to_string(), "--pathspec-from-file=-", "--pathspec-file-nul"];
         self.git().args(reset).input(paths.iter().map(|path| pathspec(path) + "\0").join("")).bytes().map(drop)
+    }
+
+    /// `git reset` tries every path on every file. This does not, but it forgets which of them a sparse checkout leaves out.
+    fn set_index(&self, tree: Oid, paths: &[String]) -> Result<()> {
+        let listing = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &tree.to_string()]).records()?;
+        let entries: BTreeMap<&str, &str> =
+            listing.iter().filter_map(|it| it.split_once('\t')).map(|(head, path)| (path, head)).collect();
+        let gone = format!("0 {}", "0".repeat(tree.as_bytes().len() * 2));
+        let lines = paths.iter().sorted_by_key(|path| entries.contains_key(&***path));
+        let lines = lines.map(|path| format!("{}\t{path}\0", entries.get(&**path).copied().unwrap_or(&gone))).join("");
+        self.git().args(["update-index", "-z", "--index-info"]).input(lines).bytes()?;
+        self.git().args(["update-index", "-q", "--refresh"]).output().map(drop)
     }
 
     /// Makes the next commit a merge with `other`, or with `None`, an ordinary one again.

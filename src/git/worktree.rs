@@ -4,15 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use rayon::iter::Either;
-use rayon::prelude::*;
-use sha1::Sha1;
-use sha2::{Digest, Sha256};
 
-use super::{Blob, Mode, Oid, Repo, TreeEntry};
-
-/// Few enough for any system's command line.
-const PATHS_PER_COMMAND: usize = 200;
+use super::{Blob, Mode, Oid, Repo};
 
 /// A state of the repository's files.
 #[derive(Clone)]
@@ -108,75 +101,6 @@ impl Repo {
             rest = after.get(1..).unwrap_or(&[]);
         }
         Ok(blobs)
-    }
-
-    /// The files of the index. Those with unresolved conflicts are left out.
-    fn staged_files(&self, paths: &[&str]) -> Result<BTreeMap<String, TreeEntry>> {
-        let entry = |record: &String| {
-            let (head, path) = record.split_once('\t')?;
-            let (mode, oid, stage) = head.split(' ').collect_tuple()?;
-            (stage == "0")
-                .then_some((path.to_owned(), TreeEntry { mode: Mode::from_octal(mode)?, oid: Oid::from_hex(oid)? }))
-        };
-        let mut files = BTreeMap::new();
-        for paths in paths.chunks(PATHS_PER_COMMAND) {
-            files.extend(
-                self.git()
-                    .args(["ls-files", "--stage", "-z"])
-                    .paths(paths.iter().copied())
-                    .records()?
-                    .iter()
-                    .filter_map(entry),
-            );
-        }
-        Ok(files)
-    }
-
-    /// The `wanted` files at or under the paths.
-    pub fn files(&self, view: &View, paths: &[&str], wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Blob>> {
-        let (commit, dirty) = match view {
-            View::Index => return self.blobs(self.staged_files(paths)?.into_iter().filter(|(path, _)| wanted(path))),
-            View::Commit(commit) => (Some(*commit), &[][..]),
-            View::WorkTree { head, dirty } => (*head, &dirty[..]),
-        };
-        let mut entries = BTreeMap::new();
-        for (commit, path) in itertools::iproduct!(commit, paths) {
-            entries.extend(self.list(commit, path)?);
-        }
-        let is_clean = |path: &String| dirty.binary_search(path).is_err();
-        let clean = entries.into_iter().filter(|(path, _)| wanted(path) && is_clean(path)).collect_vec();
-        let copy = |(path, entry): (String, TreeEntry)| match matches!(view, View::WorkTree { .. })
-            .then(|| self.checked_out(&path, entry))
-            .flatten()
-        {
-            Some(blob) => Either::Left((path, blob)),
-            None => Either::Right((path, entry)),
-        };
-        let (mut files, stored): (BTreeMap<_, _>, Vec<_>) = clean.into_par_iter().partition_map(copy);
-        files.extend(self.blobs(stored)?);
-        let places: rustc_hash::FxHashSet<&str> = paths.iter().copied().collect();
-        let is_asked = |path: &str| places.contains(path) || super::parents(path).any(|dir| places.contains(dir));
-        let edited = dirty.iter().filter(|path| wanted(path) && is_asked(path)).cloned().collect_vec();
-        if !edited.is_empty() {
-            files.extend(self.work_files(&edited)?);
-        }
-        Ok(files)
-    }
-
-    /// The work tree's file if it has the entry's very bytes. Hashing it is much faster than unpacking them.
-    fn checked_out(&self, path: &str, entry: TreeEntry) -> Option<Blob> {
-        let file = self.root.as_ref().filter(|_| entry.mode.is_regular())?.join(path);
-        let bytes = file
-            .symlink_metadata()
-            .ok()
-            .filter(|it| it.is_file() && it.len() <= self.largest_file as u64)
-            .and_then(|_| std::fs::read(file).ok())?;
-        let header = format!("blob {}\0", bytes.len());
-        let is_it = match entry.oid.as_bytes() {
-            id if id.len() == 20 => *Sha1::new().chain_update(header).chain_update(&bytes).finalize() == *id,
-            id => *Sha256::new().chain_update(header).chain_update(&bytes).finalize() == *id,
-        };
-        is_it.then(|| Blob { mode: entry.mode, bytes: bytes.into() })
     }
 
     /// The work tree as it is now, or HEAD in a bare repository.

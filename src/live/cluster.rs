@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures::Stream;
 use http::Method;
+use kube::client::AuthError;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::{Status, WatchEvent};
 use kube::{Client, Config};
@@ -110,8 +111,20 @@ impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Failure {
         match error {
             kube::Error::Api(status) => Failure::Refused(status),
-            other => Failure::CutOff(anyhow::Error::from(other).root_cause().to_string()),
+            other => Failure::CutOff(cause_of(&other.into())),
         }
+    }
+}
+
+/// A credential plugin that fails may have printed a token, which the library's own message would repeat.
+fn cause_of(error: &anyhow::Error) -> String {
+    match error.chain().find_map(|cause| cause.downcast_ref::<AuthError>()) {
+        Some(AuthError::AuthExecRun { out, .. }) => {
+            format!("the credential plugin failed ({}) {}", out.status, String::from_utf8_lossy(&out.stderr).trim())
+        }
+        Some(AuthError::AuthExecParse(_)) => "the credential plugin printed no ExecCredential".to_owned(),
+        Some(other) => other.to_string(),
+        None => error.root_cause().to_string(),
     }
 }
 
@@ -132,7 +145,10 @@ impl Cluster {
         // Its own retries leave out broken connections, and go on for minutes.
         config.default_retry = false;
         let url = config.cluster_url.clone();
-        let client = Client::try_from(config).map_err(|error| unusable(error.into()))?;
+        let plugin = config.auth_info.exec.as_ref().and_then(|it| it.command.as_ref());
+        let plugin = plugin.map_or(String::new(), |command| format!(" (it gets credentials from `{command}`)"));
+        let client =
+            Client::try_from(config).map_err(|error| unusable(anyhow::anyhow!(cause_of(&error.into()) + &plugin)))?;
         let cluster = Cluster { client, kinds: Kinds::default(), out_since: Cell::new(None) };
         match cluster.once(Method::GET, "/api", "", Vec::new(), FIRST_TIMEOUT).await {
             Err(failure) if failure.has_code(401) || matches!(failure, Failure::CutOff(_)) => {

@@ -1,9 +1,10 @@
 //! The fields of an object that the cluster has otherwise than the files do.
 
+use super::inventory::OWNER;
 use super::{Live, managers};
 use crate::git::CommitInfo;
-use crate::resource::{Catalog, Field, MASK, Object, Trail, fields};
-use crate::tree::{Kind, Path, Step, Value};
+use crate::resource::{Catalog, Field, MASK, Object, Trail, fields, pair_items};
+use crate::tree::{Key, Kind, Path, Step, Value};
 
 pub struct Drift {
     pub trail: Trail,
@@ -23,35 +24,63 @@ pub struct Wanted {
     pub unknown: Vec<Path>,
     /// Those that are filled from a Secret.
     pub secret: Vec<Path>,
+    /// The cluster may have a Secret's value in it, at a place that the files no longer tell.
+    pub is_sensitive: bool,
 }
 
 /// What the server adds is no drift, so only what the files set is compared, and the items of their lists.
 pub fn between(object: &Object, wanted: &Wanted, live: &Live, catalog: &Catalog) -> Vec<Drift> {
     let root = Trail::root(catalog.schema(object.label.name.as_ref()));
-    let actual = Value::from_json(live);
+    let actual = respelled(&root, &wanted.value, &Value::from_json(live));
     let theirs = fields(Some((&actual, None)), None, root.clone());
+    let applier = managers::of_field(live, &Path::of_keys(&["metadata", "annotations", OWNER]).0);
     let is_under = |paths: &[Path], trail: &Trail| paths.iter().any(|path| trail.follows(path));
     let mut drifts: Vec<Drift> = Vec::new();
     for field in fields(Some((&wanted.value, None)), Some(&actual), root) {
         let Field { trail, value, twin, .. } = &field;
         let place = field.twin_position.and_then(|at| Some(theirs.get(at)?.trail.positions()));
         let manager = place.as_ref().and_then(|place| managers::of_field(live, &place.0));
-        let parted = trail.up_to(field.parted_at.unwrap_or(usize::MAX));
-        let is_item = !matches!(parted.last(), Some(Step::Key(_)));
-        let is_drift = match value {
-            // What an admission webhook adds has no manager.
-            None => is_item && manager.is_some(),
-            Some(value) => !is_alike(trail, value, twin.as_ref()),
-        };
-        if !is_drift || is_servers(trail) || is_under(&wanted.unknown, trail) {
+        // Admission adds items and the server fills in empty values, under no manager or under the applier's name.
+        let may_be_servers = value
+            .as_ref()
+            .is_none_or(|it| is_empty(trail, it) && trail.field() != "replicas" && it.kind() != Some(Kind::Bool));
+        let is_excused = may_be_servers && (manager.is_none() || manager == applier);
+        if value == twin || is_excused || is_servers(trail) || is_under(&wanted.unknown, trail) {
             continue;
         }
         let is_secret = trail.holds_secret(object.label.name.as_ref()) || is_under(&wanted.secret, trail);
-        let shown = |value: &Option<Value>| value.clone().map(|it| if is_secret { Value::string(MASK) } else { it });
-        let manager = manager.map(str::to_owned);
-        drifts.push(Drift { trail: trail.clone(), here: shown(value), there: shown(twin), commit: None, manager });
+        let shown =
+            |value: &Option<Value>, hides: bool| value.clone().map(|it| if hides { Value::string(MASK) } else { it });
+        let (here, there) = (shown(value, is_secret), shown(twin, is_secret || wanted.is_sensitive));
+        drifts.push(Drift { trail: trail.clone(), here, there, commit: None, manager: manager.map(str::to_owned) });
     }
     drifts
+}
+
+/// Theirs with only the keys that ours has, and spelled as ours wherever it means the same. Lists keep all their items.
+fn respelled(trail: &Trail, ours: &Value, theirs: &Value) -> Value {
+    if !ours.same_collection(theirs) {
+        return if is_alike(trail, ours, theirs) { ours } else { theirs }.clone();
+    } else if ours.as_map().is_some() {
+        let entry = |(key, own): &(Key, Value)| {
+            let trail = trail.key(key);
+            let left_out = || is_empty(&trail, own).then(|| own.clone());
+            Some((key.clone(), theirs.get(key).map(|it| respelled(&trail, own, it)).or_else(left_out)?))
+        };
+        return Value::map(ours.entries().iter().filter_map(entry).collect(), None);
+    }
+    // Defaults can make an item look unlike ours, so one that is left over is tried with ours at the same place.
+    let pairing = pair_items(ours.items(), theirs.items(), trail.schema(), trail.field());
+    let item = |(at, item): (usize, &Value)| {
+        let inner = trail.step(&Step::Index(at));
+        let beside = ours.items().get(at).filter(|_| pairing.new_of[at].is_none());
+        match (pairing.old_of[at], beside) {
+            (Some(own), _) => respelled(&inner, &ours.items()[own], item),
+            (None, Some(own)) if respelled(&inner, own, item) == *own => own.clone(),
+            _ => item.clone(),
+        }
+    };
+    Value::list(theirs.items().iter().enumerate().map(item).collect(), None)
 }
 
 fn is_servers(trail: &Trail) -> bool {
@@ -61,25 +90,32 @@ fn is_servers(trail: &Trail) -> bool {
     }
 }
 
-/// The server leaves out what is empty or false, fills in what is empty, and spells a quantity in its own way.
-fn is_alike(trail: &Trail, ours: &Value, theirs: Option<&Value>) -> bool {
-    let is_quantity = trail.ancestors().any(|it| {
-        matches!(
-            it.field(),
-            "resources" | "limits" | "hard" | "capacity" | "overhead" | "sizeLimit" | "averageValue" | "divisor"
-        )
-    });
-    let is_data = matches!(trail.up_to(1).field(), "data" | "metadata");
-    match (ours.text(), theirs) {
-        (None, _) => true,
-        (Some(text), None) => {
-            !is_data && matches!((ours.kind(), text), (_, "") | (Some(Kind::Bool), "false") | (Some(Kind::Number), "0"))
+/// Places where the server keeps a text exactly as it is given.
+fn is_verbatim(trail: &Trail) -> bool {
+    trail.ancestors().any(|it| matches!(it.field(), "data" | "labels" | "annotations" | "args" | "command" | "env"))
+}
+
+/// Whether the server leaves a value out, or puts its default in its place.
+fn is_empty(trail: &Trail, value: &Value) -> bool {
+    match (value.kind(), value.text()) {
+        (None, _) => {
+            value.items().is_empty() && value.entries().iter().all(|(key, child)| is_empty(&trail.key(key), child))
         }
-        (Some(text), Some(theirs)) => {
-            let amounts = quantity(text).zip(theirs.text().and_then(quantity)).filter(|_| is_quantity);
-            ours == theirs || amounts.is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12)
-        }
+        (_, None) => true,
+        (Some(Kind::String), Some(text)) => text.is_empty() && (!is_verbatim(trail) || trail.field() == "value"),
+        (_, Some(text)) => text == "0" || text.eq_ignore_ascii_case("false"),
     }
+}
+
+/// The server spells a quantity in its own way, and base64 without line ends.
+fn is_alike(trail: &Trail, ours: &Value, theirs: &Value) -> bool {
+    let Some((own, other)) = ours.text().zip(theirs.text()) else { return ours.kind() == Some(Kind::Null) };
+    let amounts =
+        quantity(own).zip(quantity(other)).filter(|_| !is_verbatim(trail) && theirs.kind() == Some(Kind::String));
+    let is_base64 = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+    ours == theirs
+        || amounts.is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12)
+        || own.contains('\n') && is_base64(other) && own.lines().collect::<String>() == other
 }
 
 fn quantity(text: &str) -> Option<f64> {

@@ -36,6 +36,8 @@ pub enum Event<'a> {
     TimedOut(&'a ObjectId, &'a str),
     /// The object will not become ready.
     Stalled(&'a ObjectId, &'a str),
+    /// There is nothing to destroy. It has the namespace and the name that were looked for.
+    NoInventory(&'a str, &'a str),
     /// The run cannot go on, and has changed the cluster already.
     Aborted(&'a anyhow::Error),
 }

@@ -24,11 +24,17 @@ pub fn takeover(live: &Live, manager: &str) -> Option<Live> {
     let is_ours = |entry: &&Live| is_whole(entry) && entry["operation"] == "Apply" && entry["manager"] == manager;
     let (theirs, others): (Vec<_>, Vec<_>) = entries(live).iter().partition(is_client_side);
     let (ours, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_ours);
-    let first = theirs.first()?;
+    let has_texts = |entry: &&&Live| entry["fieldsV1"]["f:stringData"].is_object() && live["kind"] == "Secret";
+    let first = theirs.first().or(ours.first().filter(has_texts))?;
     let mut merged = (*ours.first().unwrap_or(first)).clone();
     // Fields of another API version cannot be joined with these.
     for entry in theirs.iter().filter(|entry| entry["apiVersion"] == merged["apiVersion"]).collect_vec() {
         unite(&mut merged["fieldsV1"], &entry["fieldsV1"]);
+    }
+    // What was applied as a Secret's `stringData` is kept as its `data`.
+    let set = merged["fieldsV1"].as_object_mut().filter(|_| live["kind"] == "Secret");
+    if let Some(texts) = set.and_then(|set| set.remove("f:stringData")) {
+        unite(&mut merged["fieldsV1"], &json!({"f:data": texts}));
     }
     (merged["manager"], merged["operation"]) = (manager.into(), "Apply".into());
     let all = others.into_iter().chain([&merged]).collect_vec();

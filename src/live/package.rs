@@ -41,7 +41,10 @@ fn list(dir: &str) -> Result<Vec<String>> {
         return Err(problem(format!("`{dir}` is not a directory"), "name the directory that has the objects"));
     }
     let mut walk = ignore::WalkBuilder::new(dir);
-    walk.standard_filters(false).add_custom_ignore_filename(".krmignore").filter_entry(|it| it.file_name() != ".git");
+    walk.standard_filters(false)
+        .follow_links(true)
+        .add_custom_ignore_filename(".krmignore")
+        .filter_entry(|it| it.file_name() != ".git");
     let files = walk.build().filter_ok(|it| !it.path().is_dir());
     let names = files.map(|it| Ok(it?.path().strip_prefix(dir)?.to_string_lossy().into_owned()));
     Ok(names.collect::<Result<Vec<_>>>()?.into_iter().sorted().collect())

@@ -70,8 +70,7 @@ impl Found {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
-    Gone,
-    Released,
+    Unlisted,
     Remains,
 }
 
@@ -99,11 +98,19 @@ impl Removal<'_> {
             );
         }
         if doomed.is_empty() {
+            if self.phase == Phase::Destroy && !inventory.exists() {
+                self.observer.tell(Event::NoInventory(&inventory.identity.namespace, &inventory.identity.name));
+            }
             return Ok(true);
         }
         let mut found = self.read(&doomed, inventory).await?;
         let graph = Graph::of(&found.objects);
         let dependents = graph.dependents();
+        // These go first: once an object is unlisted, no later run would know to spare its Namespace or its CRD.
+        let (sheltering, plans): (Vec<_>, Vec<_>) = (0..found.objects.len())
+            .filter_map(|at| Some((at, Some(self.shelter(&found, at, &dependents[at])?))))
+            .unzip();
+        self.wave(&mut found, &sheltering, plans, inventory).await?;
         // The inventory goes with its Namespace, so that comes last, and only if nothing else is left to list.
         let last = found.objects.iter().position(|it| it.id == home).filter(|&at| found.fates[at].is_none());
         let waves =
@@ -120,7 +127,7 @@ impl Removal<'_> {
                         Some(Deed::Skipped(format!("its inventory still lists {}", found.objects[other].id)))
                     }
                     Some(&other) => Some(Deed::Skipped(format!("{} still needs it", found.objects[other].id))),
-                    None => self.spare_holder(&found, at, &dependents[at], inventory).await?,
+                    None => self.spare_holder(&found.objects[at], inventory).await?,
                 });
             }
             self.wave(&mut found, &wave, plans, inventory).await?;
@@ -171,15 +178,15 @@ impl Removal<'_> {
         if self.terms.dry_run || ids.is_empty() { Ok(()) } else { inventory.amend(&[], ids).await }
     }
 
+    /// A Namespace or a CRD is released with an object in it that is to stay.
+    fn shelter(&self, found: &Found, at: usize, inside: &[usize]) -> Option<Deed> {
+        let mut held = inside.iter().map(|&other| &found.objects[other]).filter(|it| holds(&found.objects[at], &it.id));
+        let kept = held.find(|it| found.fates[at].is_none() && self.reason_to_stay(&it.id, &it.value).is_some())?;
+        Some(Deed::Released(format!("{} stays in it", kept.id)))
+    }
+
     /// Why a Namespace or a CRD must not take its contents with it.
-    async fn spare_holder(
-        &self,
-        found: &Found,
-        at: usize,
-        inside: &[usize],
-        ours: &Inventory<'_>,
-    ) -> Result<Option<Deed>> {
-        let holder = &found.objects[at];
+    async fn spare_holder(&self, holder: &Object, ours: &Inventory<'_>) -> Result<Option<Deed>> {
         if !holder.id.is_namespace() && !holder.id.is_crd() {
             return Ok(None);
         }
@@ -193,9 +200,7 @@ impl Removal<'_> {
                 return Ok(Some(Deed::Skipped(format!("{theirs} would go with it, and belongs to {inventory}"))));
             }
         }
-        let mut released = inside.iter().filter(|&&other| found.fates[other] == Some(Fate::Released));
-        let kept = released.find(|&&other| holds(holder, &found.objects[other].id));
-        Ok(kept.map(|&other| Deed::Released(format!("{} stays in it", found.objects[other].id))))
+        Ok(None)
     }
 
     /// `plans` has what is to become of each object that is not simply to be deleted.
@@ -221,8 +226,7 @@ impl Removal<'_> {
         for (&at, (deed, uid)) in wave.iter().zip(results) {
             going.extend(uid.map(|uid| (&objects[at].id, (at, uid))));
             fates[at] = Some(match deed {
-                Deed::Deleted => Fate::Gone,
-                Deed::Released(_) => Fate::Released,
+                Deed::Deleted | Deed::Released(_) => Fate::Unlisted,
                 _ => Fate::Remains,
             });
         }
@@ -244,10 +248,9 @@ impl Removal<'_> {
         self.unlist(inventory, &done.collect_vec()).await
     }
 
-    fn reason_to_stay(&self, id: &ObjectId, live: &Live) -> Option<String> {
-        let marked = STAYS.iter().find(|(key, value)| live["metadata"]["annotations"][key] == *value);
-        let is_local =
-            self.package.keeps_local(id) || Object::is_local(&Value::from_json(&json!({"metadata": live["metadata"]})));
+    fn reason_to_stay(&self, id: &ObjectId, live: &Value) -> Option<String> {
+        let marked = STAYS.iter().find(|(key, value)| live.text_at(&["metadata", "annotations", key]) == Some(value));
+        let is_local = self.package.keeps_local(id) || Object::is_local(live);
         marked
             .map(|(key, value)| format!("it has {key}: {value}"))
             .or(is_local.then(|| "it is local-config".to_owned()))
@@ -259,7 +262,7 @@ impl Removal<'_> {
             let Some(live) = self.cluster.get(url).await? else { return Ok((Deed::Deleted, None)) };
             let metadata = &live["metadata"];
             // A release that was cut short has taken the owner away already.
-            let stays = self.reason_to_stay(id, &live).map(Deed::Released);
+            let stays = self.reason_to_stay(id, &Value::from_json(&live)).map(Deed::Released);
             let is_release = matches!(stays.as_ref().or(plan.as_ref()), Some(Deed::Released(_)));
             let objection = ours.objection(&live, if is_release { Policy::Adopt } else { self.terms.policy });
             let deed = objection.map(Deed::Skipped).or(stays).or(plan.clone()).unwrap_or(Deed::Deleted);

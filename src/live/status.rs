@@ -17,7 +17,7 @@ use super::{Live, State, Target, connected, each, readiness};
 use crate::blame::{Blame, Query, Setters, blame};
 use crate::git::Repo;
 use crate::progress::Progress;
-use crate::resource::{Catalog, Graph, Object, ObjectId, Trail};
+use crate::resource::{Catalog, Graph, MUTATION, Object, ObjectId, Trail};
 use crate::tree::{Path, Value};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -138,7 +138,8 @@ fn find_drift(objects: &[Object], lives: &[Option<Live>], standings: &mut [Stand
     objects.iter().for_each(|object| catalog.learn(&object.value));
     let mut is_sensitive = objects.iter().map(|it| it.id.is("", "Secret")).collect_vec();
     for &at in graph.waves.iter().flatten() {
-        let mut wanted = Wanted { value: objects[at].value.clone(), unknown: Vec::new(), secret: Vec::new() };
+        let mut wanted =
+            Wanted { value: objects[at].value.clone(), unknown: Vec::new(), secret: Vec::new(), is_sensitive: false };
         for (source, substitution) in &graph.sources[at] {
             let Ok(place) = substitution.target_in(&wanted.value) else { continue };
             let value = lives[*source].as_ref().and_then(|live| substitution.read(&Value::from_json(live)).ok()?);
@@ -148,7 +149,12 @@ fn find_drift(objects: &[Object], lives: &[Option<Live>], standings: &mut [Stand
             }
             wanted.secret.extend(is_sensitive[*source].then_some(place));
         }
-        is_sensitive[at] |= !wanted.secret.is_empty();
+        // It may have been applied with other substitutions than it has now.
+        let applied = lives[at].as_ref().and_then(|live| live["metadata"]["annotations"][MUTATION].as_str());
+        let is_outdated =
+            applied.is_some() && applied != objects[at].value.text_at(&["metadata", "annotations", MUTATION]);
+        wanted.is_sensitive = is_outdated || !wanted.secret.is_empty();
+        is_sensitive[at] |= wanted.is_sensitive;
         wanted.value = as_stored(&objects[at].id, &wanted.value);
         if let Some(live) = lives[at].as_ref().filter(|_| standings[at].is_listed) {
             standings[at].drifts = drift::between(&objects[at], &wanted, live, &catalog);

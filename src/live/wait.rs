@@ -7,7 +7,7 @@ use futures::{SinkExt, StreamExt, future};
 use itertools::Itertools;
 use kube::core::WatchEvent;
 use rustc_hash::FxHashMap;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::cluster::{Answer, Cluster, escaped};
 use super::kinds::Kind;
@@ -117,11 +117,17 @@ async fn follow_one(cluster: &Cluster, url: String, objects: Vec<(usize, &Object
         _ => format!("{url}?watch=true"),
     };
     loop {
-        // A watch says nothing of what is absent, so each object is read once the watch is open.
-        let events = cluster.watch(&url).await;
-        for sighting in each(&objects, async |(at, id, kind)| (*at, cluster.get(&kind.url(id)).await)).await {
-            let _ = to.send(sighting).await;
-        }
+        // A watch says nothing of what is absent, so each object is read once it is open, and before if that takes long.
+        let mut opening = std::pin::pin!(cluster.watch(&url));
+        let events = loop {
+            let opened = timeout(TICK, &mut opening).await;
+            for sighting in each(&objects, async |(at, id, kind)| (*at, cluster.get(&kind.url(id)).await)).await {
+                let _ = to.send(sighting).await;
+            }
+            if let Ok(events) = opened {
+                break events;
+            }
+        };
         let mut events = std::pin::pin!(futures::stream::iter(events).flatten().take_until(sleep(WATCH_LIFE)));
         while let Some(Ok(event)) = events.next().await {
             let (live, is_there) = match event {

@@ -8,7 +8,7 @@ use super::{Effects, Outcome, Place, Transaction};
 use crate::git::shown;
 use crate::problem::problem;
 use crate::resource::{INVENTORY_FILE, Snapshot};
-use crate::unit::{Base, Source, Trigger, Unit};
+use crate::unit::{Source, Trigger, Unit};
 
 pub fn clone(transaction: Transaction, place: Place, dir: &str, triggers: Vec<Trigger>) -> Result<Outcome> {
     let repo = transaction.repo;
@@ -23,7 +23,7 @@ pub fn clone(transaction: Transaction, place: Place, dir: &str, triggers: Vec<Tr
     }
     let reached = Reached::fetch(repo, &upstream, None, transaction.progress)?;
     let content = Snapshot::parse(reached.files(false)?, &[]);
-    let base = reached.base(&Base::default(), content.clone(), transaction.progress)?;
+    let base = reached.first_base(content.clone(), transaction.progress)?;
     let mut effects = Effects::between(&Snapshot::default(), &content, |_| false);
     effects.upstream = Some(reached.upstream.clone());
     effects.warnings.extend(transaction.left_behind(&upstream));

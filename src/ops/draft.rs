@@ -25,7 +25,9 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(unit: &'a Unit, record: Record) -> Self {
-        let effects = Effects { upstream: record.upstream.clone(), is_recorded: true, ..Effects::default() };
+        let pins =
+            unit.unitfile.pins.iter().filter(|pin| !pin.is_expired()).map(|pin| (String::new(), pin.clone())).collect();
+        let effects = Effects { upstream: record.upstream.clone(), pins, is_recorded: true, ..Effects::default() };
         Draft { unit, record, content: unit.content.clone(), pending: Vec::new(), retried: Vec::new(), effects }
     }
 

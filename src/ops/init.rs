@@ -10,7 +10,7 @@ use crate::format::yaml::Yaml;
 use crate::git::shown;
 use crate::problem::problem;
 use crate::resource::{Content, File, Snapshot};
-use crate::unit::{Base, Source, Unit};
+use crate::unit::{Source, Unit};
 
 /// Without a `place`, the directory's Kptfile says where it came from.
 pub fn init(transaction: Transaction, dir: &str, place: Option<Place>, base: Option<String>) -> Result<Outcome> {
@@ -40,7 +40,7 @@ pub fn init(transaction: Transaction, dir: &str, place: Option<Place>, base: Opt
         likeness: Some(likeness.of(&snapshot)),
         ..Effects::default()
     };
-    let base = reached.base(&Base::default(), snapshot, progress)?;
+    let base = reached.first_base(snapshot, progress)?;
     let next = unit.based(base, transaction.record(Source::Clone, &unit), effects.upstream.clone())?;
     transaction.finish(Plan::of(
         &unit,

@@ -1,10 +1,11 @@
 //! What a command that writes has done, or would do.
 
-use crate::git::Oid;
+use crate::git::{Oid, join};
 use crate::merge::{self, Change, Merged, Reason, Symmetric, Verdict};
+use crate::problem::Problem;
 use crate::resource::{Snapshot, printable};
 use crate::tree::{Side, Sides};
-use crate::unit::Upstream;
+use crate::unit::{Pin, Upstream};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Applied {
@@ -37,8 +38,35 @@ pub struct FlagChange {
     pub protected: bool,
 }
 
+/// One unit's share of a command on many.
+#[derive(Default)]
+pub struct UnitOutcome {
+    pub dir: String,
+    pub summary: String,
+    pub upstream: Option<Upstream>,
+    pub is_changed: bool,
+    pub made: usize,
+    pub withheld: usize,
+    /// Why it stays as it was.
+    pub failure: Option<Problem>,
+}
+
+impl UnitOutcome {
+    pub fn status(&self) -> &'static str {
+        match (&self.failure, self.is_changed) {
+            (Some(_), _) => "failed",
+            (_, true) => "upgraded",
+            _ => "unchanged",
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Effects {
+    /// Only for a command on many units.
+    pub units: Vec<UnitOutcome>,
+    /// The pins that were in force, each with the directory that its address starts from.
+    pub pins: Vec<(String, Pin)>,
     pub upstream: Option<Upstream>,
     pub made: Vec<Made>,
     pub withheld: Vec<(Change, Reason)>,
@@ -51,7 +79,7 @@ pub struct Effects {
     pub warnings: Vec<String>,
 }
 
-/// How many withheld changes a commit message lists.
+/// How many units and withheld changes a commit message lists.
 const LISTED: usize = 50;
 
 impl Effects {
@@ -78,21 +106,38 @@ impl Effects {
         let changes =
             other.made.iter_mut().map(|it| &mut it.change).chain(other.withheld.iter_mut().map(|it| &mut it.0));
         changes.for_each(|change| change.labels = change.labels.each(|label| label.within(dir)).into());
+        self.pins.extend(other.pins.into_iter().map(|(own, pin)| (join(dir, &own), pin)));
         self.made.append(&mut other.made);
         self.withheld.append(&mut other.withheld);
         self.warnings.append(&mut other.warnings);
+    }
+
+    pub fn pin_on(&self, change: &Change) -> Option<&Pin> {
+        let holds = |(dir, pin): &&(String, Pin)| {
+            let labels = change.labels.iter().flatten().filter_map(|label| label.below(dir)).collect::<Vec<_>>();
+            !labels.is_empty() && change.is_at(&pin.address, &labels)
+        };
+        self.pins.iter().find(holds).map(|(_, pin)| pin)
     }
 
     /// The user's description, if there is one, leads.
     pub fn commit_message(&self, summary: &str, description: Option<&str>) -> String {
         let mut paragraphs = Vec::from_iter(description.map(str::to_owned));
         paragraphs.push(printable(summary).into_owned());
-        if !self.withheld.is_empty() {
-            let line = |(change, _): &(Change, Reason)| format!("\n- {}", printable(&change.address()));
-            let lines: String = self.withheld.iter().take(LISTED).map(line).collect();
-            let more = self.withheld.len().saturating_sub(LISTED);
-            paragraphs
-                .push(format!("Withheld:{lines}{}", if more > 0 { format!("\n- and {more} more") } else { "".into() }));
+        let units = self.units.iter().filter(|it| it.is_changed && it.summary != summary);
+        let place = |change: &Change| match change.label() {
+            label if self.units.is_empty() || label.name.is_none() => change.address(),
+            label => format!("{}:{}", label.file, change.address()),
+        };
+        let lists: [(_, Vec<_>); 2] = [
+            ("Units:", units.map(|it| it.summary.clone()).collect()),
+            ("Withheld:", self.withheld.iter().map(|(change, _)| place(change)).collect()),
+        ];
+        for (heading, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
+            let more = (items.len() > LISTED).then(|| format!("and {} more", items.len() - LISTED));
+            let lines: String =
+                items.iter().take(LISTED).chain(&more).map(|it| format!("\n- {}", printable(it))).collect();
+            paragraphs.push(format!("{heading}{lines}"));
         }
         paragraphs.join("\n\n") + "\n"
     }

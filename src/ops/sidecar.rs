@@ -15,6 +15,9 @@ use crate::unit::{SIDECAR, UNITFILE, owner_of};
 /// Names the commit for which a work tree's sidecars were last refreshed.
 const STAMP: &str = "config-blame/sidecars";
 
+/// Each takes a blame. Where one change touches more units than this, their sidecars are removed and left to `rebuild`.
+const MOST_REFRESHED: usize = 64;
+
 fn write(repo: &Repo, view: &View, dir: &str, progress: &dyn Progress) -> Result<()> {
     let found = blame(repo, &Query::of(view.clone(), dir), progress)?;
     repo.add_info_line("exclude", SIDECAR)?;
@@ -53,6 +56,10 @@ pub fn refresh(repo: &Repo, paths: &[String], progress: &dyn Progress) -> Result
     for dir in gone {
         std::fs::remove_file(root.join(dir).join(SIDECAR))?;
         let _ = std::fs::remove_dir(root.join(dir));
+    }
+    if dirs.len() > MOST_REFRESHED {
+        dirs.iter().for_each(|dir| _ = std::fs::remove_file(root.join(dir).join(SIDECAR)));
+        return Ok(Vec::new());
     }
     let Some(view) = (!dirs.is_empty()).then(|| repo.current_view()).transpose()? else { return Ok(Vec::new()) };
     // One unit that fails does not keep the others stale.

@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use super::backlog::batches;
+use super::lag::{Gauge, Lag};
 use super::upstream::Reached;
-use crate::blame::{Blame, Query, Setters, blame};
-use crate::git::{CommitInfo, Oid, Repo, View, shown};
+use crate::blame::{Blame, Query, Setters, blame, taken_from};
+use crate::git::{CommitInfo, Repo, View, shown};
 use crate::merge::{Change, Reason};
 use crate::problem::problem;
 use crate::progress::Progress;
-use crate::unit::{Pin, Unit, Upstream, content_of};
+use crate::unit::{Pin, Unit, Upstream};
 
 pub struct Status {
     pub dir: String,
@@ -24,16 +25,6 @@ pub struct Status {
     /// The linked fields whose providers have another value by now.
     pub stale: Vec<Change>,
     pub warnings: Vec<String>,
-}
-
-pub struct Lag {
-    /// Upstream's commits to the directory since the one last taken. None if that one is not in its history.
-    pub commits: Option<usize>,
-    /// Its files are other than the base's.
-    pub differs: bool,
-    pub tip: Oid,
-    /// The tip is as it was last fetched.
-    pub is_stale: bool,
 }
 
 /// A withheld change, and who set each side.
@@ -53,19 +44,14 @@ pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) ->
         return Err(problem(format!("`{}` is not a directory with files", repo.typed(dir)), "check its name"));
     }
     let mut warnings = Vec::new();
-    let lag =
-        unit.unitfile.upstream.as_ref().map(|upstream| lag(repo, &unit, upstream, offline, &mut warnings, progress));
-    let lag = lag.transpose()?.flatten();
-    let stale = super::functions::stale_links(repo, &view, &unit).unwrap_or_else(|error| {
-        warnings.push(format!("a link is broken: {error}"));
-        Vec::new()
-    });
+    let lag = Gauge::new(repo, unit.unitfile.upstream.iter(), offline, progress).lag(&unit, &mut warnings)?;
+    let (stale, head) = (stale_links(repo, &view, &unit, &mut warnings), view.commit());
     let ours = blame(repo, &Query::of(view, dir), progress)?;
     let (standing, mut withheld) = (unit.standing(), Vec::new());
     for batch in batches(repo, &unit)? {
         let open = batch.open(&unit.content, &standing);
         let from = batch.from.as_ref().or(unit.unitfile.upstream.as_ref()).filter(|_| !open.is_empty());
-        let there = from.and_then(|from| Reached::offline(repo, from, &from.commit));
+        let there = from.and_then(|from| Reached::offline(repo, from, &taken_from(repo, head?, from).commit));
         let theirs = there
             .and_then(|it| blame(it.repo(), &Query::of(View::Commit(it.commit), it.upstream.dir()), progress).ok());
         let theirs = theirs.unwrap_or_default();
@@ -93,33 +79,9 @@ pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) ->
     })
 }
 
-fn lag(
-    repo: &Repo,
-    unit: &Unit,
-    upstream: &Upstream,
-    offline: bool,
-    warnings: &mut Vec<String>,
-    progress: &dyn Progress,
-) -> Result<Option<Lag>> {
-    let fetched = (!offline || upstream.repo.is_none()).then(|| Reached::fetch(repo, upstream, None, progress));
-    let fetched = fetched.and_then(|result| result.map_err(|error| warnings.push(error.to_string())).ok());
-    let is_stale = fetched.is_none();
-    let Some(reached) = fetched.or_else(|| Reached::offline(repo, upstream, upstream.rev.as_deref().unwrap_or("HEAD")))
-    else {
-        return Ok(None);
-    };
-    let (there, tip) = (reached.repo(), reached.commit);
-    let files = content_of(there, &View::Commit(tip), upstream.dir())?;
-    warnings.extend(files.is_empty().then(|| {
-        format!("the upstream of {} is gone: there is no directory {}", shown(&unit.dir), reached.describe())
-    }));
-    let differs = unit.base.as_ref().is_none_or(|base| base.snapshot.blobs() != files);
-    let commits = match upstream.commit() {
-        _ if !differs => Some(0),
-        Some(last) if there.is_ancestor(last, tip)? => {
-            Some(there.commits_touching(tip, &[last], upstream.dir(), None)?.len())
-        }
-        _ => None,
-    };
-    Ok(Some(Lag { commits, differs, tip, is_stale }))
+pub fn stale_links(repo: &Repo, view: &View, unit: &Unit, warnings: &mut Vec<String>) -> Vec<Change> {
+    let found = super::functions::stale_links(repo, view, unit);
+    found
+        .map_err(|error| warnings.push(format!("a link of {} is broken: {error}", shown(&unit.dir))))
+        .unwrap_or_default()
 }

@@ -90,13 +90,16 @@ impl<'a> Transaction<'a> {
         self.head.ok_or_else(|| problem("this repository has no commit yet", "commit your files first"))
     }
 
-    /// The unit as it is committed, which may be as nothing.
-    pub fn unit_or_empty(&self, dir: &str) -> Result<Unit> {
+    /// A unit's own files must have no edits.
+    pub fn require_clean(&self, dir: &str) -> Result<()> {
         let is_its_own = |path: &&String| owner_of(path) == Some(dir) && !path.ends_with(SIDECAR);
         let edited = self.dirty.iter().filter(is_its_own).collect_vec();
-        if !edited.is_empty() {
-            return Err(self.in_the_way(&edited));
-        }
+        if edited.is_empty() { Ok(()) } else { Err(self.in_the_way(&edited)) }
+    }
+
+    /// The unit as it is committed, which may be as nothing.
+    pub fn unit_or_empty(&self, dir: &str) -> Result<Unit> {
+        self.require_clean(dir)?;
         Unit::load(self.repo, &self.committed(), dir)
     }
 
@@ -159,6 +162,15 @@ impl<'a> Transaction<'a> {
         }
     }
 
+    /// Whether the edits may be written. In a dry run, work that is in their way is only a warning.
+    pub fn vet(&self, plan: &Plan, edits: &Edits) -> Result<Option<String>> {
+        check_paths(plan, edits)?;
+        match self.check_way(plan, edits) {
+            Err(error) if self.lock.is_none() => Ok(Some(error.to_string())),
+            result => result.map(|()| None),
+        }
+    }
+
     pub fn finish_with_triggers(self, mut plan: Plan) -> Result<Outcome> {
         super::functions::run_triggers(&self, &mut plan)?;
         self.finish(plan)
@@ -166,17 +178,12 @@ impl<'a> Transaction<'a> {
 
     pub fn finish(mut self, mut plan: Plan) -> Result<Outcome> {
         let edits = edits(&plan.before, &plan.after);
-        check_paths(&plan, &edits)?;
+        let warning = self.vet(&plan, &edits)?;
+        self.warnings.extend(warning.filter(|_| plan.effects.units.is_empty()));
         let applied = match &self.lock {
             _ if edits.is_empty() && plan.merged.is_none() => Applied::Unchanged,
-            Some(lock) => {
-                self.check_way(&plan, &edits)?;
-                self.write(&plan, &edits, lock)?
-            }
-            None => {
-                self.warnings.extend(self.check_way(&plan, &edits).err().map(|error| error.to_string()));
-                Applied::DryRun
-            }
+            Some(lock) => self.write(&plan, &edits, lock)?,
+            None => Applied::DryRun,
         };
         let files = edits.into_keys().collect_vec();
         if matches!(applied, Applied::Staged | Applied::Committed(_))

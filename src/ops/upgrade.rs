@@ -1,45 +1,71 @@
 //! `git unit upgrade`: takes upstream's changes, or those in new external input, but for those that are withheld.
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use super::backlog::batches;
 use super::draft::Draft;
+use super::memo::Memo;
 use super::transaction::Plan;
 use super::upstream::Reached;
 use super::{Effects, Input, Outcome, Selection, Transaction};
 use crate::git::shown;
 use crate::problem::problem;
-use crate::resource::Snapshot;
-use crate::unit::{Base, Record, Source, Unit, Upstream};
+use crate::resource::{Files, Label, Snapshot};
+use crate::unit::{Base, Lineage, Record, Source, Unit, Upstream};
+
+/// What an upstream has for the units that last took the same commit from it.
+pub struct Offer<'a> {
+    pub reached: Reached<'a>,
+    pub files: Files,
+    /// The ids of resources that reach it in this very commit.
+    pub unborn: FxHashMap<Label, Lineage>,
+    lineages: Memo<(), FxHashMap<Label, Lineage>>,
+    holds_last: Memo<(), bool>,
+}
+
+impl<'a> Offer<'a> {
+    pub fn of(reached: Reached<'a>) -> Result<Offer<'a>> {
+        let (unborn, lineages, holds_last) = Default::default();
+        Ok(Offer { files: reached.files(true)?, reached, unborn, lineages, holds_last })
+    }
+}
 
 pub fn upgrade(transaction: Transaction, dir: &str, to: Option<&str>, selection: &Selection) -> Result<Outcome> {
-    let (repo, unit) = (transaction.repo, transaction.unit(dir)?);
-    let old = unit.require_base()?;
-    let Some(followed) = &unit.unitfile.upstream else {
-        let hint = format!("give it new input with `git unit upgrade {} --from FILE`", repo.typed(dir));
-        return Err(problem(format!("the Unitfile of {} names no upstream", shown(dir)), hint));
-    };
-    let mut reached = Reached::fetch(repo, followed, to, transaction.progress)?;
+    let unit = transaction.unit(dir)?;
+    let followed = followed(&transaction, &unit)?;
+    let mut offer = Offer::of(Reached::fetch(transaction.repo, followed, to, transaction.progress)?)?;
     match to {
         // A step to one commit of a branch is no reason to stop following that branch.
-        Some(to) if is_branch_step(&reached, followed.rev.as_deref(), to) => {}
-        Some(to) => reached.upstream.rev = Some(to.to_owned()).filter(|to| to != "HEAD"),
-        None => refuse_rewritten(&reached, &unit)?,
+        Some(to) if is_branch_step(&offer.reached, followed.rev.as_deref(), to) => {}
+        Some(to) => offer.reached.upstream.rev = Some(to.to_owned()).filter(|to| to != "HEAD"),
+        None => refuse_rewritten(&offer, &unit)?,
     }
-    let new = Snapshot::parse(reached.files(true)?, &[&old.snapshot, &unit.content]);
-    let base = reached.base(old, new, transaction.progress)?;
-    let record = Record { upstream: Some(reached.upstream.clone()), ..transaction.record(Source::Upgrade, &unit) };
-    let (mut next, mut effects) = rebase(&transaction, &unit, base, record, selection)?;
+    let plan = plan(&transaction, &unit, &offer, selection)?;
+    transaction.finish_with_triggers(plan)
+}
+
+pub fn followed<'u>(transaction: &Transaction, unit: &'u Unit) -> Result<&'u Upstream> {
+    unit.require_base()?;
+    unit.unitfile.upstream.as_ref().ok_or_else(|| {
+        let hint =
+            format!("give it new input with `git unit upgrade {} --from FILE`", transaction.repo.typed(&unit.dir));
+        problem(format!("the Unitfile of {} names no upstream", shown(&unit.dir)), hint)
+    })
+}
+
+pub fn plan(transaction: &Transaction, unit: &Unit, offer: &Offer, selection: &Selection) -> Result<Plan> {
+    let (old, followed, reached) = (unit.require_base()?, followed(transaction, unit)?, &offer.reached);
+    let new = Snapshot::parse(offer.files.clone(), &[&old.snapshot, &unit.content]);
+    let lineages = || offer.unborn.clone().into_iter().chain(reached.lineages(transaction.progress)).collect();
+    let base = old.succeeded_by(new, || Ok(offer.lineages.get(&(), lineages)))?;
+    let record = Record { upstream: Some(reached.upstream.clone()), ..transaction.record(Source::Upgrade, unit) };
+    let (mut next, mut effects) = rebase(transaction, unit, base, record, selection)?;
     if next.records != unit.records || reached.upstream.rev != followed.rev {
         next.unitfile.upstream = Some(reached.upstream.clone());
     }
     effects.warnings.extend(transaction.left_behind(followed));
-    transaction.finish_with_triggers(Plan::of(
-        &unit,
-        &next,
-        format!("Upgrade {} to {}", shown(dir), reached.describe()),
-        effects,
-    )?)
+    Plan::of(unit, &next, format!("Upgrade {} to {}", shown(&unit.dir), reached.describe()), effects)
 }
 
 fn is_branch_step(reached: &Reached, followed: Option<&str>, to: &str) -> bool {
@@ -48,14 +74,15 @@ fn is_branch_step(reached: &Reached, followed: Option<&str>, to: &str) -> bool {
 }
 
 /// In this repository, squashes and rebases take commits away all the time. In another, it deserves a look.
-fn refuse_rewritten(reached: &Reached, unit: &Unit) -> Result<()> {
+pub fn refuse_rewritten(offer: &Offer, unit: &Unit) -> Result<()> {
+    let reached = &offer.reached;
     let Some((url, last)) = unit.unitfile.upstream.as_ref().and_then(|it| it.repo.as_ref().zip(it.commit())) else {
         return Ok(());
     };
-    if reached.repo().is_ancestor(last, reached.commit)? {
+    if offer.holds_last.get(&(), || reached.repo().is_ancestor(last, reached.commit).unwrap_or(false)) {
         return Ok(());
     }
-    let rev = reached.upstream.rev.as_deref().unwrap_or("HEAD");
+    let rev = reached.upstream.followed();
     Err(problem(
         format!(
             "{rev} of {url} does not hold {}, the commit last taken: it was force-pushed, or is another line of history",

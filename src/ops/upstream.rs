@@ -1,13 +1,15 @@
 //! Reads an upstream: a directory at a revision of this repository or of another one.
 
-use anyhow::Result;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::renames::moved_to;
 use crate::blame::{Query, blame};
 use crate::git::{Oid, Repo, View, below, shown};
-use crate::problem::problem;
+use crate::problem::{Problem, problem};
 use crate::progress::Progress;
 use crate::resource::{Files, Label, Snapshot};
 use crate::unit::{Base, Lineage, Upstream, content_of};
@@ -34,7 +36,7 @@ impl Place {
             return Err(problem(cause, "a variant needs a directory apart from its upstream"));
         }
         let url = self.repo.map(|url| stored_url(repo, url));
-        Ok(Upstream { repo: url, path: shown(&path).to_owned(), rev: self.rev, commit: String::new() })
+        Ok(Upstream { repo: url, path: shown(&path).to_owned(), rev: self.rev, commit: String::new(), along: false })
     }
 }
 
@@ -49,9 +51,10 @@ fn stored_url(repo: &Repo, typed: String) -> String {
 }
 
 /// An upstream at one commit.
+#[derive(Clone)]
 pub struct Reached<'a> {
     home: &'a Repo,
-    copy: Option<Repo>,
+    copy: Option<Arc<Repo>>,
     pub upstream: Upstream,
     pub commit: Oid,
 }
@@ -59,34 +62,67 @@ pub struct Reached<'a> {
 impl<'a> Reached<'a> {
     /// At `rev`, or else at the ref that it follows.
     pub fn fetch(home: &'a Repo, upstream: &Upstream, rev: Option<&str>, progress: &dyn Progress) -> Result<Self> {
-        let rev = rev.or(upstream.rev.as_deref()).unwrap_or("HEAD");
-        let Some(url) = &upstream.repo else {
-            // HEAD moves with every commit, and those that change only the variant say nothing of its upstream.
-            let tip = home.commit(rev)?;
-            let last = home.commits_touching(tip, &[], upstream.dir(), Some(1))?;
-            return Ok(Reached::new(home, None, upstream, last.first().copied().unwrap_or(tip)));
+        let tip = Reached::tips(home, &[(upstream, rev.unwrap_or(upstream.followed()))], progress).pop();
+        tip.context("the upstream was not fetched")??.last_touched()
+    }
+
+    /// Each upstream at a revision. Every other repository is asked once.
+    pub fn tips(home: &'a Repo, wanted: &[(&Upstream, &str)], progress: &dyn Progress) -> Vec<Result<Self, Problem>> {
+        let mut found = FxHashMap::default();
+        for url in wanted.iter().map(|(it, _)| &it.repo).unique() {
+            let revs = wanted.iter().filter(|(it, _)| it.repo == *url).map(|(_, rev)| *rev).unique().collect_vec();
+            let Some(there) = url else {
+                found.extend(
+                    revs.into_iter()
+                        .map(|rev| ((url, rev), home.commit(rev).map(|it| (None, it)).map_err(Problem::of))),
+                );
+                continue;
+            };
+            let fetched =
+                home.fetch(there, &revs, progress).map(|(copy, all)| (Arc::new(copy), all)).map_err(Problem::of);
+            let hint = format!(
+                "`git ls-remote {there}` lists its branches and tags; name one with --ref, or in an upgrade with --to"
+            );
+            for (at, rev) in revs.into_iter().enumerate() {
+                let missing = || Problem::of(problem(format!("{there} has no branch, tag or commit `{rev}`"), &hint));
+                found.insert(
+                    (url, rev),
+                    fetched.clone().and_then(|(copy, all)| Ok((Some(copy), all[at].ok_or_else(missing)?))),
+                );
+            }
+        }
+        let reach = |(it, rev): &(&Upstream, &str)| {
+            found[&(&it.repo, *rev)].clone().map(|(copy, commit)| Reached::new(home, copy, it, commit))
         };
-        let (copy, commit) = home.fetch(url, rev, progress)?;
-        let hint = format!(
-            "`git ls-remote {url}` lists its branches and tags; name one with --ref, or in an upgrade with --to"
-        );
-        let commit = commit.ok_or_else(|| problem(format!("{url} has no branch, tag or commit `{rev}`"), hint))?;
-        Ok(Reached::new(home, Some(copy), upstream, commit))
+        wanted.iter().map(reach).collect()
+    }
+
+    /// HEAD moves with every commit, and those that change only the variant say nothing of an upstream beside it.
+    pub fn last_touched(self) -> Result<Self> {
+        let own =
+            self.copy.is_none().then(|| self.home.commits_touching(self.commit, &[], self.upstream.dir(), Some(1)));
+        let commit = own.transpose()?.and_then(|mut it| it.pop()).unwrap_or(self.commit);
+        Ok(self.at(commit))
     }
 
     /// At `rev` as it is known here, without the network.
     pub fn offline(home: &'a Repo, upstream: &Upstream, rev: &str) -> Option<Self> {
         let copy = match &upstream.repo {
-            Some(url) => Some(home.fetched(url)?),
+            Some(url) => Some(Arc::new(home.fetched(url)?)),
             None => None,
         };
         let rev = if copy.is_some() && rev == "HEAD" { Repo::FETCHED_HEAD } else { rev };
-        let commit = copy.as_ref().unwrap_or(home).try_commit(rev).ok()??;
+        let commit = copy.as_deref().unwrap_or(home).try_commit(rev).ok()??;
         Some(Reached::new(home, copy, upstream, commit))
     }
 
-    fn new(home: &'a Repo, copy: Option<Repo>, upstream: &Upstream, commit: Oid) -> Self {
-        Reached { home, copy, upstream: Upstream { commit: commit.to_string(), ..upstream.clone() }, commit }
+    fn new(home: &'a Repo, copy: Option<Arc<Repo>>, upstream: &Upstream, commit: Oid) -> Self {
+        Reached {
+            home,
+            copy,
+            upstream: Upstream { commit: commit.to_string(), along: false, ..upstream.clone() },
+            commit,
+        }
     }
 
     pub fn at(self, commit: Oid) -> Self {
@@ -94,11 +130,14 @@ impl<'a> Reached<'a> {
     }
 
     pub fn repo(&self) -> &Repo {
-        self.copy.as_ref().unwrap_or(self.home)
+        self.copy.as_deref().unwrap_or(self.home)
     }
 
     /// Its place and its commit, for people.
     pub fn describe(&self) -> String {
+        if self.upstream.along {
+            return format!("{} as it is upgraded here", self.upstream.place());
+        }
         let rev = self.upstream.rev.as_ref().filter(|rev| !self.upstream.commit.starts_with(*rev));
         format!(
             "{} at {}{}",
@@ -125,16 +164,16 @@ impl<'a> Reached<'a> {
         Err(problem(format!("there is no directory {}", self.describe()), hint))
     }
 
-    /// The base that follows `old`. New resources take the ids that blame gives them upstream.
-    pub fn base(&self, old: &Base, snapshot: Snapshot, progress: &dyn Progress) -> Result<Base> {
+    /// The ids that blame gives its resources, which they keep in every variant.
+    pub fn lineages(&self, progress: &dyn Progress) -> FxHashMap<Label, Lineage> {
         let dir = self.upstream.dir();
-        let lineages = || -> Result<FxHashMap<Label, Lineage>> {
-            // Ids are a convenience, and a damaged upstream unit must not keep its content from us.
-            let found =
-                blame(self.repo(), &Query { folds: true, ..Query::of(View::Commit(self.commit), dir) }, progress)
-                    .unwrap_or_default();
-            Ok(found.resources.into_iter().filter_map(|it| Some((it.label.below(dir)?, it.lineage))).collect())
-        };
-        old.succeeded_by(snapshot, lineages)
+        // Ids are a convenience, and a damaged upstream unit must not keep its content from us.
+        let query = Query { folds: true, ..Query::of(View::Commit(self.commit), dir) };
+        let found = blame(self.repo(), &query, progress).unwrap_or_default();
+        found.resources.into_iter().filter_map(|it| Some((it.label.below(dir)?, it.lineage))).collect()
+    }
+
+    pub fn first_base(&self, snapshot: Snapshot, progress: &dyn Progress) -> Result<Base> {
+        Base::default().succeeded_by(snapshot, || Ok(self.lineages(progress)))
     }
 }

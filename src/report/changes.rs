@@ -9,7 +9,7 @@ use super::{Screen, Showing};
 use crate::blame::ChangeKind;
 use crate::merge::{Change, Reason, Subject};
 use crate::resource::{Label, brief};
-use crate::tree::{Side, Value};
+use crate::tree::{Side, Sides, Value};
 
 pub const OVERRIDDEN: &str = "Locally overridden (preserved during merges)";
 pub const ELIGIBLE: &str = "Eligible for upstream merges";
@@ -31,15 +31,7 @@ impl Listing {
 
     /// `dir` is where the change's files are named from.
     pub fn add_change(&mut self, dir: &str, change: &Change, sign: char, note: String) {
-        let path = match (change.trail.path().to_string(), change.subject) {
-            (_, Subject::File) => "(the file)".to_owned(),
-            (_, Subject::Lines) => "(lines)".to_owned(),
-            (path, Subject::Comment) => format!("{path} (comment)").trim_start().to_owned(),
-            (path, Subject::Order) => format!("{path} (order)").trim_start().to_owned(),
-            (path, Subject::Value) if path.is_empty() => "(the resource)".to_owned(),
-            (path, Subject::Value) => path,
-        };
-        self.add(&change.label().within(dir), sign, path, note);
+        self.add(&change.label().within(dir), sign, place(change), note);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -96,11 +88,71 @@ pub fn value(showing: Showing, change: &Change, side: Side) -> Option<Value> {
     if showing.secrets { change.values[side].clone() } else { change.masked(side) }
 }
 
+/// The path of a change, and what it is to if that is no value.
+pub fn place(change: &Change) -> String {
+    match (change.trail.path().to_string(), change.subject) {
+        (_, Subject::File) => "(the file)".to_owned(),
+        (_, Subject::Lines) => "(lines)".to_owned(),
+        (path, Subject::Comment) => format!("{path} (comment)").trim_start().to_owned(),
+        (path, Subject::Order) => format!("{path} (order)").trim_start().to_owned(),
+        (path, Subject::Value) if path.is_empty() => "(the resource)".to_owned(),
+        (path, Subject::Value) => path,
+    }
+}
+
+/// Each side on one line. Texts of several lines start at the first line in which ours and theirs differ.
+pub fn excerpts(showing: Showing, change: &Change) -> Sides<Option<String>> {
+    let values = Sides::from_fn(|side| value(showing, change, side));
+    let lines = |side: Side| values[side].iter().flat_map(|value| value.text().unwrap_or("").lines());
+    let same = lines(Side::Ours).zip(lines(Side::Theirs)).take_while(|(a, b)| a == b).count();
+    let skipped = if values.ours == values.theirs || lines(Side::Ours).chain(lines(Side::Theirs)).count() <= 2 {
+        0
+    } else {
+        same
+    };
+    let is_small = |value: &Value| !value.is_field() && value.fields() <= 4 && change.trail.depth() > 0;
+    Sides::from_fn(|side| {
+        Some(match values[side].as_ref()? {
+            _ if change.subject == Subject::File => "(a file)".into(),
+            _ if skipped > 0 => {
+                format!("line {}: {}", skipped + 1, lines(side).nth(skipped).map_or("(the end)", str::trim))
+            }
+            value if is_small(value) => crate::format::yaml::inline(value),
+            value => brief(value),
+        })
+    })
+}
+
 pub fn spell(showing: Showing, change: &Change, side: Side) -> String {
-    match value(showing, change, side) {
-        None => "(absent)".into(),
-        Some(_) if change.subject == Subject::File => "(a file)".into(),
-        Some(value) => brief(&value),
+    excerpts(showing, change)[side].clone().unwrap_or_else(|| "(absent)".into())
+}
+
+/// What taking the change does, after its sign.
+pub fn step(showing: Showing, change: &Change) -> String {
+    let shown = excerpts(showing, change);
+    match (shown.ours, shown.theirs) {
+        _ if change.subject == Subject::File => String::new(),
+        (Some(old), Some(new)) => format!("{old} → {new}"),
+        (Some(old), None) => format!("was {old}"),
+        (None, new) => new.unwrap_or_default(),
+    }
+}
+
+#[derive(Serialize)]
+pub struct Made {
+    #[serde(flatten)]
+    site: Site,
+    kind: ChangeKind,
+    old: Option<Value>,
+    new: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    protected: Option<bool>,
+}
+
+impl Made {
+    pub fn of(showing: Showing, dir: &str, change: &Change, protected: Option<bool>) -> Made {
+        let [old, new] = [Side::Ours, Side::Theirs].map(|side| value(showing, change, side));
+        Made { site: Site::of(dir, change), kind: kind(change), old, new, protected }
     }
 }
 

@@ -28,6 +28,20 @@ pub fn checked_json(screen: &mut Screen, checked: &Checked) -> io::Result<()> {
     screen.json(&json!({"version": JSON_VERSION, "files": checked.files, "findings": checked.findings}))
 }
 
+/// Workflow commands, which GitHub shows beside the lines of a pull request.
+pub fn checked_github(screen: &mut Screen, checked: &Checked) -> io::Result<()> {
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    for Finding { file, line, column, rule, message, hint } in &checked.findings {
+        let file = data(file).replace(':', "%3A").replace(',', "%2C");
+        let text = data(&[message].into_iter().chain(hint).join("\nhint: "));
+        screen.line(
+            &format!("::error file={file},line={line},col={column},title=git unit check ({rule})::{text}"),
+            PLAIN,
+        )?;
+    }
+    Ok(())
+}
+
 pub fn checkups(screen: &mut Screen, checkups: &[Checkup]) -> io::Result<()> {
     for Checkup { what, is_ready } in checkups {
         let (word, style) = if *is_ready { ("ok", GOOD) } else { ("missing", BAD) };

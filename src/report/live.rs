@@ -107,6 +107,9 @@ impl Observer for Narrator {
             Event::Waiting(awaited) => self.waiting(awaited),
             Event::TimedOut(id, why) => self.say([format!("{} reconcile timeout: {why}", name(id))]),
             Event::Stalled(id, why) => self.say([format!("{} reconcile failed: {why}", name(id))]),
+            Event::NoInventory(namespace, name) => messages::warning(&format!(
+                "the cluster has no inventory {namespace}/{name}, so there is nothing to delete"
+            )),
             Event::Aborted(error) => {
                 messages::error(error);
                 messages::hint("the inventory covers all that was created; run this again to finish");

@@ -23,7 +23,15 @@ pub fn warning(text: &str) {
 }
 
 pub fn hint(text: &str) {
-    say("hint", text);
+    if !text.is_empty() {
+        say("hint", text);
+    }
+}
+
+/// The error of one unit among many.
+pub fn failure(unit: &str, problem: &Problem) {
+    say("error", &format!("{unit}: {problem}"));
+    hint(&problem.hint);
 }
 
 pub fn blame_warnings(repo: &Repo, warnings: &[Warning]) {

@@ -1,4 +1,4 @@
-//! Outcomes as tables and JSON: the only code that prints.
+//! Outcomes as tables, JSON, Markdown and HTML: the only code that prints.
 //!
 //! Text from files and commits reaches a terminal only through [`Screen`], which escapes control characters.
 
@@ -6,14 +6,18 @@ mod blame_json;
 mod blame_table;
 mod changes;
 mod checks;
+mod diff;
 mod flags;
+mod fleet;
 mod history;
 mod jq;
 mod layers;
 mod live;
+mod markdown;
 mod messages;
 mod meter;
 mod outcome;
+mod page;
 mod path_column;
 mod rows;
 mod screen;
@@ -21,15 +25,19 @@ mod status;
 
 pub use blame_json::blame_json;
 pub use blame_table::blame_table;
-pub use checks::{checked, checked_json, checkups};
+pub use checks::{checked, checked_github, checked_json, checkups};
+pub use diff::{diff, diff_json, diff_markdown};
 pub use flags::blame_flags;
+pub use fleet::{fleet, fleet_json};
 pub use history::blame_log;
 pub use jq::jq;
 pub use layers::{layers_json, layers_table};
 pub use live::{Narrator, live_state, live_status, live_status_json};
+pub use markdown::outcome_markdown;
 pub use messages::{blame_warnings, error, warning};
 pub use meter::Meter;
-pub use outcome::{outcome, outcome_json};
+pub use outcome::{outcome, outcome_json, outcome_messages};
+pub use page::{page, save_page};
 pub use rows::Showing;
 pub use screen::{Screen, bytes, lines};
 pub use status::{status, status_json};

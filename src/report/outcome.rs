@@ -4,14 +4,15 @@ use std::io;
 
 use itertools::Itertools;
 use serde::Serialize;
+use serde_json::json;
 
-use super::changes::{ELIGIBLE, Listing, OVERRIDDEN, Site, kind, sign, spell, value, why};
-use super::screen::{BOLD, DIM, PLAIN};
+use super::changes::{ELIGIBLE, Listing, Made, OVERRIDDEN, Site, kind, sign, spell, step, value, why};
+use super::screen::{BAD, BOLD, Cell, DIM, PLAIN, width};
 use super::{JSON_VERSION, Screen, Showing, count, messages};
-use crate::blame::ChangeKind;
+
 use crate::git::shown;
-use crate::merge::{Change, Reason, Subject};
-use crate::ops::{Applied, FlagChange, Outcome};
+use crate::merge::{Change, Reason};
+use crate::ops::{Applied, FlagChange, Outcome, UnitOutcome};
 use crate::tree::{Side, Value};
 use crate::unit::Upstream;
 
@@ -19,6 +20,7 @@ use crate::unit::Upstream;
 pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag: bool) -> io::Result<()> {
     let (dir, effects) = (&outcome.dir, &outcome.effects);
     headline(screen, outcome)?;
+    units(screen, &effects.units, showing)?;
     let mut lists: [Listing; 3] = Default::default();
     let [withheld, protected, eligible] = &mut lists;
     for (change, reason) in &effects.withheld {
@@ -36,21 +38,11 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag
             format!("ours {ours}; {}upstream {step} ({})", if by_flag { "withheld " } else { "" }, why(*reason)),
         );
     }
-    for made in effects.made.iter().filter(|_| by_flag || outcome.applied == Applied::DryRun) {
-        let change = &made.change;
-        let [ours, theirs] = [Side::Ours, Side::Theirs].map(|side| spell(showing, change, side));
-        let note = match kind(change) {
-            _ if change.subject == Subject::File => String::new(),
-            ChangeKind::Added => theirs,
-            ChangeKind::Updated => format!("{ours} → {theirs}"),
-            ChangeKind::Deleted => format!("was {ours}"),
-        };
-        if by_flag && made.protected { &mut *protected } else { &mut *eligible }.add_change(
-            dir,
-            change,
-            sign(kind(change)),
-            note,
-        );
+    for made in
+        effects.made.iter().filter(|_| by_flag || outcome.applied == Applied::DryRun && effects.units.is_empty())
+    {
+        let list = if by_flag && made.protected { &mut *protected } else { &mut *eligible };
+        list.add_change(dir, &made.change, sign(kind(&made.change)), step(showing, &made.change));
     }
     let headings = ["Withheld", OVERRIDDEN, if by_flag { ELIGIBLE } else { "Changes" }];
     for (list, heading) in
@@ -60,14 +52,36 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag
         list.print(screen, showing, heading)?;
     }
     if !effects.withheld.is_empty() && effects.is_recorded && outcome.applied != Applied::DryRun {
-        let dir = showing.repo.typed(dir);
+        let dir = if effects.units.is_empty() { showing.repo.typed(dir) } else { "DIR".to_owned() };
         screen.blank()?;
         screen.line(
             &format!("Settle each with `git unit take {dir} ADDRESS` or `git unit dismiss {dir} ADDRESS`."),
             DIM,
         )?;
     }
-    effects.warnings.iter().for_each(|text| messages::warning(text));
+    Ok(())
+}
+
+/// What goes to standard error, whatever the format.
+pub fn outcome_messages(outcome: &Outcome, showing: Showing) {
+    outcome.effects.warnings.iter().for_each(|text| messages::warning(text));
+    for unit in &outcome.effects.units {
+        unit.failure.iter().for_each(|problem| messages::failure(&showing.repo.typed(&unit.dir), problem));
+    }
+}
+
+fn units(screen: &mut Screen, units: &[UnitOutcome], showing: Showing) -> io::Result<()> {
+    let column = units.iter().map(|it| width(&showing.repo.typed(&it.dir)) + 4).max();
+    for unit in units {
+        let withheld = (unit.withheld > 0).then(|| format!("{} withheld", unit.withheld));
+        let tally = (unit.made > 0).then(|| count(unit.made, "change")).into_iter().chain(withheld).join(", ");
+        let status = Cell(unit.status(), if unit.failure.is_some() { BAD } else { PLAIN }, Some(11));
+        screen.row(&[
+            Cell(&format!("  {}", showing.repo.typed(&unit.dir)), PLAIN, column),
+            status,
+            Cell(&tally, PLAIN, None),
+        ])?;
+    }
     Ok(())
 }
 
@@ -80,6 +94,9 @@ fn headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
     let tally = [
         (!effects.made.is_empty()).then(|| count(effects.made.len(), "change")),
         (!effects.withheld.is_empty()).then(|| format!("{} withheld", effects.withheld.len())),
+        Some(effects.units.iter().filter(|it| it.failure.is_some()).count())
+            .filter(|&it| it > 0)
+            .map(|it| count(it, "unit") + " failed"),
         (!effects.dismissed.is_empty()).then(|| format!("{} dismissed", effects.dismissed.len())),
         effects.likeness.map(|likeness| format!("{}% of the fields are the same", (likeness * 100.0).floor())),
     ];
@@ -108,16 +125,8 @@ struct Report<'a> {
     dismissed: Vec<Site>,
     flags: &'a [FlagChange],
     warnings: &'a [String],
-}
-
-#[derive(Serialize)]
-struct Made {
-    #[serde(flatten)]
-    site: Site,
-    kind: ChangeKind,
-    old: Option<Value>,
-    new: Option<Value>,
-    protected: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    units: Vec<serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -148,11 +157,12 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, showing: Showing) ->
         Applied::Staged => ("staged", None),
         Applied::Committed(commit) => ("committed", Some(commit.to_string())),
     };
-    let changes = effects.made.iter().map(|made| {
-        let [old, new] = [Side::Ours, Side::Theirs].map(|side| value(showing, &made.change, side));
-        Made { site: Site::of(dir, &made.change), kind: kind(&made.change), old, new, protected: made.protected }
-    });
-    effects.warnings.iter().for_each(|text| messages::warning(text));
+    let changes = effects.made.iter().map(|made| Made::of(showing, dir, &made.change, Some(made.protected)));
+    let unit = |it: &UnitOutcome| {
+        let error = it.failure.as_ref().map(|problem| &problem.cause);
+        let (unit, status) = (shown(&it.dir), it.status());
+        json!({"unit": unit, "status": status, "upstream": it.upstream, "changes": it.made, "withheld": it.withheld, "error": error})
+    };
     screen.json(&Report {
         version: JSON_VERSION,
         unit: shown(dir),
@@ -167,5 +177,6 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, showing: Showing) ->
         dismissed: effects.dismissed.iter().map(|change| Site::of(dir, change)).collect(),
         flags: &effects.flags,
         warnings: &effects.warnings,
+        units: effects.units.iter().map(unit).collect(),
     })
 }

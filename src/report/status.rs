@@ -13,13 +13,22 @@ use super::screen::{BAD, BOLD, GOOD, PLAIN};
 use super::{JSON_VERSION, Screen, Showing, count, messages};
 use crate::blame::BlamedResource;
 use crate::git::{CommitInfo, shown};
-use crate::ops::{Status, Waiting};
+use crate::ops::{Lag, Status, Waiting};
 use crate::tree::{Side, Value};
 use crate::unit::{Pin, Upstream};
 
 pub fn pin_terms(pin: &Pin) -> String {
     let until = pin.until.map_or(String::new(), |date| format!(" until {date}"));
     format!("pinned{until}{}", pin.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}")))
+}
+
+pub fn behind(lag: &Lag) -> String {
+    let state = match lag.commits {
+        _ if !lag.differs => "up to date".to_owned(),
+        Some(commits @ 1..) => format!("{} behind", count(commits, "commit")),
+        _ => "behind".to_owned(),
+    };
+    state + if lag.is_stale { ", as last fetched" } else { "" }
 }
 
 /// Without a base every field is a hand edit, and none overrides anything.
@@ -50,16 +59,10 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
     };
     screen.line(&format!("{dir}: {origin}"), BOLD)?;
     if let Some(lag) = &status.lag {
-        let when = if lag.is_stale { ", as last fetched" } else { "" };
-        let behind = lag
-            .commits
-            .filter(|&commits| commits > 0)
-            .map_or("Behind".to_owned(), |commits| format!("{} behind", count(commits, "commit")));
+        let state = behind(lag).replacen("up to", "Up to", 1);
         match lag.differs {
-            true => {
-                screen.line(&format!("{behind}{when}; `git unit upgrade {dir}` takes {}.", lag.tip.short()), BAD)?
-            }
-            false => screen.line(&format!("Up to date{when}."), GOOD)?,
+            true => screen.line(&format!("It is {state}; `git unit upgrade {dir}` takes {}.", lag.tip.short()), BAD)?,
+            false => screen.line(&format!("{state}."), GOOD)?,
         }
     } else if status.upstream.is_some() {
         screen.line("How far behind it is cannot be told without fetching.", PLAIN)?;
@@ -151,10 +154,16 @@ struct Listed<'a> {
 }
 
 #[derive(Serialize)]
-struct Pinned<'a> {
+pub struct Pinned<'a> {
     #[serde(flatten)]
     pin: &'a Pin,
     expired: bool,
+}
+
+impl Pinned<'_> {
+    pub fn of(pin: &Pin) -> Pinned<'_> {
+        Pinned { pin, expired: pin.is_expired() }
+    }
 }
 
 pub fn status_json(screen: &mut Screen, status: &Status, showing: Showing) -> io::Result<()> {
@@ -182,7 +191,7 @@ pub fn status_json(screen: &mut Screen, status: &Status, showing: Showing) -> io
         overrides: overrides.collect_vec(),
         withheld: withheld.collect(),
         stale_links: status.stale.iter().map(|change| Site::of(&status.dir, change)).collect(),
-        pins: status.pins.iter().map(|pin| Pinned { pin, expired: pin.is_expired() }).collect(),
+        pins: status.pins.iter().map(Pinned::of).collect(),
         warnings: &status.warnings,
     })
 }

@@ -37,6 +37,10 @@ pub fn substitutions(object: &Value) -> Result<Vec<Substitution>> {
 
 pub fn depends_on(object: &Value) -> Result<Vec<ObjectId>> {
     let entry = |entry: &str| match entry.split('/').collect_vec()[..] {
+        // Groups without a dot are Kubernetes' own, whose kinds we know.
+        [group, kind, name] if !group.contains('.') && !super::is_cluster_scoped(kind) => {
+            bail!("bad {DEPENDS_ON}: `{entry}` needs a namespace, as in {group}/namespaces/NS/{kind}/{name}")
+        }
         [group, kind, name] => Ok(ObjectId::new([group, kind, "", name])),
         [group, "namespaces", namespace, kind, name] => Ok(ObjectId::new([group, kind, namespace, name])),
         _ => bail!("bad {DEPENDS_ON}: `{entry}` is neither GROUP/KIND/NAME nor GROUP/namespaces/NS/KIND/NAME"),

@@ -43,9 +43,10 @@ impl Index<'_> {
 
     fn require(&self, id: &ObjectId, at: usize, inherits: bool) -> Result<usize> {
         let found = self.find(id, &self.objects[at], inherits).ok_or_else(|| {
+            let group = if id.group.is_empty() { String::new() } else { format!(" in the group \"{}\"", id.group) };
             let near = self.objects.iter().map(|it| &it.id).find(|it| it.kind == id.kind && it.name == id.name);
             let near = near.map_or(String::new(), |it| format!("; it has {it}, in the group \"{}\"", it.group));
-            anyhow!("it depends on {id}, which is not in the package{near}")
+            anyhow!("it depends on {id}{group}, which is not in the package{near}")
         })?;
         ensure!(found != at, "it depends on itself");
         Ok(found)

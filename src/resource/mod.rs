@@ -10,6 +10,7 @@ mod matching;
 mod object;
 mod schema;
 mod select;
+mod shelf;
 mod similarity;
 mod snapshot;
 mod substitution;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Catalog, Pairing, Resource, match_resources, resources_of};
+use super::{Catalog, Pairing, Resource, match_resources, resources_of, shelf};
 use crate::format::{self, Format, Formats, Node, Source, Unreadable, embedded};
 use crate::git::{Blob, join};
 use crate::tree::Value;
@@ -97,16 +97,13 @@ impl Snapshot {
         Snapshot::parse_with(files, |path, blob| {
             let mut versions = known.iter().filter_map(|known| known.files.get(path));
             let format = versions.clone().next().map_or_else(|| format::of(path), |file| file.format);
-            versions
-                .find(|file| file.blob == blob)
-                .cloned()
-                .unwrap_or_else(|| File::parse_as(format, path, blob).into())
+            versions.find(|file| file.blob == blob).cloned().unwrap_or_else(|| shelf::parse(format, path, blob))
         })
     }
 
     /// The files are named from `dir`.
     pub fn read(files: Files, formats: Formats, dir: &str) -> Snapshot {
-        Snapshot::parse_with(files, |path, blob| File::parse_as(formats.of(&join(dir, path)), path, blob).into())
+        Snapshot::parse_with(files, |path, blob| shelf::parse(formats.of(&join(dir, path)), path, blob))
     }
 
     pub fn parse_with(files: Files, parse: impl Fn(&str, Blob) -> Arc<File> + Sync) -> Snapshot {

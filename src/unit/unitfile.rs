@@ -47,6 +47,9 @@ pub struct Upstream {
     #[serde(default, rename = "ref", skip_serializing_if = "is_default")]
     pub rev: Option<String>,
     pub commit: String,
+    /// One commit upgraded both it and the unit, and cannot name itself. So `commit` is its last change before that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub along: bool,
 }
 
 /// A directory as people write it from the root, in the form that paths have here.
@@ -61,6 +64,11 @@ impl Upstream {
 
     pub fn commit(&self) -> Option<Oid> {
         Oid::from_hex(&self.commit)
+    }
+
+    /// The ref that it follows.
+    pub fn followed(&self) -> &str {
+        self.rev.as_deref().unwrap_or("HEAD")
     }
 
     /// Its place, for people.

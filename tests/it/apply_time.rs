@@ -93,11 +93,16 @@ fn a_server_that_is_out_of_reach_is_named() {
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let config = "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\nclusters: [{name: a, cluster: {server: 'http://PORT'}}]";
     repo.write("config", config.replace("PORT", &port.to_string()));
-    for (args, words) in
-        [("--kubeconfig config", "cannot reach http://127.0.0.1"), ("", "the kubeconfig cannot be used")]
-    {
+    let plugin = "{apiVersion: client.authentication.k8s.io/v1, command: sh, args: [-c, 'echo t$((1+1))ken; exit 1']}";
+    let with_plugin = repo.read("config").replace("{cluster: a}", "{cluster: a, user: a}");
+    repo.write("failing", format!("{with_plugin}\nusers: [{{name: a, user: {{exec: {plugin}}}}}]"));
+    for (args, words) in [
+        ("--kubeconfig failing", "the credential plugin failed"),
+        ("--kubeconfig config", "cannot reach http://127.0.0.1"),
+        ("", "the kubeconfig cannot be used"),
+    ] {
         let ran = repo.attempt(&format!("git unit live init --force app; git unit live apply app {args}"));
-        assert_eq!(ran.code, 1);
+        assert!(ran.code == 1 && !ran.err.contains("t2ken"), "{}", ran.err);
         assert_has(&ran.err, &[words]);
     }
 }

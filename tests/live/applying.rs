@@ -90,6 +90,10 @@ fn a_client_side_apply_is_adopted_and_what_is_left_out_goes() {
     site.ends("apply app --inventory-policy adopt", 0, &["configmap/c configured"]);
     assert_eq!([site.get("cm/c", "data"), site.get("secret/s", "data")], [r#"{"v":"2"}"#, r#"{"a":"MQ=="}"#]);
     site.ends("apply app", 0, &["0 created, 2 unchanged"]);
+    site.write("old.json", object("Secret", "t", json!({"stringData": {"a": "1", "b": "1"}})).to_string());
+    site.put("app", &[object("Secret", "t", json!({"stringData": {"a": "1"}}))]);
+    site.run("kubectl apply --server-side -f old.json; git unit live apply app --inventory-policy adopt");
+    assert_eq!(site.get("secret/t", "data"), r#"{"a":"MQ=="}"#);
 }
 
 #[test]
@@ -131,7 +135,9 @@ fn a_secrets_value_is_never_printed_even_at_second_hand() {
     let applied = site.ends("apply app", 3, &["configmap/labelled apply failed", "metadata.labels"]);
     assert_eq!(site.get("cm/middle", "data.v"), "aHVudGVyMg==");
     site.run(r#"kubectl patch secret/s -p '{"data":{"p":"c3dvcmRmaXNo"}}'"#);
+    site.replace("app/objects.yaml", "apply-time-mutation", "gone");
     let all = applied
+        + &site.ends("status app", 0, &[])
         + &site.ends("status app", 0, &["data.p", "data.v", "(hidden)"])
         + &site.ends("status app -o json", 0, &[]);
     assert!(!all.contains("aHVudGVyMg") && !all.contains("c3dvcmRmaXNo"), "{all}");

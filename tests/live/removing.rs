@@ -51,8 +51,12 @@ fn what_another_inventory_owns_is_neither_taken_nor_deleted() {
 #[ignore = "needs a cluster; see .ci/with-cluster"]
 fn a_namespace_stays_for_an_object_that_asks_to() {
     let site = Site::bare("shelter");
-    site.apply(&[site.home(), noted(map("kept", "x"), KEEP, "keep")]);
-    site.ends("destroy app", 0, &["stays in it"]);
+    site.apply(&[site.home(), noted(map("kept", "x"), KEEP, "keep"), map("slow", "x")]);
+    site.run(r#"kubectl patch cm/slow -p '{"metadata":{"finalizers":["example.com/hold"]}}'"#);
+    site.ends("destroy app --prune-timeout 1ms", 3, &["stays in it"]);
+    site.run(r#"kubectl patch cm/slow --type merge -p '{"metadata":{"finalizers":null}}'"#);
+    site.ends("destroy app", 0, &[]);
+    site.ends("destroy app", 0, &["nothing to delete"]);
     assert_eq!(site.run("kubectl get resourcegroups.kpt.dev,cm -o name"), "configmap/kept\n");
     assert_eq!(site.get(&format!("ns/{}", site.namespace), "status.phase"), "Active");
 }

@@ -55,3 +55,32 @@ fn polling_ends_at_its_goal_or_its_timeout() {
     site.run("kubectl delete pod/p");
     assert_has(&finish(polling), &["/p is NotFound"]);
 }
+
+#[test]
+#[ignore = "needs a cluster; see .ci/with-cluster"]
+fn what_the_server_fills_in_or_respells_is_no_drift() {
+    let site = Site::new("calm");
+    let mut tolerant = pod("p");
+    tolerant["spec"]["tolerations"] = json!([{"key": "a", "operator": "Exists"}]);
+    tolerant["spec"]["dnsPolicy"] = "".into();
+    let claim = json!({"metadata": {"name": "d"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1024Mi"}}}});
+    let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": pod("p")["spec"]});
+    let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "template": template, "volumeClaimTemplates": [claim]});
+    site.put(
+        "app",
+        &[
+            tolerant,
+            object("StatefulSet", "s", json!({"apiVersion": "apps/v1", "spec": spec})),
+            object("LimitRange", "l", json!({"spec": {"limits": [{"type": "Container", "default": {"cpu": 0.5}}]}})),
+            object(
+                "Service",
+                "s",
+                json!({"spec": {"type": "NodePort", "clusterIP": "", "ports": [{"port": 80, "nodePort": 0}]}}),
+            ),
+            object("Secret", "s", json!({"data": {"a": "YWJj\nZGVm\n"}})),
+        ],
+    );
+    site.ends("apply app --reconcile-timeout 1ms", 3, &["5 created"]);
+    let said = site.ends("status app", 0, &[]);
+    assert!(!said.contains("Drifted"), "{said}");
+}

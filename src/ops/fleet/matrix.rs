@@ -1,0 +1,173 @@
+//! The fields that differ across an upstream and its variants, or across directories that the user names.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Fleet;
+use crate::git::{Repo, View, join};
+use crate::merge::{Change, Reason, Subject};
+use crate::ops::backlog::batches;
+use crate::resource::{Label, Trail};
+use crate::tree::{PathId, Value};
+use crate::unit::{Pin, Standing, Unit};
+
+pub struct Matrix {
+    /// A directory, or a description of what an upstream elsewhere had.
+    pub columns: Vec<String>,
+    /// A resource and a place in it, with a cell for each column. A place with a withheld change may be a subtree.
+    pub rows: Vec<(Label, Trail, Vec<Cell>)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Cell {
+    /// None where the column lacks the field.
+    pub value: Option<Value>,
+    /// The file, from the root, and the line.
+    pub place: Option<(Arc<str>, usize)>,
+    pub mark: Option<Box<Mark>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Mark {
+    pub is_override: bool,
+    pub pin: Option<Arc<Pin>>,
+    pub withheld: Option<(Change, Reason)>,
+}
+
+/// One directory gives a matrix for each family of units in it. Several are compared with each other.
+pub fn matrices(repo: &Repo, view: &View, dirs: &[String], warnings: &mut Vec<String>) -> Result<Vec<Matrix>> {
+    let mut add = |builder: &mut Builder, unit: Result<Unit>| {
+        warnings.extend(unit.and_then(|unit| builder.add(repo, &unit, None)).err().map(|it| it.to_string()))
+    };
+    let [scope] = dirs else {
+        let mut builder = Builder::default();
+        dirs.iter().for_each(|dir| add(&mut builder, Unit::load(repo, view, dir)));
+        return Ok(vec![builder.finish()]);
+    };
+    let fleet = Fleet::read(repo, view, scope)?;
+    let mut families = IndexMap::<_, Vec<usize>>::new();
+    let mut family = None;
+    for (at, depth) in fleet.forest() {
+        let member = &fleet.members[at];
+        let upstream = member.upstream.as_ref().map(|it| (it.repo.clone(), it.dir()));
+        family = family.filter(|_| depth > 0).or(Some(upstream.unwrap_or((None, &member.dir))));
+        families.entry(family.clone()).or_default().push(at);
+    }
+    let mut all = Vec::new();
+    for members in families.values() {
+        let (mut builder, first) = (Builder::default(), &fleet.members[members[0]]);
+        match &first.upstream {
+            Some(upstream) if upstream.repo.is_none() && upstream.rev.is_none() => {
+                add(&mut builder, Unit::load(repo, view, upstream.dir()))
+            }
+            _ if let Some(base) = fleet.unit(repo, view, &first.dir).ok().and_then(|it| it.base) => {
+                let name = first.upstream.as_ref().map_or("input".to_owned(), |it| it.place());
+                let mut unit = Unit::empty(&first.dir);
+                (unit.content, unit.base) = (base.snapshot.clone(), Some(base));
+                builder.add(repo, &unit, Some(format!("{name}, as last taken")))?;
+            }
+            _ => {}
+        }
+        members.iter().for_each(|&at| add(&mut builder, fleet.unit(repo, view, &fleet.members[at].dir)));
+        all.push(builder.finish());
+    }
+    Ok(all.into_iter().filter(|matrix| matrix.columns.len() > 1 || !matrix.rows.is_empty()).collect())
+}
+
+/// The ways in which one resource is known again in another column, the surest first.
+#[derive(PartialEq, Eq, Hash)]
+enum Known {
+    Id(String),
+    Label(Label),
+    /// Environments often differ in their namespace, and in their files' names.
+    Name(Arc<str>, Arc<str>),
+}
+
+#[derive(Default)]
+struct Builder {
+    columns: Vec<String>,
+    known: FxHashMap<Known, usize>,
+    resources: Vec<Rows>,
+}
+
+struct Rows {
+    label: Label,
+    /// The last column that has it.
+    column: usize,
+    places: IndexMap<PathId, (Trail, Vec<Cell>)>,
+}
+
+impl Builder {
+    fn rows(&mut self, ways: Vec<Known>, label: &Label) -> usize {
+        let column = self.columns.len();
+        let found =
+            ways.iter().filter_map(|way| self.known.get(way)).copied().find(|&at| self.resources[at].column != column);
+        let at = found.unwrap_or(self.resources.len());
+        self.resources.extend(found.is_none().then(|| Rows { label: label.clone(), column, places: IndexMap::new() }));
+        self.resources[at].column = column;
+        ways.into_iter().for_each(|way| _ = self.known.entry(way).or_insert(at));
+        at
+    }
+
+    fn cell(&mut self, resource: usize, trail: &Trail) -> &mut Cell {
+        let column = self.columns.len();
+        let (_, cells) =
+            self.resources[resource].places.entry(trail.id()).or_insert_with(|| (trail.clone(), Vec::new()));
+        cells.resize_with(cells.len().max(column + 1), Cell::default);
+        &mut cells[column]
+    }
+
+    /// With a `name`, the unit's files are not in the work tree.
+    fn add(&mut self, repo: &Repo, unit: &Unit, name: Option<String>) -> Result<()> {
+        let (standing, batches): (Standing, _) = (unit.standing(), batches(repo, unit)?);
+        let mut positions = FxHashMap::default();
+        for held in &standing.resources {
+            let labels = held.labels();
+            let names =
+                labels.iter().filter_map(|it| it.name.as_ref()).map(|it| Known::Name(it.kind.clone(), it.name.clone()));
+            let ways = [Known::Id(held.lineage.id.clone())].into_iter().chain(labels.iter().cloned().map(Known::Label));
+            let at = self.rows(ways.chain(names).collect(), &held.label);
+            positions.insert(&held.label, at);
+            let source = unit.content.files.get(&held.label.file).and_then(|it| it.source()).filter(|_| name.is_none());
+            let file: Arc<str> = join(&unit.dir, &held.label.file).into();
+            for flagged in &held.fields {
+                let (field, is_override) = (&flagged.field, unit.base.is_some() && flagged.origin.protected);
+                let mark = (is_override || flagged.pin.is_some()).then(|| Mark {
+                    is_override,
+                    pin: flagged.pin.clone(),
+                    withheld: None,
+                });
+                let place = source.zip(field.offset).map(|(source, offset)| (file.clone(), source.line_of(offset)));
+                *self.cell(at, &field.trail) = Cell { value: field.value.clone(), place, mark: mark.map(Box::new) };
+            }
+        }
+        for (pending, change) in batches.iter().flat_map(|batch| batch.open(&unit.content, &standing)) {
+            let label = change.label();
+            let at =
+                positions.get(&label).copied().unwrap_or_else(|| self.rows(vec![Known::Label(label.clone())], &label));
+            let cell = self.cell(at, &change.trail);
+            if change.subject == Subject::Value {
+                cell.value = change.values.ours.clone();
+            }
+            cell.mark.get_or_insert_default().withheld = Some((change, pending.withheld.reason));
+        }
+        self.columns.push(name.unwrap_or_else(|| crate::git::shown(&unit.dir).to_owned()));
+        Ok(())
+    }
+
+    fn finish(self) -> Matrix {
+        let width = self.columns.len();
+        let rows = self.resources.into_iter().flat_map(|Rows { label, places, .. }| {
+            places.into_values().filter_map(move |(trail, mut cells)| {
+                cells.resize_with(width, Cell::default);
+                let is_dull = cells.iter().all(|it| it.mark.is_none()) && cells.iter().map(|it| &it.value).all_equal();
+                (!is_dull).then(|| (label.clone(), trail, cells))
+            })
+        });
+        Matrix { rows: rows.collect(), columns: self.columns }
+    }
+}

@@ -1,0 +1,66 @@
+//! `git unit diff`.
+
+use std::io;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::changes::{Listing, Made, kind, sign, step};
+use super::markdown::{Page, code};
+use super::screen::{DIM, PLAIN};
+use super::{JSON_VERSION, Screen, Showing, count};
+use crate::ops::Diff;
+
+/// How many files that are not configuration are named.
+const NAMED: usize = 5;
+
+fn tally(diff: &Diff) -> String {
+    let resources = diff.changes.iter().map(|change| change.label()).unique().count();
+    match diff.changes.len() {
+        0 => "no field differs".to_owned(),
+        changes => format!("{} in {}", count(changes, "change"), count(resources, "resource")),
+    }
+}
+
+fn others(diff: &Diff, spell: impl Fn(&str) -> String) -> Option<String> {
+    let (named, more) = (
+        diff.other_files.iter().take(NAMED).map(|it| spell(it)).join(", "),
+        diff.other_files.len().saturating_sub(NAMED),
+    );
+    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+    (!named.is_empty()).then(|| format!("Also different, and not configuration: {named}{more}."))
+}
+
+pub fn diff(screen: &mut Screen, diff: &Diff, showing: Showing) -> io::Result<()> {
+    let mut listing = Listing::default();
+    diff.changes.iter().for_each(|change| listing.add_change("", change, sign(kind(change)), step(showing, change)));
+    let heading = format!("From {} to {}: {}", diff.names[0], diff.names[1], tally(diff));
+    match listing.is_empty() {
+        true => screen.line(&format!("{heading}."), PLAIN)?,
+        false => listing.print(screen, showing, &heading)?,
+    }
+    others(diff, |file| showing.repo.typed(file)).map_or(Ok(()), |line| screen.line(&line, DIM))
+}
+
+pub fn diff_json(screen: &mut Screen, diff: &Diff, showing: Showing) -> io::Result<()> {
+    #[derive(serde::Serialize)]
+    struct Report {
+        #[serde(flatten)]
+        about: serde_json::Value,
+        changes: Vec<Made>,
+    }
+    let [from, to] = &diff.names;
+    let about = json!({"version": JSON_VERSION, "from": from, "to": to, "other_files": diff.other_files, "warnings": diff.warnings});
+    screen.json(&Report {
+        about,
+        changes: diff.changes.iter().map(|change| Made::of(showing, "", change, None)).collect(),
+    })
+}
+
+pub fn diff_markdown(screen: &mut Screen, diff: &Diff, showing: Showing) -> io::Result<()> {
+    let mut page = Page::new(showing, "");
+    page.paragraph(&format!("From {} to {}: {}.", code(&diff.names[0]), code(&diff.names[1]), tally(diff)));
+    others(diff, code).iter().for_each(|line| page.paragraph(line));
+    page.changes(diff.changes.iter());
+    page.print(screen)
+}

@@ -1,0 +1,130 @@
+//! Markdown for a pull request. All text from files and commits stands in code spans, where nothing is markup, a mention
+//! or a link.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use super::changes::{excerpts, place, why};
+use super::{Screen, Showing, count};
+use crate::merge::{Change, Reason};
+use crate::ops::{FlagChange, Outcome};
+use crate::resource::printable;
+use crate::tree::Side;
+
+/// GitHub takes 65,536 characters. Tables end here, and what they leave out is counted.
+const MOST_BYTES: usize = 58_000;
+/// Of one value.
+const MOST_CHARACTERS: usize = 200;
+
+/// Text as a code span on one line.
+pub fn code(text: &str) -> String {
+    let text = printable(text);
+    let text: String = match text.chars().nth(MOST_CHARACTERS) {
+        Some(_) => text.chars().take(MOST_CHARACTERS).chain(['…']).collect(),
+        None => text.into(),
+    };
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let space = if text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
+    format!("{fence}{space}{text}{space}{fence}")
+}
+
+/// A bar ends a cell even within a code span. Readers differ on one after a backslash, so there it becomes an escape.
+fn row(cells: &[String]) -> String {
+    format!("| {} |\n", cells.iter().map(|cell| cell.replace("\\|", "\\\\u{7c}").replace('|', "\\|")).join(" | "))
+}
+
+pub struct Page<'a> {
+    text: String,
+    showing: Showing<'a>,
+    /// Where the changes' files are named from.
+    dir: &'a str,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(showing: Showing<'a>, dir: &'a str) -> Page<'a> {
+        Page { text: String::new(), showing, dir }
+    }
+
+    pub fn paragraph(&mut self, markdown: &str) {
+        self.text.extend([if self.text.is_empty() { "" } else { "\n" }, markdown.trim_end(), "\n"]);
+    }
+
+    /// Rows come under their titles. They may fill the page up to a share of its room.
+    fn tables(&mut self, heads: &[&str], rows: impl Iterator<Item = (String, Vec<String>)>, share: f32) {
+        let (mut rows, mut last) = (rows.peekable(), None);
+        while let Some((title, cells)) = rows.next_if(|_| (self.text.len() as f32) < MOST_BYTES as f32 * share) {
+            if last.as_ref() != Some(&title) {
+                let head = format!("| {} |\n|{}", heads.join(" | "), "---|".repeat(heads.len()));
+                [&title, &head].iter().filter(|it| !it.is_empty()).for_each(|it| self.paragraph(it));
+                last = Some(title);
+            }
+            self.text += &row(&cells);
+        }
+        if rows.peek().is_some() {
+            self.paragraph(&format!("… and {} more, which `-o json` lists.", rows.count()));
+        }
+    }
+
+    /// A row's title, and its first cells: the path, and the values of these sides.
+    fn cells(&self, change: &Change, sides: &[Side]) -> (String, Vec<String>) {
+        let label = change.label().within(self.dir);
+        let file = if label.name.is_some() { format!(" in {}", code(&label.file)) } else { String::new() };
+        let shown = excerpts(self.showing, change);
+        let values = sides.iter().map(|&side| shown[side].as_deref().map_or("*absent*".to_owned(), code));
+        (format!("**{}**{file}", code(&label.to_string())), [code(&place(change))].into_iter().chain(values).collect())
+    }
+
+    pub fn changes<'c>(&mut self, changes: impl Iterator<Item = &'c Change>) {
+        let rows = changes.map(|change| self.cells(change, &[Side::Ours, Side::Theirs])).collect_vec();
+        self.tables(&["Field", "Old", "New"], rows.into_iter(), 1.0);
+    }
+
+    pub fn print(self, screen: &mut Screen) -> io::Result<()> {
+        screen.write_all(self.text.as_bytes())
+    }
+}
+
+pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: Showing) -> io::Result<()> {
+    let (effects, mut page) = (&outcome.effects, Page::new(showing, &outcome.dir));
+    page.paragraph(&format!("## {}", code(&outcome.summary)));
+    page.paragraph(&format!("{} taken, {} withheld.", count(effects.made.len(), "change"), effects.withheld.len()));
+    let flag = |FlagChange { address, protected }: &FlagChange| {
+        format!("- {} {}", if *protected { "Pinned" } else { "Unprotected" }, code(address))
+    };
+    let notes =
+        effects.flags.iter().map(flag).chain(effects.warnings.iter().map(|it| format!("- Warning: {}", code(it))));
+    Some(notes.take(20).join("\n")).filter(|it| !it.is_empty()).iter().for_each(|list| page.paragraph(list));
+
+    let units =
+        effects.units.iter().sorted_by_key(|it| (it.failure.is_none(), it.withheld == 0, !it.is_changed)).map(|it| {
+            let state = it
+                .failure
+                .as_ref()
+                .map_or(it.status().to_owned(), |problem| format!("**failed**: {}", code(&problem.cause)));
+            (String::new(), vec![code(crate::git::shown(&it.dir)), state, it.made.to_string(), it.withheld.to_string()])
+        });
+    page.tables(&["Unit", "State", "Taken", "Withheld"], units, 0.25);
+    if !effects.withheld.is_empty() {
+        page.paragraph("### Withheld");
+        if effects.is_recorded {
+            page.paragraph("Settle each with `git unit take DIR ADDRESS` or `git unit dismiss DIR ADDRESS`.");
+        }
+        let rows = effects.withheld.iter().map(|(change, reason)| {
+            let (title, mut cells) = page.cells(change, &[Side::Ours, Side::Base, Side::Theirs]);
+            let terms = effects.pin_on(change).filter(|_| *reason == Reason::Pin).and_then(|pin| pin.reason.as_deref());
+            cells.push(terms.map_or(why(*reason).to_owned(), |terms| format!("{}: {}", why(*reason), code(terms))));
+            // A change that is tried again no longer has the old upstream's value.
+            if change.values.base == change.values.ours && *reason == Reason::Override {
+                cells[2] = String::new();
+            }
+            (title, cells)
+        });
+        page.tables(&["Field", "Ours", "Upstream had", "Upstream has", "Why"], rows.collect_vec().into_iter(), 0.7);
+    }
+    if !effects.made.is_empty() {
+        page.paragraph("### Taken");
+        page.changes(effects.made.iter().map(|made| &made.change));
+    }
+    page.print(screen)
+}
