@@ -111,6 +111,10 @@ impl Ledger {
         self.entries.get(id).is_some_and(|paths| paths.contains_key(&field.trail.id()))
     }
 
+    pub fn protects_any(&self, id: &str) -> bool {
+        self.entries.get(id).is_some_and(|paths| paths.values().flatten().any(|it| it.entry.protected))
+    }
+
     /// The paths whose absence a record protects.
     pub fn protected_absences(&self, id: &str) -> impl Iterator<Item = &Entry> {
         let noted = self.entries.get(id).into_iter().flat_map(|paths| paths.values().flatten());

@@ -116,6 +116,11 @@ impl Unit {
         Standing::assess(&self.content, self.base.as_ref(), self.ledgers(""))
     }
 
+    /// A quicker standing, good only for finding the overrides.
+    pub fn overrides(&self) -> Standing {
+        Standing::build(&self.content, self.base.as_ref(), self.ledgers(""), true)
+    }
+
     /// The flags for imports, links and triggers, which give way only to hand edits and pins. Without a base, a hand
     /// edit is one that replaced what a command wrote.
     pub fn hand_edits(&self) -> Standing {

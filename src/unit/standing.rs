@@ -65,6 +65,11 @@ impl Held {
 impl Standing {
     /// The newest record that wrote a value decides; else what equals the base is eligible; else it is a hand edit.
     pub fn assess(content: &Snapshot, base: Option<&Base>, ledgers: Vec<Ledger>) -> Standing {
+        Standing::build(content, base, ledgers, false)
+    }
+
+    /// With `is_sparse`, a resource in which there can be no override is listed without its fields.
+    pub(super) fn build(content: &Snapshot, base: Option<&Base>, ledgers: Vec<Ledger>, is_sparse: bool) -> Standing {
         let none = Base::default();
         let base = base.unwrap_or(&none);
         let pairing = content.match_from(&base.snapshot);
@@ -77,7 +82,7 @@ impl Standing {
         let mut standing =
             Standing { resources: Vec::new(), ledgers, catalog: content.catalog(), positions: FxHashMap::default() };
         standing.resources =
-            all.into_par_iter().with_max_len(1).filter_map(|(own, old)| standing.hold(own, old)).collect();
+            all.into_par_iter().with_max_len(1).filter_map(|(own, old)| standing.hold(own, old, is_sparse)).collect();
         standing.positions =
             standing.resources.iter().enumerate().rev().map(|(at, held)| (held.label.clone(), at)).collect();
         standing
@@ -97,7 +102,12 @@ impl Standing {
         change.labels.iter().flatten().cloned().chain(known.into_iter().flatten()).unique().collect()
     }
 
-    fn hold(&self, own: Option<(&File, &Resource)>, old: Option<(&Resource, &Lineage)>) -> Option<Held> {
+    fn hold(
+        &self,
+        own: Option<(&File, &Resource)>,
+        old: Option<(&Resource, &Lineage)>,
+        is_sparse: bool,
+    ) -> Option<Held> {
         let label = own.map(|(_, it)| it).or(old.map(|(it, _)| it))?.label.clone();
         let ledgers = self.ledgers.iter().filter_map(|ledger| Some((ledger, label.below(&ledger.dir)?))).collect_vec();
         let lineage = match old {
@@ -109,8 +119,7 @@ impl Standing {
         let recorded_labels =
             names.map(|name| Label::parse(name, &label.file)).filter(|it| it.name.is_some()).collect();
         let schema = self.catalog.schema(label.name.as_ref());
-        let mut found =
-            fields(own.map(|(file, it)| (&it.value, file.node(it))), base_value.as_ref(), Trail::root(schema));
+
         let mut held = Held {
             label,
             base_label: old.map(|(it, _)| it.label.clone()),
@@ -126,6 +135,14 @@ impl Standing {
             .iter()
             .map(|(ledger, local)| if ledger.has_base { held.lineage.id.clone() } else { local.fresh_id() })
             .collect_vec();
+        if is_sparse
+            && held.value == held.base_value
+            && !ledgers.iter().zip(&ids).any(|((it, _), id)| it.protects_any(id))
+        {
+            return Some(held);
+        }
+        let mut found =
+            fields(own.map(|(file, it)| (&it.value, file.node(it))), held.base_value.as_ref(), Trail::root(schema));
         let recorded = ledgers
             .iter()
             .zip(&ids)

@@ -71,7 +71,7 @@ pub fn overview(repo: &Repo, scope: &str, offline: bool, progress: &dyn Progress
 }
 
 fn summarize(repo: &Repo, view: &View, unit: Unit, gauge: &Gauge) -> Result<Summary> {
-    let (mut warnings, standing) = (Vec::new(), unit.standing());
+    let (mut warnings, standing) = (Vec::new(), unit.overrides());
     let lag = gauge.lag(&unit, &mut warnings)?;
     let stale = crate::ops::status::stale_links(repo, view, &unit, &mut warnings);
     let open = batches(repo, &unit)?.into_iter().flat_map(|batch| batch.open(&unit.content, &standing));
