@@ -37,6 +37,7 @@ YAML
 }
 
 git init -q -b main
+git config color.ui "${COLOR:-auto}"
 as platform
 write_app base 2 1.0
 git commit -qm 'Add the web app'

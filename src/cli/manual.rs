@@ -13,12 +13,11 @@ fn programs() -> [Command; 2] {
     [blame::Args::command(), Unit::command()]
 }
 
-/// Each command that users see, under the name of its man page.
+/// Each command, under the name of its man page.
 fn pages() -> Vec<(String, Command)> {
     fn add(name: String, command: &Command, all: &mut Vec<(String, Command)>) {
         all.push((name.clone(), command.clone()));
-        let inner = command.get_subcommands().filter(|it| !it.is_hide_set());
-        inner.for_each(|it| add(format!("{name}-{}", it.get_name()), it, all));
+        command.get_subcommands().for_each(|it| add(format!("{name}-{}", it.get_name()), it, all));
     }
     let mut all = Vec::new();
     for mut program in programs().map(|it| it.disable_help_subcommand(true)) {
@@ -73,14 +72,16 @@ pub struct Completions {
     shell: Shell,
 }
 
-/// Git's own completion for Bash calls `_git_unit` for `git unit`, with words that start at `git`.
+/// Git's own completion for Bash calls `_git_unit` for `git unit`, with words that start at `git`. The generated script is
+/// for the name without hyphens, because with them `clap_complete` does not find the subcommands.
 const BASH_BRIDGE: &str = r#"
-_git_WORD() {
+_WORD() {
     local at=${__git_cmd_idx:-1}
     local COMP_CWORD=$((COMP_CWORD - at)) COMP_WORDS=(NAME "${COMP_WORDS[@]:at+1}")
-    _NAME NAME "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
+    _BARE NAME "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
     compopt +o nospace 2>/dev/null || true
 }
+complete -F _BARE -o bashdefault -o default NAME
 "#;
 
 impl Completions {
@@ -88,11 +89,19 @@ impl Completions {
         let mut script = Vec::new();
         for mut program in programs() {
             let name = program.get_name().to_owned();
-            clap_complete::generate(self.shell, &mut program, &name, &mut script);
-            if self.shell == Shell::Bash {
-                let word = name.trim_start_matches("git-").replace('-', "_");
-                script.extend(BASH_BRIDGE.replace("_git_WORD", &format!("_git_{word}")).replace("NAME", &name).bytes());
+            if self.shell != Shell::Bash {
+                clap_complete::generate(self.shell, &mut program, &name, &mut script);
+                continue;
             }
+            let (bare, word) = (name.replace('-', ""), name.replace('-', "_"));
+            clap_complete::generate(self.shell, &mut program, &bare, &mut script);
+            script.extend(
+                BASH_BRIDGE
+                    .replace("WORD()", &format!("{word}()"))
+                    .replace("BARE", &bare)
+                    .replace("NAME", &name)
+                    .bytes(),
+            );
         }
         Exit::Done.after(report::bytes(&script))
     }

@@ -85,9 +85,6 @@ enum Command {
     Rebuild(rebuild::Args),
     Man(manual::Man),
     Completions(manual::Completions),
-    /// Undoes a write whose process was killed.
-    #[command(hide = true)]
-    Watchdog,
 }
 
 /// How a command ends.
@@ -123,9 +120,13 @@ pub fn config_blame() -> ExitCode {
 
 /// Runs `git unit`.
 pub fn unit() -> ExitCode {
+    let word = std::env::args_os().nth(1).unwrap_or_default();
+    // It undoes a write whose process was killed. It is not for users, so help and completions must not know it.
+    if word == "watchdog" {
+        return run(true, Exit::Error, || ops::watch(&Repo::discover()?).map(|()| Exit::Done));
+    }
     // The exit codes of `live` are kpt's, for which 1 is invalid input.
-    let for_error =
-        if std::env::args_os().nth(1).is_some_and(|word| word == "live") { Exit::Failed } else { Exit::Error };
+    let for_error = if word == "live" { Exit::Failed } else { Exit::Error };
     let command = match Unit::try_parse() {
         Ok(Unit { command }) => command,
         Err(error) => {
@@ -161,7 +162,6 @@ pub fn unit() -> ExitCode {
         Command::Rebuild(args) => args.run(),
         Command::Man(args) => args.run(),
         Command::Completions(args) => args.run(),
-        Command::Watchdog => ops::watch(&Repo::discover()?).map(|()| Exit::Done),
     })
 }
 

@@ -83,7 +83,7 @@ impl<'a> Draft<'a> {
 
     /// Merges the changes from `old` to `new`. `from` is where `new` is, unless it becomes the base.
     pub fn merge(&mut self, old: &Snapshot, new: &Snapshot, rules: &Rules, from: Option<&Upstream>) -> Result<()> {
-        refuse_broken(Sides::new(old, &self.content, new))?;
+        refuse_broken(Sides::new(old, &self.content, new), &self.unit.dir)?;
         let standing = self.standing(old)?;
         let guard = Guard::new(&standing, rules)?;
         let merged = merge::merge(Sides::new(old, &self.content, new), &guard);
@@ -201,18 +201,22 @@ impl<'a> Draft<'a> {
 }
 
 /// A file that parsed before and no longer does has no fields to protect or to take, so it must be mended first.
-pub fn refuse_broken(sides: Sides<&Snapshot>) -> Result<()> {
+pub fn refuse_broken(sides: Sides<&Snapshot>, dir: &str) -> Result<()> {
     for (path, old) in sides.base.files.iter().filter(|(_, old)| old.source().is_some()) {
         let is_changed = |side: Side| sides[side].files.get(path).is_none_or(|file| file.blob != old.blob);
-        for (side, whose, hint) in [
-            (Side::Ours, "", "mend that line and commit; until then your overrides in this file cannot be told apart"),
-            (Side::Theirs, "their ", "have it mended there, or take a revision in which it parses"),
+        for (side, name, hint) in [
+            (
+                Side::Ours,
+                crate::git::join(dir, path),
+                "mend that line and commit; until then your overrides in this file cannot be told apart",
+            ),
+            (Side::Theirs, format!("their {path}"), "have it mended there, or take a revision in which it parses"),
         ] {
             if let Some(Content::Unreadable(why)) = sides[side].files.get(path).map(|file| &file.content)
                 && !why.template
                 && is_changed(Side::Theirs)
             {
-                return Err(problem(format!("{whose}{path}:{why}"), hint));
+                return Err(problem(format!("{name}:{why}"), hint));
             }
         }
     }

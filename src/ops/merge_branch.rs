@@ -42,7 +42,7 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
     let Sides { base: old, ours: mine, theirs: new } =
         files.map(|files| Snapshot::read(content(files), Formats::of_repo(repo), ""));
     let sides = Sides::new(&old, &mine, &new);
-    refuse_broken(sides)?;
+    refuse_broken(sides, "")?;
     let ledgers = units.iter().flat_map(|unit| unit.ledgers(&unit.dir)).collect();
     let mut standing = Standing::assess(&mine, Some(&Base::bare(old.clone())), ledgers);
     let plain = Unit::default();

@@ -8,11 +8,8 @@ use serde_json::json;
 use super::changes::{Listing, Made, kind, sign, step};
 use super::markdown::{Page, code};
 use super::screen::{DIM, PLAIN};
-use super::{JSON_VERSION, Screen, Showing, count};
+use super::{JSON_VERSION, Screen, Showing, a_few, count};
 use crate::ops::Diff;
-
-/// How many files that are not configuration are named.
-const NAMED: usize = 5;
 
 fn tally(diff: &Diff) -> String {
     let resources = diff.changes.iter().map(|change| change.label()).unique().count();
@@ -23,12 +20,8 @@ fn tally(diff: &Diff) -> String {
 }
 
 fn others(diff: &Diff, spell: impl Fn(&str) -> String) -> Option<String> {
-    let (named, more) = (
-        diff.other_files.iter().take(NAMED).map(|it| spell(it)).join(", "),
-        diff.other_files.len().saturating_sub(NAMED),
-    );
-    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-    (!named.is_empty()).then(|| format!("Also different, and not configuration: {named}{more}."))
+    let files = &diff.other_files;
+    (!files.is_empty()).then(|| format!("Also different, and not configuration: {}.", a_few(files, spell)))
 }
 
 pub fn diff(screen: &mut Screen, diff: &Diff, showing: Showing) -> io::Result<()> {

@@ -10,7 +10,7 @@ use super::outcome::Withheld;
 use super::screen::{BAD, BOLD, Cell, GOOD, PLAIN, width};
 use super::status::{Pinned, behind};
 use super::{JSON_VERSION, Screen, Showing, count, messages};
-use crate::git::shown;
+use crate::git::{Oid, shown};
 use crate::ops::{Overview, Summary};
 use crate::tree::Value;
 use crate::unit::Upstream;
@@ -68,8 +68,9 @@ pub fn fleet(screen: &mut Screen, units: &[Overview], showing: Showing) -> io::R
         Ok(summary) => (if summary.has_base { "follows external input" } else { "has no upstream" }.to_owned(), PLAIN),
     };
     let name = |(unit, branch): (&Overview, String)| {
+        let rev = unit.upstream.as_ref().and_then(|it| it.rev.as_ref());
         let rev =
-            unit.upstream.as_ref().and_then(|it| it.rev.as_ref()).map_or(String::new(), |rev| format!(" ({rev})"));
+            rev.map_or(String::new(), |rev| format!(" ({})", Oid::from_hex(rev).map_or(rev.clone(), |it| it.short())));
         branch + &showing.repo.typed(&unit.dir) + &rev
     };
     let (names, states) =

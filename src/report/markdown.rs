@@ -3,14 +3,16 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::changes::{excerpts, place, why};
-use super::{Screen, Showing, count};
+use super::{Screen, Showing, a_few, count};
+use crate::git::{parents, shown};
 use crate::merge::{Change, Reason};
 use crate::ops::{FlagChange, Outcome};
 use crate::resource::printable;
-use crate::tree::Side;
 
 /// GitHub takes 65,536 characters. Tables end here, and what they leave out is counted.
 const MOST_BYTES: usize = 58_000;
@@ -39,11 +41,13 @@ pub struct Page<'a> {
     showing: Showing<'a>,
     /// Where the changes' files are named from.
     dir: &'a str,
+    /// Only for a command on many. A change that several of them have is then listed once.
+    units: FxHashSet<&'a str>,
 }
 
 impl<'a> Page<'a> {
     pub fn new(showing: Showing<'a>, dir: &'a str) -> Page<'a> {
-        Page { text: String::new(), showing, dir }
+        Page { text: String::new(), showing, dir, units: FxHashSet::default() }
     }
 
     pub fn paragraph(&mut self, markdown: &str) {
@@ -66,18 +70,32 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// A row's title, and its first cells: the path, and the values of these sides.
-    fn cells(&self, change: &Change, sides: &[Side]) -> (String, Vec<String>) {
-        let label = change.label().within(self.dir);
-        let file = if label.name.is_some() { format!(" in {}", code(&label.file)) } else { String::new() };
-        let shown = excerpts(self.showing, change);
-        let values = sides.iter().map(|&side| shown[side].as_deref().map_or("*absent*".to_owned(), code));
-        (format!("**{}**{file}", code(&label.to_string())), [code(&place(change))].into_iter().chain(values).collect())
+    /// A table for each resource. A row has the path, our value and theirs, and the cells that come with the change.
+    fn listing<'c>(&mut self, heads: &[&str], changes: impl Iterator<Item = (&'c Change, Option<String>)>, share: f32) {
+        let mut tables = IndexMap::<String, IndexMap<Vec<String>, Vec<&str>>>::new();
+        for (change, more) in changes {
+            let label = change.label().within(self.dir);
+            let unit = parents(&label.file).find_map(|dir| self.units.get(dir)).copied();
+            let label = unit.and_then(|dir| label.below(dir)).unwrap_or(label);
+            let file = if label.name.is_some() { format!(" in {}", code(&label.file)) } else { String::new() };
+            let sides = excerpts(self.showing, change);
+            let values = [sides.ours, sides.theirs].map(|it| it.as_deref().map_or("*absent*".to_owned(), code));
+            let cells = [code(&place(change))].into_iter().chain(values).chain(more).collect();
+            let table = tables.entry(format!("**{}**{file}", code(&label.to_string()))).or_default();
+            table.entry(cells).or_default().extend(unit);
+        }
+        let rows = tables.into_iter().flat_map(|(title, table)| {
+            table.into_iter().map(move |(mut cells, units)| {
+                cells.extend((!units.is_empty()).then(|| a_few(&units, |dir| code(shown(dir)))));
+                (title.clone(), cells)
+            })
+        });
+        let heads = heads.iter().copied().chain((!self.units.is_empty()).then_some("Units")).collect_vec();
+        self.tables(&heads, rows, share);
     }
 
     pub fn changes<'c>(&mut self, changes: impl Iterator<Item = &'c Change>) {
-        let rows = changes.map(|change| self.cells(change, &[Side::Ours, Side::Theirs])).collect_vec();
-        self.tables(&["Field", "Old", "New"], rows.into_iter(), 1.0);
+        self.listing(&["Field", "Old", "New"], changes.map(|change| (change, None)), 1.0);
     }
 
     pub fn print(self, screen: &mut Screen) -> io::Result<()> {
@@ -87,6 +105,7 @@ impl<'a> Page<'a> {
 
 pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: Showing) -> io::Result<()> {
     let (effects, mut page) = (&outcome.effects, Page::new(showing, &outcome.dir));
+    page.units = effects.units.iter().map(|it| it.dir.as_str()).collect();
     page.paragraph(&format!("## {}", code(&outcome.summary)));
     page.paragraph(&format!("{} taken, {} withheld.", count(effects.made.len(), "change"), effects.withheld.len()));
     let flag = |FlagChange { address, protected }: &FlagChange| {
@@ -102,7 +121,7 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: Showing
                 .failure
                 .as_ref()
                 .map_or(it.status().to_owned(), |problem| format!("**failed**: {}", code(&problem.cause)));
-            (String::new(), vec![code(crate::git::shown(&it.dir)), state, it.made.to_string(), it.withheld.to_string()])
+            (String::new(), vec![code(shown(&it.dir)), state, it.made.to_string(), it.withheld.to_string()])
         });
     page.tables(&["Unit", "State", "Taken", "Withheld"], units, 0.25);
     if !effects.withheld.is_empty() {
@@ -111,16 +130,11 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: Showing
             page.paragraph("Settle each with `git unit take DIR ADDRESS` or `git unit dismiss DIR ADDRESS`.");
         }
         let rows = effects.withheld.iter().map(|(change, reason)| {
-            let (title, mut cells) = page.cells(change, &[Side::Ours, Side::Base, Side::Theirs]);
             let terms = effects.pin_on(change).filter(|_| *reason == Reason::Pin).and_then(|pin| pin.reason.as_deref());
-            cells.push(terms.map_or(why(*reason).to_owned(), |terms| format!("{}: {}", why(*reason), code(terms))));
-            // A change that is tried again no longer has the old upstream's value.
-            if change.values.base == change.values.ours && *reason == Reason::Override {
-                cells[2] = String::new();
-            }
-            (title, cells)
+            let why = terms.map_or(why(*reason).to_owned(), |terms| format!("{}: {}", why(*reason), code(terms)));
+            (change, Some(why))
         });
-        page.tables(&["Field", "Ours", "Upstream had", "Upstream has", "Why"], rows.collect_vec().into_iter(), 0.7);
+        page.listing(&["Field", "Ours", "Upstream's", "Why"], rows, 0.7);
     }
     if !effects.made.is_empty() {
         page.paragraph("### Taken");

@@ -49,3 +49,10 @@ const JSON_VERSION: u32 = 1;
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// The first names, and how many more there are.
+fn a_few(names: &[impl AsRef<str>], spell: impl Fn(&str) -> String) -> String {
+    const NAMED: usize = 5;
+    let more = if names.len() > NAMED { format!(" and {} more", names.len() - NAMED) } else { String::new() };
+    names.iter().take(NAMED).map(|it| spell(it.as_ref())).collect::<Vec<_>>().join(", ") + &more
+}

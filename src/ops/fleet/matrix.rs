@@ -11,7 +11,7 @@ use super::Fleet;
 use crate::git::{Repo, View, join};
 use crate::merge::{Change, Reason, Subject};
 use crate::ops::backlog::batches;
-use crate::resource::{Label, Trail};
+use crate::resource::{Field, Label, Trail};
 use crate::tree::{PathId, Value};
 use crate::unit::{Pin, Standing, Unit};
 
@@ -75,7 +75,7 @@ pub fn matrices(repo: &Repo, view: &View, dirs: &[String], warnings: &mut Vec<St
         members.iter().for_each(|&at| add(&mut builder, fleet.unit(repo, view, &fleet.members[at].dir)));
         all.push(builder.finish());
     }
-    Ok(all.into_iter().filter(|matrix| matrix.columns.len() > 1 || !matrix.rows.is_empty()).collect())
+    Ok(all.into_iter().filter(|matrix| !matrix.rows.is_empty()).collect())
 }
 
 /// The ways in which one resource is known again in another column, the surest first.
@@ -98,7 +98,37 @@ struct Rows {
     label: Label,
     /// The last column that has it.
     column: usize,
+    /// For each column, all of the resource.
+    wholes: Vec<Cell>,
     places: IndexMap<PathId, (Trail, Vec<Cell>)>,
+}
+
+impl Rows {
+    /// A resource that some columns lack gets one row that says so. Its fields are compared among the others.
+    fn finish(self, width: usize) -> impl Iterator<Item = (Label, Trail, Vec<Cell>)> {
+        let Rows { label, mut wholes, mut places, .. } = self;
+        wholes.resize_with(width, Cell::default);
+        let root = places.values().next().map(|(trail, _)| trail.up_to(0).clone());
+        let is_everywhere = wholes.iter().all(|it| it.value.is_some());
+        let head = root.filter(|_| !is_everywhere).map(|root| {
+            let own = places.shift_remove(&root.id()).into_iter().flat_map(|(_, cells)| cells);
+            let mut cells = wholes.clone();
+            for (whole, mark) in cells.iter_mut().zip(own).filter_map(|(whole, own)| Some((whole, own.mark?))) {
+                whole.mark.get_or_insert_default().withheld = mark.withheld;
+            }
+            (root, cells)
+        });
+        let fields = places.into_values().filter_map(move |(trail, mut cells)| {
+            cells.resize_with(width, Cell::default);
+            let says_more = |(cell, whole): (&Cell, &Cell)| {
+                let is_said = !is_everywhere && whole.mark.is_some();
+                cell.mark.as_ref().is_some_and(|it| it.pin.is_some() || it.withheld.is_some() || !is_said)
+            };
+            let mut values = cells.iter().zip(&wholes).filter(|(_, whole)| whole.value.is_some()).map(|it| &it.0.value);
+            (!values.all_equal() || cells.iter().zip(&wholes).any(says_more)).then_some((trail, cells))
+        });
+        head.into_iter().chain(fields).map(move |(trail, cells)| (label.clone(), trail, cells))
+    }
 }
 
 impl Builder {
@@ -107,7 +137,8 @@ impl Builder {
         let found =
             ways.iter().filter_map(|way| self.known.get(way)).copied().find(|&at| self.resources[at].column != column);
         let at = found.unwrap_or(self.resources.len());
-        self.resources.extend(found.is_none().then(|| Rows { label: label.clone(), column, places: IndexMap::new() }));
+        let fresh = || Rows { label: label.clone(), column, wholes: Vec::new(), places: IndexMap::new() };
+        self.resources.extend(found.is_none().then(fresh));
         self.resources[at].column = column;
         ways.into_iter().for_each(|way| _ = self.known.entry(way).or_insert(at));
         at
@@ -134,6 +165,16 @@ impl Builder {
             positions.insert(&held.label, at);
             let source = unit.content.files.get(&held.label.file).and_then(|it| it.source()).filter(|_| name.is_none());
             let file: Arc<str> = join(&unit.dir, &held.label.file).into();
+            let place_of =
+                |field: &Field| source.zip(field.offset).map(|(source, at)| (file.clone(), source.line_of(at)));
+            let is_ours = unit.base.is_some() && held.fields.iter().all(|it| it.origin.protected);
+            let wholes = &mut self.resources[at].wholes;
+            wholes.resize_with(self.columns.len(), Cell::default);
+            wholes.push(Cell {
+                value: held.value.clone(),
+                place: held.fields.first().and_then(|it| place_of(&it.field)),
+                mark: is_ours.then(|| Box::new(Mark { is_override: true, ..Mark::default() })),
+            });
             for flagged in &held.fields {
                 let (field, is_override) = (&flagged.field, unit.base.is_some() && flagged.origin.protected);
                 let mark = (is_override || flagged.pin.is_some()).then(|| Mark {
@@ -141,8 +182,8 @@ impl Builder {
                     pin: flagged.pin.clone(),
                     withheld: None,
                 });
-                let place = source.zip(field.offset).map(|(source, offset)| (file.clone(), source.line_of(offset)));
-                *self.cell(at, &field.trail) = Cell { value: field.value.clone(), place, mark: mark.map(Box::new) };
+                *self.cell(at, &field.trail) =
+                    Cell { value: field.value.clone(), place: place_of(field), mark: mark.map(Box::new) };
             }
         }
         for (pending, change) in batches.iter().flat_map(|batch| batch.open(&unit.content, &standing)) {
@@ -161,13 +202,7 @@ impl Builder {
 
     fn finish(self) -> Matrix {
         let width = self.columns.len();
-        let rows = self.resources.into_iter().flat_map(|Rows { label, places, .. }| {
-            places.into_values().filter_map(move |(trail, mut cells)| {
-                cells.resize_with(width, Cell::default);
-                let is_dull = cells.iter().all(|it| it.mark.is_none()) && cells.iter().map(|it| &it.value).all_equal();
-                (!is_dull).then(|| (label.clone(), trail, cells))
-            })
-        });
+        let rows = self.resources.into_iter().flat_map(|it| it.finish(width));
         Matrix { rows: rows.collect(), columns: self.columns }
     }
 }

@@ -50,6 +50,9 @@ function button(label, act) {
   return element;
 }
 
+/** A path that may wrap before a dot or a bracket. @param {Ref} path */
+const breakable = (path) => texts[path].split(/(?=[.[])/).flatMap((part) => [part, make("wbr", {})]);
+
 /** @param {number} marks */
 const badges = (marks) =>
   MARKS.filter((_, bit) => marks & (1 << bit)).map((name) => make("span", { class: `mark ${name}` }, name));
@@ -68,7 +71,7 @@ function historyOf([, , resource, path, marks, note, states]) {
   const items = states.map(([commit, value]) =>
     make("li", {}, make("code", {}, texts[value]), make("p", { class: "soft" }, credit(commit)),
       make("p", {}, texts[commits[commit][4]])));
-  return make("section", {}, make("p", { class: "soft" }, texts[resource]), make("h3", {}, texts[path]),
+  return make("section", {}, make("p", { class: "soft" }, texts[resource]), make("h3", {}, ...breakable(path)),
     make("p", {}, ...badges(marks), texts[note]), make("ol", {}, ...items));
 }
 
@@ -162,7 +165,7 @@ function drawMatrix(scroll, { columns, rows }) {
       });
       return cell;
     }));
-    table.lastElementChild?.append(make("tr", {}, make("th", { scope: "row" }, texts[path]), ...grid[at]));
+    table.lastElementChild?.append(make("tr", {}, make("th", { scope: "row" }, ...breakable(path)), ...grid[at]));
   });
   table.addEventListener("keydown", (event) => {
     const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
@@ -174,14 +177,15 @@ function drawMatrix(scroll, { columns, rows }) {
 }
 
 /** @param {Ref} column @param {Ref} path @param {Cell} cell */
-function aboutCell(column, path, [value, marks, note, file, line]) {
+function aboutCell(column, path, [value, , note, file, line]) {
   const at = filesByPath.get(file);
   const near = at === undefined ? [] : files[at].fields.filter((field) => field[0] === line);
   const fields = near.some((field) => field[3] === path) ? near.filter((field) => field[3] === path) : near;
   const link = at === undefined ? "" : make("a", { href: `#file/${at}/${line}` }, `${texts[file]}:${line}`);
-  const bare = fields.length ? [] : [make("h3", {}, texts[path]), make("code", {}, texts[value] || "(absent)")];
-  const withheld = marks & 4 || !fields.length ? make("p", {}, texts[note]) : "";
-  return [make("section", {}, make("h2", {}, texts[column]), link, ...bare, withheld), ...fields.map(historyOf)];
+  const bare = fields.length ? [] : [make("h3", {}, ...breakable(path)), make("code", {}, texts[value] || "(absent)")];
+  const said = fields.map((field) => texts[field[5]]).join();
+  const news = make("p", {}, texts[note].split("; ").filter((part) => !said.includes(part)).join("; "));
+  return [make("section", {}, make("h2", {}, texts[column]), link, ...bare, news), ...fields.map(historyOf)];
 }
 
 /**
@@ -305,7 +309,7 @@ function drawContents() {
     if (!groups.has(group)) contents.append(details);
     groups.set(group, details);
     details.open = files.length <= 30;
-    details.append(make("a", { href: `#file/${at}` }, texts[path].slice(texts[group] === "." ? 0 : texts[group].length + 1)));
+    details.append(make("a", { href: `#file/${at}`, title: texts[path] }, texts[path].slice(texts[group] === "." ? 0 : texts[group].length + 1)));
   });
 }
 

@@ -1,0 +1,46 @@
+//! Runs the `sh` blocks of each guide in one shell. A `text` block shows what the block before it prints.
+//! `UPDATE=1 cargo test guides` writes those anew.
+
+use std::path::Path;
+
+use regex::{Captures, Regex};
+
+use crate::support::*;
+
+const END: &str = "-- end of block --\n";
+
+fn without_ids_and_dates(text: &str) -> String {
+    Regex::new(r"\b([0-9a-f]{7}|\d{4}-\d\d-\d\d)\b").unwrap().replace_all(text, "…").into_owned()
+}
+
+fn follow(guide: &Path) {
+    let page = std::fs::read_to_string(guide).unwrap();
+    let block = Regex::new(r"(?s)(```sh\n(.*?)```\n)(\n```text\n.*?```\n)?").unwrap();
+    let script: String = block.captures_iter(&page).map(|it| format!("{}echo {END}", &it[2])).collect();
+    assert!(!script.is_empty(), "{}", guide.display());
+    let home = Repo::new().beside("", "git config --global user.name you");
+    let printed = home.run(&format!("exec 2>&1; export COLUMNS=100\n{script}"));
+    let printed = printed.replace(home.dir.to_str().unwrap(), "/home/you/");
+    let mut outputs = printed.split(END);
+    let current = block.replace_all(&page, |it: &Captures| {
+        let output = outputs.next().unwrap();
+        format!("{}{}", &it[1], it.get(3).map_or(String::new(), |_| format!("\n```text\n{output}```\n")))
+    });
+    if std::env::var_os("UPDATE").is_some() {
+        return std::fs::write(guide, &*current).unwrap();
+    }
+    let [written, seen] = [&page, &*current].map(without_ids_and_dates);
+    assert!(written == seen, "{}\n{}", guide.display(), similar::TextDiff::from_lines(&written, &seen).unified_diff());
+}
+
+#[test]
+fn the_guides_do_what_they_show() {
+    let guides = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/guides")).unwrap();
+    assert!(guides.map(|guide| follow(&guide.unwrap().path())).count() > 0);
+}
+
+#[test]
+fn the_readmes_example_runs() {
+    let shown = Repo::new().run(&format!("'{}/examples/demo.sh'", env!("CARGO_MANIFEST_DIR")));
+    assert_has(&shown, &["1 change, 1 withheld", "ours 10; upstream 2 → 3", "web:1.1"]);
+}

@@ -1,0 +1,27 @@
+use crate::support::*;
+
+#[test]
+fn man_pages_are_written_under_the_names_that_git_asks_for() {
+    let repo = Repo::new();
+    repo.run("git unit man $HOME/man1");
+    repo.run("git config man.viewer own; git config man.own.cmd 'show() { cat $HOME/man1/$1.1; }; show'");
+    assert_has(&repo.run("git unit --help"), &[".TH GIT-UNIT 1", "git\\-unit\\-upgrade(1)"]);
+    assert_has(&repo.run("git help config-blame"), &[".TH GIT-CONFIG-BLAME 1", ".SH EXAMPLES"]);
+    assert_has(&repo.read("../man1/git-unit-live-apply.1"), &["git unit live apply"]);
+}
+
+#[test]
+fn bash_completes_through_git() {
+    let repo = Repo::new();
+    let complete = |function: &str, words: &str| {
+        let script = format!(
+            "source <(git unit completions bash); COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             {function}; echo \"${{COMPREPLY[*]}}\""
+        );
+        repo.run(&format!("bash -c '{script}'"))
+    };
+    assert_eq!(complete("_git_unit", "git unit upg"), "upgrade\n");
+    assert_eq!(complete("_git_unit", "git unit upgrade --dry"), "--dry-run\n");
+    assert_eq!(complete("__git_cmd_idx=3 _git_unit", "git -C dir unit live app"), "apply\n");
+    assert_eq!(complete("_git_config_blame", "git config-blame --foll"), "--follow-upstream\n");
+}
