@@ -45,11 +45,13 @@ show git unit clone base prod
 
 as shop
 write_app prod 10 1.0
-show git commit -qm 'Scale for the sale'
+git commit -qm 'Scale for the sale'
+printf '\n# shop commits 10 replicas to prod.\n'
 
 as platform
 write_app base 3 1.1
-show git commit -qm 'Release 1.1, with three replicas'
+git commit -qm 'Release 1.1, with three replicas'
+printf '# platform commits 3 replicas and the image web:1.1 to base.\n'
 
 show git unit upgrade prod
 show git config-blame prod

@@ -6,6 +6,8 @@
 
 fn main() -> std::io::Result<()> {
     let output = std::io::read_to_string(std::io::stdin())?;
-    print!("{}", anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE).render_svg(output.trim()));
+    let picture = anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE).render_svg(output.trim());
+    // Dimmed text must stay readable.
+    print!("{}", picture.replace("opacity: 0.4", "opacity: 0.7"));
     Ok(())
 }
