@@ -6,7 +6,10 @@ use super::backlog::batches;
 use super::draft::Draft;
 use super::renames::Names;
 use super::transaction::Plan;
+use super::upgrade::{self, Offer};
+use super::upstream::Reached;
 use super::{Outcome, Place, Selection, Transaction};
+use crate::blame::taken_from;
 use crate::git::{Oid, Repo, View, join, shown};
 use crate::problem::problem;
 use crate::resource::Snapshot;
@@ -38,6 +41,15 @@ pub fn promote(
             "check its name and the range",
         ));
     };
+    if let Some((upstream, taken)) = own_upstream(repo, &unit, &path, end)? {
+        let mut offer = Offer::of(Reached::fetch(repo, upstream, Some(&end.to_string()), transaction.progress)?)?;
+        let later = start.filter(|&start| !repo.is_ancestor(start, taken).unwrap_or(false));
+        offer.source = Source::Merge;
+        offer.skipped = later.map(read).transpose()?;
+        let plan = upgrade::plan(&transaction, &unit, &offer, selection)?;
+        return transaction
+            .finish_with_triggers(Plan { summary: summary(&path, dir, later.unwrap_or(taken), end), ..plan });
+    }
     let last = unit.records.iter().rev().find(|it| it.promoted_from().is_some_and(|it| names.all.contains(&it.path)));
     let usual = usual_start(repo, &unit, &names, last, head);
     let usual_old = usual.as_ref().ok().map(|&commit| read(commit)).transpose()?;
@@ -63,8 +75,25 @@ pub fn promote(
             .warnings
             .push(format!("{source} has not changed since both directories exist; take earlier changes with --range"));
     }
-    let summary = format!("Promote {} to {} ({}..{})", from.path, shown(dir), start.short(), end.short());
-    transaction.finish_with_triggers(Plan::of(&unit, &next, summary, effects)?)
+    transaction.finish_with_triggers(Plan::of(&unit, &next, summary(&from.path, dir, start, end), effects)?)
+}
+
+fn summary(source: &str, dir: &str, start: Oid, end: Oid) -> String {
+    format!("Promote {source} to {} ({}..{})", shown(dir), start.short(), end.short())
+}
+
+/// The unit's upstream and the commit last taken, if that is the `source` and `end` is no step back. Such a promotion moves
+/// the base as an upgrade does. With two accounts of one upstream, a change and its undoing could each go to another.
+fn own_upstream<'u>(repo: &Repo, unit: &'u Unit, source: &str, end: Oid) -> Result<Option<(&'u Upstream, Oid)>> {
+    let is_source = |it: &&Upstream| {
+        it.repo.is_none() && it.dir() == source && repo.ref_name(it.followed()) == repo.ref_name("HEAD")
+    };
+    let Some(upstream) = unit.unitfile.upstream.as_ref().filter(is_source).filter(|_| unit.base.is_some()) else {
+        return Ok(None);
+    };
+    let taken = taken_from(repo, end, upstream).commit();
+    let is_forward = |&taken: &Oid| taken == end || !repo.is_ancestor(end, taken).unwrap_or(false);
+    Ok(taken.filter(is_forward).map(|taken| (upstream, taken)))
 }
 
 /// Where the `last` promotion ended, or without one, the first commit that has both directories.

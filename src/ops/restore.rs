@@ -6,10 +6,10 @@ use super::renames::Names;
 use super::transaction::Plan;
 use super::update::flagged_changes;
 use super::{Outcome, Transaction};
-use crate::git::{View, shown};
+use crate::git::{View, join, shown};
 use crate::problem::problem;
 use crate::resource::Snapshot;
-use crate::unit::{Unit, content_of};
+use crate::unit::{DIGESTS, Unit, content_of};
 
 pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome> {
     let (repo, now) = (transaction.repo, transaction.committed());
@@ -27,14 +27,12 @@ pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome
     // Today's unit is not loaded: a restore is one way out of damage.
     let before = repo.files(&now, &[dir], |_| true)?;
     Unit::refuse_newer_format(&before)?;
-    let effects = flagged_changes(&Snapshot::parse(content_of(repo, &now, dir)?, &[&unit.content]), &unit);
+    let mut effects = flagged_changes(&Snapshot::parse(content_of(repo, &now, dir)?, &[&unit.content]), &unit);
+    let (after, digests) = (unit.files_as_read(), join(dir, DIGESTS));
+    if unit.unitfile.upstream.is_some() && before.get(&digests).is_some_and(|now| after.get(&digests) != Some(now)) {
+        let advice = "pin what must stay with `git unit set-protection`";
+        effects.warnings.push(format!("the next upgrade takes upstream's later changes again; {advice}"));
+    }
     let summary = format!("Restore {} to {}", shown(dir), commit.short());
-    transaction.finish(Plan {
-        dir: dir.to_owned(),
-        summary,
-        before,
-        after: unit.files_as_read(),
-        effects,
-        ..Plan::default()
-    })
+    transaction.finish(Plan { dir: dir.to_owned(), summary, before, after, effects, ..Plan::default() })
 }

@@ -6,7 +6,7 @@ use super::backlog::batches;
 use super::lag::{Gauge, Lag};
 use super::upstream::Reached;
 use crate::blame::{Blame, Query, Setters, blame, taken_from};
-use crate::git::{CommitInfo, Repo, View, shown};
+use crate::git::{CommitInfo, Oid, Repo, View, shown};
 use crate::merge::{Change, Reason};
 use crate::problem::problem;
 use crate::progress::Progress;
@@ -15,6 +15,8 @@ use crate::unit::{Pin, Unit, Upstream};
 pub struct Status {
     pub dir: String,
     pub upstream: Option<Upstream>,
+    /// The commit whose files the base has. The Unitfile cannot name one that upgraded both units.
+    pub taken: Option<Oid>,
     pub has_base: bool,
     /// None if there is no upstream, or it could not be read.
     pub lag: Option<Lag>,
@@ -68,6 +70,7 @@ pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) ->
     let Unit { unitfile, base, .. } = unit;
     Ok(Status {
         dir: dir.to_owned(),
+        taken: unitfile.upstream.as_ref().zip(head).and_then(|(it, head)| taken_from(repo, head, it).commit()),
         upstream: unitfile.upstream,
         has_base: base.is_some(),
         lag,

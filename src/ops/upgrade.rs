@@ -12,7 +12,7 @@ use super::{Effects, Input, Outcome, Selection, Transaction};
 use crate::git::shown;
 use crate::problem::problem;
 use crate::resource::{Files, Label, Snapshot};
-use crate::unit::{Base, Lineage, Record, Source, Unit, Upstream};
+use crate::unit::{Base, Lineage, Record, Rules, Source, Unit, Upstream};
 
 /// What an upstream has for the units that last took the same commit from it.
 pub struct Offer<'a> {
@@ -20,14 +20,25 @@ pub struct Offer<'a> {
     pub files: Files,
     /// The ids of resources that reach it in this very commit.
     pub unborn: FxHashMap<Label, Lineage>,
+    pub source: Source,
+    /// An earlier state of its files. The changes up to that are left for later.
+    pub skipped: Option<Snapshot>,
     lineages: Memo<(), FxHashMap<Label, Lineage>>,
     holds_last: Memo<(), bool>,
 }
 
 impl<'a> Offer<'a> {
     pub fn of(reached: Reached<'a>) -> Result<Offer<'a>> {
-        let (unborn, lineages, holds_last) = Default::default();
-        Ok(Offer { files: reached.files(true)?, reached, unborn, lineages, holds_last })
+        let (unborn, skipped, lineages, holds_last) = Default::default();
+        Ok(Offer {
+            files: reached.files(true)?,
+            reached,
+            unborn,
+            source: Source::Upgrade,
+            skipped,
+            lineages,
+            holds_last,
+        })
     }
 }
 
@@ -59,8 +70,8 @@ pub fn plan(transaction: &Transaction, unit: &Unit, offer: &Offer, selection: &S
     let new = Snapshot::parse(offer.files.clone(), &[&old.snapshot, &unit.content]);
     let lineages = || offer.unborn.clone().into_iter().chain(reached.lineages(transaction.progress)).collect();
     let base = old.succeeded_by(new, || Ok(offer.lineages.get(&(), lineages)))?;
-    let record = Record { upstream: Some(reached.upstream.clone()), ..transaction.record(Source::Upgrade, unit) };
-    let (mut next, mut effects) = rebase(transaction, unit, base, record, selection)?;
+    let record = Record { upstream: Some(reached.upstream.clone()), ..transaction.record(offer.source, unit) };
+    let (mut next, mut effects) = rebase(transaction, unit, base, offer.skipped.as_ref(), record, selection)?;
     if next.records != unit.records || reached.upstream.rev != followed.rev {
         next.unitfile.upstream = Some(reached.upstream.clone());
     }
@@ -102,7 +113,7 @@ pub fn upgrade_from(transaction: Transaction, dir: &str, input: &Input, selectio
     let layout = unit.base.as_ref().map_or(&unit.content, |base| &base.snapshot);
     let base = old.succeeded_by(input.laid_over(&old.snapshot, layout)?, || Ok(Default::default()))?;
     let (next, mut effects) =
-        rebase(&transaction, &unit, base, transaction.record(Source::External, &unit), selection)?;
+        rebase(&transaction, &unit, base, None, transaction.record(Source::External, &unit), selection)?;
     let replaced = |it: &Upstream| {
         format!("the input has taken the place of {}, which an upgrade without --from goes back to", it.place())
     };
@@ -120,19 +131,22 @@ fn rebase(
     transaction: &Transaction,
     unit: &Unit,
     base: Base,
+    skipped: Option<&Snapshot>,
     record: Record,
     selection: &Selection,
 ) -> Result<(Unit, Effects)> {
     let rules = selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
+    let leaving = Rules { takes_none: true, ..Rules::default() };
     let old = unit.base.as_ref().map(|base| base.snapshot.clone()).unwrap_or_default();
     let mut draft = Draft::new(unit, record);
     for batch in batches(transaction.repo, unit)? {
         match batch.from {
-            None => draft.retry(&batch, &rules)?,
-            Some(_) => draft.carry(batch),
+            None if skipped.is_none() => draft.retry(&batch, &rules)?,
+            _ => draft.carry(batch),
         }
     }
-    draft.merge(&old, &base.snapshot, &rules, None)?;
+    skipped.map(|skipped| draft.merge(&old, skipped, &leaving, None)).transpose()?;
+    draft.merge(skipped.unwrap_or(&old), &base.snapshot, &rules, None)?;
     if !draft.has_changed() && old.blobs() == base.snapshot.blobs() {
         return Ok(draft.abandon());
     }

@@ -196,8 +196,8 @@ fn print_rest(screen: &mut Screen, line: &Line, text: &str, widths: &Widths) -> 
     Ok(())
 }
 
-/// What computed a value, and the way that it came from here to where it was chosen. Rows that follow one with the same way do not repeat it.
-fn route(blame: &Blame, showing: Showing, resource: &BlamedResource, field: &BlamedField) -> Vec<String> {
+/// What computed a value, and the way from here to where it was chosen.
+pub fn route(blame: &Blame, showing: Showing, resource: &BlamedResource, field: &BlamedField) -> Vec<String> {
     let here = (showing.repo.typed(&resource.label.file), field.origin.source, field.commit);
     let hops = field.hops.iter().map(|hop| {
         (

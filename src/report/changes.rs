@@ -161,7 +161,7 @@ pub fn why(reason: Reason) -> &'static str {
         Reason::Override => "override",
         Reason::Pin => "pinned",
         Reason::Filter => "kept by --where or --subtract",
-        Reason::Skipped => "left for later by --only",
+        Reason::Skipped => "left for later by --only or --range",
         Reason::Exclusive => "a field of ours excludes it",
         Reason::Anchor => "it would break an alias",
     }

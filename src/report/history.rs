@@ -4,6 +4,7 @@ use std::io;
 
 use itertools::Itertools;
 
+use super::blame_table::{route, title};
 use super::rows::Credit;
 use super::screen::{BAD, COMMIT, Cell, DIM, PLAIN, VALUE, width};
 use super::{Screen, Showing};
@@ -15,7 +16,7 @@ pub fn blame_log(screen: &mut Screen, blame: &Blame, showing: Showing) -> io::Re
         if position > 0 {
             screen.blank()?;
         }
-        super::blame_table::title(screen, showing, resource)?;
+        title(screen, showing, resource)?;
         for field in &resource.fields {
             screen.line(&format!("  {}", field.trail.path()), PLAIN)?;
             let show = |value| brief(&showing.value(&resource.label, &field.trail, &value));
@@ -38,6 +39,11 @@ pub fn blame_log(screen: &mut Screen, blame: &Blame, showing: Showing) -> io::Re
                     ),
                     Cell(if summary.is_some_and(|columns| columns < 12) { "" } else { credit.summary }, DIM, summary),
                 ])?;
+            }
+            if let Some(last) = field.hops.last() {
+                let Credit { author, date, summary, .. } = Credit::of(blame, last.commit);
+                screen.line(&format!("    The newest value was chosen by {author} on {date}: {summary}"), PLAIN)?;
+                route(blame, showing, resource, field).iter().try_for_each(|line| screen.line(line, DIM))?;
             }
         }
     }

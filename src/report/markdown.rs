@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -13,11 +13,15 @@ use crate::git::{parents, shown};
 use crate::merge::{Change, Reason};
 use crate::ops::{FlagChange, Outcome};
 use crate::resource::printable;
+use crate::tree::Value;
 
 /// GitHub takes 65,536 characters. Tables end here, and what they leave out is counted.
 const MOST_BYTES: usize = 58_000;
 /// Of one value.
 const MOST_CHARACTERS: usize = 200;
+/// A change to so many resources is listed once, under this title.
+const MANY: usize = 4;
+const SHARED: &str = "**In many resources**";
 
 /// Text as a code span on one line.
 pub fn code(text: &str) -> String {
@@ -70,24 +74,35 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// A table for each resource. A row has the path, our value and theirs, and the cells that come with the change.
+    /// A table for each resource. A row has the path, our value and theirs, and the reason if the change has one. What is
+    /// taken alike in many resources, as a version label is, comes first and once.
     fn listing<'c>(&mut self, heads: &[&str], changes: impl Iterator<Item = (&'c Change, Option<String>)>, share: f32) {
-        let mut tables = IndexMap::<String, IndexMap<Vec<String>, Vec<&str>>>::new();
-        for (change, more) in changes {
-            let label = change.label().within(self.dir);
+        let row = |(change, reason): (&Change, Option<String>)| {
+            let (label, sides) = (change.label().within(self.dir), excerpts(self.showing, change));
             let unit = parents(&label.file).find_map(|dir| self.units.get(dir)).copied();
             let label = unit.and_then(|dir| label.below(dir)).unwrap_or(label);
+            // Variants often differ in their namespace.
+            let short = label.name.as_ref().filter(|_| unit.is_some()).map(|it| format!("{}/{}", it.kind, it.name));
             let file = if label.name.is_some() { format!(" in {}", code(&label.file)) } else { String::new() };
-            let sides = excerpts(self.showing, change);
+            let title = format!("**{}**{file}", code(&short.unwrap_or_else(|| label.to_string())));
+            let may_fold = reason.is_none() && change.values.iter().flatten().all(Value::is_field);
             let values = [sides.ours, sides.theirs].map(|it| it.as_deref().map_or("*absent*".to_owned(), code));
-            let cells = [code(&place(change))].into_iter().chain(values).chain(more).collect();
-            let table = tables.entry(format!("**{}**{file}", code(&label.to_string()))).or_default();
-            table.entry(cells).or_default().extend(unit);
+            (title, [code(&place(change))].into_iter().chain(values).chain(reason).collect_vec(), unit, may_fold)
+        };
+        let rows = changes.map(row).collect_vec();
+        let foldable = rows.iter().filter(|(.., may_fold)| *may_fold).map(|(title, cells, ..)| (title, cells));
+        let spread = foldable.unique().map(|(_, cells)| cells).counts();
+        let mut tables = IndexMap::from([(SHARED, IndexMap::<Vec<String>, IndexSet<&str>>::new())]);
+        for (title, cells, unit, _) in &rows {
+            let (resources, mut cells) = (spread.get(cells).filter(|&&it| it >= MANY), cells.clone());
+            cells[0].extend(resources.map(|it| format!(" in {it} resources")));
+            let table = tables.entry(if resources.is_some() { SHARED } else { title }).or_default();
+            table.entry(cells).or_default().extend(*unit);
         }
         let rows = tables.into_iter().flat_map(|(title, table)| {
             table.into_iter().map(move |(mut cells, units)| {
-                cells.extend((!units.is_empty()).then(|| a_few(&units, |dir| code(shown(dir)))));
-                (title.clone(), cells)
+                cells.extend((!units.is_empty()).then(|| a_few(&Vec::from_iter(units), |dir| code(shown(dir)))));
+                (title.to_owned(), cells)
             })
         });
         let heads = heads.iter().copied().chain((!self.units.is_empty()).then_some("Units")).collect_vec();
@@ -134,7 +149,7 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: Showing
             let why = terms.map_or(why(*reason).to_owned(), |terms| format!("{}: {}", why(*reason), code(terms)));
             (change, Some(why))
         });
-        page.listing(&["Field", "Ours", "Upstream's", "Why"], rows, 0.7);
+        page.listing(&["Field", "Ours", "Theirs", "Why"], rows, 0.7);
     }
     if !effects.made.is_empty() {
         page.paragraph("### Taken");

@@ -27,7 +27,7 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag
         let [base, ours, theirs] = Side::ALL.map(|side| spell(showing, change, side));
         let step = match change.values.base == change.values.ours {
             true => theirs,
-            false if base == theirs => "changed it".to_owned(),
+            false if base == theirs => "changed".to_owned(),
             false => format!("{base} → {theirs}"),
         };
         let list = if by_flag && *reason != Reason::Skipped { &mut *protected } else { &mut *withheld };
@@ -35,7 +35,7 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag
             dir,
             change,
             '!',
-            format!("ours {ours}; {}upstream {step} ({})", if by_flag { "withheld " } else { "" }, why(*reason)),
+            format!("ours {ours}; theirs {step} ({}{})", if by_flag { "withheld: " } else { "" }, why(*reason)),
         );
     }
     for made in

@@ -48,11 +48,8 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
     let origin = match &status.upstream {
         Some(upstream) => {
             let rev = upstream.rev.as_ref().map_or(String::new(), |rev| format!(" ({rev})"));
-            format!(
-                "a variant of {}{rev}, last taken at {}",
-                upstream.place(),
-                upstream.commit.chars().take(7).collect::<String>()
-            )
+            let taken = status.taken.map_or(String::new(), |it| format!(", last taken at {}", it.short()));
+            format!("a variant of {}{rev}{taken}", upstream.place())
         }
         None if status.has_base => "follows external input".to_owned(),
         None => "has no upstream".to_owned(),
@@ -79,7 +76,7 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
         );
     }
     for (resource, row) in overrides(status) {
-        let credit = Credit::of(&status.blame, row.field.commit);
+        let credit = Credit::of(&status.blame, row.field.commit).by(row.field);
         let note = format!("{}  [{} {}]", row.value(showing, &resource.label), credit.author, credit.id);
         if row.field.equals_base { &mut *redundant } else { &mut *needed }.add(
             &resource.label,

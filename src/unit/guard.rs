@@ -21,6 +21,9 @@ pub struct Rules {
     pub subtract: bool,
     /// If there are any, only changes at these addresses are taken.
     pub only: Vec<Address>,
+    /// Leaves every change for later.
+    pub takes_none: bool,
+
     /// Who last set each field, if the filter asks.
     pub authors: FxHashMap<(Label, PathId), String>,
     /// Files in which nothing is our own, because their branch has had the same bytes.
@@ -160,8 +163,8 @@ impl<'a> Guard<'a> {
         if let Some(verdict @ Verdict::Withhold(_)) = pinned {
             return verdict;
         }
-        let is_left =
-            !self.rules.only.is_empty() && !self.rules.only.iter().any(|address| change.is_at(address, &labels));
+        let Rules { only, takes_none, .. } = self.rules;
+        let is_left = *takes_none || !only.is_empty() && !only.iter().any(|address| change.is_at(address, &labels));
         match protection(&labels).or(change.obstacle).or(is_left.then_some(Reason::Skipped)) {
             Some(reason) => Verdict::Withhold(reason),
             None => pinned.unwrap_or(Verdict::Take),

@@ -77,7 +77,7 @@ inPage("the matrix has the fields that differ, with their marks", async (page) =
 inPage("a click shows a field's history", async (page) => {
   await page.locator("td:has(.withheld)").click();
   assert.deepEqual(await page.locator("aside li code").allTextContents(), ["9", "2"]);
-  assert.match(await page.locator("aside").textContent(), /upstream has 3/);
+  assert.match(await page.locator("aside").textContent(), /theirs is 3/);
 });
 
 inPage("lines are shaded by age", async (page) => {

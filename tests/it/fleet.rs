@@ -34,6 +34,9 @@ fn a_chain_is_upgraded_upstream_first_in_one_commit() {
     assert_eq!(repo.withheld("eu"), ["spec.replicas"]);
     assert_eq!(repo.field("--follow-upstream us", IMAGE)["author"], "Platform");
 
+    assert_has(&repo.run(&format!("git config-blame --log --follow-upstream us '{IMAGE}'")), &["chosen by Platform"]);
+    assert_has(&repo.run("git unit status us"), &[&format!("last taken at {}", &repo.head()[..7])]);
+
     let status = repo.json("git unit status --all -o json");
     assert_eq!(each(&status, "up_to_date"), ["staging true", "eu true", "us true"]);
     assert_eq!(repo.json("git unit upgrade --all -o json")["status"], "unchanged");

@@ -42,5 +42,5 @@ fn the_guides_do_what_they_show() {
 #[test]
 fn the_readmes_example_runs() {
     let shown = Repo::new().run(&format!("'{}/examples/demo.sh'", env!("CARGO_MANIFEST_DIR")));
-    assert_has(&shown, &["1 change, 1 withheld", "ours 10; upstream 2 → 3", "web:1.1"]);
+    assert_has(&shown, &["1 change, 1 withheld", "ours 10; theirs 2 → 3", "web:1.1"]);
 }

@@ -17,6 +17,7 @@ mod install;
 mod laws;
 mod manual;
 mod merge_file;
+mod promote;
 mod protection;
 mod review;
 mod support;

@@ -87,3 +87,19 @@ fn check_prints_annotations_that_a_file_name_cannot_forge() {
         "::error file=base/a%2Cb%3A%3Ac.yaml,line=2,col=1,title=git unit check (duplicate-key)::duplicate key `a`";
     assert!(ran.out.starts_with(head), "{}", ran.out);
 }
+
+#[test]
+fn a_change_is_listed_once_for_many_resources_and_namespaces() {
+    let repo = Repo::new();
+    let map = |at: usize| {
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: m{at}}}\ndata: {{release: old, own: a{at}}}\n")
+    };
+    repo.commit("base/maps.yaml", (0..5).map(map).collect::<Vec<_>>().join("---\n"));
+    repo.run("for unit in eu us; do git unit clone base $unit --trigger \"set-namespace $unit\"; done");
+    repo.replace("base/maps.yaml", "a3", "b3");
+    repo.edit("base/maps.yaml", "old", "new");
+    let body = repo.run("git unit upgrade --all -o markdown");
+    let rows =
+        ["| `data.release` in 5 resources | `old` | `new` | `eu`, `us` |", "| `data.own` | `a3` | `b3` | `eu`, `us` |"];
+    assert_eq!(body.lines().filter(|it| it.contains("data.")).collect::<Vec<_>>(), rows);
+}

@@ -215,7 +215,7 @@ fn a_file_that_no_longer_parses_stops_the_upgrade() {
 #[test]
 fn the_readmes_demo_runs() {
     let out = Repo::new().run(concat!("'", env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh'"));
-    assert_has(&out, &["ours 10; upstream 2 → 3", "web:1.1", "Scale for the sale"]);
+    assert_has(&out, &["ours 10; theirs 2 → 3", "web:1.1", "Scale for the sale"]);
 }
 
 #[test]

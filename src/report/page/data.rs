@@ -147,7 +147,7 @@ impl Data {
                 });
                 let mark = cell.mark.clone().unwrap_or_default();
                 let withheld = mark.withheld.as_ref().map(|(change, reason)| {
-                    format!("withheld ({}): upstream has {}", why(*reason), spell(showing, change, Side::Theirs))
+                    format!("withheld ({}): theirs is {}", why(*reason), spell(showing, change, Side::Theirs))
                 });
                 let bits = [(OVERRIDE, mark.is_override), (PIN, mark.pin.is_some()), (WITHHELD, withheld.is_some())];
                 let marks = bits
