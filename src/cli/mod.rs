@@ -87,6 +87,14 @@ enum Command {
     Completions(manual::Completions),
 }
 
+/// Git starts the merge driver once for each file. For most files, defining the other commands or starting threads would
+/// cost more than the merge.
+#[derive(Parser)]
+#[command(bin_name = "git unit")]
+enum Driver {
+    MergeFile(merge_file::Args),
+}
+
 /// How a command ends.
 #[derive(Clone, Copy)]
 enum Exit {
@@ -127,14 +135,17 @@ pub fn unit() -> ExitCode {
     }
     // The exit codes of `live` are kpt's, for which 1 is invalid input.
     let for_error = if word == "live" { Exit::Failed } else { Exit::Error };
-    let command = match Unit::try_parse() {
-        Ok(Unit { command }) => command,
+    let parsed = match word == "merge-file" {
+        true => Driver::try_parse().map(|Driver::MergeFile(args)| Command::MergeFile(args)),
+        false => Unit::try_parse().map(|it| it.command),
+    };
+    let command = match parsed {
+        Ok(command) => command,
         Err(error) => {
             let _ = error.print();
             return ExitCode::from(if error.use_stderr() { for_error } else { Exit::Done } as u8);
         }
     };
-    // Git starts the merge driver once for each file, and for most, threads would cost more than the merge.
     run(matches!(command, Command::MergeFile(_)), for_error, || match command {
         Command::Clone(args) => args.run(),
         Command::Init(args) => args.run(),

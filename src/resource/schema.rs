@@ -1,7 +1,9 @@
 //! Which lists have keys: Kubernetes' own, from the generated table, and those that CRDs declare.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::Name;
 use crate::tree::{Key, Value};
@@ -38,7 +40,7 @@ impl Schema {
     pub fn field(&self, key: &str) -> Schema {
         let own = self.0.as_ref().and_then(|shape| shape.fields.get(key).or(shape.fields.get(ANY_FIELD)));
         // Helm values and CRDs embed pod fields under their usual names.
-        let borrowed = || BUILT_IN.container.0.as_ref()?.fields.get(key);
+        let borrowed = || CONTAINER.0.as_ref()?.fields.get(key);
         let may_borrow = matches!(key, "volumeMounts" | "volumeDevices" | "ports");
         own.or_else(|| may_borrow.then(borrowed).flatten()).cloned().unwrap_or_default()
     }
@@ -60,33 +62,33 @@ impl Schema {
     }
 }
 
-struct BuiltIn {
-    kinds: BTreeMap<&'static str, Schema>,
-    container: Schema,
-}
-
-static BUILT_IN: LazyLock<BuiltIn> = LazyLock::new(|| {
-    type Rows = BTreeMap<&'static str, Vec<[&'static str; 3]>>;
-    fn fields(name: &str, rows: &Rows) -> BTreeMap<Key, Schema> {
-        let key = |text: &str| match text.split_once('=') {
-            Some((field, default)) => ListKey { field: field.into(), default: Some(default.into()) },
-            None => ListKey { field: text.into(), default: None },
-        };
-        let field = |[field, target, keys]: &[&str; 3]| {
-            (Key::from(*field), Schema::new(keys.split_terminator(',').map(key).collect(), fields(target, rows)))
-        };
-        rows.get(name).into_iter().flatten().map(field).collect()
-    }
-    let mut rows = Rows::new();
+/// The table's rows for each type: a field, its type, and its keys.
+static ROWS: LazyLock<FxHashMap<&str, Vec<[&str; 3]>>> = LazyLock::new(|| {
+    let mut rows = FxHashMap::<_, Vec<_>>::default();
     for line in include_str!("list_keys.tsv").lines().filter(|line| !line.starts_with('#')) {
         let mut cells = line.split('\t');
         let [name, field, target, keys] = std::array::from_fn(|_| cells.next().unwrap_or(""));
         rows.entry(name).or_default().push([field, target, keys]);
     }
-    let schema = |name| Schema::new(Vec::new(), fields(name, &rows));
-    let kinds = rows.get("kind").into_iter().flatten().map(|[kind, target, _]| (*kind, schema(*target))).collect();
-    BuiltIn { kinds, container: schema("core.v1.Container") }
+    rows
 });
+
+/// Each built-in kind's type. Its schema is made on first use, since the merge driver mostly meets just one kind.
+static KINDS: LazyLock<FxHashMap<&str, (&str, OnceLock<Schema>)>> = LazyLock::new(|| {
+    ROWS.get("kind").into_iter().flatten().map(|[kind, target, _]| (*kind, (*target, OnceLock::new()))).collect()
+});
+
+static CONTAINER: LazyLock<Schema> = LazyLock::new(|| built_in("core.v1.Container", ""));
+
+fn built_in(name: &str, keys: &str) -> Schema {
+    let key = |text: &str| match text.split_once('=') {
+        Some((field, default)) => ListKey { field: field.into(), default: Some(default.into()) },
+        None => ListKey { field: text.into(), default: None },
+    };
+    let fields =
+        ROWS.get(name).into_iter().flatten().map(|[field, target, keys]| ((*field).into(), built_in(target, keys)));
+    Schema::new(keys.split_terminator(',').map(key).collect(), fields.collect())
+}
 
 /// The schemas of the CRDs in a unit, by group and kind.
 #[derive(Clone, Default, Hash)]
@@ -114,12 +116,15 @@ impl Catalog {
     /// Built-in kinds are looked up without their group, which has changed over the years for some.
     pub fn schema(&self, name: Option<&Name>) -> Schema {
         let Some(name) = name else { return Schema::default() };
-        let built_in = || BUILT_IN.kinds.get(&*name.kind).filter(|_| !Catalog::is_custom(name));
-        self.0.get(&(name.group().into(), name.kind.clone())).or_else(built_in).cloned().unwrap_or_default()
+        let usual = || {
+            let (target, schema) = KINDS.get(&*name.kind).filter(|_| !Catalog::is_custom(name))?;
+            Some(schema.get_or_init(|| built_in(target, "")))
+        };
+        self.0.get(&(name.group().into(), name.kind.clone())).or_else(usual).cloned().unwrap_or_default()
     }
 
     pub fn is_custom(name: &Name) -> bool {
         let group = name.group();
-        group.contains('.') && !(group.ends_with(".k8s.io") && BUILT_IN.kinds.contains_key(&*name.kind))
+        group.contains('.') && !(group.ends_with(".k8s.io") && KINDS.contains_key(&*name.kind))
     }
 }
