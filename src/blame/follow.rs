@@ -127,15 +127,7 @@ fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
             for position in positions {
                 let field = &mut ours.fields[position];
                 if let Some(same) = fields.get(&field.trail.id()).filter(|it| it.value == field.value) {
-                    let repo = upstream.repo.as_deref().or(url).map(str::to_owned);
-                    let hop = Hop {
-                        repo,
-                        file: twin.label.file.clone(),
-                        line: same.line,
-                        commit: same.commit,
-                        source: same.origin.source,
-                    };
-                    field.hops = std::iter::once(hop).chain(same.hops.iter().cloned()).collect();
+                    field.hops = Hop::through(upstream.repo.as_deref().or(url), twin, same);
                 }
             }
         }
@@ -161,17 +153,7 @@ fn follow_links(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
                 let mut theirs = blame(repo, &query, progress).unwrap_or_default();
                 follow_from(Stop { hops_left: stop.hops_left - 1, ..stop }, &query, &mut theirs)?;
                 routes.extend(theirs.fields().map(|(own, field)| {
-                    let hop = Hop {
-                        repo: url.map(str::to_owned),
-                        file: own.label.file.clone(),
-                        line: field.line,
-                        commit: field.commit,
-                        source: field.origin.source,
-                    };
-                    (
-                        theirs.commits.get(&field.commit).and_then(|it| it.timestamp()),
-                        [vec![hop], field.hops.clone()].concat(),
-                    )
+                    (theirs.commits.get(&field.commit).and_then(|it| it.timestamp()), Hop::through(url, own, field))
                 }));
                 found.commits.extend(theirs.commits);
             }

@@ -142,6 +142,15 @@ pub struct Hop {
     pub source: crate::unit::Source,
 }
 
+impl Hop {
+    /// The way on through a field of the repository at `url`: that field, and then its own hops.
+    pub(super) fn through(url: Option<&str>, resource: &BlamedResource, field: &BlamedField) -> Vec<Hop> {
+        let (repo, file) = (url.map(str::to_owned), resource.label.file.clone());
+        let first = Hop { repo, file, line: field.line, commit: field.commit, source: field.origin.source };
+        std::iter::once(first).chain(field.hops.iter().cloned()).collect()
+    }
+}
+
 #[derive(Clone)]
 pub enum Warning {
     Unparsed {

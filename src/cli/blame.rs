@@ -137,15 +137,16 @@ impl Args {
 /// Reads the words. A lone one is a path if it can be, else a revision, else an address.
 fn query(repo: &Repo, words: &[String]) -> Result<Query> {
     let exists = |view: &View, path: &str| repo.exists(view, path);
-    let is_on_disk = |word: &str| repo.root.is_some() && std::path::Path::new(word).exists();
     let (view, rest) = match words {
-        [first, rest @ ..] if !is_on_disk(first) || words.len() == 3 || !rest.is_empty() && is_on_disk(&rest[0]) => {
+        [first, rest @ ..]
+            if !repo.is_on_disk(first) || words.len() == 3 || !rest.is_empty() && repo.is_on_disk(&rest[0]) =>
+        {
             match repo.try_commit(first)? {
                 Some(commit) => (View::Commit(commit), rest),
                 None if rest.is_empty() => (repo.current_view()?, words),
                 None => {
                     let view = repo.current_view()?;
-                    if words.len() == 3 || is_on_disk(&rest[0]) || !exists(&view, &repo.path_of(first)?)? {
+                    if words.len() == 3 || repo.is_on_disk(&rest[0]) || !exists(&view, &repo.path_of(first)?)? {
                         repo.commit(first)?;
                     }
                     (view, words)
@@ -163,7 +164,7 @@ fn query(repo: &Repo, words: &[String]) -> Result<Query> {
         [] => (repo.prefix.clone(), None),
         [path, address] => (repo.path_of(path)?, Some(parse(address)?)),
         [word, ..]
-            if !word.contains(':') && (is_on_disk(word) || word.starts_with(['.', '/']))
+            if !word.contains(':') && (repo.is_on_disk(word) || word.starts_with(['.', '/']))
                 || exists(&view, &repo.path_of(word)?)? =>
         {
             (repo.path_of(word)?, None)

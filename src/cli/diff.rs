@@ -72,11 +72,10 @@ impl Args {
 
 /// A word is a path if there is one, and else a revision. A side that names no path has the other's.
 fn versions(repo: &Repo, a: Option<&str>, b: Option<&str>) -> Result<[Version; 2]> {
-    let is_on_disk = |word: &str| repo.root.is_some() && std::path::Path::new(word).exists();
     let version = |name: &str, view, path: &str| Version { name: name.to_owned(), view, path: path.to_owned() };
     let now = repo.current_view()?;
     let read = |word: &str| {
-        if is_on_disk(word) {
+        if repo.is_on_disk(word) {
             return Ok((now.clone(), Some(repo.path_of(word)?)));
         }
         let (rev, path) = word.split_once(':').map_or((word, None), |(rev, path)| (rev, Some(path)));
@@ -90,7 +89,7 @@ fn versions(repo: &Repo, a: Option<&str>, b: Option<&str>) -> Result<[Version; 2
     let head = View::WorkTree { head: now.commit(), dirty: Vec::new() };
     match (a, b) {
         (None, _) => Ok([version("HEAD", head, ""), version("the work tree", now, "")]),
-        (Some(path), None) if is_on_disk(path) => {
+        (Some(path), None) if repo.is_on_disk(path) => {
             let place = repo.path_of(path)?;
             Ok([version(&format!("HEAD:{path}"), head, &place), version(path, now, &place)])
         }

@@ -167,6 +167,11 @@ impl Repo {
         Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(Oid::from_hex).collect())
     }
 
+    /// Whether a word that the user typed names a file or a directory. In a bare repository none does.
+    pub fn is_on_disk(&self, typed: &str) -> bool {
+        self.root.is_some() && Path::new(typed).exists()
+    }
+
     /// Turns a path that the user typed into one from the root.
     pub fn path_of(&self, typed: &str) -> Result<String> {
         let outside = || problem(format!("`{typed}` is outside the repository"), "give a path inside its work tree");

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::actuate::Actuator;
@@ -121,8 +122,9 @@ impl Run<'_> {
             self.make_home().await?;
             inventory.amend(&claimed, &[]).await?;
         }
+        let sources = self.graph.sources.iter().flatten().map(|(at, _)| *at).collect();
         for (number, wave) in self.graph.waves.iter().enumerate() {
-            self.wave(wave, number == 0).await;
+            self.wave(wave, number == 0, &sources).await;
         }
         if !self.is_dry() {
             let ids = || objects.iter().map(|it| &it.id).zip(&self.steps);
@@ -155,7 +157,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn wave(&mut self, wave: &[usize], is_first: bool) {
+    async fn wave(&mut self, wave: &[usize], is_first: bool, sources: &FxHashSet<usize>) {
         let objects = self.objects;
         let (mut deeds, mut now, mut later) = (Vec::new(), Vec::new(), Vec::new());
         for &at in wave {
@@ -183,7 +185,6 @@ impl Run<'_> {
             true => vec![true; applied.len()],
             false => self.await_all(&applied, readiness::verdict).await,
         };
-        let sources: rustc_hash::FxHashSet<usize> = self.graph.sources.iter().flatten().map(|(at, _)| *at).collect();
         for (at, is_ready) in applied.into_iter().zip(are_ready) {
             self.steps[at].is_ready = is_ready;
             self.steps[at].live.take_if(|_| !sources.contains(&at));

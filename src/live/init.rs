@@ -1,6 +1,5 @@
 //! `git unit live init`: names a package's inventory. It needs no cluster.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
@@ -11,7 +10,7 @@ use super::Target;
 use super::inventory::Identity;
 use super::package::{KPTFILE, Package, read_file};
 use crate::format::yaml;
-use crate::ops::rewrite;
+use crate::ops::{rewrite, write_whole};
 use crate::problem::problem;
 use crate::resource::{INVENTORY_FILE, Object, is_cluster_scoped};
 use crate::tree::Value;
@@ -55,7 +54,10 @@ pub fn init(dir: &str, naming: Naming, target: &Target) -> Result<(String, Strin
         Ok((path, replaced(dir, path, new)?))
     });
     for (path, bytes) in replaced.collect::<Result<Vec<_>>>()? {
-        write(&Path::new(dir).join(path), bytes).with_context(|| format!("cannot write {}", package.shown(path)))?;
+        let file = Path::new(dir).join(path);
+        bytes
+            .map_or_else(|| std::fs::remove_file(&file), |bytes| write_whole(&file, &bytes))
+            .with_context(|| format!("cannot write {}", package.shown(path)))?;
     }
     Ok((package.shown(INVENTORY_FILE), format!("{}/{}", identity.namespace, identity.name)))
 }
@@ -78,12 +80,4 @@ fn replaced(dir: &str, path: &str, new: Option<Value>) -> Result<Option<Vec<u8>>
         [only] if path == INVENTORY_FILE => Some(yaml::document(only, true).into_bytes()),
         _ => rewrite(path, old.as_ref(), &documents)?.map(|file| file.blob.bytes.to_vec()),
     })
-}
-
-fn write(file: &Path, bytes: Option<Vec<u8>>) -> Result<()> {
-    let Some(bytes) = bytes else { return Ok(std::fs::remove_file(file)?) };
-    let mut draft =
-        tempfile::Builder::new().make_in(file.parent().unwrap_or(file), |it| std::fs::File::create_new(it))?;
-    draft.write_all(&bytes)?;
-    Ok(draft.persist(file).map(drop)?)
 }

@@ -36,8 +36,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn has_new_withheld(&self) -> bool {
-        let listed: FxHashSet<String> =
-            Pending::listed(&self.unit.records).into_iter().map(|it| it.withheld.key).collect();
+        let listed = listed_keys(self.unit);
         self.pending.iter().any(|it| !listed.contains(&it.withheld.key))
     }
 
@@ -170,8 +169,7 @@ impl<'a> Draft<'a> {
         let mut pending =
             self.pending.iter().unique_by(|it| &it.withheld.key).map(|it| transition.follow(it, &after)).collect_vec();
         // What the new base no longer asks for is not withheld any more.
-        let listed: FxHashSet<String> =
-            Pending::listed(&self.unit.records).into_iter().map(|it| it.withheld.key).collect();
+        let listed = listed_keys(self.unit);
         let is_carried = |it: &Pending| it.withheld.upstream.is_none() && listed.contains(&it.withheld.key);
         if let Some(base) = unit.base.as_ref().filter(|_| self.record.base.is_some()) {
             let carried = Batch {
@@ -198,6 +196,10 @@ impl<'a> Draft<'a> {
         unit.records.push(self.record.seal()?);
         Ok((unit, self.effects))
     }
+}
+
+fn listed_keys(unit: &Unit) -> FxHashSet<String> {
+    Pending::listed(&unit.records).into_iter().map(|it| it.withheld.key).collect()
 }
 
 /// A file that parsed before and no longer does has no fields to protect or to take, so it must be mended first.

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::memo::Memo;
-use super::upstream::Reached;
+use super::upstream::{Reached, Tips};
 use crate::git::{Oid, Repo, View, shown};
 use crate::problem::Problem;
 use crate::progress::Progress;
@@ -27,7 +25,7 @@ pub struct Lag {
 /// It asks each remote once, and does the rest once for all units that took the same commit.
 pub struct Gauge<'a> {
     home: &'a Repo,
-    tips: FxHashMap<Upstream, Result<Reached<'a>, Problem>>,
+    tips: Tips<'a>,
     earlier: Memo<Upstream, Option<Reached<'a>>>,
     files: Memo<Upstream, Result<Arc<Files>, Problem>>,
     steps: Memo<Upstream, Result<(Option<usize>, Oid), Problem>>,
@@ -40,8 +38,7 @@ impl<'a> Gauge<'a> {
         offline: bool,
         progress: &dyn Progress,
     ) -> Self {
-        let asked = all.filter(|it| !offline || it.repo.is_none()).unique().map(|it| (it, it.followed())).collect_vec();
-        let tips = asked.iter().map(|(it, _)| (*it).clone()).zip(Reached::tips(home, &asked, progress)).collect();
+        let tips = Reached::followed_tips(home, all.filter(|it| !offline || it.repo.is_none()), progress);
         Gauge { home, tips, earlier: Memo::default(), files: Memo::default(), steps: Memo::default() }
     }
 

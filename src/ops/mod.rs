@@ -35,6 +35,7 @@ mod transaction;
 mod update;
 mod upgrade;
 mod upstream;
+mod write_whole;
 
 pub use check::{Checked, Finding, Scope, check};
 pub use clone::clone;
@@ -61,3 +62,4 @@ pub use transaction::{Options, Transaction};
 pub use update::update;
 pub use upgrade::{upgrade, upgrade_from};
 pub use upstream::Place;
+pub use write_whole::write_whole;

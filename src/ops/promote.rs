@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::renames::Names;
 use super::transaction::Plan;
 use super::upgrade::{self, Offer};
-use super::upstream::Reached;
+use super::upstream::{Reached, follows_head};
 use super::{Outcome, Place, Selection, Transaction};
 use crate::blame::taken_from;
 use crate::git::{Oid, Repo, View, join, shown};
@@ -31,11 +31,11 @@ pub fn promote(
         None => (None, head),
     };
     let names = Names::of(repo, head, from.dir())?;
-    let read = |commit: Oid| {
-        anyhow::Ok(Snapshot::parse(content_of(repo, &View::Commit(commit), names.at(repo, commit)?)?, &[&unit.content]))
-    };
-    let (new, path) = (read(end)?, names.at(repo, end)?.to_owned());
-    let Some(&end) = repo.commits_touching(end, &[], &path, Some(1))?.first().filter(|_| !new.files.is_empty()) else {
+    let files = |commit: Oid| content_of(repo, &View::Commit(commit), names.at(repo, commit)?);
+    let parse = |files| Snapshot::parse(files, &[&unit.content]);
+    let read = |commit: Oid| files(commit).map(parse);
+    let (new, path) = (files(end)?, names.at(repo, end)?.to_owned());
+    let Some(&end) = repo.commits_touching(end, &[], &path, Some(1))?.first().filter(|_| !new.is_empty()) else {
         return Err(problem(
             format!("`{source}` is not a directory with committed files"),
             "check its name and the range",
@@ -54,7 +54,7 @@ pub fn promote(
     let usual = usual_start(repo, &unit, &names, last, head);
     let usual_old = usual.as_ref().ok().map(|&commit| read(commit)).transpose()?;
     let start = start.map_or(usual, Ok)?;
-    let (old, from) = (read(start)?, Upstream { commit: end.to_string(), path, ..from });
+    let (old, new, from) = (read(start)?, parse(new), Upstream { commit: end.to_string(), path, ..from });
 
     let rules = selection.rules(&transaction, &unit.unitfile, dir, dir)?;
     let partial = usual_old.is_some_and(|usual| usual.blobs() != old.blobs());
@@ -85,9 +85,7 @@ fn summary(source: &str, dir: &str, start: Oid, end: Oid) -> String {
 /// The unit's upstream and the commit last taken, if that is the `source` and `end` is no step back. Such a promotion moves
 /// the base as an upgrade does. With two accounts of one upstream, a change and its undoing could each go to another.
 fn own_upstream<'u>(repo: &Repo, unit: &'u Unit, source: &str, end: Oid) -> Result<Option<(&'u Upstream, Oid)>> {
-    let is_source = |it: &&Upstream| {
-        it.repo.is_none() && it.dir() == source && repo.ref_name(it.followed()) == repo.ref_name("HEAD")
-    };
+    let is_source = |it: &&Upstream| it.dir() == source && follows_head(repo, it);
     let Some(upstream) = unit.unitfile.upstream.as_ref().filter(is_source).filter(|_| unit.base.is_some()) else {
         return Ok(None);
     };

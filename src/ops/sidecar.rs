@@ -1,11 +1,11 @@
 //! Writes `MutationSources`, the untracked index of a unit's blame.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use super::write_whole;
 use crate::blame::{MutationSources, Query, blame};
 use crate::git::{Oid, Repo, View, join, parents};
 use crate::problem::problem;
@@ -21,11 +21,8 @@ const MOST_REFRESHED: usize = 64;
 fn write(repo: &Repo, view: &View, dir: &str, progress: &dyn Progress) -> Result<()> {
     let found = blame(repo, &Query::of(view.clone(), dir), progress)?;
     repo.add_info_line("exclude", SIDECAR)?;
-    let place = repo.work_tree()?.join(dir);
-    let mut draft = tempfile::Builder::new().make_in(&place, |path| std::fs::File::create_new(path))?;
-    draft.write_all(MutationSources { blame: &found, dir }.to_yaml().as_bytes())?;
-    draft.persist(place.join(SIDECAR)).with_context(|| format!("cannot write {}", join(dir, SIDECAR)))?;
-    Ok(())
+    let (name, text) = (join(dir, SIDECAR), MutationSources { blame: &found, dir }.to_yaml());
+    write_whole(&repo.work_tree()?.join(&name), text.as_bytes()).with_context(|| format!("cannot write {name}"))
 }
 
 /// Writes the sidecars of these directories, or without any, of every unit. It gives the directories.

@@ -50,6 +50,14 @@ fn stored_url(repo: &Repo, typed: String) -> String {
     std::fs::canonicalize(&url).ok().and_then(|path| path.to_str().map(str::to_owned)).unwrap_or(url)
 }
 
+/// Whether an upstream is in this repository, on what is checked out.
+pub fn follows_head(repo: &Repo, upstream: &Upstream) -> bool {
+    upstream.repo.is_none()
+        && repo.ref_name(upstream.followed()).is_some_and(|name| Some(name) == repo.ref_name("HEAD"))
+}
+
+pub type Tips<'a> = FxHashMap<Upstream, Result<Reached<'a>, Problem>>;
+
 /// An upstream at one commit.
 #[derive(Clone)]
 pub struct Reached<'a> {
@@ -66,8 +74,18 @@ impl<'a> Reached<'a> {
         tip.context("the upstream was not fetched")??.last_touched()
     }
 
+    /// Each distinct upstream at the ref that it follows.
+    pub fn followed_tips<'u>(
+        home: &'a Repo,
+        all: impl Iterator<Item = &'u Upstream>,
+        progress: &dyn Progress,
+    ) -> Tips<'a> {
+        let asked = all.unique().map(|it| (it, it.followed())).collect_vec();
+        asked.iter().map(|(it, _)| (*it).clone()).zip(Reached::tips(home, &asked, progress)).collect()
+    }
+
     /// Each upstream at a revision. Every other repository is asked once.
-    pub fn tips(home: &'a Repo, wanted: &[(&Upstream, &str)], progress: &dyn Progress) -> Vec<Result<Self, Problem>> {
+    fn tips(home: &'a Repo, wanted: &[(&Upstream, &str)], progress: &dyn Progress) -> Vec<Result<Self, Problem>> {
         let mut found = FxHashMap::default();
         for url in wanted.iter().map(|(it, _)| &it.repo).unique() {
             let revs = wanted.iter().filter(|(it, _)| it.repo == *url).map(|(_, rev)| *rev).unique().collect_vec();

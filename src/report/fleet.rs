@@ -17,7 +17,9 @@ use crate::unit::Upstream;
 
 /// The lines that lead to each unit. One that has no upstream stands at the margin.
 fn branches(units: &[Overview]) -> Vec<String> {
-    let place = |unit: &Overview| unit.upstream.as_ref().map(|it| (it.repo.clone(), it.dir().to_owned()));
+    fn place(unit: &Overview) -> Option<(Option<&str>, &str)> {
+        unit.upstream.as_ref().map(Upstream::location)
+    }
     let mut trunk: Vec<&str> = Vec::new();
     let branch = |(at, unit): (usize, &Overview)| {
         let next = units[at + 1..].iter().find(|it| it.depth <= unit.depth);

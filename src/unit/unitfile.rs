@@ -71,6 +71,11 @@ impl Upstream {
         self.rev.as_deref().unwrap_or("HEAD")
     }
 
+    /// The repository and the directory, which units of one upstream share whatever they last took.
+    pub fn location(&self) -> (Option<&str>, &str) {
+        (self.repo.as_deref(), self.dir())
+    }
+
     /// Its place, for people.
     pub fn place(&self) -> String {
         self.repo.as_ref().map_or_else(|| self.path.clone(), |repo| format!("{} in {repo}", self.path))

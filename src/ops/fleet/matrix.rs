@@ -13,7 +13,7 @@ use crate::merge::{Change, Reason, Subject};
 use crate::ops::backlog::batches;
 use crate::resource::{Field, Label, Trail};
 use crate::tree::{PathId, Value};
-use crate::unit::{Pin, Standing, Unit};
+use crate::unit::{Pin, Standing, Unit, Upstream};
 
 pub struct Matrix {
     /// A directory, or a description of what an upstream elsewhere had.
@@ -53,9 +53,9 @@ pub fn matrices(repo: &Repo, view: &View, dirs: &[String], warnings: &mut Vec<St
     let mut family = None;
     for (at, depth) in fleet.forest() {
         let member = &fleet.members[at];
-        let upstream = member.upstream.as_ref().map(|it| (it.repo.clone(), it.dir()));
+        let upstream = member.upstream.as_ref().map(Upstream::location);
         family = family.filter(|_| depth > 0).or(Some(upstream.unwrap_or((None, &member.dir))));
-        families.entry(family.clone()).or_default().push(at);
+        families.entry(family).or_default().push(at);
     }
     let mut all = Vec::new();
     for members in families.values() {

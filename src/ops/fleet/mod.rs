@@ -70,7 +70,7 @@ impl Fleet {
     fn forest(&self) -> Vec<(usize, usize)> {
         let parents = self.members.iter().map(|it| self.parent(it)).collect_vec();
         let children = parents.iter().enumerate().filter_map(|(at, it)| Some(((*it)?, at))).into_group_map();
-        let place = |at: &usize| self.members[*at].upstream.as_ref().map(|it| (it.repo.clone(), it.dir().to_owned()));
+        let place = |at: &usize| self.members[*at].upstream.as_ref().map(Upstream::location);
         let roots = parents.iter().positions(Option::is_none).sorted_by_cached_key(place);
         let (mut order, mut is_listed) = (Vec::new(), vec![false; parents.len()]);
         // Units that follow each other in a circle have no root.

@@ -12,7 +12,7 @@ use crate::git::{below, shown};
 use crate::ops::memo::Memo;
 use crate::ops::transaction::{Edits, Plan, edits};
 use crate::ops::upgrade::{Offer, plan, refuse_rewritten};
-use crate::ops::upstream::Reached;
+use crate::ops::upstream::{Reached, Tips, follows_head};
 use crate::ops::{Effects, Outcome, Selection, Transaction, UnitOutcome, functions};
 use crate::problem::{Problem, problem};
 use crate::unit::{Upstream, is_own_file};
@@ -26,15 +26,9 @@ pub fn upgrade_all(transaction: Transaction, scope: &str, selection: &Selection)
         let cause = format!("no unit in {} has an upstream", repo.typed(scope));
         return Err(problem(cause, "`git unit clone` makes a variant, and `git unit init` adopts a copy"));
     }
-    let upstreams = fleet.members.iter().filter_map(|it| it.upstream.as_ref()).unique();
-    let asked = upstreams.map(|it| (it, it.followed())).collect_vec();
-    let tips =
-        asked.iter().map(|(it, _)| (*it).clone()).zip(Reached::tips(repo, &asked, transaction.progress)).collect();
-    let (branch, is_ours) = (repo.ref_name("HEAD"), Memo::default());
-    let follows_head = |it: &Upstream| {
-        let rev = it.followed().to_owned();
-        it.repo.is_none() && is_ours.get(&rev, || repo.ref_name(&rev).is_some_and(|name| Some(name) == branch))
-    };
+    let upstreams = fleet.members.iter().filter_map(|it| it.upstream.as_ref());
+    let (tips, answers) = (Reached::followed_tips(repo, upstreams, transaction.progress), Memo::default());
+    let follows_head = |it: &Upstream| answers.get(&(it.repo.clone(), it.rev.clone()), || follows_head(repo, it));
     let mut round =
         Round { transaction: &transaction, selection, tips, follows_head: &follows_head, done: Edits::new() };
     let (mut whole, mut results) = (Plan::default(), FxHashMap::default());
@@ -91,7 +85,7 @@ fn levels(members: &[Member], follows_head: &dyn Fn(&Upstream) -> bool) -> Vec<V
 struct Round<'a> {
     transaction: &'a Transaction<'a>,
     selection: &'a Selection,
-    tips: FxHashMap<Upstream, Result<Reached<'a>, Problem>>,
+    tips: Tips<'a>,
     follows_head: &'a (dyn Fn(&Upstream) -> bool + Sync),
     /// What the levels so far have changed.
     done: Edits,
