@@ -29,7 +29,8 @@ pub struct Merged {
 /// How many anchors of one file may have to be left alone before the file is given up on.
 const MOST_FRAGILE: usize = 32;
 
-pub fn merge(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merged {
+/// An object that is not in the same `kind: List` on all sides counts as deleted from one place and added to another.
+pub fn merge_in_place(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merged {
     let files = snapshots.map(|snapshot| snapshot.files.values().collect_vec());
     let mut catalog = Catalog::default();
     [snapshots.theirs, snapshots.ours]
@@ -57,7 +58,7 @@ pub fn merge(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merged {
 }
 
 /// A file's documents, each as one resource even if it is a `kind: List`.
-fn documents(file: &File) -> impl Iterator<Item = Resource> {
+pub fn documents(file: &File) -> impl Iterator<Item = Resource> {
     let whole = |resource: &Resource| {
         Some(Resource { value: file.source()?.documents().get(resource.document)?.clone(), ..resource.clone() })
     };

@@ -144,7 +144,7 @@ pub fn resources_of(file: &Arc<str>, documents: &[Value]) -> Vec<Resource> {
 }
 
 /// The objects of a `List`, `ConfigMapList` or the like.
-fn list_items(value: &Value) -> Option<&[Value]> {
+pub fn list_items(value: &Value) -> Option<&[Value]> {
     let items = value.get("items")?.as_list()?;
     (value.text_at(&["kind"])?.ends_with("List") && items.iter().all(|item| Name::of(item).is_some())).then_some(items)
 }

@@ -20,7 +20,7 @@ pub use apply_time::{DEPENDS_ON, MUTATION, substitutions};
 pub use display::{MASK, address_of, brief, is_hidden, is_plain, masked, printable};
 pub use fields::{Field, fields};
 pub use graph::Graph;
-pub use identity::{Label, Name, Resource, is_cluster_scoped, resources_of};
+pub use identity::{Label, Name, Resource, is_cluster_scoped, list_items, resources_of};
 pub use items::{ItemName, Pairing, is_command, name_items, operands, pair_items, same_but_for_order};
 pub use matching::match_resources;
 pub use object::{Fault, INVENTORY_FILE, Object, ObjectId, is_manifest};

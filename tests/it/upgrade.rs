@@ -251,3 +251,34 @@ fn take_ends_with_upstreams_data_and_gives_up_what_excludes_it() {
         assert_eq!(repo.read("prod/a.yaml"), theirs);
     }
 }
+
+#[test]
+fn overrides_pins_and_deletions_follow_objects_into_and_out_of_a_list() {
+    let map = |name: &str, size: u8, mode: u8| {
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n  size: s{size}\n  mode: m{mode}\n")
+    };
+    let list = |maps: &[String]| {
+        let items = maps.iter().map(|map| format!("- {}\n", map.trim_end().replace('\n', "\n  ")));
+        format!("apiVersion: v1\nkind: List\nitems:\n{}", items.collect::<String>())
+    };
+    let repo = Repo::new();
+    repo.commit("base/all.yaml", list(&[map("a", 1, 1), map("b", 1, 1), map("c", 1, 1)]));
+    repo.run("git unit clone base prod");
+    repo.commit("prod/all.yaml", list(&[map("a", 9, 1), map("b", 1, 1)]));
+    repo.run("git unit set-protection prod --protect ConfigMap/b:data.size; git rm -q base/all.yaml");
+    for name in ["a", "b", "c"] {
+        repo.commit(&format!("base/{name}.yaml"), map(name, 2, 2));
+    }
+    repo.run("git unit upgrade prod");
+    assert_eq!(repo.run("ls prod/*.yaml"), "prod/a.yaml\nprod/b.yaml\n");
+    assert_eq!([repo.read("prod/a.yaml"), repo.read("prod/b.yaml")], [map("a", 9, 2), map("b", 1, 2)]);
+    assert_eq!(repo.standing("prod", "ConfigMap/a:data.size"), "s9 update protected");
+    assert_eq!(repo.withheld("prod").len(), 3);
+
+    repo.run("git rm -q base/*.yaml");
+    repo.commit("base/again.yaml", list(&[map("a", 2, 3), map("b", 2, 3), map("c", 2, 2)]));
+    repo.run("git unit upgrade prod");
+    assert_eq!(repo.run("cat prod/*.yaml"), list(&[map("a", 9, 3), map("b", 1, 3)]));
+    assert_eq!(repo.withheld("prod").len(), 3);
+    repo.run("git unit take prod '*'; cmp base/again.yaml prod/again.yaml");
+}
