@@ -21,7 +21,7 @@ use std::any::Any;
 
 pub use names::{ATTRIBUTE, ENV_PREFIX, FORMATS, Formats, of};
 pub use source::{Source, Unreadable, decode};
-pub use syntax::{Collection, Duplicate, Entry, Form, Node, Span, Style, SyntaxError, Tree};
+pub use syntax::{Collection, Duplicate, Entry, Form, MERGE_KEY, Node, Span, Style, SyntaxError, Tree};
 
 use crate::tree::Value;
 

@@ -98,6 +98,9 @@ impl<'a> Splicer<'a> {
         if spellings.winner() == Some(Side::Ours) {
             return copy(Side::Ours);
         }
+        if slot.undoes_through_alias() {
+            return copy(self.referee.decide(Change { obstacle: Some(Reason::Anchor), ..slot.change(false) }).side());
+        }
         if let Some(owners) = self.spliceable(slot, ours, theirs) {
             let members = self.members(slot, &owners);
             return (self.shape(&owners, ours, theirs), Content::Members(owners.into(), members));

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::habits::{Habits, Restyle};
-use super::members::{Positions, join, join_resources};
+use super::joining::{Positions, join, join_resources};
 use super::policy::Referee;
 use super::slot::{At, Fate, Slot};
 use super::splicer::Splicer;
@@ -24,6 +24,8 @@ pub struct Merged {
     pub decisions: Vec<Decision>,
     /// Files whose splice did not read back as intended, and that were merged as one field instead.
     pub unspliced: Vec<Arc<str>>,
+    /// Their new path for each file of the base that they renamed.
+    pub renames: BTreeMap<Arc<str>, Arc<str>>,
 }
 
 /// How many anchors of one file may have to be left alone before the file is given up on.
@@ -46,11 +48,14 @@ pub fn merge_in_place(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merge
         if failed.is_empty() {
             let unspliced =
                 unspliced.iter().filter_map(|&triple| Some(plan.files(triple).first()?.path.clone())).collect();
+            let paths = (0..triples.len()).map(|triple| plan.files(triple).each(|file| file.path.clone()));
+            let renames = paths.filter_map(|it| it.base.zip(it.theirs)).filter(|(old, new)| old != new).collect();
             let (files, decisions): (Vec<_>, Vec<_>) = results.into_iter().flatten().unzip();
             return Merged {
                 snapshot: files.into_iter().flatten().collect(),
                 decisions: decisions.concat(),
                 unspliced,
+                renames,
             };
         }
         unspliced.extend(failed);
@@ -74,7 +79,7 @@ fn match_files(files: &Sides<Vec<&Arc<File>>>) -> Positions {
             let is_converted = files.base[old].path != files[side][new].path
                 && files.base[old].format.map(Format::name) != files[side][new].format.map(Format::name);
             if is_converted || taken.is_ok_and(|at| pairings[1 - own].old_of[at] != Some(old)) {
-                (pairings[own].new_of[old], pairings[own].old_of[new]) = (None, None);
+                pairings[own].unlink(old);
             }
         }
     }
@@ -222,7 +227,10 @@ impl<'a> Plan<'a> {
         let mut fragile = BTreeSet::new();
         while fragile.len() < MOST_FRAGILE {
             let (spliced, mut referee) = self.splice(triple, &fragile);
-            let Some((text, intended)) = spliced else { return Some((None, referee.decisions)) };
+            let Some((text, intended)) = spliced else {
+                let comments = opaque::own_comments(files.each(|file| &***file), &mut referee);
+                return Some((comments.map(parse), referee.decisions));
+            };
             // Git's merge by line is what people expect to see, wherever it is right.
             if let (Sides { base, ours, theirs: Some(theirs) }, true, true) =
                 (bytes, referee.refused_only_comments(), is_alone && self.policy.takes_layout())
@@ -320,7 +328,7 @@ impl<'a> Plan<'a> {
         let here = |(sides, _): &Housed| {
             sides.map(|it| it.as_ref().filter(|it| it.triple == triple).map(|it| it.resource.document))
         };
-        let mut sequences = super::members::sequences(&documents.iter().map(here).collect());
+        let mut sequences = super::joining::sequences(&documents.iter().map(here).collect());
         let homeless = (0..slots.len()).filter(|&slot| {
             slots[slot].fate != Fate::Gone && {
                 let at = here(&documents[slot]);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::files::{Merged, documents, merge_in_place};
-use super::members::{Positions, join_resources};
+use super::joining::{Positions, join_resources};
 use super::sheet::Sheet;
 use super::{Policy, Symmetric};
 use crate::resource::{File, Resource, Snapshot, list_items};

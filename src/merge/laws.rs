@@ -41,7 +41,7 @@ fn data(dialect: &Dialect, text: &str) -> Value {
 
 fn merged(dialect: &Dialect, texts: Sides<&str>, policy: &dyn Policy) -> Outcome {
     let snapshots = texts.map(|text| Snapshot::from_iter([parse(dialect, text)]));
-    let Merged { snapshot, decisions, unspliced } = merge(snapshots.map(|it| it), policy);
+    let Merged { snapshot, decisions, unspliced, .. } = merge(snapshots.map(|it| it), policy);
     let is_clean = decisions.iter().all(|it| it.verdict == Verdict::Take);
     // A TOML table that one side edits and the other turns into a plain value makes the whole file the conflict.
     assert!(unspliced.is_empty() || dialect.file.ends_with(".toml") && !is_clean, "{}", show(texts));

@@ -9,6 +9,7 @@ mod entry;
 mod exclusive;
 mod files;
 mod habits;
+mod joining;
 mod kind_lists;
 mod lines;
 mod members;

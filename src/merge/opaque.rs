@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::policy::Referee;
 use super::{Change, Subject, lines};
@@ -17,17 +18,16 @@ pub fn merge(files: Sides<Option<&File>>, whole: bool, referee: &mut Referee) ->
     if contents.winner() == Some(Side::Ours) {
         return blobs.ours.cloned();
     }
-    let labels = Arc::new(files.each(|file| Label::of_file(&file.path)));
+    let labels = labels(&files);
     let is_text = !whole && files.iter().flatten().all(|file| file.blob.is_text() && !file.is_sealed());
     let (Some(ours), Some(theirs), true) = (blobs.ours, blobs.theirs, is_text) else {
-        let digests = blobs.each(|blob| Value::string(short_hash([&blob.bytes])));
-        return blobs[referee.decide(Change::of_file(&labels, Subject::File, digests)).side()].cloned();
+        return blobs[decide_whole(&files, referee)].cloned();
     };
 
     let texts = Sides::new(blobs.base.map_or(&[][..], |base| &base.bytes), &ours.bytes[..], &theirs.bytes[..]);
     let lines = texts.map(|text| text.split_inclusive(|&byte| byte == b'\n').collect_vec());
     let names_secret =
-        |line: &&[u8]| line.trim_ascii().starts_with(b"kind:") && memchr::memmem::find(line, b"Secret").is_some();
+        |line: &&[u8]| ["kind", "Secret"].iter().all(|word| memchr::memmem::find(line, word.as_bytes()).is_some());
     let sensitive = lines.iter().flatten().any(names_secret);
     let refusals = referee.refusals;
     let merged = lines::merge(&lines, without_eol, |hunk| {
@@ -42,6 +42,27 @@ pub fn merge(files: Sides<Option<&File>>, whole: bool, referee: &mut Referee) ->
     };
     let by_git = (referee.refusals == refusals && referee.policy.takes_layout()).then(by_git).flatten();
     Some(Blob { mode: ours.mode, bytes: by_git.unwrap_or_else(|| join_lines(&merged, texts)).into() })
+}
+
+fn labels(files: &Sides<Option<&File>>) -> Arc<Sides<Option<Label>>> {
+    Arc::new(files.each(|file| Label::of_file(&file.path)))
+}
+
+fn decide_whole(files: &Sides<Option<&File>>, referee: &mut Referee) -> Side {
+    let digests = files.each(|file| Value::string(short_hash([&file.blob.bytes])));
+    referee.decide(Change::of_file(&labels(files), Subject::File, digests)).side()
+}
+
+/// What stays of a file whose documents have all moved or gone: the comments that we wrote between them.
+pub fn own_comments(files: Sides<Option<&File>>, referee: &mut Referee) -> Option<Blob> {
+    let (ours, source) = files.ours.zip(files.ours?.source())?;
+    let known: FxHashSet<&str> = files.base?.source()?.text.lines().map(str::trim).collect();
+    let between = source.root.entries().iter().map(|entry| entry.gap).chain([source.root.collection()?.foot]);
+    let is_own =
+        |line: &str| !line.trim().is_empty() && !matches!(line.trim(), "---" | "...") && !known.contains(line.trim());
+    let comments: String = between.map(|span| source.at(span)).filter(|text| text.lines().any(is_own)).collect();
+    (!comments.is_empty() && decide_whole(&files, referee) == Side::Ours)
+        .then(|| Blob { mode: ours.blob.mode, ..Blob::file(comments) })
 }
 
 fn without_eol(line: &[u8]) -> &[u8] {

@@ -36,7 +36,7 @@ pub enum Reason {
     Skipped,
     /// We set a field that cannot stand beside it.
     Exclusive,
-    /// It would leave an alias without its anchor.
+    /// It would leave an alias without its anchor, or undo an edit of ours by way of an alias.
     Anchor,
 }
 
@@ -55,6 +55,8 @@ pub struct Change {
     pub contested: bool,
     /// Taking it would lose something of ours that is not a field: a comment, an alias, an order or lines of text.
     pub loses_text: bool,
+    /// No field stands for all of our value, as for a key that a later one shadows, or for the comments in a string.
+    pub is_unseen: bool,
     /// The comments, anchors and aliases that go with the value on each side.
     pub remarks: Sides<String>,
     /// The values are text that may hold a Secret's.
@@ -84,6 +86,7 @@ impl Change {
             span: None,
             contested,
             loses_text,
+            is_unseen: false,
             remarks,
             sensitive,
             obstacle: None,

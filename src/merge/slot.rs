@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Change, Subject};
-use crate::format::{Collection, Entry, Form, Node, Source, Span, Style};
+use crate::format::{Collection, Entry, Form, MERGE_KEY, Node, Source, Span, Style};
 use crate::resource::{File, Label, Trail};
 use crate::tree::{Side, Sides, Value};
 
@@ -105,7 +105,7 @@ impl<'a> At<'a> {
             .collect()
     }
 
-    /// The comments, anchors and aliases within the value, and with `whole`, those around it too.
+    /// The comments, anchors, aliases and shadowed entries within the value, and with `whole`, those around it too.
     pub fn remarks(&self, whole: bool) -> Vec<&'a str> {
         fn collect(entry: &Entry, whole: bool, out: &mut Vec<Span>) {
             out.extend([entry.lead, entry.comment, entry.notes].into_iter().chain(entry.node.anchor).filter(|_| whole));
@@ -114,6 +114,9 @@ impl<'a> At<'a> {
             if let Some(collection) = entry.node.collection() {
                 out.extend([collection.open, collection.foot]);
                 for child in &collection.entries {
+                    // No field stands for a key that a later one shadows.
+                    let counted = child.key.as_deref().and_then(|key| entry.node.written.get(key));
+                    out.extend(counted.filter(|it| **it != child.node.written).map(|_| child.span()));
                     out.push(child.gap);
                     collect(child, true, out);
                 }
@@ -184,11 +187,35 @@ impl<'a> Slot<'a> {
         let loses_text = ours.is_some_and(|ours| ours.has_new_remarks(self.sides.base.as_ref(), whole));
         let span = ours
             .map(|ours| Span::new(ours.node().span.start, ours.node().span.end.max(ours.body().end.saturating_sub(1))));
-        // No field stands for a key that a later one shadows, or for the comments in a string.
         let is_unseen = self.shadowed || ours.is_some_and(At::is_embedded);
         let loses_text = loses_text || is_unseen && self.written().ours != self.written().base;
         let remarks = self.sides.map(|at| at.as_ref().map(|at| at.remarks(whole).join("\n")).unwrap_or_default());
-        Change { span, loses_text, remarks, ..Change::new(&self.labels, &self.trail, Subject::Value, self.written()) }
+        Change {
+            span,
+            loses_text,
+            is_unseen,
+            remarks,
+            ..Change::new(&self.labels, &self.trail, Subject::Value, self.written())
+        }
+    }
+
+    /// Whether they changed what the value takes from an anchor, so that an edit of ours would go without being touched.
+    pub fn undoes_through_alias(&self) -> bool {
+        let Sides { base: Some(base), ours: Some(ours), theirs: Some(theirs) } = self.sides.each(At::node) else {
+            return false;
+        };
+        let inherited = |node: &'a Node| match &node.form {
+            Form::Alias(_) => Some(&node.value),
+            _ => node.written.get(MERGE_KEY).and_then(|_| Some(&node.get(MERGE_KEY)?.value)),
+        };
+        let comes_back = |key: &str| {
+            ours.value.get(key).is_none() && theirs.written.get(key).is_none() && theirs.value.get(key).is_some()
+        };
+        match [base, ours, theirs].map(inherited) {
+            [Some(old), Some(own), None] => old != own && ours.value != theirs.value,
+            [None, None, Some(_)] => base.value.entries().iter().any(|(key, _)| comes_back(key)),
+            _ => false,
+        }
     }
 
     /// What tells it from its siblings, for people.

@@ -180,7 +180,7 @@ impl<'a> Splicer<'a> {
         });
         let fate =
             |slot: Option<usize>| slot.map(|slot| (members.slots[slot].fate, members.slots[slot].sides.each(|_| ())));
-        let joined = super::members::join(
+        let joined = super::joining::join(
             &match_gaps(&gaps.base, &gaps.ours),
             &match_gaps(&gaps.base, &gaps.theirs),
             |ours, theirs| {

@@ -63,6 +63,7 @@ impl<'a> Draft<'a> {
             change if pending.withheld.reason == Reason::Skipped && !change.contested && !change.loses_text => {
                 guard.decide_eligible(&change)
             }
+            change if pending.is_behind_alias(&change) => Verdict::Withhold(Reason::Anchor),
             change => guard.decide(&change),
         };
         let retry = Retry::new(&batch.pending, &standing, &decide);
@@ -86,6 +87,11 @@ impl<'a> Draft<'a> {
         let standing = self.standing(old)?;
         let guard = Guard::new(&standing, rules)?;
         let merged = merge::merge(Sides::new(old, &self.content, new), &guard);
+        for pending in self.pending.iter_mut().filter(|it| it.id.is_empty()) {
+            if let Some(path) = merged.renames.get(&*pending.resource) {
+                pending.resource = path.to_string();
+            }
+        }
 
         let place = |it: &Pending| {
             let source = it.withheld.upstream.as_ref().map(|from| from.path.clone());

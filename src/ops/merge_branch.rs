@@ -79,12 +79,31 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
     for unit in &units {
         follow_rename(&transaction, unit, &mut before, &mut after)?;
     }
-    for (path, blob) in after.iter_mut().filter(|(path, _)| is_unitfile(path)) {
-        let mut unitfile = Unitfile::read(path, &blob.bytes)?;
-        unitfile.pins = transition.repinned(&unitfile.pins, owner_of(path).unwrap_or(""));
-        *blob = unitfile.write(Some(blob))?;
-    }
+    follow_pins(&transition, &mut after)?;
     transaction.finish_with_triggers(Plan { summary, before, after, merged: Some(theirs), effects, ..Plan::default() })
+}
+
+/// Pins take the new names of what they hold. Where that leaves their directory, its new one gets a pin too.
+fn follow_pins(transition: &Transition, files: &mut Files) -> Result<()> {
+    let mut unitfiles = BTreeMap::new();
+    let mut emigrated = Vec::new();
+    for (path, blob) in files.iter().filter(|(path, _)| is_unitfile(path)) {
+        let (dir, mut unitfile) = (owner_of(path).unwrap_or(""), Unitfile::read(path, &blob.bytes)?);
+        emigrated.extend(unitfile.pins.iter().flat_map(|pin| transition.emigrated(pin, dir)));
+        unitfile.pins = transition.repinned(&unitfile.pins, dir);
+        unitfiles.insert(path.clone(), unitfile);
+    }
+    for (dir, pin) in emigrated {
+        let pins = &mut unitfiles.entry(join(&dir, UNITFILE)).or_default().pins;
+        if !pins.contains(&pin) {
+            pins.push(pin);
+        }
+    }
+    for (path, unitfile) in unitfiles {
+        let blob = unitfile.write(files.get(&path))?;
+        files.insert(path, blob);
+    }
+    Ok(())
 }
 
 /// If the merge moves all of a directory's content, its pins and records go along.

@@ -163,7 +163,7 @@ pub fn why(reason: Reason) -> &'static str {
         Reason::Filter => "kept by --where or --subtract",
         Reason::Skipped => "left for later by --only or --range",
         Reason::Exclusive => "a field of ours excludes it",
-        Reason::Anchor => "it would break an alias",
+        Reason::Anchor => "it would break an alias, or undo an edit through one",
     }
 }
 

@@ -37,6 +37,12 @@ impl Pairing {
         }
     }
 
+    pub fn unlink(&mut self, old: usize) {
+        if let Some(new) = self.new_of[old].take() {
+            self.old_of[new] = None;
+        }
+    }
+
     pub fn free_old(&self) -> Vec<usize> {
         self.new_of.iter().positions(Option::is_none).collect()
     }
@@ -130,11 +136,41 @@ fn tokens(items: &[Value], field: &str) -> Vec<u128> {
     tokens
 }
 
+/// What an item is about, where that is not its key. No list has two items about one thing.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Topic<'a> {
+    /// The name in `NAME=value`, as Compose and Kustomize list variables.
+    Variable(&'a str),
+    /// The path of a JSON Patch operation.
+    Target(&'a str),
+    Port(&'a str),
+}
+
+/// `field` is the key that holds the list.
+pub fn topic<'a>(item: &'a Value, field: &str) -> Option<Topic<'a>> {
+    if let Some(text) = item.text() {
+        let (name, value) = text.split_once('=').filter(|_| !is_command(field))?;
+        let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+        return (is_name && !value.starts_with('=')).then_some(Topic::Variable(name));
+    }
+    match item.text_at(&["op"]).zip(item.text_at(&["path"])) {
+        // Any number of these may add to one list, or take from it.
+        Some(("add" | "remove", path))
+            if path.trim_end_matches(|c: char| c == '-' || c.is_ascii_digit()).ends_with('/') =>
+        {
+            None
+        }
+        Some(("add" | "remove" | "replace", path)) => Some(Topic::Target(path)),
+        _ => item.text_at(&["name"]).filter(|_| field == "ports").map(Topic::Port),
+    }
+}
+
 /// Whether two items without a key are about different things, however alike the rest of them is.
 fn differ_in_subject(a: &Value, b: &Value) -> bool {
-    /// The field that says what an RBAC rule, a toleration or a selector is about, and one that marks it as such.
+    /// The field that says what an RBAC rule, a toleration, a selector or a patch is about, and one that marks it as such.
     const SUBJECTS: &[(&str, &str)] =
-        &[("resources", "verbs"), ("nonResourceURLs", "verbs"), ("key", "operator"), ("key", "effect")];
+        &[("resources", "verbs"), ("nonResourceURLs", "verbs"), ("key", "operator"), ("key", "effect"), ("path", "op")];
     let is_apart = |subject: &str| a.get(subject).zip(b.get(subject)).is_some_and(|(a, b)| item_likeness(a, b) == 0.0);
     SUBJECTS.iter().any(|(subject, mark)| a.get(mark).is_some() && is_apart(subject))
 }
@@ -222,6 +258,7 @@ pub fn pair_items(old: &[Value], new: &[Value], schema: &Schema, field: &str) ->
     if !schema.keys().is_empty() {
         pairing.link_unique(|at| inferred_key(&old[at]), |at| inferred_key(&new[at]));
     }
+    pairing.link_unique(|at| topic(&old[at], field), |at| topic(&new[at], field));
 
     let (old_own, new_own) = (tokens(old, field), tokens(new, field));
     let old_tokens = (0..old.len()).map(|at| pairing.new_of[at].map_or(old_own[at], |_| at as u128)).collect_vec();
@@ -232,7 +269,7 @@ pub fn pair_items(old: &[Value], new: &[Value], schema: &Schema, field: &str) ->
     }
     pairing.link_unique(|at| Some(old[at].digest()), |at| Some(new[at].digest()));
 
-    let lists = Lists { old, new, old_keys: &old_keys, new_keys: &new_keys };
+    let lists = Lists { old, new, old_keys: &old_keys, new_keys: &new_keys, field };
     let replaced = steps.iter().filter(|step| matches!(step, DiffOp::Replace { .. }));
     let free = |pairing: &Pairing, step: &DiffOp| {
         let olds = step.old_range().filter(|&at| pairing.new_of[at].is_none()).collect_vec();
@@ -256,9 +293,14 @@ struct Lists<'a> {
     new: &'a [Value],
     old_keys: &'a [Option<Step>],
     new_keys: &'a [Option<Step>],
+    field: &'a str,
 }
 
 impl Lists<'_> {
+    fn are_two_variables(&self, old: &Value, new: &Value) -> bool {
+        matches!([old, new].map(|it| topic(it, self.field)), [Some(Topic::Variable(a)), Some(Topic::Variable(b))] if a != b)
+    }
+
     fn link_alike(&self, pairing: &mut Pairing, olds: &[usize], news: &[usize], least: f32) {
         if olds.is_empty() || news.is_empty() {
             return;
@@ -280,7 +322,7 @@ impl Lists<'_> {
             {
                 return None;
             }
-            (None, None, _) if differ_in_subject(old, new) => return None,
+            (None, None, _) if differ_in_subject(old, new) || self.are_two_variables(old, new) => return None,
             (_, _, Some((old, new))) => (spelling_likeness(old, new), if least == IN_PLACE { least } else { f32::MAX }),
             // Two variables that are both "true" are not one that was renamed: more than one field must agree.
             (Some(from), Some(to), _) if from != to && old.fields().min(new.fields()) < 3 => return None,
@@ -304,7 +346,8 @@ impl Lists<'_> {
             let one_key = |item: &Value| item.entries().iter().exactly_one().ok().map(|(key, _)| key.clone());
             let same_shape = one_key(old).is_some() && one_key(old) == one_key(new) && self.old_keys[a].is_none();
             let alike = self.likeness(a, b, IN_PLACE).is_some() || same_shape;
-            if old.kind().is_some() && new.kind().is_some() || olds.len() == news.len() && alike {
+            let are_scalars = old.kind().is_some() && new.kind().is_some() && !self.are_two_variables(old, new);
+            if are_scalars || olds.len() == news.len() && alike {
                 pairing.link(a, b);
             }
         }

@@ -21,7 +21,7 @@ pub use display::{MASK, address_of, brief, is_hidden, is_plain, masked, printabl
 pub use fields::{Field, fields};
 pub use graph::Graph;
 pub use identity::{Label, Name, Resource, is_cluster_scoped, list_items, resources_of};
-pub use items::{ItemName, Pairing, is_command, name_items, operands, pair_items, same_but_for_order};
+pub use items::{ItemName, Pairing, is_command, name_items, operands, pair_items, same_but_for_order, topic};
 pub use matching::match_resources;
 pub use object::{Fault, INVENTORY_FILE, Object, ObjectId, is_manifest};
 pub use schema::{Catalog, Schema};

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::pending::quote;
 use super::{Entry, Flagged, Held, Origin, Pending, Pin, Record, Source, Standing};
 use crate::resource::{Field, Label, Snapshot, Trail, address_of, fields, masked, reaches};
-use crate::tree::{Path, Value};
+use crate::tree::{Path, Reading, Value};
 
 /// What flag the values that a mutation writes get.
 #[derive(Clone, Copy, PartialEq)]
@@ -88,6 +88,18 @@ impl<'a> Transition<'a> {
     /// The pins of `dir`, with resources and list items under their new names. One with wildcards stays as it is.
     pub fn repinned(&self, pins: &[Pin], dir: &str) -> Vec<Pin> {
         pins.iter().map(|pin| self.repin(pin, dir)).collect()
+    }
+
+    /// For each resource that has left `dir` and that the pin reached, its new directory and a pin that holds there.
+    pub fn emigrated(&self, pin: &Pin, dir: &str) -> Vec<(String, Pin)> {
+        let follow = |(step, reading): (&Step, &Reading)| {
+            let label = step.label.as_ref().filter(|label| label.below(dir).is_none())?;
+            step.before?.labels().iter().filter_map(|old| old.below(dir)).find(|old| reaches(reading, old))?;
+            let home = crate::git::parents(&label.file).next()?;
+            let address = address_of(&label.below(home)?, &step.renamed(&reading.path)).parse().ok()?;
+            Some((home.to_owned(), Pin { address, ..pin.clone() }))
+        };
+        self.steps.iter().cartesian_product(&pin.address.readings).filter_map(follow).collect()
     }
 
     fn repin(&self, pin: &Pin, dir: &str) -> Pin {

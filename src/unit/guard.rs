@@ -37,11 +37,15 @@ pub struct Guard<'a> {
     kept: FxHashMap<Arc<str>, BTreeMap<usize, Reason>>,
     /// For each name that a resource has here or in the base, its missing subtrees and why each must stay missing.
     absences: FxHashMap<Label, Vec<(Path, Option<Reason>)>>,
+    /// The objects that only the base has, by identity.
+    deleted: FxHashMap<[&'a str; 4], &'a Label>,
 }
 
 impl<'a> Guard<'a> {
     pub fn new(standing: &'a Standing, rules: &'a Rules) -> Result<Guard<'a>> {
-        let mut guard = Guard { standing, rules, kept: FxHashMap::default(), absences: FxHashMap::default() };
+        let deleted = standing.resources.iter().filter(|held| held.value.is_none());
+        let deleted = deleted.filter_map(|held| Some((held.label.identity()?, &held.label))).collect();
+        let mut guard = Guard { standing, rules, kept: FxHashMap::default(), absences: FxHashMap::default(), deleted };
         for held in &standing.resources {
             let mut seen = FxHashSet::default();
             for flagged in &held.fields {
@@ -125,12 +129,21 @@ impl<'a> Guard<'a> {
         };
         let is_own_text = change.loses_text && !self.rules.borrowed_files.contains(&label.file);
         let by_text = is_own_text.then(|| judge(true)).flatten();
+        // An object that we deleted may come again in a form that the merge does not follow, such as another format.
+        let deleted = label.identity().filter(|_| change.trail.depth() == 0 && change.values.base.is_none());
+        let deleted = deleted.and_then(|identity| self.deleted.get(&identity));
+        let mut absences = labels.iter().chain(deleted.copied()).filter_map(|label| self.absences.get(label)).flatten();
         let by_flag = match (change.subject, change.span) {
-            (Subject::Value, Some(span)) => kept.and_then(|kept| {
-                kept.range(span.start..=span.end).map(|(_, why)| *why).max_by_key(|why| *why == Reason::Pin)
-            }),
+            (Subject::Value, Some(span)) => {
+                let present = kept.into_iter().flat_map(|kept| kept.range(span.start..=span.end)).map(|(_, why)| *why);
+                // A collection of another kind may hold what we deleted from this one.
+                let is_refilled = change.values.theirs.as_ref().is_some_and(|theirs| !theirs.is_field());
+                let below =
+                    |path: &Path| is_refilled && path.0.len() > change.trail.depth() && change.trail.follows(path);
+                let absent = absences.filter(|(path, _)| below(path)).filter_map(|(_, why)| *why);
+                present.chain(absent).max_by_key(|why| *why == Reason::Pin)
+            }
             (Subject::Value, None) => {
-                let mut absences = labels.iter().filter_map(|label| self.absences.get(label)).flatten();
                 match absences.find(|(path, _)| path.0.len() <= change.trail.depth() && change.trail.follows(path)) {
                     Some((_, reason)) => *reason,
                     None if change.contested => judge(true),
@@ -165,7 +178,9 @@ impl<'a> Guard<'a> {
         }
         let Rules { only, takes_none, .. } = self.rules;
         let is_left = *takes_none || !only.is_empty() && !only.iter().any(|address| change.is_at(address, &labels));
-        match protection(&labels).or(change.obstacle).or(is_left.then_some(Reason::Skipped)) {
+        // A retry must know that an alias is involved, whatever else keeps the change out.
+        let anchor = change.obstacle.filter(|it| *it == Reason::Anchor);
+        match anchor.or_else(|| protection(&labels)).or(change.obstacle).or(is_left.then_some(Reason::Skipped)) {
             Some(reason) => Verdict::Withhold(reason),
             None => pinned.unwrap_or(Verdict::Take),
         }

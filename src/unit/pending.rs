@@ -46,7 +46,9 @@ fn line_digests(change: &Change) -> impl Iterator<Item = String> {
 
 impl Pending {
     pub fn new(change: &Change, reason: Reason, id: &str, upstream: Option<Upstream>) -> Pending {
-        let (path, resource) = (change.trail.current(), change.label().to_string());
+        // A file goes by their name for it, which only a merge can change.
+        let file = change.labels.theirs.clone().filter(|_| matches!(change.subject, Subject::Lines | Subject::File));
+        let (path, resource) = (change.trail.current(), file.unwrap_or_else(|| change.label()).to_string());
         let to = change.values.theirs.as_ref().map(Value::fingerprint).unwrap_or_default();
         let withheld = Withheld {
             key: short_hash([if id.is_empty() { &resource } else { id }, &path.to_string(), &to]),
@@ -105,12 +107,18 @@ impl Pending {
         }
     }
 
+    /// Whether taking the difference could undo an edit by way of an alias, which no flag would show.
+    pub fn is_behind_alias(&self, change: &Change) -> bool {
+        let is_part = change.trail.depth() > self.withheld.path.0.len();
+        self.withheld.reason == Reason::Anchor && (is_part || change.remarks.ours.lines().any(|it| it.starts_with('*')))
+    }
+
     /// The difference as the change that it once was: contested if ours is not what the old base had.
     pub fn revive(&self, change: &Change) -> Change {
         let contested = change.values.ours.as_ref().map(Value::fingerprint) != self.withheld.was;
         let has_own_remarks =
             remarks_digest(&change.remarks.ours).is_some_and(|own| Some(own) != self.withheld.remarks);
-        let loses_text = has_own_remarks || contested && change.subject != Subject::Value;
+        let loses_text = has_own_remarks || contested && (change.subject != Subject::Value || change.is_unseen);
         Change { contested, loses_text, ..change.clone() }
     }
 }
@@ -133,7 +141,7 @@ impl<'a> Retry<'a> {
         let by_name = pending
             .iter()
             .enumerate()
-            .map(|(at, it)| (it.name().to_owned(), at))
+            .flat_map(|(at, it)| [it.name(), &it.resource].into_iter().dedup().map(move |name| (name.to_owned(), at)))
             .into_group_map()
             .into_iter()
             .collect();
@@ -143,13 +151,13 @@ impl<'a> Retry<'a> {
 
     pub fn pending_at(&self, change: &Change) -> Option<&'a Pending> {
         let label = change.label();
-        let names = [
-            self.standing.held(&label).map(|held| held.lineage.id.clone()),
-            Some(label.to_string()),
-            Some(label.file.to_string()),
-        ];
-        let positions = names.iter().flatten().filter_map(|name| self.by_name.get(name)).flatten();
-        positions.map(|&at| &self.pending[at]).find(|pending| pending.is(change))
+        let id = self.standing.held(&label).map(|held| held.lineage.id.clone());
+        let files = change.labels.iter().flatten().map(|it| it.file.to_string());
+        let names = id.iter().cloned().chain([label.to_string()]).chain(files);
+        let positions = names.filter_map(|name| self.by_name.get(&name)).flatten();
+        // Overlays share names, so a name counts only where there is no id to go by.
+        let is_its = |pending: &&Pending| pending.id.is_empty() || id.as_ref().is_none_or(|id| *id == pending.id);
+        positions.map(|&at| &self.pending[at]).filter(is_its).find(|pending| pending.is(change))
     }
 
     pub fn run(&self, content: &Snapshot, theirs: &Snapshot) -> Merged {

@@ -87,3 +87,16 @@ fn pins_move_with_a_directory_that_the_branch_renamed() {
     );
     assert_eq!(repo.read("app/app.yaml"), APP);
 }
+
+#[test]
+fn a_pin_follows_its_object_to_another_directory() {
+    let repo = with_prod_branch();
+    repo.commit("base/other.yaml", "a: 1\n");
+    repo.run(&format!("git unit set-protection base --protect {REPLICAS}; git switch -q main; mkdir web"));
+    repo.run(
+        "git mv base/app.yaml web; git commit -qm Move; git switch -q prod; git unit merge main; git switch -q main",
+    );
+    repo.edit("web/app.yaml", "replicas: 2", "replicas: 3");
+    repo.run("git switch -q prod; git unit merge main");
+    assert_eq!(repo.read("web/app.yaml"), APP);
+}

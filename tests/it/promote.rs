@@ -55,3 +55,15 @@ fn what_a_range_skips_stays_listed_and_comes_with_the_next() {
         assert!(repo.withheld("prod").is_empty());
     }
 }
+
+#[test]
+fn a_change_to_what_we_deleted_stays_listed_when_its_file_moves() {
+    let repo = Repo::with_prod();
+    repo.run(
+        "git unit clone base stage; git rm -q prod/app.yaml; git commit -qm Drop; git mv stage/app.yaml stage/web.yaml",
+    );
+    repo.edit("stage/web.yaml", "app:1", "app:2");
+    repo.run("git unit promote stage prod");
+    assert_eq!(repo.withheld("prod").len(), 1);
+    assert_has(&repo.run("git unit take prod '*'; cat prod/web.yaml"), &["app:2"]);
+}

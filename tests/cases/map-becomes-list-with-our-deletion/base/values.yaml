@@ -1,0 +1,3 @@
+env:
+  A: a
+  DEBUG: x

@@ -1,0 +1,3 @@
+env:
+- {name: A, value: a}
+- {name: DEBUG, value: x}

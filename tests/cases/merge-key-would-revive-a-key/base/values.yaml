@@ -1,0 +1,6 @@
+web:
+  cpu: 1
+  debug: true
+api:
+  cpu: 1
+  debug: true

@@ -1,0 +1,5 @@
+web: &d
+  cpu: 1
+  debug: true
+api:
+  cpu: 1

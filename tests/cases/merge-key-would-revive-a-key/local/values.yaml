@@ -1,0 +1,5 @@
+web:
+  cpu: 1
+  debug: true
+api:
+  cpu: 1

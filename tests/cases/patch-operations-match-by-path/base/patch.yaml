@@ -1,0 +1,3 @@
+- op: replace
+  path: /spec/replicas
+  value: 1

@@ -1,0 +1,6 @@
+- op: replace
+  path: /spec/replicas
+  value: 20
+- op: add
+  path: /args/-
+  value: a

@@ -1,0 +1,6 @@
+- op: add
+  path: /args/-
+  value: b
+- op: replace
+  path: /spec/limit
+  value: 1

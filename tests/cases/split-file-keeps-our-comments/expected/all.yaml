@@ -1,0 +1,2 @@
+# Apply after the migration.
+

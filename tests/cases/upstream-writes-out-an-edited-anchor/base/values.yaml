@@ -1,0 +1,6 @@
+web: &d
+  cpu: 1
+api: *d
+job:
+  <<: *d
+n: 1

@@ -1,0 +1,6 @@
+web: &d
+  cpu: 8
+api: *d
+job:
+  <<: *d
+n: 2

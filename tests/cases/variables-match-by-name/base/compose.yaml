@@ -1,0 +1,3 @@
+environment:
+- A=1
+- B=2

@@ -1,0 +1,4 @@
+environment:
+- A=9
+- B=2
+- LOG=debug
