@@ -15,13 +15,15 @@ pub struct Layers {
     pub blame: Blame,
     /// The values of those files as Helm reads them, with strings as strings.
     values: Vec<Value>,
+    /// All but the defaults in one. Helm merges these first, so a null that a later map replaces removes no default.
+    overrides: Option<Value>,
 }
 
 pub type Row<'a> = (&'a BlamedResource, &'a BlamedField);
 
 /// `files` are from the root, and each outranks those before it.
 pub fn layers(repo: &Repo, query: &Query, files: &[String], progress: &dyn Progress) -> Result<Layers> {
-    let mut layers = Layers { blame: Blame::default(), values: Vec::new() };
+    let mut layers = Layers { blame: Blame::default(), values: Vec::new(), overrides: None };
     for (position, path) in files.iter().enumerate() {
         let unfit = |why: &str| {
             problem(format!("{}{why}", repo.typed(path)), "--layers takes Helm's values files, the chart's own first")
@@ -43,7 +45,20 @@ pub fn layers(repo: &Repo, query: &Query, files: &[String], progress: &dyn Progr
         layers.blame.commits.extend(found.commits);
         layers.blame.warnings.extend(found.warnings);
     }
+    layers.overrides = layers.values.iter().skip(1).cloned().reduce(|earlier, later| merged(&earlier, &later));
     Ok(layers)
+}
+
+fn merged(earlier: &Value, later: &Value) -> Value {
+    if earlier.as_map().is_none() || later.as_map().is_none() {
+        return later.clone();
+    }
+    let kept = earlier.entries().iter().filter(|(key, _)| later.get(key).is_none()).cloned();
+    let own = later
+        .entries()
+        .iter()
+        .map(|(key, child)| (key.clone(), earlier.get(key).map_or(child.clone(), |old| merged(old, child))));
+    Value::map(kept.chain(own).collect(), None)
 }
 
 /// What a layer has on the way to a field.
@@ -84,7 +99,8 @@ impl Layers {
     }
 
     fn is_outranked(&self, layer: usize, trail: &Trail) -> bool {
-        self.values[layer + 1..].iter().any(|later| !matches!(meets(later, trail), Meets::Nothing(_)))
+        let later = if layer == 0 { self.overrides.as_slice() } else { &self.values[layer + 1..] };
+        later.iter().any(|later| !matches!(meets(later, trail), Meets::Nothing(_)))
     }
 
     fn is_removal(&self, layer: usize, trail: &Trail) -> bool {

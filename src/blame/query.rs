@@ -74,16 +74,20 @@ pub fn blame(repo: &Repo, query: &Query, progress: &dyn Progress) -> Result<Blam
         .collect_vec();
     let mut catalog = Catalog::default();
     groups.iter().for_each(|group| catalog.extend(&group.standing.catalog));
-    let walker = |tip| {
-        let terms = Terms { overrides, catalog, skipped: query.skip.resolve(repo, tip)?, keeps_log: query.log };
-        anyhow::Ok(Walker::new(repo, tip, &query.scope, terms, progress))
-    };
-    let walker = query.view.commit().map(walker).transpose()?;
+    let skipped = query.view.commit().map(|tip| query.skip.resolve(repo, tip)).transpose()?.unwrap_or_default();
+    // A log shows each value with the commit that set it, so there skipped commits lose their rows and pass no blame on.
+    let (skipped, unlisted) = if query.log { (FxHashSet::default(), skipped) } else { (skipped, FxHashSet::default()) };
+    let terms = Terms { overrides, catalog, skipped, keeps_log: query.log };
+    let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, terms, progress));
     let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
-    let resources = match &query.address {
+    let mut resources: Vec<_> = match &query.address {
         Some(address) => search(&attributor, query, address, &all)?,
         None => attributor.attribute(&all.iter().collect_vec(), None)?.into_iter().map(|it| it.resource).collect(),
     };
+    if !unlisted.is_empty() {
+        let fields = resources.iter_mut().flat_map(|it| &mut it.fields);
+        fields.for_each(|field| field.past.retain(|past| !unlisted.contains(&past.commit)));
+    }
     let fields = resources.iter().flat_map(|it| &it.fields);
     let commits: FxHashSet<Oid> =
         fields.flat_map(|it| it.past.iter().map(|past| past.commit).chain([it.commit])).dedup().collect();

@@ -72,6 +72,8 @@ pub struct Effects {
     pub withheld: Vec<(Change, Reason)>,
     /// The withheld changes are in a record, from which they can be taken later.
     pub is_recorded: bool,
+    /// How many of them no record has, because they are a trigger's, a link's or an import's.
+    pub unrecorded: usize,
     pub dismissed: Vec<Change>,
     pub flags: Vec<FlagChange>,
     /// How alike an adopted copy and its base are, from 0 to 1.
@@ -109,7 +111,13 @@ impl Effects {
         self.pins.extend(other.pins.into_iter().map(|(own, pin)| (join(dir, &own), pin)));
         self.made.append(&mut other.made);
         self.withheld.append(&mut other.withheld);
+        self.unrecorded += other.unrecorded;
         self.warnings.append(&mut other.warnings);
+    }
+
+    /// Whether `take` and `dismiss` know any of the withheld changes.
+    pub fn can_settle(&self) -> bool {
+        self.is_recorded && self.withheld.len() > self.unrecorded
     }
 
     pub fn pin_on(&self, change: &Change) -> Option<&Pin> {

@@ -1,15 +1,20 @@
 //! `git unit status`: how a unit stands to its upstream.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::backlog::batches;
 use super::lag::{Gauge, Lag};
 use super::upstream::Reached;
 use crate::blame::{Blame, Query, Setters, blame, taken_from};
-use crate::git::{CommitInfo, Oid, Repo, View, shown};
+use crate::git::{CommitInfo, Oid, Repo, View, join, shown};
 use crate::merge::{Change, Reason};
 use crate::problem::problem;
 use crate::progress::Progress;
+use crate::resource::Content;
 use crate::unit::{Pin, Unit, Upstream};
 
 pub struct Status {
@@ -22,6 +27,7 @@ pub struct Status {
     pub lag: Option<Lag>,
     /// Of the unit's fields.
     pub blame: Blame,
+    pub edited_files: Vec<String>,
     pub withheld: Vec<Waiting>,
     pub pins: Vec<Pin>,
     /// The linked fields whose providers have another value by now.
@@ -48,7 +54,9 @@ pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) ->
     let mut warnings = Vec::new();
     let lag = Gauge::new(repo, unit.unitfile.upstream.iter(), offline, progress).lag(&unit, &mut warnings)?;
     let (stale, head) = (stale_links(repo, &view, &unit, &mut warnings), view.commit());
-    let ours = blame(repo, &Query::of(view, dir), progress)?;
+    let mut ours = blame(repo, &Query::of(view, dir), progress)?;
+    let (edited_files, broken) = (edited_files(&unit), broken_files(repo, &unit, &mut warnings));
+    ours.resources.retain(|it| !broken.contains(&*it.label.file));
     let (standing, mut withheld) = (unit.standing(), Vec::new());
     for batch in batches(repo, &unit)? {
         let open = batch.open(&unit.content, &standing);
@@ -75,11 +83,39 @@ pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) ->
         has_base: base.is_some(),
         lag,
         blame: ours,
+        edited_files,
         withheld,
         pins: unitfile.pins,
         stale,
         warnings,
     })
+}
+
+/// The files without fields, such as templates, that differ from the base's. They are named from the root.
+pub fn edited_files(unit: &Unit) -> Vec<String> {
+    let Some(base) = &unit.base else { return Vec::new() };
+    let (ours, theirs) = (&unit.content.files, &base.snapshot.files);
+    let is_edited = |path: &&Arc<str>| {
+        let [own, old] = [ours, theirs].map(|files| files.get(*path));
+        own.or(old).is_some_and(|file| file.source().is_none())
+            && own.map(|it| &it.blob) != old.map(|it| &it.blob)
+            && unit.inner_unit(path).is_none()
+    };
+    ours.keys().merge(theirs.keys()).dedup().filter(is_edited).map(|path| join(&unit.dir, path)).collect()
+}
+
+/// The files that no longer parse, from the root. Their fields are unknown, which is not the same as deleted.
+pub fn broken_files(repo: &Repo, unit: &Unit, warnings: &mut Vec<String>) -> BTreeSet<String> {
+    let mut broken = BTreeSet::new();
+    for file in unit.content.files.values() {
+        if let Content::Unreadable(why) = &file.content {
+            let path = join(&unit.dir, &file.path);
+            warnings
+                .extend((!why.template).then(|| format!("{}:{why}; its overrides cannot be told", repo.typed(&path))));
+            broken.insert(path);
+        }
+    }
+    broken
 }
 
 pub fn stale_links(repo: &Repo, view: &View, unit: &Unit, warnings: &mut Vec<String>) -> Vec<Change> {

@@ -41,6 +41,7 @@ fn holdings(summary: &Summary) -> String {
     let expired = summary.pins.iter().filter(|pin| pin.is_expired()).count();
     let counts = [
         (summary.overrides.len(), "override"),
+        (summary.edited_files.len(), "edited file"),
         (summary.pins.len() - expired, "pin"),
         (expired, "expired pin"),
         (summary.stale.len(), "stale link"),
@@ -114,6 +115,7 @@ struct Unit<'a> {
     behind: Option<usize>,
     up_to_date: Option<bool>,
     overrides: Vec<Override>,
+    edited_files: &'a [String],
     withheld: Vec<Withheld>,
     stale_links: Vec<Site>,
     pins: Vec<Pinned<'a>>,
@@ -153,6 +155,7 @@ pub fn fleet_json(screen: &mut Screen, units: &[Overview], showing: Showing) -> 
             behind: summary.lag.as_ref().and_then(|lag| lag.commits),
             up_to_date: summary.lag.as_ref().map(|lag| !lag.differs),
             overrides: overrides.collect(),
+            edited_files: &summary.edited_files,
             withheld: summary
                 .withheld
                 .iter()

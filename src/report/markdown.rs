@@ -141,7 +141,7 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: Showing
     page.tables(&["Unit", "State", "Taken", "Withheld"], units, 0.25);
     if !effects.withheld.is_empty() {
         page.paragraph("### Withheld");
-        if effects.is_recorded {
+        if effects.can_settle() {
             page.paragraph("Settle each with `git unit take DIR ADDRESS` or `git unit dismiss DIR ADDRESS`.");
         }
         let rows = effects.withheld.iter().map(|(change, reason)| {

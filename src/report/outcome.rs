@@ -51,11 +51,18 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag
         screen.blank()?;
         list.print(screen, showing, heading)?;
     }
-    if !effects.withheld.is_empty() && effects.is_recorded && outcome.applied != Applied::DryRun {
+    if effects.can_settle() && outcome.applied != Applied::DryRun {
         let dir = if effects.units.is_empty() { showing.repo.typed(dir) } else { "DIR".to_owned() };
         screen.blank()?;
         screen.line(
             &format!("Settle each with `git unit take {dir} ADDRESS` or `git unit dismiss {dir} ADDRESS`."),
+            DIM,
+        )?;
+    }
+    if effects.unrecorded > 0 {
+        screen.blank()?;
+        screen.line(
+            "To let a trigger, a link or an import write a field, use `git unit set-protection --unprotect`.",
             DIM,
         )?;
     }

@@ -103,6 +103,14 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
         screen.blank()?;
         list.print(screen, showing, heading)?;
     }
+    if !status.edited_files.is_empty() {
+        screen.blank()?;
+        screen.line("Edited files without fields", BOLD)?;
+        status
+            .edited_files
+            .iter()
+            .try_for_each(|file| screen.line(&format!("  {}", showing.repo.typed(file)), PLAIN))?;
+    }
     let (expired, live): (Vec<_>, Vec<_>) = status.pins.iter().partition(|pin| pin.is_expired());
     for (pins, heading) in [(live, "Pins"), (expired, "Expired pins (they protect nothing)")]
         .into_iter()
@@ -124,6 +132,7 @@ struct Report<'a> {
     behind: Option<usize>,
     up_to_date: Option<bool>,
     overrides: Vec<Override<'a>>,
+    edited_files: &'a [String],
     withheld: Vec<Listed<'a>>,
     stale_links: Vec<Site>,
     pins: Vec<Pinned<'a>>,
@@ -186,6 +195,7 @@ pub fn status_json(screen: &mut Screen, status: &Status, showing: Showing) -> io
         behind: status.lag.as_ref().and_then(|lag| lag.commits),
         up_to_date: status.lag.as_ref().map(|lag| !lag.differs),
         overrides: overrides.collect_vec(),
+        edited_files: &status.edited_files,
         withheld: withheld.collect(),
         stale_links: status.stale.iter().map(|change| Site::of(&status.dir, change)).collect(),
         pins: status.pins.iter().map(Pinned::of).collect(),

@@ -28,7 +28,7 @@ pub fn masked(label: &Label, trail: &Trail, value: &Value) -> Value {
             }
         }
     }
-    if label.is_secret() || label.name.is_none() && !value.is_field() {
+    if !value.is_field() || trail.holds_secret(label.name.as_ref()) {
         mask(label.name.as_ref(), trail, value)
     } else {
         value.clone()

@@ -20,6 +20,15 @@ struct Hop {
     index: Option<usize>,
     /// For a list item, its stable name and its value in each version that has it, the current one first.
     versions: Vec<(Step, Value)>,
+    secrecy: Secrecy,
+}
+
+/// How a place stands to a Secret that is an item of a list.
+#[derive(Clone, Copy, PartialEq)]
+enum Secrecy {
+    None,
+    Object,
+    Values,
 }
 
 impl Trail {
@@ -34,6 +43,7 @@ impl Trail {
             schema,
             index: None,
             versions: Vec::new(),
+            secrecy: Secrecy::None,
         }))
     }
 
@@ -46,7 +56,13 @@ impl Trail {
         versions: Vec<(Step, Value)>,
     ) -> Trail {
         let (id, depth) = (self.0.id.then(&stable), self.0.depth + 1);
-        Trail(Arc::new(Hop { parent: Some(self.clone()), shown, stable, id, depth, schema, index, versions }))
+        let secrecy = match (self.0.secrecy, &stable) {
+            (Secrecy::Values, _) => Secrecy::Values,
+            (Secrecy::Object, Step::Key(key)) if matches!(&**key, "data" | "stringData") => Secrecy::Values,
+            _ if versions.iter().any(|(_, item)| item.text_at(&["kind"]) == Some("Secret")) => Secrecy::Object,
+            _ => Secrecy::None,
+        };
+        Trail(Arc::new(Hop { parent: Some(self.clone()), shown, stable, id, depth, schema, index, versions, secrecy }))
     }
 
     pub fn key(&self, key: &Key) -> Trail {
@@ -163,11 +179,13 @@ impl Trail {
         hops.filter(|trail| trail.depth() > 0).all(|trail| trail.0.answers_to(&pattern.0[trail.depth() - 1], versions))
     }
 
-    /// Whether this is a place where a Secret keeps its values.
+    /// Whether this is a place where a Secret keeps its values. It may stand in another resource, as in Helm's values.
     pub fn holds_secret(&self, name: Option<&Name>) -> bool {
-        name.is_some_and(|name| &*name.kind == "Secret")
-            && (matches!(self.up_to(1).field(), "data" | "stringData")
-                || self.up_to(3).field() == "kubectl.kubernetes.io/last-applied-configuration")
+        self.0.secrecy == Secrecy::Values
+            || name.is_none() && self.ancestors().any(|it| it.field() == "stringData")
+            || name.is_some_and(|name| &*name.kind == "Secret")
+                && (matches!(self.up_to(1).field(), "data" | "stringData")
+                    || self.up_to(3).field() == "kubectl.kubernetes.io/last-applied-configuration")
     }
 }
 

@@ -74,3 +74,15 @@ fn fields_can_be_filtered() {
     repo.refuses("git config-blame --where 'nope > 1'", &["nope"]);
     repo.refuses("git config-blame --author '('", &["does not compile"]);
 }
+
+#[test]
+fn a_log_that_skips_bots_keeps_each_value_with_its_commit() {
+    let repo = Repo::new();
+    for (value, author) in [(1, "Ann"), (2, "renovate[bot]"), (3, "Bob"), (4, "renovate[bot]")] {
+        repo.write("values.yaml", format!("replicas: {value}\n"));
+        repo.commit_as(author);
+    }
+    let field = repo.field("--log --skip-bots", "values.yaml:replicas");
+    let rows = field["log"].as_array().unwrap().iter().map(|it| format!("{} {}", it["value"], text(&it["author"])));
+    assert_eq!(rows.collect::<Vec<_>>(), ["4 renovate[bot]", "3 Bob", "1 Ann"]);
+}

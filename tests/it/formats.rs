@@ -230,3 +230,14 @@ fn helms_layers_show_what_wins() {
     );
     repo.refuses("git config-blame --layers values.yaml nothing.yaml", &["nothing.yaml is not a file"]);
 }
+
+#[test]
+fn a_null_that_a_later_layer_replaces_removes_no_default() {
+    let repo = Repo::new();
+    repo.write("values.yaml", "limits: {cpu: 1, memory: 2}\n");
+    repo.write("common.yaml", "limits: null\n");
+    repo.commit("prod.yaml", "limits: {cpu: 5}\n");
+    let fields = repo.fields("--layers values.yaml common.yaml prod.yaml");
+    let rows = fields.iter().map(|it| format!("{} {}", text(&it["path"]), it["value"]));
+    assert_eq!(rows.collect::<Vec<_>>(), ["limits.memory 2", "limits.cpu 5"]);
+}

@@ -316,3 +316,48 @@ fn import_leaves_a_valid_object() {
         object("Pod", "env: [{name: A, valueFrom: {a: b}}]") + "---\n" + &object("Secret", "stringData: {p: new}")
     );
 }
+
+#[test]
+fn a_link_writes_the_type_that_its_target_needs() {
+    let repo = Repo::with_base();
+    repo.commit("db/values.yaml", "port: 5432\ncount: '3'\nhost: pg\nlimits: {cpu: 1}\n");
+    let link = |source: &str, target: &str| {
+        format!("git unit link base db --source-ref values.yaml --source-path {source} --target-path '{target}'")
+    };
+    for source in ["host", "limits"] {
+        repo.refuses(&link(source, "spec.replicas"), &["spec.replicas", "type"]);
+    }
+    repo.run(&link("count", "spec.replicas"));
+    repo.run(&link("port", "spec.template.spec.containers[0].env[0].value"));
+    assert_has(&repo.run("git unit resolve base; cat base/app.yaml"), &["replicas: 3\n", "value: \"5432\"\n"]);
+}
+
+#[test]
+fn a_function_makes_no_object_twice_and_keeps_a_flags_name() {
+    let repo = Repo::with_base();
+    repo.run("git unit run base set 'Deployment/web:spec.template.spec.containers[0].args[--port]' 90");
+    assert_has(&repo.read("base/app.yaml"), &["- --port=90\n"]);
+    let role = |namespace: &str| format!("---\nkind: Role\nmetadata: {{name: read, namespace: {namespace}}}\n");
+    repo.commit("base/roles.yaml", role("a") + &role("b"));
+    repo.refuses("git unit run base set-namespace c", &["roles.yaml", "Role:c/read twice"]);
+}
+
+#[test]
+fn what_a_trigger_overwrites_or_withholds_is_explained() {
+    let repo = Repo::with_base();
+    repo.run("git unit clone base prod --trigger 'set-replicas 3'");
+    assert_has(&repo.attempt("git unit run prod set-replicas 5").err, &["a trigger has replaced", "spec.replicas"]);
+    repo.edit("prod/app.yaml", "replicas: 3", "replicas: 8");
+    let report = repo.run("git unit upgrade prod");
+    assert!(report.contains("--unprotect") && !report.contains("git unit take"), "{report}");
+    repo.run(&format!("git unit set-protection prod --unprotect {REPLICAS}; git unit upgrade prod"));
+    assert_eq!(repo.standing("prod", REPLICAS), "3 trigger protected");
+}
+
+#[test]
+fn an_import_does_not_bring_back_a_deleted_object() {
+    let repo = Repo::with_prod();
+    repo.run("git rm -q prod/app.yaml; git commit -qm Drop");
+    let report = repo.json("git unit import prod base/app.yaml -o json");
+    assert_eq!((text(&report["status"]), report["withheld"].as_array().unwrap().len()), ("unchanged".into(), 2));
+}

@@ -20,6 +20,7 @@ mod merge_file;
 mod promote;
 mod protection;
 mod review;
+mod secrets;
 mod support;
 mod transaction;
 mod upgrade;

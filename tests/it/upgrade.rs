@@ -282,3 +282,29 @@ fn overrides_pins_and_deletions_follow_objects_into_and_out_of_a_list() {
     assert_eq!(repo.withheld("prod").len(), 3);
     repo.run("git unit take prod '*'; cmp base/again.yaml prod/again.yaml");
 }
+
+#[test]
+fn a_withheld_change_follows_a_file_without_fields_through_renames() {
+    let repo = Repo::new();
+    repo.commit("base/a.conf", "a\nb\nc\nd\ne\nf\n");
+    repo.run("git unit clone base prod");
+    repo.edit("prod/a.conf", "b", "ours");
+    assert_eq!(repo.json("git unit status prod -o json")["edited_files"], serde_json::json!(["prod/a.conf"]));
+    repo.edit("base/a.conf", "b", "fix");
+    repo.run("git unit upgrade prod; git mv base/a.conf base/b.conf; git commit -qm Move; git unit upgrade prod");
+    assert_eq!(repo.withheld("prod").len(), 1);
+    repo.run(
+        "git mv prod/b.conf prod/c.conf; git commit -qm Move; git unit take prod '*'; cmp base/b.conf prod/c.conf",
+    );
+}
+
+#[test]
+fn status_does_not_take_a_broken_file_for_a_deletion() {
+    let repo = Repo::with_prod();
+    repo.replace("prod/app.yaml", "replicas: 2", "replicas: [");
+    let all = repo.json("git unit status --all -o json");
+    for status in [&repo.json("git unit status prod -o json"), &all["units"][0]] {
+        assert_eq!(status["overrides"], serde_json::json!([]));
+        assert_has(&text(&status["warnings"][0]), &["prod/app.yaml:"]);
+    }
+}

@@ -9,6 +9,7 @@ use crate::git::{Repo, View};
 use crate::merge::{Change, Reason};
 use crate::ops::backlog::batches;
 use crate::ops::lag::{Gauge, Lag};
+use crate::ops::status::{broken_files, edited_files, stale_links};
 use crate::problem::Problem;
 use crate::progress::Progress;
 use crate::resource::{Label, Trail};
@@ -27,6 +28,7 @@ pub struct Summary {
     pub has_base: bool,
     pub lag: Option<Lag>,
     pub overrides: Vec<Override>,
+    pub edited_files: Vec<String>,
     pub withheld: Vec<(Change, Reason)>,
     pub pins: Vec<Pin>,
     pub stale: Vec<Change>,
@@ -73,7 +75,8 @@ pub fn overview(repo: &Repo, scope: &str, offline: bool, progress: &dyn Progress
 fn summarize(repo: &Repo, view: &View, unit: Unit, gauge: &Gauge) -> Result<Summary> {
     let (mut warnings, standing) = (Vec::new(), unit.overrides());
     let lag = gauge.lag(&unit, &mut warnings)?;
-    let stale = crate::ops::status::stale_links(repo, view, &unit, &mut warnings);
+    let stale = stale_links(repo, view, &unit, &mut warnings);
+    let (edited_files, broken) = (edited_files(&unit), broken_files(repo, &unit, &mut warnings));
     let open = batches(repo, &unit)?.into_iter().flat_map(|batch| batch.open(&unit.content, &standing));
     let withheld = open.map(|(pending, change)| (change, pending.withheld.reason)).collect();
     let of_resource = |held: &Held| {
@@ -87,6 +90,16 @@ fn summarize(repo: &Repo, view: &View, unit: Unit, gauge: &Gauge) -> Result<Summ
         all.dedup_by(|a, b| a.value.is_none() && a.trail.id() == b.trail.id()).collect_vec()
     };
     let is_own = |held: &&Held| unit.base.is_some() && unit.inner_unit(&held.label.file).is_none();
-    let overrides = standing.resources.iter().filter(is_own).flat_map(of_resource).collect();
-    Ok(Summary { has_base: unit.base.is_some(), lag, overrides, withheld, pins: unit.unitfile.pins, stale, warnings })
+    let overrides = standing.resources.iter().filter(is_own).flat_map(of_resource);
+    let overrides = overrides.filter(|it| !broken.contains(&*it.label.file)).collect();
+    Ok(Summary {
+        has_base: unit.base.is_some(),
+        lag,
+        overrides,
+        edited_files,
+        withheld,
+        pins: unit.unitfile.pins,
+        stale,
+        warnings,
+    })
 }

@@ -78,7 +78,9 @@ impl<'a> Data<'a> {
         }
         wanted.append(&mut self.added);
         let write = |(path, documents): (&String, &Vec<Value>)| {
-            rewrite(path, self.content.files.get(&**path).map(|it| &**it), documents)
+            let old = self.content.files.get(&**path).map(|it| &**it);
+            let new = rewrite(path, old, documents)?;
+            refuse_twins(old, new.as_ref()).map(|()| new)
         };
         let files: Vec<Option<File>> = wanted.par_iter().map(write).collect::<Result<_>>()?;
         let kept = self.content.files.values().filter(|file| !wanted.contains_key(&*file.path)).cloned();
@@ -89,8 +91,24 @@ impl<'a> Data<'a> {
     pub fn written_around(self, standing: &Standing, effects: &mut Effects) -> Result<Snapshot> {
         let (content, rules) = (self.content, Rules::default());
         let merged = merge::merge(Sides::new(content, content, &self.written()?), &Guard::new(standing, &rules)?);
+        let earlier = effects.withheld.len();
         effects.add(&merged);
+        effects.unrecorded += effects.withheld.len() - earlier;
         Ok(merged.snapshot)
+    }
+}
+
+fn refuse_twins(old: Option<&File>, new: Option<&File>) -> Result<()> {
+    let twins = |file: Option<&File>| {
+        let labels = file.into_iter().flat_map(|file| &file.resources).map(|it| &it.label);
+        labels.filter(|label| label.name.is_some() && label.ordinal > 0).cloned().collect_vec()
+    };
+    match twins(new).get(twins(old).len()) {
+        Some(label) => Err(problem(
+            format!("{} would have {label} twice", label.file),
+            "rename or delete one of the objects first, or change them one by one with the function set",
+        )),
+        None => Ok(()),
     }
 }
 

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::data::Data;
+use super::setting;
 use crate::git::{Repo, View, join, shown};
 use crate::merge::Change;
 use crate::ops::transaction::Plan;
@@ -58,6 +59,7 @@ fn fill(unit: &Unit, providers: &BTreeMap<String, Unit>, effects: &mut Effects) 
     let (mut data, mut standing, mut filled) = (Data::of(&unit.content), unit.hand_edits(), Vec::new());
     for ((at, path), steps) in targets {
         let (whole, target) = (data.items[at].value.clone().context("a target is gone")?, &steps[0].1.target_path);
+        let label = &data.items[at].resource.label;
         let now = whole.find(&path.0).context("a target is gone")?;
         let tokens = steps.iter().filter_map(|(_, it)| it.token.as_deref()).collect_vec();
         let has_all = |text: &str| tokens.iter().all(|token| text.contains(token));
@@ -82,11 +84,16 @@ fn fill(unit: &Unit, providers: &BTreeMap<String, Unit>, effects: &mut Effects) 
             let (at, path) = locate(provider, Some(&substitution.source_ref), &substitution.source_path)?;
             let source =
                 provider.content.resources().nth(at).and_then(|(_, it)| Some((&it.label, it.value.find(&path.0)?)));
-            let (label, source) = source.context("a source is gone")?;
+            let (own, source) = source.context("a source is gone")?;
+            if own.is_secret() && !label.is_secret() && !path.0.starts_with(&Path::of_keys(&["metadata"]).0) {
+                effects
+                    .warnings
+                    .push(format!("{label} takes a value of {own} and is no Secret, so nothing masks it there"));
+            }
             value = substitution
                 .fill(&value, source)
                 .map_err(|error| problem(error.to_string(), "put the token into that field, or mend the link"))?;
-            from.push((provider.dir.clone(), address_of(label, &path)));
+            from.push((provider.dir.clone(), address_of(own, &path)));
         }
         if now.kind().is_some() != value.kind().is_some() && !now.is_field() {
             return Err(problem(
@@ -94,6 +101,7 @@ fn fill(unit: &Unit, providers: &BTreeMap<String, Unit>, effects: &mut Effects) 
                 "point the link at a single field",
             ));
         }
+        let value = setting::fitted(label, &path, now, value)?;
         filled.push(Filled { target: target.clone(), digest: value.fingerprint(), template, from });
         data.items[at].value = Some(whole.with(&path.0, Some(value)));
     }
@@ -147,12 +155,13 @@ pub fn link(transaction: Transaction, dir: &str, provider: &str, substitution: S
         None => next.unitfile.links.push(Link { unit: shown(provider).to_owned(), substitutions: vec![substitution] }),
     }
     let (_, units) = providers_first(transaction.repo, &transaction.committed(), vec![next.clone()])?;
-    fill(&next, &units, &mut Effects::default())?;
+    let mut trial = Effects::default();
+    fill(&next, &units, &mut trial)?;
     transaction.finish(Plan::of(
         &unit,
         &next,
         format!("Link {} to {}", shown(dir), shown(provider)),
-        Effects::default(),
+        Effects { warnings: trial.warnings, ..Effects::default() },
     )?)
 }
 

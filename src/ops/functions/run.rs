@@ -9,7 +9,7 @@ use crate::git::shown;
 use crate::ops::transaction::Plan;
 use crate::ops::update::flagged_changes;
 use crate::ops::{Effects, Outcome, Transaction};
-use crate::resource::MASK;
+use crate::resource::{MASK, Snapshot};
 use crate::unit::{Intent, Record, Source};
 
 /// Its name, then its arguments.
@@ -18,9 +18,14 @@ pub enum Function {
     Program(Vec<String>),
 }
 
-/// A call as records and commits show it. If it wrote a Secret's value, that may be any of its arguments.
-pub fn describe(words: &[String], effects: &Effects) -> String {
-    let hides = effects.made.iter().any(|made| is_secret(&made.change));
+/// A call as it is shown and recorded. If it wrote a Secret's value, or may have done so earlier, that may be any of its
+/// arguments.
+pub fn describe(words: &[String], effects: &Effects, content: &Snapshot) -> String {
+    let can_write_any = words.first().is_some_and(|name| name == "set-json" || !name.starts_with("set-"));
+    let hides = match &effects.made[..] {
+        [] => can_write_any && content.resources().any(|(_, it)| it.label.is_secret()),
+        made => made.iter().any(|made| is_secret(&made.change)),
+    };
     let shown = if words.first().is_some_and(|name| matches!(&**name, "set" | "set-json")) { 2 } else { 1 };
     let spell = |(at, word): (usize, &String)| match word.is_empty() || word.contains(char::is_whitespace) {
         _ if hides && at >= shown => MASK.to_owned(),
@@ -39,7 +44,7 @@ pub fn run(transaction: Transaction, dir: &str, function: &Function, preserve: b
     };
     let content = data.written()?;
     let mut effects = Effects::between(&unit.content, &content, |_| true);
-    let (call, mut next) = (describe(words, &effects), unit.clone());
+    let (call, mut next) = (describe(words, &effects, &content), unit.clone());
     if content.blobs() != unit.content.blobs() {
         let record = Record { detail: Some(call.clone()), ..transaction.record(Source::Function, &unit) };
         next = unit.mutated(content, record, if preserve { Intent::Preserve } else { Intent::Own })?;

@@ -98,11 +98,21 @@ pub fn set(
             .skip(1)
             .find_map(|step| if let Step::Key(key) = step { crate::format::of(key) } else { None });
         let is_typed = inner.or(item.file.format).is_some_and(|format| format.has_types());
-        let new =
-            json.clone().map_or_else(|| typed(&item.resource.label, &path, whole.find(&path.0), text, is_typed), Ok)?;
+        let old = whole.find(&path.0);
+        let text = with_flag(address, old, text);
+        let new = json.clone().map_or_else(|| typed(&item.resource.label, &path, old, &text, is_typed), Ok)?;
         item.value = Some(whole.with(&path.0, Some(new)));
     }
     Ok(())
+}
+
+/// Where an address such as `args[--port]` names `--port=80`, a bare value is meant for that flag.
+fn with_flag(address: &Address, old: Option<&Value>, text: &str) -> String {
+    let by_flag = address.readings.iter().any(|it| matches!(it.path.0.last(), Some(Step::Flag { operand: false, .. })));
+    match old.and_then(Value::text).and_then(|old| old.split_once('=')) {
+        Some((flag, _)) if by_flag && !text.starts_with(flag) && !text.starts_with("--") => format!("{flag}={text}"),
+        _ => text.to_owned(),
+    }
 }
 
 /// Whether a number or a flag is spelled in the one way that every reader takes for one.
@@ -110,18 +120,43 @@ pub fn is_plain(text: &str) -> bool {
     text.parse::<serde_json::Value>().map(|json| json.to_string()).is_ok_and(|printed| printed == text)
 }
 
+/// The key so many steps from the path's end; nothing for a list's item.
+fn key_of(path: &Path, from_end: usize) -> &str {
+    match path.0.iter().rev().nth(from_end) {
+        Some(Step::Key(key)) => key,
+        _ => "",
+    }
+}
+
+/// Whether Kubernetes takes nothing but a string there.
+fn is_for_string(label: &Label, path: &Path) -> bool {
+    let key = |from_end| key_of(path, from_end);
+    label.name.is_some() && (OF_STRINGS.contains(&key(1)) || key(0) == "value" && key(2) == "env")
+}
+
+/// A value from elsewhere, in the type that the field must have. Any other string may be a placeholder for anything.
+pub fn fitted(label: &Label, path: &Path, old: &Value, new: Value) -> Result<Value> {
+    let is_for_string = is_for_string(label, path) && old.is_field();
+    let is_fixed = is_for_string || matches!(old.kind(), Some(Kind::Number | Kind::Bool)) && old.kind() != new.kind();
+    let fitted = match new.text() {
+        _ if !is_fixed => return Ok(new),
+        Some(text) if is_for_string => Some(Value::string(text)),
+        text => text.and_then(|text| typed(label, path, Some(old), text, true).ok()),
+    };
+    fitted.ok_or_else(|| {
+        let cause = format!("{} cannot take a value of its source's type", address_of(label, path));
+        problem(cause, "point the link at another field, or give it a token")
+    })
+}
+
 /// A text stays a text unless the field is a number or a flag, or is new and the text plainly is one.
 fn typed(label: &Label, path: &Path, old: Option<&Value>, text: &str, has_types: bool) -> Result<Value> {
-    let key = |from_end: usize| match path.0.iter().rev().nth(from_end) {
-        Some(Step::Key(key)) => &**key,
-        _ => "",
-    };
+    let key = |from_end| key_of(path, from_end);
     let kind = Some(crate::format::yaml::kind_of(text))
         .filter(|kind| matches!(kind, Kind::Number | Kind::Bool))
         .unwrap_or(Kind::String);
     let is_plain = is_plain(text);
-    let wants_string =
-        !has_types || label.name.is_some() && (OF_STRINGS.contains(&key(1)) || key(0) == "value" && key(2) == "env");
+    let wants_string = !has_types || is_for_string(label, path);
     let wrong = |what: &str| {
         problem(
             format!("{} is {what}, and the value is not", address_of(label, path)),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{built_in, exec, run};
 use crate::git::{Repo, below, join, parents, shown};
@@ -90,8 +91,10 @@ pub fn run_triggers(transaction: &Transaction, plan: &mut Plan) -> Result<()> {
             let content = data.and_then(|data| data.written_around(&unit.hand_edits(), &mut own));
             let content = content.with_context(|| format!("the trigger {} of {} fails", words[0], shown(dir)))?;
             if content.blobs() != unit.content.blobs() {
-                let record =
-                    Record { detail: Some(run::describe(words, &own)), ..Record::new(Source::Trigger, &unit.records) };
+                let record = Record {
+                    detail: Some(run::describe(words, &own, &content)),
+                    ..Record::new(Source::Trigger, &unit.records)
+                };
                 unit = unit.mutated(content, record, Intent::Own)?;
             }
             own.made.iter_mut().for_each(|made| made.protected = true);
@@ -108,7 +111,20 @@ pub fn run_triggers(transaction: &Transaction, plan: &mut Plan) -> Result<()> {
         }
         plan.after.retain(|path, _| below(dir, path).is_none());
         plan.after.extend(unit.files()?);
+        let earlier = plan.effects.made.len();
         plan.effects.absorb(effects, below(&plan.dir, dir).unwrap_or(""));
+        warn_of_overwritten(plan, earlier);
     }
     Ok(())
+}
+
+/// Triggers are meant to overwrite what an upstream brings, but not the user's own change. Theirs start at `first`.
+fn warn_of_overwritten(plan: &mut Plan, first: usize) {
+    let (own, by_triggers) = plan.effects.made.split_at(first);
+    let own = own.iter().filter(|it| it.protected || !plan.adopted.is_empty());
+    let own: FxHashSet<_> = own.map(|it| it.change.address()).collect();
+    let overwritten = by_triggers.iter().map(|it| it.change.address()).filter(|address| own.contains(address));
+    let warning =
+        |address| format!("a trigger has replaced the value that you gave {address}; pin it, or change the trigger");
+    plan.effects.warnings.extend(overwritten.map(warning));
 }

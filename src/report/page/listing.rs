@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::blame::BlamedResource;
 use crate::report::Showing;
-use crate::resource::{File, brief, printable};
+use crate::resource::{File, Resource, Schema, Trail, brief, masked, printable};
 
 /// A longer line is cut.
 const MOST_CHARACTERS: usize = 2000;
@@ -19,8 +19,11 @@ pub fn lines(file: &File, resources: &[&BlamedResource], showing: Showing) -> Ve
     };
     let mut lines = source.text.lines().map(shown).collect_vec();
     let (mut is_hidden, documents) = (vec![false; lines.len()], source.root.entries());
-    for at in file.resources.iter().filter(|it| it.label.is_secret() && !showing.secrets).map(|it| it.document).dedup()
-    {
+    let has_secret = |it: &&Resource| {
+        !showing.secrets
+            && (it.label.is_secret() || masked(&it.label, &Trail::root(Schema::default()), &it.value) != it.value)
+    };
+    for at in file.resources.iter().filter(has_secret).map(|it| it.document).dedup() {
         // From the end of the data before it to the start of the next, so that no comment of its own is left.
         let end_of = |at: usize| source.line_of(documents[at].node.span.end.saturating_sub(1));
         let start = at.checked_sub(1).map_or(0, end_of);
