@@ -1,6 +1,6 @@
 //! Fields of Kubernetes objects that cannot both be set. Its OpenAPI says so only in prose.
 
-use crate::resource::Trail;
+use crate::resource::{Label, Trail};
 use crate::tree::Value;
 
 const HANDLERS: &[&str] = &["exec", "httpGet", "tcpSocket", "grpc", "sleep"];
@@ -39,4 +39,10 @@ pub fn exclude(trail: &Trail, a: (&str, &Value), b: (&str, &Value)) -> bool {
         && is_set(a.1)
         && is_set(b.1)
         && (GROUPS.iter().any(in_group) || two_sources || one_way(a, b) || one_way(b, a))
+}
+
+/// Whether the list at `trail` allows everything once it is empty, so that two sides' deletions exclude each other.
+pub fn opens_when_empty(label: &Label, trail: &Trail) -> bool {
+    label.name.as_ref().is_some_and(|name| &*name.kind == "NetworkPolicy")
+        && matches!(trail.field(), "from" | "to" | "ports")
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::slot::At;
-use crate::resource::{ItemName, Label, Pairing, Resource, match_resources, topic};
+use crate::resource::{ItemName, Label, Pairing, Resource, Trail, match_resources, pair_items, topic};
 use crate::tree::{Side, Sides, Step, Value};
 
 /// For each slot, the position of its entry on each side.
@@ -36,22 +36,25 @@ pub fn join(
         .collect()
 }
 
-/// Both sides' matches with the base. A rename to a name that the other side added is left as a deletion and an addition,
-/// so that the result has that name once.
-pub fn pairings<K: std::hash::Hash + Eq>(
-    pair: impl Fn(Side) -> Pairing,
+/// Leaves a rename to a name that the other side added as a deletion and an addition, so that the result has that name
+/// once. `pairings` are ours and theirs with the base. It gives the positions of what we had renamed so.
+fn undo_clashing_renames<K: std::hash::Hash + Eq>(
+    pairings: &mut [Pairing; 2],
     name: impl Fn(Side, usize) -> Option<K>,
-) -> [Pairing; 2] {
-    let mut pairings = [Side::Ours, Side::Theirs].map(pair);
+) -> Vec<usize> {
+    let mut ours = Vec::new();
     for (own, side, other) in [(0, Side::Ours, Side::Theirs), (1, Side::Theirs, Side::Ours)] {
         let added: FxHashSet<K> = pairings[1 - own].free_new().into_iter().filter_map(|at| name(other, at)).collect();
         let clashes = |&(old, new): &(usize, usize)| {
             !added.is_empty()
                 && name(side, new).is_some_and(|new| added.contains(&new) && Some(new) != name(Side::Base, old))
         };
-        pairings[own].pairs().filter(clashes).collect_vec().into_iter().for_each(|(old, _)| pairings[own].unlink(old));
+        for (old, new) in pairings[own].pairs().filter(clashes).collect_vec() {
+            pairings[own].unlink(old);
+            ours.extend((side == Side::Ours).then_some(new));
+        }
     }
-    pairings
+    ours
 }
 
 /// The slots in the order in which each side has them.
@@ -78,6 +81,12 @@ fn pair_by<K: std::hash::Hash + Eq>(old: &[K], new: &[K]) -> Pairing {
 /// those that stand between the same equal ones.
 fn pair_entries(old: &[&At], new: &[&At]) -> Pairing {
     let mut pairing = Pairing::new(old.len(), new.len());
+    // Only an INI file means anything by a key that is repeated. Elsewhere the last one counts, and is the field.
+    if old.first().is_some_and(|at| at.source.format.name() != "ini") {
+        let lasts: FxHashMap<_, _> = new.iter().enumerate().map(|(at, it)| (&it.entry.key, at)).collect();
+        let pairs = old.iter().enumerate().rev().filter_map(|(at, it)| Some((at, *lasts.get(&it.entry.key)?)));
+        pairs.for_each(|(old, new)| pairing.link(old, new));
+    }
     pairing.link_unique(
         |at| Some((&old[at].entry.key, old[at].written().digest())),
         |at| Some((&new[at].entry.key, new[at].written().digest())),
@@ -114,8 +123,9 @@ pub fn join_entries(entries: &Sides<Vec<&At>>) -> Positions {
 pub fn join_resources(resources: &Sides<Vec<&Resource>>) -> Positions {
     // A document without a name goes by its file.
     let name = |side: Side, at: usize| Some(&resources[side][at].label).map(|it| it.identity().ok_or(&it.file));
-    let [ours, theirs] = pairings(|side| match_resources(&resources.base, &resources[side]), name);
-    join(&ours, &theirs, |ours, theirs| {
+    let mut pairings = [Side::Ours, Side::Theirs].map(|side| match_resources(&resources.base, &resources[side]));
+    undo_clashing_renames(&mut pairings, name);
+    join(&pairings[0], &pairings[1], |ours, theirs| {
         let mut added = Pairing::new(ours.len(), theirs.len());
         let (our, their) =
             (|at: usize| &resources.ours[ours[at]].label, |at: usize| &resources.theirs[theirs[at]].label);
@@ -148,25 +158,32 @@ fn sameness<'a>(items: &[Value], names: &'a [ItemName], at: usize) -> Sameness<'
     }
 }
 
-/// Matches the items that we added with those that they did. `field` is the key that holds the list.
-pub fn pair_added(
-    items: &Sides<Vec<Value>>,
-    names: &Sides<Vec<ItemName>>,
-    field: &str,
-    [ours, theirs]: [&[usize]; 2],
-) -> Vec<(usize, usize)> {
-    let pick =
-        |side: Side, picked: &[usize]| picked.iter().map(|&at| sameness(&items[side], &names[side], at)).collect_vec();
-    let mut added = pair_by(&pick(Side::Ours, ours), &pick(Side::Theirs, theirs));
+/// Matches the items of the lists at `trail`. It also gives the slots whose versions are not to be mixed.
+pub fn join_items(items: &Sides<Vec<Value>>, names: &Sides<Vec<ItemName>>, trail: &Trail) -> (Positions, Vec<usize>) {
+    let field = trail.field();
     // A topic that a side has twice is evidently none in this list.
     let counts = items.map(|items| items.iter().filter_map(|item| topic(item, field)).counts());
-    let sole = |side: Side, at: usize| topic(&items[side][at], field).filter(|it| counts[side][it] == 1);
-    added.link_unique(|at| sole(Side::Ours, ours[at]), |at| sole(Side::Theirs, theirs[at]));
-    added.pairs().collect()
+    let sole =
+        |side: Side, at: usize| topic(&items[side][at], field).filter(|it| it.is_exclusive() && counts[side][it] == 1);
+    let key = |side: Side, at: usize| Some(&names[side][at]).filter(|it| it.is_key).map(|it| &it.stable);
+    let mut pairings =
+        [Side::Ours, Side::Theirs].map(|side| pair_items(&items.base, &items[side], trail.schema(), field));
+    let renamed = [undo_clashing_renames(&mut pairings, key), undo_clashing_renames(&mut pairings, sole)].concat();
+    let mut positions = join(&pairings[0], &pairings[1], |ours, theirs| {
+        let pick = |side: Side, picked: &[usize]| {
+            picked.iter().map(|&at| sameness(&items[side], &names[side], at)).collect_vec()
+        };
+        let mut added = pair_by(&pick(Side::Ours, ours), &pick(Side::Theirs, theirs));
+        added.link_unique(|at| sole(Side::Ours, ours[at]), |at| sole(Side::Theirs, theirs[at]));
+        added.pairs().collect()
+    });
+    let mut whole = join_replaced(&mut positions, names);
+    whole.extend(positions.iter().positions(|it| it.ours.is_some_and(|at| renamed.contains(&at))));
+    (positions, whole)
 }
 
 /// Where both sides put something else in the place of an item without a key, the three make one slot.
-pub fn join_replaced(positions: &mut Positions, names: &Sides<Vec<ItemName>>) -> Vec<usize> {
+fn join_replaced(positions: &mut Positions, names: &Sides<Vec<ItemName>>) -> Vec<usize> {
     let sequences = sequences(positions);
     let is_alone = |slot: usize, side: Side| {
         positions[slot].iter().flatten().count() == 1 && positions[slot][side].is_some_and(|at| !names[side][at].is_key)

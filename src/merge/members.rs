@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::joining::{Positions, join, join_entries, join_replaced, join_resources, pair_added, pairings, sequences};
+use super::joining::{Positions, join_entries, join_items, join_resources, sequences};
 use super::slot::{At, Fate, Members, Slot};
 use super::splicer::Splicer;
 use super::{Change, Reason, Subject, Verdict, exclusive, order};
 use crate::format::Style;
-use crate::resource::{Label, Resource, Trail, name_items, pair_items};
+use crate::resource::{Label, Resource, Trail, name_items};
 use crate::tree::{Side, Sides, Value};
 
 /// The resource that each child is, if they are the items of a `kind: List`.
@@ -57,12 +57,7 @@ impl<'a> Splicer<'a> {
         } else {
             let items = children.map(|children| children.iter().map(|at| at.node().value.clone()).collect_vec());
             let names = items.map(|items| name_items(items, trail.schema(), trail.field()));
-            let pair = |side: Side| pair_items(&items.base, &items[side], trail.schema(), trail.field());
-            let key = |side: Side, at: usize| Some(&names[side][at]).filter(|it| it.is_key).map(|it| &it.stable);
-            let [ours, theirs] = pairings(pair, key);
-            let mut joined =
-                join(&ours, &theirs, |ours, theirs| pair_added(&items, &names, trail.field(), [ours, theirs]));
-            let replaced = join_replaced(&mut joined, &names);
+            let (joined, whole) = join_items(&items, &names, trail);
             let slot = |position: &Sides<Option<usize>>| {
                 let version = |side: Side| position[side].map(|at| (&names[side][at], &items[side][at]));
                 let now = position.ours.zip(version(Side::Ours)).map(|(index, (name, item))| (index, name, item));
@@ -70,14 +65,25 @@ impl<'a> Splicer<'a> {
                 Slot::new(sides(position), parent.labels.clone(), trail.item(now, &others))
             };
             slots = joined.iter().map(slot).collect();
-            replaced.into_iter().for_each(|slot| slots[slot].whole = true);
+            whole.into_iter().for_each(|slot| slots[slot].whole = true);
             positions = joined;
         }
         let sequences = sequences(&positions);
         if !is_map {
             self.settle_flags(&mut slots, &sequences, trail);
         }
+        let earlier = (self.referee.decisions.len(), self.referee.refusals);
         self.settle(&mut slots, is_map.then_some(trail));
+        let is_emptied = slots.iter().all(|it| it.fate == Fate::Gone) && !sequences.theirs.is_empty();
+        if is_emptied && parent.labels.first().is_some_and(|label| exclusive::opens_when_empty(label, trail)) {
+            self.referee.decisions.truncate(earlier.0);
+            self.referee.refusals = earlier.1;
+            for slot in slots.iter_mut().filter(|it| it.sides.ours.is_some()) {
+                let side =
+                    self.referee.decide(Change { obstacle: Some(Reason::Exclusive), ..slot.change(true) }).side();
+                slot.fate = if side == Side::Ours { Fate::Copy(side) } else { Fate::Gone };
+            }
+        }
         self.arrange(slots, sequences, (!is_map).then_some(parent))
     }
 

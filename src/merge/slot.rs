@@ -107,7 +107,15 @@ impl<'a> At<'a> {
 
     /// The comments, anchors, aliases and shadowed entries within the value, and with `whole`, those around it too.
     pub fn remarks(&self, whole: bool) -> Vec<&'a str> {
-        fn collect(entry: &Entry, whole: bool, out: &mut Vec<Span>) {
+        fn collect(source: &Source, entry: &Entry, whole: bool, out: &mut Vec<Span>) {
+            if let (Form::Block { body }, Some(_)) = (&entry.node.form, entry.node.meaning.get()) {
+                let mut end = body.start;
+                for line in source.at(*body).split_inclusive('\n') {
+                    end += line.len();
+                    let is_comment = ["#", ";", "//"].iter().any(|sign| line.trim_start().starts_with(sign));
+                    out.extend((is_comment || line.contains(" # ")).then(|| Span::new(end - line.len(), end)));
+                }
+            }
             out.extend([entry.lead, entry.comment, entry.notes].into_iter().chain(entry.node.anchor).filter(|_| whole));
             out.extend(matches!(entry.node.form, Form::Alias(_)).then_some(entry.node.span));
             out.extend((entry.props.end - entry.props.start > 2).then_some(entry.props));
@@ -118,12 +126,12 @@ impl<'a> At<'a> {
                     let counted = child.key.as_deref().and_then(|key| entry.node.written.get(key));
                     out.extend(counted.filter(|it| **it != child.node.written).map(|_| child.span()));
                     out.push(child.gap);
-                    collect(child, true, out);
+                    collect(source, child, true, out);
                 }
             }
         }
         let mut spans = Vec::new();
-        collect(self.entry, whole, &mut spans);
+        collect(self.source, self.entry, whole, &mut spans);
         let lines = spans.into_iter().flat_map(|span| self.text(span).lines());
         lines
             .map(|line| line.trim_start_matches(['{', '[']).trim())

@@ -121,7 +121,8 @@ impl<'a> Draft<'a> {
         }
         let kept = std::mem::take(&mut self.pending).into_iter().enumerate().filter(|(at, _)| !outdated.contains(at));
         self.pending = kept.map(|(_, it)| it).collect();
-        let again: FxHashSet<_> = merged.decisions.iter().map(|it| (it.change.address(), it.change.subject)).collect();
+        let again = merged.decisions.iter().filter(|it| it.verdict != Verdict::Take);
+        let again: FxHashSet<_> = again.map(|it| (it.change.address(), it.change.subject)).collect();
         self.effects
             .withheld
             .retain(|(it, _)| it.subject == Subject::Lines || !again.contains(&(it.address(), it.subject)));

@@ -136,7 +136,7 @@ fn tokens(items: &[Value], field: &str) -> Vec<u128> {
     tokens
 }
 
-/// What an item is about, where that is not its key. No list has two items about one thing.
+/// What an item is about, where that is not its key.
 #[derive(PartialEq, Eq, Hash)]
 pub enum Topic<'a> {
     /// The name in `NAME=value`, as Compose and Kustomize list variables.
@@ -144,6 +144,17 @@ pub enum Topic<'a> {
     /// The path of a JSON Patch operation.
     Target(&'a str),
     Port(&'a str),
+    /// The path of an Ingress, and how it matches.
+    Route(&'a str, Option<&'a str>),
+    /// What a workflow's step uses, at whatever version.
+    Action(&'a str),
+}
+
+impl Topic<'_> {
+    /// Whether a list may have only one item about it.
+    pub fn is_exclusive(&self) -> bool {
+        !matches!(self, Topic::Action(_))
+    }
 }
 
 /// `field` is the key that holds the list.
@@ -162,7 +173,12 @@ pub fn topic<'a>(item: &'a Value, field: &str) -> Option<Topic<'a>> {
             None
         }
         Some(("add" | "remove" | "replace", path)) => Some(Topic::Target(path)),
-        _ => item.text_at(&["name"]).filter(|_| field == "ports").map(Topic::Port),
+        _ => match field {
+            "ports" => item.text_at(&["name"]).map(Topic::Port),
+            "paths" => item.text_at(&["path"]).map(|path| Topic::Route(path, item.text_at(&["pathType"]))),
+            "steps" if inferred_key(item).is_none() => item.text_at(&["uses"])?.split('@').next().map(Topic::Action),
+            _ => None,
+        },
     }
 }
 
@@ -316,6 +332,10 @@ impl Lists<'_> {
 
     fn likeness(&self, a: usize, b: usize, least: f32) -> Option<f32> {
         let (old, new) = (&self.old[a], &self.new[b]);
+        let is_renamed = match (&self.old_keys[a], &self.new_keys[b]) {
+            (Some(from), Some(to)) => from != to,
+            _ => topic(old, self.field).zip(topic(new, self.field)).is_some_and(|(from, to)| from != to),
+        };
         let (likeness, least) = match (&self.old_keys[a], &self.new_keys[b], old.text().zip(new.text())) {
             (Some(Step::Flag { .. }), _, _) | (_, Some(Step::Flag { .. }), _)
                 if self.old_keys[a] != self.new_keys[b] =>
@@ -325,8 +345,8 @@ impl Lists<'_> {
             (None, None, _) if differ_in_subject(old, new) || self.are_two_variables(old, new) => return None,
             (_, _, Some((old, new))) => (spelling_likeness(old, new), if least == IN_PLACE { least } else { f32::MAX }),
             // Two variables that are both "true" are not one that was renamed: more than one field must agree.
-            (Some(from), Some(to), _) if from != to && old.fields().min(new.fields()) < 3 => return None,
-            (Some(from), Some(to), _) if from != to => {
+            _ if is_renamed && old.fields().min(new.fields()) < 3 => return None,
+            _ if is_renamed => {
                 let fields = |item| Features::of(item, &[], &|_| None);
                 (fields(old).likeness(&fields(new)), least.max(RENAMED))
             }

@@ -96,7 +96,7 @@ impl<'a> Transition<'a> {
             let label = step.label.as_ref().filter(|label| label.below(dir).is_none())?;
             step.before?.labels().iter().filter_map(|old| old.below(dir)).find(|old| reaches(reading, old))?;
             let home = crate::git::parents(&label.file).next()?;
-            let address = address_of(&label.below(home)?, &step.renamed(&reading.path)).parse().ok()?;
+            let address = address_of(&label.below(home)?, &renamed(&step.fields, &reading.path)).parse().ok()?;
             Some((home.to_owned(), Pin { address, ..pin.clone() }))
         };
         self.steps.iter().cartesian_product(&pin.address.readings).filter_map(follow).collect()
@@ -110,7 +110,7 @@ impl<'a> Transition<'a> {
             let (Some(label), Some(before)) = (step.label.as_ref().and_then(local), step.before) else { continue };
             let names_one = reading.name.is_some() || before.label.name.is_none() && !reading.path.0.is_empty();
             if names_one && before.labels().iter().filter_map(local).any(|old| reaches(reading, &old)) {
-                let path = step.renamed(&reading.path);
+                let path = renamed(&step.fields, &reading.path);
                 if !reaches(reading, &label) || path != reading.path {
                     return Pin {
                         address: address_of(&label, &path).parse().unwrap_or_else(|_| pin.address.clone()),
@@ -129,7 +129,7 @@ impl<'a> Transition<'a> {
         let is_its = |step: &Step| step.label.is_some() && step.before.is_some_and(|it| it.lineage.id == pending.id);
         if let Some((step, held)) = self.steps.iter().zip(&after.resources).find(|(step, _)| is_its(step)) {
             (moved.resource, moved.id) = (held.label.to_string(), held.lineage.id.clone());
-            moved.withheld.path = step.renamed(&pending.withheld.path);
+            moved.withheld.path = renamed(&step.fields, &pending.withheld.path);
         }
         moved
     }
@@ -140,24 +140,14 @@ impl<'a> Step<'a> {
         self.before?.fields.get(field.twin_position?)
     }
 
-    /// The path with each list item that it names by what the item was named by what it is.
-    fn renamed(&self, path: &Path) -> Path {
-        for length in (1..=path.0.len()).rev() {
-            let start = Path(path.0[..length].to_vec());
-            let inside =
-                |field: &&Field| field.value.is_some() && field.trail.depth() >= length && field.trail.follows(&start);
-            if self.fields.iter().filter(inside).any(|field| field.trail.follows_now(&start)) {
-                break;
-            } else if let Some(field) = self.fields.iter().find(inside) {
-                return Path([&field.trail.up_to(length).current().0, &path.0[length..]].concat());
-            }
-        }
-        path.clone()
-    }
-
     fn present_entries(&self, held: &Held, intent: Intent, source: Source) -> Vec<Entry> {
         let mut entries: Vec<Entry> = Vec::new();
         let mut last_root = None;
+        let earlier = self.before.into_iter().flat_map(|held| &held.fields);
+        let overrides = earlier.filter(|it| it.origin.protected && intent == Intent::Adopt).map(|it| &it.field.trail);
+        let overrides = overrides.collect_vec();
+        let overlap =
+            |a: &Trail, b: &Trail| a.depth() != b.depth() && a.up_to(b.depth()).id() == b.up_to(a.depth()).id();
         for (step, now) in self.fields.iter().zip(&held.fields).take_while(|(step, _)| step.value.is_some()) {
             let previous = self.previous(step).map(|it| &it.origin);
             let was_protected = previous.map_or_else(|| self.was_kept_absent(step), |it| it.protected);
@@ -168,8 +158,14 @@ impl<'a> Step<'a> {
                 (_, Intent::Claim | Intent::Own) => (source, true),
                 (_, Intent::Preserve) => (source, was_protected),
                 // A text merged by line still holds our edit.
-                (Some(previous), Intent::Adopt) if was_protected && !is_base && is_multiline(step) => {
+                (Some(previous), Intent::Adopt)
+                    if was_protected && !is_base && (had_lines(step) || had_lines(&now.field)) =>
+                {
                     (previous.source, true)
+                }
+                // So does one that has begun or ceased to be read by path.
+                (None, Intent::Adopt) if !is_base && overrides.iter().any(|it| overlap(it, &step.trail)) => {
+                    (Source::Update, true)
                 }
                 (_, Intent::Adopt | Intent::Yield) => (source, false),
             };
@@ -199,8 +195,24 @@ impl<'a> Step<'a> {
     }
 }
 
-fn is_multiline(field: &Field) -> bool {
-    field.twin.as_ref().and_then(Value::text).is_some_and(|text| text.contains('\n'))
+/// The path with each list item that it names by what the item was named by what it is.
+fn renamed(fields: &[Field], path: &Path) -> Path {
+    for length in (1..=path.0.len()).rev() {
+        let start = Path(path.0[..length].to_vec());
+        let inside =
+            |field: &&Field| field.value.is_some() && field.trail.depth() >= length && field.trail.follows(&start);
+        if fields.iter().filter(inside).any(|field| field.trail.follows_now(&start)) {
+            break;
+        } else if let Some(field) = fields.iter().find(inside) {
+            return Path([&field.trail.up_to(length).current().0, &path.0[length..]].concat());
+        }
+    }
+    path.clone()
+}
+
+/// Whether the field's twin has several lines, or is configuration that the field holds as a text.
+fn had_lines(field: &Field) -> bool {
+    field.twin.as_ref().is_some_and(|twin| !twin.is_field() || twin.text().is_some_and(|text| text.contains('\n')))
 }
 
 fn quoted(held: &Held, field: &Field) -> Option<String> {
@@ -223,12 +235,15 @@ impl Entry {
 }
 
 fn absent_entries(before: Option<&Held>, held: &Held, step: Option<&Step>, intent: Intent) -> Vec<Entry> {
-    let earlier = before
-        .map(Held::absences)
-        .unwrap_or_default()
-        .into_iter()
-        .map(|(root, protected)| (root.stable(), protected))
-        .collect_vec();
+    let earlier = before.map(Held::absences).unwrap_or_default();
+    // An absent list item goes by what the base has, and a new base may have changed that.
+    let bases =
+        before.and_then(|it| it.base_value.as_ref()).zip(held.base_value.as_ref()).filter(|(old, new)| old != new);
+    let upstream = bases
+        .zip(earlier.first())
+        .map(|((old, new), (trail, _))| fields(Some((new, None)), Some(old), trail.up_to(0).clone()));
+    let now_named = |root: &Trail| renamed(upstream.as_deref().unwrap_or_default(), &root.stable());
+    let earlier = earlier.into_iter().map(|(root, protected)| (now_named(root), protected)).collect_vec();
     let absent = |path: Path, protected: bool| Entry { path, absent: true, protected, ..Entry::default() };
     let kept = |path: Path| Entry { source: Some(Source::Update), ..absent(path, true) };
     let mut entries = Vec::new();

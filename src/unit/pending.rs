@@ -115,10 +115,14 @@ impl Pending {
 
     /// The difference as the change that it once was: contested if ours is not what the old base had.
     pub fn revive(&self, change: &Change) -> Change {
-        let contested = change.values.ours.as_ref().map(Value::fingerprint) != self.withheld.was;
+        // What was withheld whole may now be matched with something else of theirs. The flags of its parts have no say.
+        let is_part = matches!(self.withheld.reason, Reason::Override | Reason::Exclusive)
+            && change.trail.depth() > self.withheld.path.0.len();
+        let contested = is_part || change.values.ours.as_ref().map(Value::fingerprint) != self.withheld.was;
         let has_own_remarks =
             remarks_digest(&change.remarks.ours).is_some_and(|own| Some(own) != self.withheld.remarks);
-        let loses_text = has_own_remarks || contested && (change.subject != Subject::Value || change.is_unseen);
+        let loses_text =
+            has_own_remarks || contested && (change.subject != Subject::Value || change.is_unseen || is_part);
         Change { contested, loses_text, ..change.clone() }
     }
 }

@@ -241,3 +241,20 @@ fn a_null_that_a_later_layer_replaces_removes_no_default() {
     let rows = fields.iter().map(|it| format!("{} {}", text(&it["path"]), it["value"]));
     assert_eq!(rows.collect::<Vec<_>>(), ["limits.memory 2", "limits.cpu 5"]);
 }
+
+#[test]
+fn an_override_in_a_string_outlasts_a_revision_that_is_not_read_by_path() {
+    let repo = Repo::new();
+    repo.commit(
+        "base/c.yaml",
+        "kind: ConfigMap\nmetadata: {name: x}\ndata:\n  a.yaml: |\n    a: 1\n    b: 2\n    c: 3\n",
+    );
+    repo.run("git unit clone base prod");
+    repo.edit("prod/c.yaml", "a: 1", "a: 9");
+    for (from, to) in [("c: 3", "c: ["), ("a: 1", "a: 2"), ("b: 2", "b: 3"), ("c: [", "c: 4"), ("a: 2", "a: 3")] {
+        repo.edit("base/c.yaml", from, to);
+        let withheld = repo.json("git unit upgrade prod -o json")["withheld"].as_array().unwrap().len();
+        assert_eq!(withheld, usize::from(from != "c: 3"), "{to}");
+    }
+    assert_has(&repo.read("prod/c.yaml"), &["a: 9\n    b: 3\n    c: 4\n"]);
+}

@@ -1,0 +1,6 @@
+resources:
+- a.yaml
+environment:
+- A=1
+rules:
+- {resources: [pods], verbs: [get]}

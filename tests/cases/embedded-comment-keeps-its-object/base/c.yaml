@@ -1,0 +1,7 @@
+kind: ConfigMap
+metadata:
+  name: x
+data:
+  app.yaml: |
+    a: 1
+    b: 2

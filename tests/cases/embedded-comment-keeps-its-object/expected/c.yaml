@@ -1,0 +1,8 @@
+kind: ConfigMap
+metadata:
+  name: x
+data:
+  app.yaml: |
+    a: 1
+    # Ours.
+    b: 2

@@ -1,0 +1,10 @@
+paths:
+- path: /
+  pathType: Prefix
+  backend: {service: {name: web, port: {number: 80}}}
+- path: /old
+  pathType: Prefix
+  backend: {service: {name: old, port: {number: 8443}}}
+- path: /api
+  pathType: Prefix
+  backend: {service: {name: theirs, port: {number: 80}}}

@@ -1,0 +1,8 @@
+kind: NetworkPolicy
+metadata:
+  name: x
+spec:
+  ingress:
+  - from:
+    - podSelector: {matchLabels: {app: web}}
+    - podSelector: {matchLabels: {app: batch}}

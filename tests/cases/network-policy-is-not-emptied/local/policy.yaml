@@ -1,0 +1,7 @@
+kind: NetworkPolicy
+metadata:
+  name: x
+spec:
+  ingress:
+  - from:
+    - podSelector: {matchLabels: {app: batch}}
