@@ -38,11 +38,25 @@ pub struct Annotation {
 }
 
 /// A version while later ones need it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct State {
     annotation: Arc<Annotation>,
     resources: Vec<Resource>,
     revision: Option<Arc<Read>>,
+    /// If it stands for a merge that does not parse, the states of that merge's other parents.
+    others: Vec<Arc<State>>,
+}
+
+impl State {
+    /// What stands for a version that does not parse.
+    fn through(parents: &[Option<Arc<State>>]) -> Arc<State> {
+        let mut parents = parents.iter().flatten();
+        let first = parents.next().cloned().unwrap_or_default();
+        let all = first.others.iter().chain(parents.flat_map(|it| std::iter::once(it).chain(&it.others)));
+        let others = all.filter(|it| it.annotation.blob != first.annotation.blob).unique_by(|it| it.annotation.blob);
+        let others = others.cloned().collect_vec();
+        if others.len() == first.others.len() { first } else { Arc::new(State { others, ..(*first).clone() }) }
+    }
 }
 
 /// A version to go through.
@@ -248,16 +262,21 @@ impl<'a> Walker<'a> {
             };
             let resources = revision.as_ref().map(|revision| revision.resources(&file));
             latest = match (resources, &node.known) {
-                (Some(resources), Some(known)) => {
-                    Arc::new(State { annotation: completed(known, &resources), resources, revision })
-                }
+                (Some(resources), Some(known)) => Arc::new(State {
+                    annotation: completed(known, &resources),
+                    resources,
+                    revision,
+                    others: Vec::new(),
+                }),
                 (Some(resources), None) => {
-                    let mut annotation = self.step(history, node.version.at, &resources, &parents, job)?;
+                    let others = parents.iter().flatten().flat_map(|it| &it.others).cloned().map(Some);
+                    let states = parents.iter().cloned().chain(others).collect_vec();
+                    let mut annotation = self.step(history, node.version.at, &resources, &states, job)?;
                     annotation.blob = node.version.blob;
-                    Arc::new(State { annotation: Arc::new(annotation), resources, revision })
+                    Arc::new(State { annotation: Arc::new(annotation), resources, revision, others: Vec::new() })
                 }
                 // A version that does not parse is looked through.
-                (None, _) => parents.iter().flatten().next().cloned().unwrap_or_default(),
+                (None, _) => State::through(&parents),
             };
             for parent in node.parents.iter().flatten() {
                 if uses.get_mut(parent).is_some_and(|count| {
@@ -268,7 +287,8 @@ impl<'a> Walker<'a> {
                 }
             }
             states.insert(node.version.at, latest.clone());
-            if saves && job.horizon.is_none() && node.known.is_none() && is_checkpoint(nodes.len() - 1 - position) {
+            let is_new = node.known.is_none() && latest.others.is_empty();
+            if saves && job.horizon.is_none() && is_new && is_checkpoint(nodes.len() - 1 - position) {
                 self.cache.put(&job.key(history.id(node.version.at)), &latest.annotation);
             }
             self.progress.step();

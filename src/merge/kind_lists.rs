@@ -259,7 +259,7 @@ mod tests {
             let comments = |text: &str| text.lines().filter(|it| it.contains('#')).map(str::trim).sorted().join("\n");
             assert_eq!(comments(&result), comments(&show(&wanted)), "{story}");
             if our_layout == old && digests(&sides.ours).len() == OBJECTS {
-                let diff = similar::TextDiff::from_lines(&show(&wanted), &result).unified_diff().to_string();
+                let diff = similar::TextDiff::from_lines(show(&wanted), result).unified_diff().to_string();
                 assert!(diff.is_empty(), "{story}{diff}");
             }
         }

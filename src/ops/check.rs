@@ -40,6 +40,8 @@ pub struct Checked {
 /// The two states between which changes are looked at.
 pub struct Range {
     pub before: Option<Oid>,
+    /// Whose pins hold. After a rebase, they may be newer than `before`.
+    pub pinned_in: Option<Oid>,
     pub after: View,
     pub changed: Vec<String>,
 }
@@ -99,7 +101,8 @@ impl Range {
         let rev = match scope {
             Scope::Staged => {
                 let (before, changed) = rayon::join(|| repo.head(), || repo.staged_changes());
-                return Ok(Range { before: before?, after: View::Index, changed: changed? });
+                let before = before?;
+                return Ok(Range { before, pinned_in: before, after: View::Index, changed: changed? });
             }
             Scope::Since(rev) => Some(repo.commit(rev)?),
             // After a merge is committed, it is that merge which is to be checked.
@@ -112,7 +115,7 @@ impl Range {
         let before = bases.and_then(|bases| bases.first().copied()).or(rev).or(after.commit());
         let committed = repo.changes(before, after.commit(), "")?.into_iter().map(|change| change.path);
         let changed = committed.chain(after.dirty().iter().cloned()).sorted().dedup().collect();
-        Ok(Range { before, after, changed })
+        Ok(Range { before, pinned_in: rev.or(before), after, changed })
     }
 }
 

@@ -22,9 +22,9 @@ pub fn overwritten(repo: &Repo, range: &Range, known: &Snapshot, upstream: Optio
         range.changed.iter().map(String::as_str).filter(|path| Formats::of_repo(repo).of(path).is_some()).collect_vec();
     let dirs: BTreeSet<&str> = changed.iter().flat_map(|path| parents(path)).collect();
     let names = dirs.iter().map(|dir| join(dir, UNITFILE)).collect_vec();
-    let Some(before) = range.before.map(View::Commit) else { return Ok(Vec::new()) };
+    let Some((before, pinned_in)) = range.before.map(View::Commit).zip(range.pinned_in) else { return Ok(Vec::new()) };
     let unitfiles = |view: &View| repo.files(view, &names.iter().map(String::as_str).collect_vec(), |_| true);
-    let olds = unitfiles(&before)?;
+    let olds = unitfiles(&View::Commit(pinned_in))?;
     let news = if olds.is_empty() { Files::new() } else { unitfiles(&range.after)? };
     let mut findings = Vec::new();
     for (dir, name) in dirs.iter().zip(&names) {
@@ -72,10 +72,16 @@ pub fn overwritten(repo: &Repo, range: &Range, known: &Snapshot, upstream: Optio
             .iter()
             .any(|record| !record.settles.is_empty() && !record.resources.is_empty() && !was.records.contains(record));
         if !is_taken && (upstream.is_some() || !theirs.files.is_empty() || repo.merging().is_some()) {
-            findings.extend(compare(dir, &pins, &read(&before, &paths)?, &read(&range.after, &paths)?, &theirs));
+            let (old, new) = (read(&before, &paths)?, read(&range.after, &paths)?);
+            findings.extend(compare(dir, &pins, &old, &new, &theirs));
+            // The upstream may have moved on since it was merged.
+            let merged = upstream.zip(range.after.commit()).map(|(tip, head)| repo.merge_bases(head, &[tip]));
+            for commit in merged.transpose()?.into_iter().flatten().filter(|&it| Some(it) != upstream) {
+                findings.extend(compare(dir, &pins, &old, &new, &read(&View::Commit(commit), &paths)?));
+            }
         }
     }
-    Ok(findings)
+    Ok(findings.into_iter().unique_by(|it| (it.file.clone(), it.message.clone())).collect())
 }
 
 fn compare(dir: &str, pins: &[Pin], old: &Snapshot, new: &Snapshot, theirs: &Snapshot) -> Vec<Finding> {

@@ -1,7 +1,9 @@
 //! Puts our hooks beside those that are there, and takes them out again.
 //!
-//! A shell script gets our lines after its first. Any other hook is renamed, and ours calls it.
+//! A shell script gets our lines after its first. Any other hook moves to a directory beside its own, and ours calls it.
+//! Many hooks go by their name, their depth or their neighbours, so there it keeps all three.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -22,7 +24,9 @@ const SHEBANG: &str = "#!/bin/sh\n";
 const MOVED: &str = ".before-git-unit";
 /// Marks a file that we made, so that it goes when our lines do.
 const MADE: &str = "# `git unit uninstall` removes this file.\n";
-const CHAIN: &str = "if [ -x \"$0.before-git-unit\" ]; then exec \"$0.before-git-unit\" \"$@\"; fi\n";
+const CHAIN: &str = r#"earlier=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd -P).before-git-unit/$(basename -- "$0" .legacy)
+if [ -x "$earlier" ]; then exec "$earlier" "$@"; fi
+"#;
 
 /// Our lines, marked so that they can be found again.
 pub fn block(lines: &str) -> String {
@@ -35,10 +39,45 @@ pub fn without_block(text: &str) -> Option<String> {
     Some([before, rest.split_once(CLOSE)?.1].concat())
 }
 
-fn moved(hook: &Path) -> PathBuf {
-    let mut name = hook.as_os_str().to_owned();
-    name.push(MOVED);
-    name.into()
+/// The directory that a hook is in, and the one that it moves to.
+fn directories(hook: &Path) -> Result<(PathBuf, PathBuf)> {
+    let home = hook.parent().unwrap_or(hook).canonicalize()?;
+    let mut aside = home.clone().into_os_string();
+    aside.push(MOVED);
+    Ok((home, aside.into()))
+}
+
+fn is_ours(name: &OsStr) -> bool {
+    HOOKS.iter().any(|(own, _)| name == *own)
+}
+
+fn move_aside(hook: &Path) -> Result<()> {
+    let (home, aside) = directories(hook)?;
+    let moved = aside.join(hook.file_name().unwrap_or_default());
+    anyhow::ensure!(moved.symlink_metadata().is_err(), "{} is in the way", moved.display());
+    std::fs::create_dir_all(&aside).with_context(|| format!("cannot make {}", aside.display()))?;
+    for entry in home.read_dir()? {
+        let name = entry?.file_name();
+        if !is_ours(&name) && aside.join(&name).symlink_metadata().is_err() {
+            let target = Path::new("..").join(home.file_name().unwrap_or_default()).join(&name);
+            #[cfg(unix)]
+            std::os::unix::fs::symlink(target, aside.join(&name))?;
+        }
+    }
+    Ok(std::fs::rename(hook, moved)?)
+}
+
+/// Puts the hook that was moved aside, if any, in the place of ours.
+fn move_back(hook: &Path) -> Result<()> {
+    let (_, aside) = directories(hook)?;
+    if std::fs::rename(aside.join(hook.file_stem().unwrap_or_default()), hook).is_err() {
+        return Ok(std::fs::remove_file(hook)?);
+    }
+    let left = aside.read_dir()?.collect::<Result<Vec<_>, _>>()?;
+    if left.iter().all(|it| it.path().is_symlink() && !is_ours(&it.file_name())) {
+        std::fs::remove_dir_all(aside)?;
+    }
+    Ok(())
 }
 
 pub fn is_installed(hook: &Path) -> bool {
@@ -66,8 +105,7 @@ pub fn install(hook: &Path, script: &str) -> Result<()> {
         return replace(hook, format!("{first}\n{}{rest}", block(lines)).as_bytes());
     }
     if own.is_some() {
-        anyhow::ensure!(moved(hook).symlink_metadata().is_err(), "{} is in the way", moved(hook).display());
-        std::fs::rename(hook, moved(hook))?;
+        move_aside(hook)?;
     }
     let mut options = std::fs::File::options();
     #[cfg(unix)]
@@ -87,8 +125,8 @@ pub fn uninstall(hook: &Path) -> Result<bool> {
         found = true;
         if !text.contains(MADE) || rest != SHEBANG {
             replace(&hook, [&*rest, if text.contains(CHAIN) { CHAIN } else { "" }].concat().as_bytes())?;
-        } else if std::fs::rename(moved(&hook), &hook).is_err() {
-            std::fs::remove_file(&hook)?;
+        } else {
+            move_back(&hook)?;
         }
     }
     Ok(found)

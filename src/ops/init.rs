@@ -3,14 +3,16 @@
 use anyhow::Result;
 
 use super::closest::Likeness;
+use super::renames::Names;
 use super::transaction::Plan;
 use super::upstream::Reached;
 use super::{Effects, Outcome, Place, Transaction};
 use crate::format::yaml::Yaml;
 use crate::git::shown;
 use crate::problem::problem;
+use crate::progress::Progress;
 use crate::resource::{Content, File, Snapshot};
-use crate::unit::{Source, Unit};
+use crate::unit::{Source, Unit, Upstream};
 
 /// Without a `place`, the directory's Kptfile says where it came from.
 pub fn init(transaction: Transaction, dir: &str, place: Option<Place>, base: Option<String>) -> Result<Outcome> {
@@ -28,15 +30,15 @@ pub fn init(transaction: Transaction, dir: &str, place: Option<Place>, base: Opt
     let mut reached = Reached::fetch(repo, &upstream, base.as_deref(), progress)?;
     let likeness = Likeness::to(&unit.content);
     if base.is_none() {
-        let Some(closest) = likeness.closest(reached.repo(), reached.commit, upstream.dir(), progress)? else {
+        let Some(closest) = closest(&reached, &likeness, progress)? else {
             let cause = format!("no revision of {} has anything in common with {}", upstream.place(), shown(dir));
             return Err(problem(cause, "check the path, or name the commit that was copied with --base"));
         };
-        reached = reached.at(closest);
+        reached = closest;
     }
     let snapshot = Snapshot::parse(reached.files(false)?, &[&unit.content]);
     let effects = Effects {
-        upstream: Some(reached.upstream.clone()),
+        upstream: Some(Upstream { path: upstream.path, ..reached.upstream.clone() }),
         likeness: Some(likeness.of(&snapshot)),
         ..Effects::default()
     };
@@ -48,6 +50,19 @@ pub fn init(transaction: Transaction, dir: &str, place: Option<Place>, base: Opt
         format!("Adopt {} as a variant of {}", shown(dir), reached.describe()),
         effects,
     )?)
+}
+
+/// The revision that is most like the copy, under any name that the directory has had. Between equals, the newer name wins.
+fn closest<'a>(tip: &Reached<'a>, likeness: &Likeness, progress: &dyn Progress) -> Result<Option<Reached<'a>>> {
+    let mut found = Vec::new();
+    for name in Names::of(tip.repo(), tip.commit, tip.upstream.dir())?.all {
+        if let Some(commit) = likeness.closest(tip.repo(), tip.commit, &name, progress)? {
+            let mut reached = tip.clone().at(commit);
+            reached.upstream.path = shown(&name).to_owned();
+            found.push((likeness.of(&Snapshot::parse(reached.files(false)?, &[])), reached));
+        }
+    }
+    Ok(found.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, reached)| reached))
 }
 
 /// The upstream of a kpt package, and the commit that it last took.

@@ -1,6 +1,7 @@
 //! Configuration that comes from outside Git as one stream, such as the output of `helm template`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
@@ -43,7 +44,7 @@ impl Input {
 
     /// The files of `old`, with their data replaced by the input. Each document goes to the file that has it in `layout`.
     pub fn laid_over(&self, old: &Snapshot, layout: &Snapshot) -> Result<Snapshot> {
-        let whole = std::sync::Arc::new(self.parse()?);
+        let whole = Arc::new(self.parse()?);
         let source = whole.source().ok_or_else(|| anyhow!("{} is in no format that we read", self.describe()))?;
         let known = layout.resources().map(|(file, _)| &*file.path).collect_vec();
         let pairing = Snapshot::from_iter([whole.clone()]).match_from(layout);
@@ -66,6 +67,13 @@ impl Input {
             .values()
             .filter(|file| is_alike(file) && !file.resources.is_empty() && has_objects(file) == has_objects(&whole));
         let spare = alike.exactly_one().map_or(&*whole.path, |file| &file.path);
+        let held_objects = |file: &Arc<File>| has_objects(file) && !homes.contains(&Some(&file.path));
+        if !has_objects(&whole) && layout.files.get(spare).is_some_and(held_objects) {
+            return Err(problem(
+                format!("{} holds no Kubernetes object, and taking it would delete those in {spare}", self.describe()),
+                "check that the program that made it succeeded",
+            ));
+        }
         let mut files = old.blobs();
         files.retain(|path, _| !old.files.get(&**path).is_some_and(|file| is_replaced(file)));
 

@@ -1,6 +1,7 @@
 //! `git unit promote`: merges a range of another unit's changes.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::backlog::batches;
 use super::draft::Draft;
@@ -52,8 +53,8 @@ pub fn promote(
     }
     let last = unit.records.iter().rev().find(|it| it.promoted_from().is_some_and(|it| names.all.contains(&it.path)));
     let usual = usual_start(repo, &unit, &names, last, head);
-    let usual_old = usual.as_ref().ok().map(|&commit| read(commit)).transpose()?;
-    let start = start.map_or(usual, Ok)?;
+    let usual_old = usual.as_ref().ok().map(|&(commit, _)| read(commit)).transpose()?;
+    let (start, squash) = start.map_or(usual, |start| Ok((start, None)))?;
     let (old, new, from) = (read(start)?, parse(new), Upstream { commit: end.to_string(), path, ..from });
 
     let rules = selection.rules(&transaction, &unit.unitfile, dir, dir)?;
@@ -66,7 +67,10 @@ pub fn promote(
             _ => draft.carry(batch),
         }
     }
-    draft.merge(&old, &new, &rules, Some(&from))?;
+    let squashed = squash.filter(|&squash| repo.is_ancestor(squash, end).unwrap_or(false)).map(read).transpose()?;
+    for (old, new) in [&old].into_iter().chain(&squashed).chain([&new]).tuple_windows() {
+        draft.merge(old, new, &rules, Some(&from))?;
+    }
     let (next, mut effects) =
         if draft.has_changed() || draft.has_new_withheld() { draft.finish(None)? } else { draft.abandon() };
     effects.warnings.extend(transaction.left_behind(&from));
@@ -95,18 +99,26 @@ fn own_upstream<'u>(repo: &Repo, unit: &'u Unit, source: &str, end: Oid) -> Resu
 }
 
 /// Where the `last` promotion ended, or without one, the first commit that has both directories.
-fn usual_start(repo: &Repo, unit: &Unit, source: &Names, last: Option<&Record>, head: Oid) -> Result<Oid> {
+///
+/// If that was squashed away, it gives the commit before the squash, and the squash as a stop on the way. That offers some
+/// changes again, and misses none, nor their undoing.
+fn usual_start(
+    repo: &Repo,
+    unit: &Unit,
+    source: &Names,
+    last: Option<&Record>,
+    head: Oid,
+) -> Result<(Oid, Option<Oid>)> {
     let Some((record, last)) = last.and_then(|record| Some((record, record.promoted_from()?))) else {
         let target = Names::of(repo, head, &unit.dir)?.birth;
-        return Ok(if repo.is_ancestor(source.birth, target)? { target } else { source.birth });
+        return Ok((if repo.is_ancestor(source.birth, target)? { target } else { source.birth }, None));
     };
     if let Some(commit) = repo.try_commit(&last.commit)? {
-        return Ok(commit);
+        return Ok((commit, None));
     }
-    // It was squashed away. Starting before the squash offers some changes again, and misses none.
     let squash = repo.commits_touching(head, &[], &join(&join(&unit.dir, MUTATIONS), &record.name), None)?;
     let before = squash.last().map(|commit| repo.try_commit(&format!("{commit}^"))).transpose()?.flatten();
-    before.ok_or_else(|| {
+    before.map(|before| (before, squash.last().copied())).ok_or_else(|| {
         let cause = format!("{}, where the last promotion ended, is not in this clone", last.commit);
         problem(cause, "fetch more history, or say where to start with --range A..B")
     })

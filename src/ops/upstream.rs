@@ -56,6 +56,11 @@ pub fn follows_head(repo: &Repo, upstream: &Upstream) -> bool {
         && repo.ref_name(upstream.followed()).is_some_and(|name| Some(name) == repo.ref_name("HEAD"))
 }
 
+/// A fresh clone has most branches only as those of its remote.
+fn own_commit(repo: &Repo, rev: &str) -> Result<Oid> {
+    repo.commit(rev).or_else(|error| repo.try_commit(&format!("refs/remotes/origin/{rev}"))?.ok_or(error))
+}
+
 pub type Tips<'a> = FxHashMap<Upstream, Result<Reached<'a>, Problem>>;
 
 /// An upstream at one commit.
@@ -92,7 +97,7 @@ impl<'a> Reached<'a> {
             let Some(there) = url else {
                 found.extend(
                     revs.into_iter()
-                        .map(|rev| ((url, rev), home.commit(rev).map(|it| (None, it)).map_err(Problem::of))),
+                        .map(|rev| ((url, rev), own_commit(home, rev).map(|it| (None, it)).map_err(Problem::of))),
                 );
                 continue;
             };
@@ -130,7 +135,7 @@ impl<'a> Reached<'a> {
             None => None,
         };
         let rev = if copy.is_some() && rev == "HEAD" { Repo::FETCHED_HEAD } else { rev };
-        let commit = copy.as_deref().unwrap_or(home).try_commit(rev).ok()??;
+        let commit = copy.as_ref().map_or_else(|| own_commit(home, rev).ok(), |copy| copy.try_commit(rev).ok()?)?;
         Some(Reached::new(home, copy, upstream, commit))
     }
 

@@ -172,8 +172,11 @@ impl<'a> Step<'a> {
             if step.value != step.twin && matches!(intent, Intent::Adopt | Intent::Yield) && is_base {
                 let root = now.field.trail.up_to(step.parted_at.unwrap_or(usize::MAX));
                 if last_root.replace(root.id()) != Some(root.id()) {
-                    let value = (root.depth() == now.field.trail.depth()).then(|| quoted(held, &now.field)).flatten();
-                    entries.push(Entry { path: root.stable(), value, ..Entry::default() });
+                    let single = now.field.value.as_ref().filter(|_| root.depth() == now.field.trail.depth());
+                    // A mutation that writes no base may be rebased onto another one.
+                    let digest = single.filter(|_| intent == Intent::Yield).map(Value::fingerprint);
+                    let value = single.and_then(|_| quoted(held, &now.field));
+                    entries.push(Entry { path: root.stable(), value, digest, ..Entry::default() });
                 }
             } else if wanted != (now.origin.source, now.origin.protected) || step.value != step.twin && !is_base {
                 entries.push(Entry::of(

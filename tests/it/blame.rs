@@ -205,3 +205,16 @@ fn fields_are_grouped_by_flag_and_indexed_in_the_sidecar() {
     let ids = |dir: &str| repo.json(&format!("git config-blame {dir} -o 'jq=[.resources[].id]'"));
     assert_eq!(ids("prod"), ids("base"));
 }
+
+#[test]
+fn a_merge_that_kept_its_markers_is_looked_through_to_both_parents() {
+    let repo = Repo::new();
+    repo.commit("a.yaml", "replicas: 2\n\nlog: info\n");
+    repo.run("git switch -qc side");
+    let theirs = repo.commit("a.yaml", "replicas: 5\n\nlog: debug\n");
+    repo.run("git switch -q main");
+    repo.edit("a.yaml", "2", "6");
+    repo.run("! git merge side; git commit -qam Merge; git config-blame");
+    repo.commit("a.yaml", "replicas: 5\n\nlog: debug\n");
+    assert_eq!(repo.fields("a.yaml").iter().map(|it| text(&it["commit"])).collect::<Vec<_>>(), [&*theirs; 2]);
+}

@@ -58,3 +58,15 @@ fn a_pinned_field_may_get_its_bases_value_only_through_take() {
     fails(&repo, "git commit -am Yield", &["is pinned"]);
     repo.run(&format!("git reset -q --hard; git unit take prod {REPLICAS}"));
 }
+
+#[test]
+fn an_overwritten_pin_is_found_after_upstream_moves_on_and_after_a_rebase() {
+    let repo = Repo::with_base();
+    repo.run(&format!("git switch -qc prod; git unit set-protection base --protect {REPLICAS}; git switch -q main"));
+    repo.edit("base/app.yaml", "replicas: 2", "replicas: 3");
+    repo.run("git switch -qc merged prod; git merge -q --no-edit main; git switch -q main");
+    repo.edit("base/app.yaml", "replicas: 3", "replicas: 4");
+    for change in ["git switch -q merged", "git switch -qc rebased prod; git rebase -q main"] {
+        fails(&repo, &format!("{change}; git unit check --base prod --upstream main"), &["is pinned"]);
+    }
+}

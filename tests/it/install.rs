@@ -79,3 +79,13 @@ fn hooks_refresh_the_sidecars_and_never_fail_git() {
     repo.run("git switch -q --detach main~2; test ! -e prod; git switch -q main");
     repo.run("echo broken > prod/Unitfile; git commit -qnam Break; git switch -q old; git switch -q main");
 }
+
+#[test]
+fn a_hook_that_goes_by_its_name_and_its_neighbours_keeps_working() {
+    let repo = Repo::with_base();
+    repo.write("dispatch", "#!/bin/sh\nexec \"$0.d/scan\"\n");
+    repo.write(".git/hooks/pre-commit.d/scan", "#!/bin/sh\necho The scanner refuses.\nexit 1\n");
+    repo.run("chmod +x dispatch .git/hooks/*.d/scan; ln -s ../../dispatch .git/hooks/pre-commit; git unit install");
+    assert_has(&repo.attempt("git commit -m Empty --allow-empty").err, &["The scanner refuses."]);
+    repo.run("git unit uninstall; test -L .git/hooks/pre-commit; test -x .git/hooks/*.d/scan; test ! -e .git/hooks.*");
+}

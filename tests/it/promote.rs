@@ -67,3 +67,14 @@ fn a_change_to_what_we_deleted_stays_listed_when_its_file_moves() {
     assert_eq!(repo.withheld("prod").len(), 1);
     assert_has(&repo.run("git unit take prod '*'; cat prod/web.yaml"), &["app:2"]);
 }
+
+#[test]
+fn a_rollback_after_a_squashed_promotion_reaches_a_fresh_clone() {
+    let repo = Repo::with_prod();
+    repo.run("git unit clone base stage; git switch -qc side");
+    repo.edit("stage/app.yaml", "app:1", "app:2");
+    repo.run("git unit promote stage prod; git switch -q main; git merge -q --squash side; git commit -qm Ship; git branch -qD side");
+    repo.edit("stage/app.yaml", "app:2", "app:1");
+    let fresh = repo.beside("fresh", "git clone -q --no-local repo fresh");
+    assert_eq!(fresh.run("git unit promote stage prod >/dev/null; cat prod/app.yaml"), APP);
+}

@@ -308,3 +308,14 @@ fn status_does_not_take_a_broken_file_for_a_deletion() {
         assert_has(&text(&status["warnings"][0]), &["prod/app.yaml:"]);
     }
 }
+
+#[test]
+fn a_taken_value_stays_eligible_when_it_is_rebased_over_an_upgrade() {
+    let repo = diverged();
+    repo.run("git unit upgrade prod; git switch -qc side; git unit take prod '*'; git switch -q main");
+    repo.edit("base/app.yaml", "replicas: 3", "replicas: 4");
+    repo.run("git unit upgrade prod; git switch -q side; git rebase -q main");
+    assert_eq!(repo.standing("prod", REPLICAS), "3 upgrade eligible");
+    repo.run("git unit upgrade prod");
+    assert_eq!(repo.standing("prod", REPLICAS), "4 upgrade eligible");
+}

@@ -133,3 +133,30 @@ fn first_input_for_an_old_copy_protects_only_what_differs() {
     repo.run("git unit upgrade prod --from ../out");
     assert_eq!(repo.fields("prod --where protected"), [repo.field("prod", REPLICAS)]);
 }
+
+#[test]
+fn a_fresh_clone_follows_a_branch_that_only_its_remote_has() {
+    let repo = Repo::with_base();
+    repo.run("git branch stable; git unit clone --ref stable base prod; git switch -q stable");
+    repo.edit("base/app.yaml", "app:1", "app:2");
+    let fresh = repo.beside("fresh", "git clone -q -b main repo fresh");
+    assert_eq!(fresh.json("git unit status prod -o json")["behind"], 1);
+    assert_has(&fresh.run("git unit upgrade prod; cat prod/app.yaml"), &["app:2"]);
+}
+
+#[test]
+fn an_error_page_is_not_taken_for_manifests() {
+    let repo = Repo::with_base();
+    repo.run("git unit upgrade vendor --from - <base/app.yaml");
+    repo.refuses("echo '404: Not Found' | git unit upgrade vendor --from -", &["no Kubernetes object"]);
+}
+
+#[test]
+fn init_looks_behind_a_rename_of_the_upstream() {
+    let repo = Repo::with_base();
+    repo.run("git mv base deploy");
+    repo.edit("deploy/app.yaml", "app:1", "app:2");
+    repo.commit("copy/app.yaml", APP);
+    assert_eq!(repo.json("git unit init copy --upstream deploy -o json")["likeness"], 1.0);
+    repo.run("git unit status copy; git unit upgrade copy; cmp copy/app.yaml deploy/app.yaml");
+}
