@@ -30,22 +30,35 @@ fn worktrees_sparse_bare_and_read_only_clones_and_submodules() {
     }
 }
 
+/// Clones, upgrades and blames in a repository that `git init` made with `option`.
+fn commands_work_with(option: &str) {
+    let home = Repo::new();
+    let init = home.attempt(&format!("git init -q {option} ../odd"));
+    assert_eq!(
+        init.code, 0,
+        "this test needs a Git that has `git init {option}`; `--skip` leaves it out\n{}",
+        init.err
+    );
+    let repo = home.beside("odd", ":");
+    history(&repo);
+    repo.run("git unit clone app prod");
+    let edit = repo.edit("app/app.yaml", "replicas: 2", "replicas: 3");
+    repo.run("git unit upgrade prod");
+    assert_eq!(repo.field("--follow-upstream prod", REPLICAS)["commit"], edit);
+    home.run("git unit clone --repo ../odd app vendored");
+    assert_eq!(home.read("vendored/app.yaml"), repo.read("app/app.yaml"));
+}
+
+/// Needs Git 2.29.
 #[test]
-fn reftable_and_sha256() {
-    for option in ["--object-format=sha256", "--ref-format=reftable"] {
-        let home = Repo::new();
-        if home.attempt(&format!("git init -q {option} ../odd")).code != 0 {
-            eprintln!("left out: this Git lacks {option}");
-            continue;
-        }
-        let repo = home.beside("odd", ":");
-        history(&repo);
-        repo.run("git unit clone app prod");
-        let edit = repo.edit("app/app.yaml", "replicas: 2", "replicas: 3");
-        repo.run("git unit upgrade prod");
-        assert_eq!(repo.field("--follow-upstream prod", REPLICAS)["commit"], edit);
-        home.run("git unit clone --repo ../odd app vendored");
-    }
+fn a_sha256_repository() {
+    commands_work_with("--object-format=sha256");
+}
+
+/// Needs Git 2.45.
+#[test]
+fn a_reftable_repository() {
+    commands_work_with("--ref-format=reftable");
 }
 
 #[test]

@@ -52,8 +52,8 @@ pub struct Ran {
 impl Repo {
     pub fn new() -> Repo {
         let home = Rc::new(tempfile::tempdir().unwrap());
-        let settings =
-            "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n";
+        let settings = "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n\
+             [maintenance]\nauto = false\n[core]\nfsync = none\n";
         std::fs::write(home.path().join(".gitconfig"), settings).unwrap();
         Repo { dir: home.path().canonicalize().unwrap(), home }.beside("repo", "git init -q repo")
     }
@@ -203,20 +203,5 @@ pub fn text(json: &Json) -> String {
 pub fn assert_has(text: &str, words: &[&str]) {
     for word in words {
         assert!(text.contains(word), "`{word}` is not in:\n{text}");
-    }
-}
-
-/// A small generator, so that a seed means the same on every machine.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 += 1;
-        xxhash_rust::xxh3::xxh3_64(&self.0.to_le_bytes()) as usize % limit
-    }
-
-    /// `SEEDS=100 cargo test` tries more than `usual`.
-    pub fn seeds(usual: u64) -> impl Iterator<Item = Dice> {
-        (0..std::env::var("SEEDS").map_or(usual, |it| it.parse().unwrap())).map(|seed| Dice(seed << 32))
     }
 }
