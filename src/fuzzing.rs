@@ -1,38 +1,38 @@
-//! What the targets in `fuzz/` run. It is behind the `fuzzing` feature, and no part of what the crate promises.
+//! What the targets in `.fuzz/` run. It is behind the `fuzzing` feature, and no part of what the crate promises.
 
 use crate::format::{self, embedded};
-use crate::git::{ConflictStyle, Markers};
+use crate::git::{ConflictMarkers, ConflictStyle};
 use crate::merge::merge_file;
-use crate::resource::{File, Trail, fields};
+use crate::resource::{FieldPath, ParsedFile, fields};
 use crate::tree::{Address, Path, Sides};
 
 /// The bytes are three versions of a file, with a `~` between them.
 pub fn format(name: &str, bytes: &[u8]) {
     let mut parts = bytes.split(|&byte| byte == b'~').cycle();
     let (texts, Some(format)) = (Sides::from_fn(|_| parts.next().unwrap_or(&[])), format::of(name)) else { return };
-    let files = texts.map(|text| File::parse(name, crate::git::Blob::file(*text)));
+    let files = texts.map(|text| ParsedFile::parse(name, crate::base::Blob::file(*text)));
     let mut earlier = None;
     for file in files.iter() {
         let Ok(text) = format::decode(file.blob.bytes.to_vec()) else { continue };
         let revision = format.revise(text, earlier.as_ref()).ok();
-        assert_eq!(revision.as_ref().map(|it| &*it.documents), file.source().map(|it| it.documents()));
+        assert_eq!(revision.as_ref().map(|it| &*it.documents), file.parsed().map(|it| it.documents()));
         earlier = revision.or(earlier);
         for resource in &file.resources {
-            let all = fields(Some((&resource.value, file.node(resource))), None, Trail::root(Default::default()));
+            let all = fields(Some((&resource.value, file.node(resource))), None, FieldPath::root(Default::default()));
             assert!(all.iter().all(|field| field.offset.is_some()));
         }
-        if let (Some(source), true, [one]) = (file.source(), file.is_open, &file.resources[..]) {
+        if let (Some(source), true, [one]) = (file.parsed(), file.is_open, &file.resources[..]) {
             assert!(
-                one.label.name.is_some()
+                one.resource_ref.name.is_some()
                     || one.value.get("kind").is_some()
                     || embedded::open(&source.documents()[0], None) == one.value
             );
         }
     }
-    let markers = Markers { style: Some(ConflictStyle::Diff3), size: 7, labels: Default::default() };
-    if files.iter().all(|file| file.source().is_some() && file.blob.is_text()) {
+    let markers = ConflictMarkers { style: Some(ConflictStyle::Diff3), size: 7, labels: Default::default() };
+    if files.iter().all(|file| file.parsed().is_some() && file.blob.is_text()) {
         let merged = merge_file(Some(format), name, texts, &markers).ok().filter(|it| it.is_clean);
-        assert!(merged.is_none_or(|it| File::parse(name, crate::git::Blob::file(it.bytes)).source().is_some()));
+        assert!(merged.is_none_or(|it| ParsedFile::parse(name, crate::base::Blob::file(it.bytes)).parsed().is_some()));
     }
 }
 

@@ -2,23 +2,27 @@
 //!
 //! What this crate promises is those commands, their JSON and their files. `docs/architecture.md` maps the code.
 
+mod base;
 mod blame;
+mod check;
 mod cli;
+mod commands;
 mod format;
+mod functions;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
 mod git;
+mod install;
 mod live;
 mod merge;
-mod ops;
-mod problem;
-mod progress;
 mod report;
 mod resource;
 #[cfg(test)]
 mod specimen;
+mod transaction;
 mod tree;
 mod unit;
+mod upstream;
 
 pub use cli::{config_blame, unit};

@@ -58,10 +58,10 @@ impl Cache {
         let write = || {
             let (dir, file) = (self.dir.as_ref()?, self.file(key)?);
             std::fs::create_dir_all(dir).ok()?;
-            let mut draft = tempfile::NamedTempFile::new_in(dir).ok()?;
+            let mut temporary = tempfile::NamedTempFile::new_in(dir).ok()?;
             let body = postcard::to_stdvec(value).ok()?;
-            draft.write_all(&[&Cache::checksum(&file, &body)[..], &body].concat()).ok()?;
-            draft.persist(file).ok()
+            temporary.write_all(&[&Cache::checksum(&file, &body)[..], &body].concat()).ok()?;
+            temporary.persist(file).ok()
         };
         self.has_grown.fetch_or(write().is_some(), Ordering::Relaxed);
     }

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Blame, BlamedField, BlamedResource, Hop, Query, Warning, blame};
-use crate::git::{Oid, Repo, View, join};
-use crate::progress::Progress;
-use crate::unit::{Source, UNITFILE, Unitfile, Upstream};
+use super::{Blame, BlameQuery, BlameWarning, BlamedField, BlamedResource, UpstreamHop, blame};
+use crate::base::{Oid, Progress, join};
+use crate::git::{Repo, RepoView};
+use crate::unit::{MutationSource, UNITFILE, Unitfile, Upstream};
 
 /// Units that name each other as upstream must not be followed for ever.
 const MOST_HOPS: usize = 16;
@@ -23,7 +23,7 @@ struct Stop<'a> {
     progress: &'a dyn Progress,
 }
 
-pub fn follow(repo: &Repo, query: &Query, found: &mut Blame, progress: &dyn Progress) -> Result<()> {
+pub fn follow(repo: &Repo, query: &BlameQuery, found: &mut Blame, progress: &dyn Progress) -> Result<()> {
     follow_from(Stop { home: repo, repo, url: None, hops_left: MOST_HOPS, progress }, query, found)
 }
 
@@ -35,9 +35,9 @@ fn origin(
 ) -> Option<Upstream> {
     let unit = resource.unit.as_ref().filter(|_| field.value.is_some())?;
     match field.origin.source {
-        Source::Clone | Source::Upgrade if field.equals_base => unit.unitfile.upstream.clone(),
-        Source::Clone | Source::Upgrade => then(&unit.dir, field.commit),
-        Source::Merge => unit.record(field.origin.record.as_deref())?.upstream.clone(),
+        MutationSource::Clone | MutationSource::Upgrade if field.equals_base => unit.unitfile.upstream.clone(),
+        MutationSource::Clone | MutationSource::Upgrade => then(&unit.dir, field.commit),
+        MutationSource::Merge => unit.record(field.origin.record.as_deref())?.upstream.clone(),
         _ => None,
     }
 }
@@ -51,10 +51,10 @@ pub fn taken_from(repo: &Repo, tip: Oid, upstream: &Upstream) -> Upstream {
 
 /// Environments often differ in their namespace.
 fn short_name(resource: &BlamedResource) -> Option<(&str, &str)> {
-    resource.label.name.as_ref().map(|name| (&*name.kind, &*name.name))
+    resource.resource_ref.name.as_ref().map(|name| (&*name.kind, &*name.name))
 }
 
-fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
+fn follow_from(stop: Stop, query: &BlameQuery, found: &mut Blame) -> Result<()> {
     let Stop { home, repo, url, hops_left, progress } = stop;
     if hops_left > 0 {
         follow_links(stop, query, found)?;
@@ -62,7 +62,7 @@ fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
     let mut earlier = FxHashMap::default();
     let mut then = |dir: &str, commit: Oid| {
         let read = || {
-            let files = repo.files(&View::Commit(commit), &[&join(dir, UNITFILE)], |_| true).ok()?;
+            let files = repo.files(&RepoView::Commit(commit), &[&join(dir, UNITFILE)], |_| true).ok()?;
             Unitfile::read(UNITFILE, &files.values().next()?.bytes).ok()?.upstream
         };
         earlier.entry((dir.to_owned(), commit)).or_insert_with(read).clone()
@@ -91,7 +91,8 @@ fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
                 .filter(|it| copy.is_none() && !it.is_zero());
             let taken = query.view.commit().map_or(upstream.clone(), |tip| taken_from(there, tip, &upstream));
             let commit = there.try_commit(&taken.commit)?.or(brought).context("its commit is gone")?;
-            let query = Query { skip: query.skip.clone(), ..Query::of(View::Commit(commit), upstream.dir()) };
+            let query =
+                BlameQuery { skip: query.skip.clone(), ..BlameQuery::of(RepoView::Commit(commit), upstream.dir()) };
             let mut theirs = blame(there, &query, progress)?;
             follow_from(
                 Stop { repo: there, url: upstream.repo.as_deref().or(url), hops_left: hops_left - 1, ..stop },
@@ -103,17 +104,21 @@ fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
         let theirs = match read() {
             Ok(theirs) => theirs,
             Err(why) => {
-                found.warnings.push(Warning::Unfollowed { upstream: upstream.place(), why: why.to_string() });
+                found.warnings.push(BlameWarning::Unfollowed { upstream: upstream.place(), why: why.to_string() });
                 continue;
             }
         };
         for (at, positions) in places.into_iter().into_group_map() {
             let ours = &mut found.resources[at];
-            let named = ours.base_label.as_ref().map(|label| label.within(upstream.dir()));
+            let named = ours.base_label.as_ref().map(|resource_ref| resource_ref.within(upstream.dir()));
             let by = |is_it: &dyn Fn(&BlamedResource) -> bool| theirs.resources.iter().find(|it| is_it(it));
             let twin = by(&|it| it.lineage.id == ours.lineage.id)
-                .or_else(|| by(&|it| Some(&it.label) == named.as_ref()))
-                .or_else(|| by(&|it| it.label.name.is_some() && it.label.identity() == ours.label.identity()))
+                .or_else(|| by(&|it| Some(&it.resource_ref) == named.as_ref()))
+                .or_else(|| {
+                    by(&|it| {
+                        it.resource_ref.name.is_some() && it.resource_ref.identity() == ours.resource_ref.identity()
+                    })
+                })
                 .or_else(|| {
                     theirs
                         .resources
@@ -123,37 +128,43 @@ fn follow_from(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
                         .ok()
                 });
             let Some(twin) = twin else { continue };
-            let fields: FxHashMap<_, _> = twin.fields.iter().rev().map(|field| (field.trail.id(), field)).collect();
+            let fields: FxHashMap<_, _> =
+                twin.fields.iter().rev().map(|field| (field.field_path.id(), field)).collect();
             for position in positions {
                 let field = &mut ours.fields[position];
-                if let Some(same) = fields.get(&field.trail.id()).filter(|it| it.value == field.value) {
-                    field.hops = Hop::through(upstream.repo.as_deref().or(url), twin, same);
+                if let Some(same) = fields.get(&field.field_path.id()).filter(|it| it.value == field.value) {
+                    field.hops = UpstreamHop::through(upstream.repo.as_deref().or(url), twin, same);
                 }
             }
         }
         found.commits.extend(theirs.commits);
-        found.warnings.extend(theirs.warnings.into_iter().filter(|it| matches!(it, Warning::Unfollowed { .. })));
+        found.warnings.extend(theirs.warnings.into_iter().filter(|it| matches!(it, BlameWarning::Unfollowed { .. })));
     }
     Ok(())
 }
 
 /// A linked value goes on in its provider as of the commit that wrote it. Of several providers, the last to change counts.
-fn follow_links(stop: Stop, query: &Query, found: &mut Blame) -> Result<()> {
+fn follow_links(stop: Stop, query: &BlameQuery, found: &mut Blame) -> Result<()> {
     let Stop { repo, url, progress, .. } = stop;
     for resource in &mut found.resources {
-        for at in
-            (0..resource.fields.len()).filter(|&at| resource.fields[at].origin.source == Source::Link).collect_vec()
+        for at in (0..resource.fields.len())
+            .filter(|&at| resource.fields[at].origin.source == MutationSource::Link)
+            .collect_vec()
         {
             let mut routes = Vec::new();
             for (dir, address) in resource.providers(&resource.fields[at]) {
                 let view = Some(resource.fields[at].commit)
                     .filter(|it| !it.is_zero())
-                    .map_or(query.view.clone(), View::Commit);
-                let query = Query { address: address.parse().ok(), skip: query.skip.clone(), ..Query::of(view, dir) };
+                    .map_or(query.view.clone(), RepoView::Commit);
+                let query =
+                    BlameQuery { address: address.parse().ok(), skip: query.skip.clone(), ..BlameQuery::of(view, dir) };
                 let mut theirs = blame(repo, &query, progress).unwrap_or_default();
                 follow_from(Stop { hops_left: stop.hops_left - 1, ..stop }, &query, &mut theirs)?;
                 routes.extend(theirs.fields().map(|(own, field)| {
-                    (theirs.commits.get(&field.commit).and_then(|it| it.timestamp()), Hop::through(url, own, field))
+                    (
+                        theirs.commits.get(&field.commit).and_then(|it| it.timestamp()),
+                        UpstreamHop::through(url, own, field),
+                    )
                 }));
                 found.commits.extend(theirs.commits);
             }

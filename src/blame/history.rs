@@ -7,14 +7,15 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use crate::git::{Logged, Oid, Repo};
+use crate::base::Oid;
+use crate::git::{LogEntry, Repo};
 
 /// With fewer new commits than this, reading them again costs less than rewriting the cached history.
 const WORTH_SAVING: usize = 32;
 
 /// A commit at which a file differs from the first parent's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Version {
+pub struct FileVersion {
     /// The commit's position. Parents come before their children.
     pub at: u32,
     /// None if the commit deleted it.
@@ -22,10 +23,10 @@ pub struct Version {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct History {
+pub struct FileHistory {
     commits: Vec<(Oid, Vec<u32>)>,
     /// Each file's versions, in order of position.
-    versions: FxHashMap<String, Vec<Version>>,
+    versions: FxHashMap<String, Vec<FileVersion>>,
     #[serde(skip)]
     positions: FxHashMap<Oid, u32>,
     /// A commit's range holds the starts of exactly those that reach it through first parents.
@@ -33,16 +34,16 @@ pub struct History {
     ranges: Vec<Range<u32>>,
 }
 
-impl History {
+impl FileHistory {
     /// The history of `scope` that `tip` reaches, read without any cache.
-    pub fn read(repo: &Repo, tip: Oid, scope: &str) -> Result<History> {
-        History::load(repo, &Cache::new(None, &[]), tip, scope)
+    pub fn read(repo: &Repo, tip: Oid, scope: &str) -> Result<FileHistory> {
+        FileHistory::load(repo, &Cache::new(None, &[]), tip, scope)
     }
 
     /// Git is asked only for the commits that the cache lacks. The result may hold other branches' commits too.
-    pub(super) fn load(repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<History> {
+    pub(super) fn load(repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<FileHistory> {
         let key = ("history", scope);
-        let mut history: History = cache.get(&key).unwrap_or_default();
+        let mut history: FileHistory = cache.get(&key).unwrap_or_default();
         history.positions = history.commits.iter().zip(0..).map(|((id, _), at)| (*id, at)).collect();
         let known = history.commits.len();
         if !history.has(tip) {
@@ -61,7 +62,7 @@ impl History {
         self.commits.iter().zip(is_tip).filter(|(_, is_tip)| *is_tip).map(|((id, _), _)| *id).collect()
     }
 
-    fn add(&mut self, commit: Logged) {
+    fn add(&mut self, commit: LogEntry) {
         if self.has(commit.id) {
             return;
         }
@@ -72,7 +73,7 @@ impl History {
         ));
         self.positions.insert(commit.id, at);
         for (path, blob) in commit.changes {
-            self.versions.entry(path).or_default().push(Version { at, blob });
+            self.versions.entry(path).or_default().push(FileVersion { at, blob });
         }
     }
 
@@ -105,12 +106,12 @@ impl History {
         &self.commits[at as usize].1
     }
 
-    pub fn files(&self) -> impl Iterator<Item = (&str, &[Version])> {
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[FileVersion])> {
         self.versions.iter().map(|(path, versions)| (&**path, &**versions))
     }
 
     /// The version of a file that the commit at a position has.
-    pub fn version_at(&self, at: u32, path: &str) -> Option<Version> {
+    pub fn version_at(&self, at: u32, path: &str) -> Option<FileVersion> {
         let versions = self.versions.get(path)?;
         let earlier = &versions[..versions.partition_point(|version| version.at <= at)];
         earlier
@@ -120,7 +121,7 @@ impl History {
             .copied()
     }
 
-    pub fn version(&self, commit: Oid, path: &str) -> Option<Version> {
+    pub fn version(&self, commit: Oid, path: &str) -> Option<FileVersion> {
         self.version_at(*self.positions.get(&commit)?, path)
     }
 }

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::git::Oid;
-use crate::resource::{Schema, Trail, name_items, pair_items};
-use crate::tree::{Data, Step, Value};
+use crate::base::Oid;
+use crate::resource::{FieldPath, Schema, name_items, pair_items};
+use crate::tree::{Step, Value, ValueData};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,21 +61,21 @@ pub struct Parts {
 struct Gone {
     step: Step,
     commit: Oid,
-    shape: Shape,
+    shape: DeletedPaths,
 }
 
 /// The paths that a deleted value had.
 #[derive(Serialize, Deserialize)]
-enum Shape {
+enum DeletedPaths {
     Field(#[serde(skip)] Option<Earlier>),
-    Branch(Vec<(Step, Shape)>),
+    Branch(Vec<(Step, DeletedPaths)>),
 }
 
 /// A deleted field.
 pub struct Tombstone {
-    pub trail: Trail,
+    pub field_path: FieldPath,
     /// The depth of the subtree that went.
-    pub parted_at: usize,
+    pub missing_from_depth: usize,
     pub stamp: Arc<Stamp>,
 }
 
@@ -106,7 +106,7 @@ impl Mark {
     }
 
     /// The stamps of the value's fields in the order written, and the fields that it has lost.
-    pub fn unfold(&self, value: &Value, root: Trail) -> (Vec<Option<Arc<Stamp>>>, Vec<Tombstone>) {
+    pub fn unfold(&self, value: &Value, root: FieldPath) -> (Vec<Option<Arc<Stamp>>>, Vec<Tombstone>) {
         let (mut stamps, mut tombstones) = (Vec::with_capacity(value.fields()), Vec::new());
         self.collect(value, &root, &mut stamps, &mut tombstones);
         (stamps, tombstones)
@@ -115,7 +115,7 @@ impl Mark {
     fn collect(
         &self,
         value: &Value,
-        trail: &Trail,
+        field_path: &FieldPath,
         stamps: &mut Vec<Option<Arc<Stamp>>>,
         tombstones: &mut Vec<Tombstone>,
     ) {
@@ -125,30 +125,32 @@ impl Mark {
             for (key, child) in map.entries() {
                 self.child(map.rank(key).map_or(0, |(rank, _)| rank)).collect(
                     child,
-                    &trail.key(key),
+                    &field_path.key(key),
                     stamps,
                     tombstones,
                 );
             }
         } else {
-            let names = name_items(value.items(), trail.schema(), trail.field());
+            let names = name_items(value.items(), field_path.schema(), field_path.field());
             for (index, (child, name)) in value.items().iter().zip(&names).enumerate() {
-                self.child(index).collect(child, &trail.item(Some((index, name, child)), &[]), stamps, tombstones);
+                self.child(index).collect(child, &field_path.item(Some((index, name, child)), &[]), stamps, tombstones);
             }
         }
         for gone in self.gone() {
-            gone.shape.bury(gone.commit, trail.step(&gone.step), trail.depth() + 1, tombstones);
+            gone.shape.bury(gone.commit, field_path.step(&gone.step), field_path.depth() + 1, tombstones);
         }
     }
 }
 
-impl Shape {
-    fn bury(&self, commit: Oid, trail: Trail, parted_at: usize, tombstones: &mut Vec<Tombstone>) {
+impl DeletedPaths {
+    fn bury(&self, commit: Oid, field_path: FieldPath, missing_from_depth: usize, tombstones: &mut Vec<Tombstone>) {
         match self {
-            Shape::Field(earlier) => tombstones.push(Tombstone { trail, parted_at, stamp: deletion(commit, earlier) }),
-            Shape::Branch(children) => {
-                children.iter().for_each(|(step, child)| child.bury(commit, trail.step(step), parted_at, tombstones))
+            DeletedPaths::Field(earlier) => {
+                tombstones.push(Tombstone { field_path, missing_from_depth, stamp: deletion(commit, earlier) })
             }
+            DeletedPaths::Branch(children) => children
+                .iter()
+                .for_each(|(step, child)| child.bury(commit, field_path.step(step), missing_from_depth, tombstones)),
         }
     }
 }
@@ -159,15 +161,15 @@ fn deletion(commit: Oid, earlier: &Option<Earlier>) -> Arc<Stamp> {
 
 /// Where a value stands, as far as its list items' identity depends on it.
 #[derive(Clone, Copy)]
-struct Site<'a> {
+struct ValueSite<'a> {
     schema: &'a Schema,
     field: &'a str,
 }
 
 /// Each child's step, in the order of [`Parts::children`].
-fn steps(value: &Value, site: Site) -> Vec<Step> {
+fn steps(value: &Value, site: ValueSite) -> Vec<Step> {
     match value.data() {
-        Data::Map(map) => map.sorted().map(|(key, _)| Step::Key(key.clone())).collect(),
+        ValueData::Map(map) => map.sorted().map(|(key, _)| Step::Key(key.clone())).collect(),
         _ => name_items(value.items(), site.schema, site.field).into_iter().map(|name| name.stable).collect(),
     }
 }
@@ -177,7 +179,7 @@ fn children(value: &Value) -> Vec<(&str, &Value)> {
     entries.chain(value.items().iter().map(|item| ("", item))).collect()
 }
 
-fn inner_schema(value: &Value, site: Site, key: &str) -> Schema {
+fn inner_schema(value: &Value, site: ValueSite, key: &str) -> Schema {
     if value.as_map().is_some() { site.schema.field(key) } else { site.schema.clone() }
 }
 
@@ -202,11 +204,11 @@ impl Marker {
 
     /// A field keeps the stamp of the first parent that has the same value.
     pub fn mark(&self, value: &Value, parents: &[Parent], schema: &Schema) -> Mark {
-        self.derive(value, parents, Site { schema, field: "" }, None)
+        self.derive(value, parents, ValueSite { schema, field: "" }, None)
     }
 
     /// `buried` is what once stood at this path, and the commit that deleted it.
-    fn derive(&self, value: &Value, parents: &[Parent], site: Site, buried: Option<(Oid, &Shape)>) -> Mark {
+    fn derive(&self, value: &Value, parents: &[Parent], site: ValueSite, buried: Option<(Oid, &DeletedPaths)>) -> Mark {
         match parents.first() {
             Some((old, mark)) if *old == value => return (*mark).clone(),
             None if buried.is_none() => return self.added.clone(),
@@ -239,15 +241,15 @@ impl Marker {
             for (at, step) in steps(old, site).into_iter().enumerate().filter(|(at, _)| !kept.contains(at)) {
                 let (key, child) = olds[at];
                 let shape =
-                    self.shape(child, mark.child(at), Site { schema: &inner_schema(old, site, key), field: key });
+                    self.shape(child, mark.child(at), ValueSite { schema: &inner_schema(old, site, key), field: key });
                 gone.push(Arc::new(Gone { step, commit: self.commit, shape }));
             }
         }
         let own_steps = if gone.is_empty() && buried.is_none() { Vec::new() } else { steps(value, site) };
-        let mut graves: FxHashMap<&Step, (Oid, &Shape)> = FxHashMap::default();
+        let mut graves: FxHashMap<&Step, (Oid, &DeletedPaths)> = FxHashMap::default();
         if self.keeps_log {
             graves.extend(gone.iter().map(|it| (&it.step, (it.commit, &it.shape))));
-            if let Some((commit, Shape::Branch(shapes))) = buried {
+            if let Some((commit, DeletedPaths::Branch(shapes))) = buried {
                 graves.extend(shapes.iter().map(|(step, shape)| (step, (commit, shape))));
             }
         }
@@ -264,7 +266,12 @@ impl Marker {
                 Some((old, mark)) if *old == child => (*mark).clone(),
                 _ => {
                     let buried = own_steps.get(position).and_then(|step| graves.get(step)).copied();
-                    self.derive(child, &parents, Site { schema: &inner_schema(value, site, key), field: key }, buried)
+                    self.derive(
+                        child,
+                        &parents,
+                        ValueSite { schema: &inner_schema(value, site, key), field: key },
+                        buried,
+                    )
                 }
             }
         };
@@ -275,7 +282,7 @@ impl Marker {
         Mark::Parts(Arc::new(Parts { own, children, gone }))
     }
 
-    fn stamp(&self, value: &Value, parents: &[Parent], buried: Option<(Oid, &Shape)>) -> Arc<Stamp> {
+    fn stamp(&self, value: &Value, parents: &[Parent], buried: Option<(Oid, &DeletedPaths)>) -> Arc<Stamp> {
         let mut fields =
             parents.iter().filter(|(old, _)| old.is_field()).filter_map(|(old, mark)| Some((*old, mark.stamp()?)));
         let (same, last) = (fields.clone().find(|(old, _)| *old == value), fields.next());
@@ -284,7 +291,7 @@ impl Marker {
         }
         let earlier = match (last, buried) {
             (Some((old, stamp)), _) if self.keeps_log => Some((stamp.clone(), Some(old.clone()))),
-            (None, Some((commit, Shape::Field(earlier)))) => Some((deletion(commit, earlier), None)),
+            (None, Some((commit, DeletedPaths::Field(earlier)))) => Some((deletion(commit, earlier), None)),
             _ => None,
         };
         let (kind, shared) =
@@ -296,15 +303,15 @@ impl Marker {
             .unwrap_or_else(|| Arc::new(Stamp { commit: Some(self.commit), kind, earlier }))
     }
 
-    fn shape(&self, value: &Value, mark: &Mark, site: Site) -> Shape {
+    fn shape(&self, value: &Value, mark: &Mark, site: ValueSite) -> DeletedPaths {
         if value.is_field() {
-            return Shape::Field(
+            return DeletedPaths::Field(
                 mark.stamp().filter(|_| self.keeps_log).map(|stamp| (stamp.clone(), Some(value.clone()))),
             );
         }
         let shapes = children(value).into_iter().enumerate().map(|(at, (key, child))| {
-            self.shape(child, mark.child(at), Site { schema: &inner_schema(value, site, key), field: key })
+            self.shape(child, mark.child(at), ValueSite { schema: &inner_schema(value, site, key), field: key })
         });
-        Shape::Branch(steps(value, site).into_iter().zip(shapes).collect())
+        DeletedPaths::Branch(steps(value, site).into_iter().zip(shapes).collect())
     }
 }

@@ -5,6 +5,7 @@
 
 mod attribute;
 mod cache;
+mod filter;
 mod follow;
 mod history;
 mod layers;
@@ -14,17 +15,16 @@ mod outcome;
 mod query;
 mod reader;
 mod setters;
-mod sieve;
 mod sources;
 mod subjects;
 mod walk;
 
+pub use filter::BlameFilter;
 pub use follow::taken_from;
-pub use history::{History, Version};
+pub use history::{FileHistory, FileVersion};
 pub use layers::{Layers, layers};
 pub use mark::ChangeKind;
-pub use outcome::{Blame, BlamedField, BlamedResource, Hop, Past, Warning};
-pub use query::{Query, Skip, blame};
-pub use setters::Setters;
-pub use sieve::Sieve;
+pub use outcome::{Blame, BlameWarning, BlamedField, BlamedResource, PastValue, UpstreamHop};
+pub use query::{BlameQuery, IgnoredCommits, blame};
+pub use setters::LastSetters;
 pub use sources::MutationSources;

@@ -6,13 +6,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::base::Oid;
 use crate::format;
-use crate::git::{FileChange, Oid, Repo, TreeEntry};
+use crate::git::{FileChange, Repo, TreeEntry};
 use crate::resource::{Pairing, Resource, match_resources, resources_of};
 
 /// A resource's file in the parent, and its position there.
 #[derive(Clone)]
-pub struct Place {
+pub struct MoveOrigin {
     pub file: Arc<str>,
     pub position: usize,
     /// None if the file was renamed with the same bytes.
@@ -23,7 +24,7 @@ pub struct Place {
 pub struct Moves {
     renamed: FxHashMap<String, Arc<str>>,
     /// By the new file, then by position in it.
-    moved: FxHashMap<Arc<str>, FxHashMap<usize, Place>>,
+    moved: FxHashMap<Arc<str>, FxHashMap<usize, MoveOrigin>>,
 }
 
 /// The resources of a version of a file; none if it does not parse.
@@ -34,8 +35,8 @@ fn resources(path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
 }
 
 impl Moves {
-    pub fn place(&self, file: &str, position: usize) -> Option<Place> {
-        let renamed = self.renamed.get(file).map(|file| Place { file: file.clone(), position, resource: None });
+    pub fn place(&self, file: &str, position: usize) -> Option<MoveOrigin> {
+        let renamed = self.renamed.get(file).map(|file| MoveOrigin { file: file.clone(), position, resource: None });
         renamed.or_else(|| self.moved.get(file)?.get(&position).cloned())
     }
 
@@ -74,7 +75,7 @@ impl Moves {
             };
             let names = |side: &[Resource]| {
                 side.iter()
-                    .map(|it| (it.label.identity().map(|it| it.join("/")), it.label.ordinal))
+                    .map(|it| (it.resource_ref.identity().map(|it| it.join("/")), it.resource_ref.ordinal))
                     .collect::<rustc_hash::FxHashSet<_>>()
             };
             any_loses |= !names(&old).is_subset(&names(&new));
@@ -90,10 +91,13 @@ impl Moves {
                 .pairs()
         {
             let ((from, resource), (to, new)) = (&olds[old], &news[new]);
-            if resource.label != new.label {
-                let place =
-                    Place { file: resource.label.file.clone(), position: *from, resource: Some(resource.clone()) };
-                moves.moved.entry(new.label.file.clone()).or_default().insert(*to, place);
+            if resource.resource_ref != new.resource_ref {
+                let place = MoveOrigin {
+                    file: resource.resource_ref.file.clone(),
+                    position: *from,
+                    resource: Some(resource.clone()),
+                };
+                moves.moved.entry(new.resource_ref.file.clone()).or_default().insert(*to, place);
             }
         }
         Ok(moves)

@@ -5,20 +5,21 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::ChangeKind;
+use crate::base::{Oid, join};
 use crate::format::Unreadable;
-use crate::git::{CommitInfo, Oid, join};
-use crate::resource::{Content, File, Label, Substitution, Trail};
+use crate::git::CommitInfo;
+use crate::resource::{FieldPath, FileContent, ParsedFile, ResourceRef, Substitution};
 use crate::tree::{Key, Path, Value};
-use crate::unit::{Filled, Lineage, Origin, Pin, Unit};
+use crate::unit::{FilledField, Pin, ResourceLineage, Unit, ValueOrigin};
 
 #[derive(Default)]
 pub struct Blame {
     pub resources: Vec<BlamedResource>,
     /// Of every commit named, but for [`Oid::UNCOMMITTED`].
     pub commits: FxHashMap<Oid, CommitInfo>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<BlameWarning>,
     /// The files that were read. They are slow to free, so a program that is about to exit can leave that undone.
-    pub(super) parsed: Vec<super::subjects::Group>,
+    pub(super) parsed: Vec<super::subjects::FileGroup>,
 }
 
 impl Blame {
@@ -30,7 +31,7 @@ impl Blame {
     }
 
     /// The files that were read, by their paths from the root.
-    pub fn files(&self) -> impl Iterator<Item = (String, &File)> {
+    pub fn files(&self) -> impl Iterator<Item = (String, &ParsedFile)> {
         self.parsed
             .iter()
             .flat_map(|group| group.content.files.values().map(|file| (join(&group.dir, &file.path), &**file)))
@@ -43,10 +44,10 @@ impl Blame {
 
 pub struct BlamedResource {
     /// Its file is named from the root.
-    pub label: Label,
+    pub resource_ref: ResourceRef,
     /// As its unit's base has it.
-    pub base_label: Option<Label>,
-    pub lineage: Lineage,
+    pub base_label: Option<ResourceRef>,
+    pub lineage: ResourceLineage,
     pub unit: Option<Arc<Unit>>,
     /// What its annotation fills at apply time, by keys and indices.
     pub apply_time: Vec<(Path, Substitution)>,
@@ -59,7 +60,7 @@ impl BlamedResource {
     pub fn providers(&self, field: &BlamedField) -> &[(String, String)] {
         let record = self.unit.as_ref().and_then(|unit| unit.record(field.origin.record.as_deref()));
         let filled = record.map_or(&[][..], |record| &record.filled);
-        let is_it = |it: &&Filled| field.value.as_ref().is_some_and(|value| value.fingerprint() == it.digest);
+        let is_it = |it: &&FilledField| field.value.as_ref().is_some_and(|value| value.fingerprint() == it.digest);
         filled.iter().find(is_it).or(filled.first().filter(|_| filled.len() == 1)).map_or(&[], |it| &it.from)
     }
 
@@ -68,7 +69,7 @@ impl BlamedResource {
         let record =
             self.unit.as_ref()?.record(field.origin.record.as_deref()).filter(|it| it.source == field.origin.source)?;
         let providers =
-            self.providers(field).iter().map(|(dir, address)| format!("{address} in {}", crate::git::shown(dir)));
+            self.providers(field).iter().map(|(dir, address)| format!("{address} in {}", crate::base::shown(dir)));
         record.detail.clone().or_else(|| providers.reduce(|all, next| format!("{all}, {next}")))
     }
 
@@ -77,7 +78,7 @@ impl BlamedResource {
         let text = field.value.as_ref().map(|value| value.text().unwrap_or(""));
         // A string that holds configuration has several fields, of which some have the token.
         let is_filled = move |(path, it): &&(Path, Substitution)| {
-            field.trail.follows(path) && text.is_some_and(|text| text.contains(it.token.as_deref().unwrap_or("")))
+            field.field_path.follows(path) && text.is_some_and(|text| text.contains(it.token.as_deref().unwrap_or("")))
         };
         self.apply_time.iter().filter(is_filled).map(|(_, it)| it)
     }
@@ -89,23 +90,23 @@ impl BlamedResource {
 }
 
 pub struct BlamedField {
-    pub trail: Trail,
+    pub field_path: FieldPath,
     /// None if it was deleted, as is `line`.
     pub value: Option<Value>,
     pub line: Option<usize>,
 
     /// For a deleted field, the depth of the subtree that went.
-    pub parted_at: Option<usize>,
+    pub missing_from_depth: Option<usize>,
     pub kind: ChangeKind,
     pub commit: Oid,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
     pub pin: Option<Arc<Pin>>,
     /// It has the value that its unit's base has.
     pub equals_base: bool,
     /// Its earlier states, newest first, if a log was asked for.
-    pub past: Vec<Past>,
+    pub past: Vec<PastValue>,
     /// The places that the value came through, nearest first, if upstream was followed.
-    pub hops: Vec<Hop>,
+    pub hops: Vec<UpstreamHop>,
 }
 
 impl BlamedField {
@@ -114,8 +115,8 @@ impl BlamedField {
     }
 
     /// Today's state, then the earlier ones.
-    pub fn states(&self) -> impl Iterator<Item = Past> {
-        std::iter::once(Past { value: self.value.clone(), kind: self.kind, commit: self.commit })
+    pub fn states(&self) -> impl Iterator<Item = PastValue> {
+        std::iter::once(PastValue { value: self.value.clone(), kind: self.kind, commit: self.commit })
             .chain(self.past.iter().cloned())
     }
 
@@ -126,33 +127,33 @@ impl BlamedField {
 }
 
 #[derive(Clone)]
-pub struct Past {
+pub struct PastValue {
     pub value: Option<Value>,
     pub kind: ChangeKind,
     pub commit: Oid,
 }
 
 #[derive(Clone)]
-pub struct Hop {
+pub struct UpstreamHop {
     /// None for this repository.
     pub repo: Option<String>,
     pub file: Arc<str>,
     pub line: Option<usize>,
     pub commit: Oid,
-    pub source: crate::unit::Source,
+    pub source: crate::unit::MutationSource,
 }
 
-impl Hop {
+impl UpstreamHop {
     /// The way on through a field of the repository at `url`: that field, and then its own hops.
-    pub(super) fn through(url: Option<&str>, resource: &BlamedResource, field: &BlamedField) -> Vec<Hop> {
-        let (repo, file) = (url.map(str::to_owned), resource.label.file.clone());
-        let first = Hop { repo, file, line: field.line, commit: field.commit, source: field.origin.source };
+    pub(super) fn through(url: Option<&str>, resource: &BlamedResource, field: &BlamedField) -> Vec<UpstreamHop> {
+        let (repo, file) = (url.map(str::to_owned), resource.resource_ref.file.clone());
+        let first = UpstreamHop { repo, file, line: field.line, commit: field.commit, source: field.origin.source };
         std::iter::once(first).chain(field.hops.iter().cloned()).collect()
     }
 }
 
 #[derive(Clone)]
-pub enum Warning {
+pub enum BlameWarning {
     Unparsed {
         file: String,
         why: Unreadable,
@@ -170,20 +171,20 @@ pub enum Warning {
     },
 }
 
-impl Warning {
+impl BlameWarning {
     /// What is amiss in a file, which is at `path` from the root.
-    pub fn of_file(path: &str, file: &File) -> Vec<Warning> {
+    pub fn of_file(path: &str, file: &ParsedFile) -> Vec<BlameWarning> {
         match &file.content {
-            Content::Unreadable(why) => vec![Warning::Unparsed { file: path.to_owned(), why: why.clone() }],
-            Content::Data(source) => {
-                let warn = |it: &crate::format::Duplicate| Warning::DuplicateKey {
+            FileContent::Unreadable(why) => vec![BlameWarning::Unparsed { file: path.to_owned(), why: why.clone() }],
+            FileContent::Data(source) => {
+                let warn = |it: &crate::format::DuplicateKey| BlameWarning::DuplicateKey {
                     file: path.to_owned(),
                     line: source.line_of(it.offset),
                     key: it.key.clone(),
                 };
                 source.duplicates.iter().map(warn).collect()
             }
-            Content::Other => Vec::new(),
+            FileContent::Other => Vec::new(),
         }
     }
 }

@@ -5,22 +5,21 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attribute::{Attributed, Attributor};
-use super::subjects::{Subject, read};
-use super::walk::{Terms, Walker};
+use super::subjects::{ResourceToBlame, read};
+use super::walk::{WalkOptions, Walker};
 use super::{Blame, BlamedField, BlamedResource};
-use crate::git::{Oid, Repo, View, shown};
-use crate::problem::problem;
-use crate::progress::Progress;
-use crate::resource::{Catalog, Label, nearest, reaches, selects};
+use crate::base::{Oid, Progress, problem, shown};
+use crate::git::{Repo, RepoView};
+use crate::resource::{ResourceRef, SchemaCatalog, nearest, reaches, selects};
 use crate::tree::Address;
 
 #[derive(Clone)]
-pub struct Query {
-    pub view: View,
+pub struct BlameQuery {
+    pub view: RepoView,
     /// A file or a directory.
     pub scope: String,
     pub address: Option<Address>,
-    pub skip: Skip,
+    pub skip: IgnoredCommits,
     /// List each field's earlier values.
     pub log: bool,
     pub follow_upstream: bool,
@@ -30,13 +29,13 @@ pub struct Query {
     pub folds: bool,
 }
 
-impl Query {
-    pub fn of(view: View, scope: &str) -> Query {
-        Query {
+impl BlameQuery {
+    pub fn of(view: RepoView, scope: &str) -> BlameQuery {
+        BlameQuery {
             view,
             scope: scope.to_owned(),
             address: None,
-            skip: Skip::default(),
+            skip: IgnoredCommits::default(),
             log: false,
             follow_upstream: false,
             lineages: true,
@@ -47,13 +46,13 @@ impl Query {
 
 /// Commits whose changes to a value are blamed on the change before.
 #[derive(Clone, Default)]
-pub struct Skip {
+pub struct IgnoredCommits {
     pub commits: FxHashSet<Oid>,
     /// Matched against `Name <email>`.
     pub authors: Vec<regex::Regex>,
 }
 
-impl Skip {
+impl IgnoredCommits {
     fn resolve(&self, repo: &Repo, tip: Oid) -> Result<FxHashSet<Oid>> {
         let all = if self.authors.is_empty() { FxHashMap::default() } else { repo.all_commit_infos(tip)? };
         let by_author = all.into_values().filter(|it| self.authors.iter().any(|pattern| it.is_by(pattern)));
@@ -64,21 +63,21 @@ impl Skip {
 /// How many versions a search for single fields looks at first.
 const FIRST_HORIZON: usize = 8;
 
-pub fn blame(repo: &Repo, query: &Query, progress: &dyn Progress) -> Result<Blame> {
+pub fn blame(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -> Result<Blame> {
     let (groups, overrides) = rayon::join(|| read(repo, query), || repo.history_overrides());
     let (groups, overrides) = (groups?, overrides?);
     let all = groups
         .iter()
         .flat_map(|group| group.subjects())
-        .sorted_by(|a, b| a.label.file.cmp(&b.label.file))
+        .sorted_by(|a, b| a.resource_ref.file.cmp(&b.resource_ref.file))
         .collect_vec();
-    let mut catalog = Catalog::default();
-    groups.iter().for_each(|group| catalog.extend(&group.standing.catalog));
+    let mut catalog = SchemaCatalog::default();
+    groups.iter().for_each(|group| catalog.extend(&group.provenance.catalog));
     let skipped = query.view.commit().map(|tip| query.skip.resolve(repo, tip)).transpose()?.unwrap_or_default();
     // A log shows each value with the commit that set it, so there skipped commits lose their rows and pass no blame on.
     let (skipped, unlisted) = if query.log { (FxHashSet::default(), skipped) } else { (skipped, FxHashSet::default()) };
-    let terms = Terms { overrides, catalog, skipped, keeps_log: query.log };
-    let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, terms, progress));
+    let walk_options = WalkOptions { overrides, catalog, skipped, keeps_log: query.log };
+    let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, walk_options, progress));
     let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
     let mut resources: Vec<_> = match &query.address {
         Some(address) => search(&attributor, query, address, &all)?,
@@ -107,11 +106,21 @@ pub fn blame(repo: &Repo, query: &Query, progress: &dyn Progress) -> Result<Blam
 }
 
 /// Names of today need only their own files' history. Earlier names and deleted paths are known only to history.
-fn search(attributor: &Attributor, query: &Query, address: &Address, all: &[Subject]) -> Result<Vec<BlamedResource>> {
-    let is_named =
-        |it: &&Subject| address.readings.iter().any(|reading| it.labels.iter().any(|label| reaches(reading, label)));
+fn search(
+    attributor: &Attributor,
+    query: &BlameQuery,
+    address: &Address,
+    all: &[ResourceToBlame],
+) -> Result<Vec<BlamedResource>> {
+    let is_named = |it: &&ResourceToBlame| {
+        address
+            .readings
+            .iter()
+            .any(|reading| it.resource_refs.iter().any(|resource_ref| reaches(reading, resource_ref)))
+    };
     let named = all.iter().filter(is_named).collect_vec();
-    let is_there = |it: &&Subject| it.held.fields.iter().any(|field| it.is_at(address, &field.field));
+    let is_there =
+        |it: &&ResourceToBlame| it.resource_provenance.fields.iter().any(|field| it.is_at(address, &field.field));
     let present = named.iter().copied().filter(is_there).collect_vec();
     let are_single = !present.is_empty() && present.iter().all(|it| it.names_single_fields(address));
     let mut horizon = (are_single && !query.log && !query.lineages).then_some(FIRST_HORIZON);
@@ -125,7 +134,8 @@ fn search(attributor: &Attributor, query: &Query, address: &Address, all: &[Subj
     }
     let mut resources = found.into_iter().map(|it| it.resource).collect_vec();
     if !resources.iter().any(|it| it.fields.iter().any(selector(address, it))) {
-        let places = resources.iter().flat_map(|it| it.fields.iter().map(move |field| (&it.label, &field.trail)));
+        let places =
+            resources.iter().flat_map(|it| it.fields.iter().map(move |field| (&it.resource_ref, &field.field_path)));
         let hint = match nearest(address, places).join(", ") {
             near if near.is_empty() => format!("there is no configuration under {}", shown(&query.scope)),
             near => format!("the nearest are {near}"),
@@ -141,7 +151,7 @@ fn search(attributor: &Attributor, query: &Query, address: &Address, all: &[Subj
 }
 
 fn selector<'a>(address: &'a Address, resource: &BlamedResource) -> impl Fn(&BlamedField) -> bool + use<'a> {
-    let earlier = resource.lineage.aliases.iter().map(|alias| Label::parse(alias, &resource.label.file));
-    let labels = std::iter::once(resource.label.clone()).chain(earlier).collect_vec();
-    move |field| selects(address, &labels, &field.trail, field.line, field.value.as_ref())
+    let earlier = resource.lineage.aliases.iter().map(|alias| ResourceRef::parse(alias, &resource.resource_ref.file));
+    let resource_refs = std::iter::once(resource.resource_ref.clone()).chain(earlier).collect_vec();
+    move |field| selects(address, &resource_refs, &field.field_path, field.line, field.value.as_ref())
 }

@@ -2,38 +2,38 @@
 
 use std::sync::Arc;
 
-use crate::format::{self, Format, Revision, embedded};
-use crate::resource::{File, Resource, resources_of};
+use crate::format::{self, Format, ParsedVersion, embedded};
+use crate::resource::{ParsedFile, Resource, resources_of};
 use crate::tree::Value;
 
 #[derive(Clone, Copy)]
-pub struct Reader {
+pub struct VersionReader {
     format: &'static dyn Format,
     /// Paths go on inside strings that hold configuration.
     opens: bool,
 }
 
 /// One version of a file.
-pub struct Read {
-    revision: Revision,
+pub struct ReadVersion {
+    revision: ParsedVersion,
     /// A list of its documents, as they are written and as they are blamed.
     raw: Value,
     opened: Value,
 }
 
-impl Reader {
-    pub fn of(file: &File) -> Option<Reader> {
+impl VersionReader {
+    pub fn of(file: &ParsedFile) -> Option<VersionReader> {
         let format = file.format?;
-        Some(Reader { format, opens: file.is_open || !format.holds_embedded() })
+        Some(VersionReader { format, opens: file.is_open || !format.holds_embedded() })
     }
 
-    pub fn open_for(format: &'static dyn Format) -> Reader {
-        Reader { format, opens: true }
+    pub fn open_for(format: &'static dyn Format) -> VersionReader {
+        VersionReader { format, opens: true }
     }
 
     /// For a file from which a resource came.
-    pub fn for_file(self, path: &str) -> Reader {
-        Reader { format: format::of(path).unwrap_or(self.format), ..self }
+    pub fn for_file(self, path: &str) -> VersionReader {
+        VersionReader { format: format::of(path).unwrap_or(self.format), ..self }
     }
 
     /// What tells its results from another's.
@@ -42,10 +42,10 @@ impl Reader {
     }
 
     /// None if it does not parse.
-    pub fn read(self, bytes: Vec<u8>, earlier: Option<&Read>) -> Option<Read> {
+    pub fn read(self, bytes: Vec<u8>, earlier: Option<&ReadVersion>) -> Option<ReadVersion> {
         let revision = self.format.revise(format::decode(bytes).ok()?, earlier.map(|it| &it.revision)).ok()?;
         let raw = Value::list(revision.documents.clone(), None);
-        Some(Read { opened: self.open(&raw, earlier.map(|it| (&it.raw, &it.opened))), raw, revision })
+        Some(ReadVersion { opened: self.open(&raw, earlier.map(|it| (&it.raw, &it.opened))), raw, revision })
     }
 
     pub fn open(self, value: &Value, earlier: Option<embedded::Opened>) -> Value {
@@ -53,7 +53,7 @@ impl Reader {
     }
 }
 
-impl Read {
+impl ReadVersion {
     pub fn resources(&self, file: &Arc<str>) -> Vec<Resource> {
         resources_of(file, self.opened.items())
     }

@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value as Json, json};
 
 use super::{Blame, BlamedField, BlamedResource};
+use crate::base::below;
 use crate::format::yaml;
-use crate::git::below;
-use crate::resource::{Label, Printer};
+use crate::resource::{FieldPathPrinter, ResourceRef};
 
 /// A view of a blame, with files named from `dir`.
 pub struct MutationSources<'a> {
@@ -53,17 +53,18 @@ impl MutationSources<'_> {
         let inline = |json: &Json| yaml::inline(&crate::tree::Value::from_json(json));
         let mut out = format!("version: 1\nresources:{}\n", if self.blame.resources.is_empty() { " []" } else { "" });
         for resource in &self.blame.resources {
-            let file =
-                below(self.dir, &resource.label.file).filter(|it| !it.is_empty()).unwrap_or(&resource.label.file);
-            let label = Label { file: file.into(), ..resource.label.clone() };
-            let [id, name, file] = [&resource.lineage.id, &label.to_string(), file].map(yaml::inline_string);
+            let file = below(self.dir, &resource.resource_ref.file)
+                .filter(|it| !it.is_empty())
+                .unwrap_or(&resource.resource_ref.file);
+            let resource_ref = ResourceRef { file: file.into(), ..resource.resource_ref.clone() };
+            let [id, name, file] = [&resource.lineage.id, &resource_ref.to_string(), file].map(yaml::inline_string);
             let aliases = inline(&json!(resource.lineage.aliases));
             out.push_str(&format!(
                 "  - id: {id}\n    resource: {name}\n    file: {file}\n    aliases: {aliases}\n    paths:\n"
             ));
-            let (mut seen, mut printer) = (FxHashSet::default(), Printer::default());
+            let (mut seen, mut printer) = (FxHashSet::default(), FieldPathPrinter::default());
             for field in &resource.fields {
-                let path = printer.print(&field.trail).to_owned();
+                let path = printer.print(&field.field_path).to_owned();
                 let key = yaml::inline_string(&path);
                 // A key on the line of its value may be only so long.
                 let head = if key.len() > 1000 { format!("? {key}\n      ") } else { key };

@@ -10,20 +10,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use super::history::{History, Version};
+use super::history::{FileHistory, FileVersion};
 use super::mark::{ChangeKind, Mark, Marker};
 use super::moves::Moves;
-use super::reader::{Read, Reader};
-use crate::git::{Oid, Repo, below, parents};
-use crate::progress::Progress;
-use crate::resource::{Catalog, Label, Resource, match_resources};
-use crate::unit::Lineage;
+use super::reader::{ReadVersion, VersionReader};
+use crate::base::{Oid, Progress, below, parents};
+use crate::git::Repo;
+use crate::resource::{Resource, ResourceRef, SchemaCatalog, match_resources};
+use crate::unit::ResourceLineage;
 
 /// What history says of one resource.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Track {
     pub mark: Mark,
-    pub lineage: Arc<Lineage>,
+    pub lineage: Arc<ResourceLineage>,
 }
 
 /// What history says of one version of a file.
@@ -34,34 +34,34 @@ pub struct Annotation {
     /// One for each resource.
     pub tracks: Vec<Track>,
     /// The resources that have left the file, each with the commit that took it out.
-    pub departed: Vec<(Label, Oid)>,
+    pub departed: Vec<(ResourceRef, Oid)>,
 }
 
 /// A version while later ones need it.
 #[derive(Clone, Default)]
-struct State {
+struct VersionState {
     annotation: Arc<Annotation>,
     resources: Vec<Resource>,
-    revision: Option<Arc<Read>>,
+    revision: Option<Arc<ReadVersion>>,
     /// If it stands for a merge that does not parse, the states of that merge's other parents.
-    others: Vec<Arc<State>>,
+    others: Vec<Arc<VersionState>>,
 }
 
-impl State {
+impl VersionState {
     /// What stands for a version that does not parse.
-    fn through(parents: &[Option<Arc<State>>]) -> Arc<State> {
+    fn through(parents: &[Option<Arc<VersionState>>]) -> Arc<VersionState> {
         let mut parents = parents.iter().flatten();
         let first = parents.next().cloned().unwrap_or_default();
         let all = first.others.iter().chain(parents.flat_map(|it| std::iter::once(it).chain(&it.others)));
         let others = all.filter(|it| it.annotation.blob != first.annotation.blob).unique_by(|it| it.annotation.blob);
         let others = others.cloned().collect_vec();
-        if others.len() == first.others.len() { first } else { Arc::new(State { others, ..(*first).clone() }) }
+        if others.len() == first.others.len() { first } else { Arc::new(VersionState { others, ..(*first).clone() }) }
     }
 }
 
 /// A version to go through.
-struct Node {
-    version: Version,
+struct VersionNode {
+    version: FileVersion,
     /// For each parent of the commit, the position of its version of the file.
     parents: Vec<Option<u32>>,
     known: Option<Arc<Annotation>>,
@@ -70,13 +70,13 @@ struct Node {
 }
 
 /// Computes each value once. A second thread that wants it waits.
-struct Memo<K, V>(Mutex<FxHashMap<K, Cell<V>>>);
+struct OnceMap<K, V>(Mutex<FxHashMap<K, OnceSlot<V>>>);
 
-type Cell<V> = Arc<Mutex<Option<Arc<V>>>>;
+type OnceSlot<V> = Arc<Mutex<Option<Arc<V>>>>;
 
-impl<K: Hash + Eq, V> Memo<K, V> {
+impl<K: Hash + Eq, V> OnceMap<K, V> {
     fn new() -> Self {
-        Memo(Mutex::default())
+        OnceMap(Mutex::default())
     }
 
     fn get_or(&self, key: K, make: impl FnOnce() -> Result<Arc<V>>) -> Result<Arc<V>> {
@@ -94,28 +94,28 @@ impl<K: Hash + Eq, V> Memo<K, V> {
 }
 
 /// All that marks depend on, besides the commits.
-pub struct Terms {
+pub struct WalkOptions {
     /// From [`Repo::history_overrides`].
     pub overrides: Vec<u8>,
-    pub catalog: Catalog,
+    pub catalog: SchemaCatalog,
     pub skipped: FxHashSet<Oid>,
     pub keeps_log: bool,
 }
 
 /// A file to walk.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
+pub struct WalkJob<'a> {
     pub path: &'a str,
-    pub reader: Reader,
+    pub reader: VersionReader,
     /// Only so many versions are looked at.
     pub horizon: Option<usize>,
 }
 
 /// A version of a file, by the commit that made it, as one reader reads it.
-type Key = (Oid, String, (&'static str, bool));
+type VersionKey = (Oid, String, (&'static str, bool));
 
-impl Job<'_> {
-    fn key(&self, commit: Oid) -> Key {
+impl WalkJob<'_> {
+    fn key(&self, commit: Oid) -> VersionKey {
         (commit, self.path.to_owned(), self.reader.key())
     }
 }
@@ -123,29 +123,30 @@ impl Job<'_> {
 pub struct Walker<'a> {
     pub repo: &'a Repo,
     pub progress: &'a dyn Progress,
-    pub terms: Terms,
+    pub walk_options: WalkOptions,
     tip: Oid,
     history_cache: Cache,
     cache: Cache,
     /// The first one's scope is the one asked for; the others hold files that came from outside it.
-    histories: Mutex<Vec<(String, Arc<History>)>>,
+    histories: Mutex<Vec<(String, Arc<FileHistory>)>>,
     scope: String,
-    annotations: Memo<Key, Annotation>,
-    moves: Memo<(Oid, Oid), Moves>,
+    annotations: OnceMap<VersionKey, Annotation>,
+    moves: OnceMap<(Oid, Oid), Moves>,
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(repo: &'a Repo, tip: Oid, scope: &str, terms: Terms, progress: &'a dyn Progress) -> Self {
+    pub fn new(repo: &'a Repo, tip: Oid, scope: &str, walk_options: WalkOptions, progress: &'a dyn Progress) -> Self {
         let dir = repo.data_dir().join("cache");
         let mut salt = xxhash_rust::xxh3::Xxh3::new();
-        (&terms.overrides, &terms.catalog, terms.skipped.iter().sorted().collect_vec()).hash(&mut salt);
-        let cache = Cache::new(Some(dir.clone()).filter(|_| !terms.keeps_log), &salt.digest128().to_le_bytes());
-        let history_cache = Cache::new(Some(dir), &terms.overrides);
-        let (histories, annotations, moves) = (Mutex::default(), Memo::new(), Memo::new());
+        (&walk_options.overrides, &walk_options.catalog, walk_options.skipped.iter().sorted().collect_vec())
+            .hash(&mut salt);
+        let cache = Cache::new(Some(dir.clone()).filter(|_| !walk_options.keeps_log), &salt.digest128().to_le_bytes());
+        let history_cache = Cache::new(Some(dir), &walk_options.overrides);
+        let (histories, annotations, moves) = (Mutex::default(), OnceMap::new(), OnceMap::new());
         Walker {
             repo,
             progress,
-            terms,
+            walk_options,
             tip,
             history_cache,
             cache,
@@ -158,7 +159,7 @@ impl<'a> Walker<'a> {
 
     /// A history that covers the path. For a path outside the scope, that of the directory beside the scope is read;
     /// after two such, that of the directory above them all, so that many renames cost few passes.
-    fn history(&self, path: &str) -> Result<Arc<History>> {
+    fn history(&self, path: &str) -> Result<Arc<FileHistory>> {
         let mut histories = self.histories.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, history)) = histories.iter().find(|(scope, _)| below(scope, path).is_some()) {
             return Ok(history.clone());
@@ -169,13 +170,13 @@ impl<'a> Walker<'a> {
             None if histories.len() < 3 => parents(path).take_while(|dir| !holds_scope(dir)).last().unwrap_or(path),
             None => parents(path).find(holds_scope).unwrap_or(""),
         };
-        let history = Arc::new(History::load(self.repo, &self.history_cache, self.tip, scope)?);
+        let history = Arc::new(FileHistory::load(self.repo, &self.history_cache, self.tip, scope)?);
         histories.push((scope.to_owned(), history.clone()));
         Ok(history)
     }
 
     /// In a partial clone, fetches at once the blobs that marking these files will read.
-    pub fn prefetch<'p>(&self, jobs: impl Iterator<Item = Job<'p>>) -> Result<()> {
+    pub fn prefetch<'p>(&self, jobs: impl Iterator<Item = WalkJob<'p>>) -> Result<()> {
         let mut blobs = Vec::new();
         for job in jobs.filter(|_| self.repo.is_partial()) {
             let history = self.history(job.path)?;
@@ -186,11 +187,11 @@ impl<'a> Walker<'a> {
     }
 
     /// What history says of a file as the tip has it.
-    pub fn annotate(&self, job: Job) -> Result<Arc<Annotation>> {
+    pub fn annotate(&self, job: WalkJob) -> Result<Arc<Annotation>> {
         self.annotation(self.tip, job, true)
     }
 
-    fn annotation(&self, commit: Oid, job: Job, saves: bool) -> Result<Arc<Annotation>> {
+    fn annotation(&self, commit: Oid, job: WalkJob, saves: bool) -> Result<Arc<Annotation>> {
         let history = self.history(job.path)?;
         let Some(version) = history.version(commit, job.path).filter(|version| version.blob.is_some()) else {
             return Ok(Arc::default());
@@ -206,7 +207,7 @@ impl<'a> Walker<'a> {
     /// The commit that deleted a file, or that last changed it.
     pub fn last_change(&self, path: &str) -> Result<Option<Oid>> {
         let history = self.history(path)?;
-        let in_parent = |version: &Version| {
+        let in_parent = |version: &FileVersion| {
             let mut merged =
                 history.parents(version.at).iter().skip(1).filter_map(|&parent| history.version_at(parent, path));
             merged.find(|own| own.blob == version.blob)
@@ -217,8 +218,8 @@ impl<'a> Walker<'a> {
     }
 
     /// The versions that lead to `last`, back to known ones, by position.
-    fn plan(&self, history: &History, last: Version, job: Job) -> BTreeMap<u32, Node> {
-        let Job { path, horizon, .. } = job;
+    fn plan(&self, history: &FileHistory, last: FileVersion, job: WalkJob) -> BTreeMap<u32, VersionNode> {
+        let WalkJob { path, horizon, .. } = job;
         let mut nodes = BTreeMap::new();
         let mut open = BTreeMap::from([(last.at, last)]);
         while let Some((at, version)) = open.pop_last() {
@@ -233,21 +234,26 @@ impl<'a> Walker<'a> {
             let twin = parents.iter().position(|parent| parent.is_some_and(|it| it.blob == version.blob));
             nodes.insert(
                 at,
-                Node { version, parents: parents.iter().map(|parent| parent.map(|it| it.at)).collect(), known, twin },
+                VersionNode {
+                    version,
+                    parents: parents.iter().map(|parent| parent.map(|it| it.at)).collect(),
+                    known,
+                    twin,
+                },
             );
         }
         nodes
     }
 
-    fn evaluate(&self, history: &History, last: Version, job: Job, saves: bool) -> Result<Arc<Annotation>> {
+    fn evaluate(&self, history: &FileHistory, last: FileVersion, job: WalkJob, saves: bool) -> Result<Arc<Annotation>> {
         let nodes = self.plan(history, last, job).into_values().collect_vec();
-        if let [Node { known: Some(known), .. }] = &nodes[..] {
+        if let [VersionNode { known: Some(known), .. }] = &nodes[..] {
             return Ok(known.clone());
         }
         let file = Arc::from(job.path);
         let mut uses = nodes.iter().flat_map(|node| node.parents.iter().flatten().copied()).counts();
-        let mut states = FxHashMap::<u32, Arc<State>>::default();
-        let mut latest = Arc::<State>::default();
+        let mut states = FxHashMap::<u32, Arc<VersionState>>::default();
+        let mut latest = Arc::<VersionState>::default();
         let mut visit = |position: usize, bytes: Option<Vec<u8>>| {
             let node = &nodes[position];
             let parents =
@@ -262,7 +268,7 @@ impl<'a> Walker<'a> {
             };
             let resources = revision.as_ref().map(|revision| revision.resources(&file));
             latest = match (resources, &node.known) {
-                (Some(resources), Some(known)) => Arc::new(State {
+                (Some(resources), Some(known)) => Arc::new(VersionState {
                     annotation: completed(known, &resources),
                     resources,
                     revision,
@@ -273,10 +279,10 @@ impl<'a> Walker<'a> {
                     let states = parents.iter().cloned().chain(others).collect_vec();
                     let mut annotation = self.step(history, node.version.at, &resources, &states, job)?;
                     annotation.blob = node.version.blob;
-                    Arc::new(State { annotation: Arc::new(annotation), resources, revision, others: Vec::new() })
+                    Arc::new(VersionState { annotation: Arc::new(annotation), resources, revision, others: Vec::new() })
                 }
                 // A version that does not parse is looked through.
-                (None, _) => State::through(&parents),
+                (None, _) => VersionState::through(&parents),
             };
             for parent in node.parents.iter().flatten() {
                 if uses.get_mut(parent).is_some_and(|count| {
@@ -294,7 +300,7 @@ impl<'a> Walker<'a> {
             self.progress.step();
             anyhow::Ok(())
         };
-        let blob = |node: &Node| {
+        let blob = |node: &VersionNode| {
             node.known.as_ref().and_then(|known| known.blob).or(node.version.blob).filter(|_| node.twin.is_none())
         };
         let (positions, blobs): (Vec<_>, Vec<_>) =
@@ -318,11 +324,11 @@ impl<'a> Walker<'a> {
     /// Marks one version, given the state of the same file in each parent that has it.
     fn step(
         &self,
-        history: &History,
+        history: &FileHistory,
         at: u32,
         resources: &[Resource],
-        states: &[Option<Arc<State>>],
-        job: Job,
+        states: &[Option<Arc<VersionState>>],
+        job: WalkJob,
     ) -> Result<Annotation> {
         let (commit, news) = (history.id(at), resources.iter().collect_vec());
         let in_file = states.iter().map(|state| {
@@ -341,7 +347,7 @@ impl<'a> Walker<'a> {
         let mut origins: Vec<Vec<Option<(Resource, Track)>>> = in_file.collect();
         for (position, resource) in resources.iter().enumerate() {
             let stays = |origin: &Option<(Resource, Track)>| {
-                origin.as_ref().is_some_and(|(old, _)| old.label.identity() == resource.label.identity())
+                origin.as_ref().is_some_and(|(old, _)| old.resource_ref.identity() == resource.resource_ref.identity())
             };
             // What a merge takes as it is from one parent needs no search in the others.
             if origins.iter().any(|own| {
@@ -354,16 +360,16 @@ impl<'a> Walker<'a> {
                 let parent = history.id(parent);
                 let moves =
                     self.moves.get_or((parent, commit), || Moves::find(self.repo, parent, commit).map(Arc::new))?;
-                let place = moves.place(&resource.label.file, position);
-                if let Some(place) = place.filter(|place| place.file != resource.label.file) {
+                let place = moves.place(&resource.resource_ref.file, position);
+                if let Some(place) = place.filter(|place| place.file != resource.resource_ref.file) {
                     let reader = if place.resource.is_some() { job.reader.for_file(&place.file) } else { job.reader };
                     let track = self
-                        .annotation(parent, Job { path: &place.file, reader, ..job }, false)?
+                        .annotation(parent, WalkJob { path: &place.file, reader, ..job }, false)?
                         .tracks
                         .get(place.position)
                         .cloned();
                     let renamed = || Resource {
-                        label: Label { file: place.file.clone(), ..resource.label.clone() },
+                        resource_ref: ResourceRef { file: place.file.clone(), ..resource.resource_ref.clone() },
                         ..resource.clone()
                     };
                     let moved = place.resource.clone().map(|it| Resource { value: reader.open(&it.value, None), ..it });
@@ -371,7 +377,7 @@ impl<'a> Walker<'a> {
                 }
             }
         }
-        let marker = Marker::new(commit, self.terms.skipped.contains(&commit), self.terms.keeps_log);
+        let marker = Marker::new(commit, self.walk_options.skipped.contains(&commit), self.walk_options.keeps_log);
         let track = |(position, resource): (usize, &Resource)| {
             self.track(
                 &marker,
@@ -379,16 +385,16 @@ impl<'a> Walker<'a> {
                 &origins.iter().filter_map(|own: &Vec<Option<_>>| own.get(position)?.as_ref()).collect_vec(),
             )
         };
-        let present: FxHashSet<_> = resources.iter().map(|it| it.label.identity()).collect();
+        let present: FxHashSet<_> = resources.iter().map(|it| it.resource_ref.identity()).collect();
         let earlier = states.iter().flatten().flat_map(|state| state.annotation.departed.iter().cloned());
         let now = states
             .iter()
             .flatten()
             .flat_map(|state| &state.resources)
-            .filter(|it| !present.contains(&it.label.identity()));
+            .filter(|it| !present.contains(&it.resource_ref.identity()));
         let departed = earlier
-            .filter(|(label, _)| !present.contains(&label.identity()))
-            .chain(now.map(|it| (it.label.clone(), commit)));
+            .filter(|(resource_ref, _)| !present.contains(&resource_ref.identity()))
+            .chain(now.map(|it| (it.resource_ref.clone(), commit)));
         Ok(Annotation {
             blob: None,
             tracks: resources.iter().enumerate().map(track).collect(),
@@ -400,12 +406,16 @@ impl<'a> Walker<'a> {
     pub fn track(&self, marker: &Marker, resource: &Resource, origins: &[&(Resource, Track)]) -> Track {
         let parents = origins.iter().map(|(old, track)| (&old.value, &track.mark)).collect_vec();
         let lineage = match origins.first() {
-            Some((old, track)) if old.label == resource.label => track.lineage.clone(),
-            Some((old, track)) => Arc::new(track.lineage.renamed(&old.label, &resource.label)),
-            None => Arc::new(Lineage::fresh(&resource.label)),
+            Some((old, track)) if old.resource_ref == resource.resource_ref => track.lineage.clone(),
+            Some((old, track)) => Arc::new(track.lineage.renamed(&old.resource_ref, &resource.resource_ref)),
+            None => Arc::new(ResourceLineage::fresh(&resource.resource_ref)),
         };
         Track {
-            mark: marker.mark(&resource.value, &parents, &self.terms.catalog.schema(resource.label.name.as_ref())),
+            mark: marker.mark(
+                &resource.value,
+                &parents,
+                &self.walk_options.catalog.schema(resource.resource_ref.name.as_ref()),
+            ),
             lineage,
         }
     }
@@ -418,7 +428,7 @@ fn completed(known: &Arc<Annotation>, resources: &[Resource]) -> Arc<Annotation>
     }
     let unknown = |resource: &Resource| Track {
         mark: Mark::whole(None, ChangeKind::Added),
-        lineage: Arc::new(Lineage::fresh(&resource.label)),
+        lineage: Arc::new(ResourceLineage::fresh(&resource.resource_ref)),
     };
     Arc::new(Annotation { tracks: resources.iter().map(unknown).collect(), ..(**known).clone() })
 }

@@ -5,16 +5,16 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 
 use super::Exit;
-use super::blame_filters::Filters;
-use crate::blame::{MutationSources, Query, blame, layers};
-use crate::format::{Formats, MAX_FILE_BYTES};
-use crate::git::{Repo, View, shown};
-use crate::problem::problem;
-use crate::report::{self, Meter, Screen, Showing};
+use super::blame_filters::BlameFilterArgs;
+use crate::base::{problem, shown};
+use crate::blame::{BlameQuery, MutationSources, blame, layers};
+use crate::format::{FormatRegistry, MAX_FILE_BYTES};
+use crate::git::{Repo, RepoView};
+use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
 use crate::tree::Address;
 
 #[derive(Clone)]
-enum Output {
+enum BlameOutput {
     Table,
     Json,
     Mutations,
@@ -22,16 +22,16 @@ enum Output {
     Jq(String),
 }
 
-impl FromStr for Output {
+impl FromStr for BlameOutput {
     type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Output, Self::Err> {
+    fn from_str(text: &str) -> Result<BlameOutput, Self::Err> {
         Ok(match text {
-            "table" | "text" => Output::Table,
-            "json" => Output::Json,
-            "mutations" => Output::Mutations,
-            "sources" => Output::Sources,
-            _ => Output::Jq(
+            "table" | "text" => BlameOutput::Table,
+            "json" => BlameOutput::Json,
+            "mutations" => BlameOutput::Mutations,
+            "sources" => BlameOutput::Sources,
+            _ => BlameOutput::Jq(
                 text.strip_prefix("jq=").ok_or("it is one of table, json, mutations, sources and jq=EXPR")?.to_owned(),
             ),
         })
@@ -49,13 +49,13 @@ const EXAMPLES: &str = "Examples:
 #[derive(Parser)]
 #[command(name = "git-config-blame", bin_name = "git config-blame", version, after_help = EXAMPLES)]
 #[command(override_usage = "git config-blame [OPTIONS] [REV] [DIR|FILE] [ADDRESS]")]
-pub struct Args {
+pub struct BlameArgs {
     /// A revision [default: the work tree], a directory or file [default: .], and an address
     #[arg(value_name = "WHAT", num_args = 0..=3)]
     words: Vec<String>,
     /// table, json, mutations, sources or jq=EXPR
     #[arg(short, long, default_value = "table", value_name = "FORMAT")]
-    output: Output,
+    output: BlameOutput,
     /// With -o mutations, add values, sources and a table of the mutations
     #[arg(short, long)]
     verbose: bool,
@@ -75,24 +75,24 @@ pub struct Args {
     #[arg(long)]
     show_secrets: bool,
     #[command(flatten)]
-    filters: Filters,
+    filters: BlameFilterArgs,
 }
 
-impl Args {
+impl BlameArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = Repo::discover()?.reading_up_to(MAX_FILE_BYTES);
-        let lineages = matches!(self.output, Output::Sources | Output::Jq(_));
+        let lineages = matches!(self.output, BlameOutput::Sources | BlameOutput::Jq(_));
         let (skip, query) = rayon::join(
-            || Formats::of_repo(&repo).check().and_then(|()| self.filters.skip(&repo)),
+            || FormatRegistry::of_repo(&repo).check().and_then(|()| self.filters.skip(&repo)),
             || query(&repo, &self.words),
         );
-        let (skip, sieve) = (skip?, self.filters.sieve()?);
-        let query = Query { skip, log: self.log, follow_upstream: self.follow_upstream, lineages, ..query? };
-        let query = Query { folds: matches!(self.output, Output::Table) && query.address.is_none(), ..query };
+        let (skip, blame_filter) = (skip?, self.filters.blame_filter()?);
+        let query = BlameQuery { skip, log: self.log, follow_upstream: self.follow_upstream, lineages, ..query? };
+        let query = BlameQuery { folds: matches!(self.output, BlameOutput::Table) && query.address.is_none(), ..query };
         if !self.layers.is_empty() {
             return self.run_layers(&repo, &query);
         }
-        let mut found = blame(&repo, &query, &Meter::new())?;
+        let mut found = blame(&repo, &query, &ProgressMeter::new())?;
         report::blame_warnings(&repo, &found.warnings);
         if found.resources.is_empty() && found.warnings.is_empty() {
             report::warning(&format!(
@@ -100,17 +100,19 @@ impl Args {
                 shown(&repo.typed(&query.scope))
             ));
         }
-        sieve.apply(&mut found)?;
+        blame_filter.apply(&mut found)?;
 
-        let (mut screen, showing) = (Screen::paged(&repo), Showing { repo: &repo, secrets: self.show_secrets });
+        let (mut screen, showing) = (Screen::paged(&repo), DisplayOptions { repo: &repo, secrets: self.show_secrets });
         let sidecar = || MutationSources { blame: &found, dir: &query.scope }.to_yaml();
         let printed = match &self.output {
-            Output::Table if self.log => report::blame_log(&mut screen, &found, showing),
-            Output::Table => report::blame_table(&mut screen, &found, showing, self.deleted || query.address.is_some()),
-            Output::Json => report::blame_json(&mut screen, &found, showing, self.log),
-            Output::Mutations => report::blame_flags(&mut screen, &found, showing, self.verbose),
-            Output::Sources => screen.data().write_all(sidecar().as_bytes()),
-            Output::Jq(expression) => report::jq(&mut screen, expression, &sidecar())
+            BlameOutput::Table if self.log => report::blame_log(&mut screen, &found, showing),
+            BlameOutput::Table => {
+                report::blame_table(&mut screen, &found, showing, self.deleted || query.address.is_some())
+            }
+            BlameOutput::Json => report::blame_json(&mut screen, &found, showing, self.log),
+            BlameOutput::Mutations => report::blame_flags(&mut screen, &found, showing, self.verbose),
+            BlameOutput::Sources => screen.data().write_all(sidecar().as_bytes()),
+            BlameOutput::Jq(expression) => report::jq(&mut screen, expression, &sidecar())
                 .map_or_else(|error| error.downcast().map(Err), |()| Ok(Ok(())))?,
         };
         // Freeing a large blame piece by piece would take as long as printing it.
@@ -118,31 +120,32 @@ impl Args {
         Exit::Done.after(printed.and_then(|()| screen.finish()))
     }
 
-    fn run_layers(&self, repo: &Repo, query: &Query) -> Result<Exit> {
+    fn run_layers(&self, repo: &Repo, query: &BlameQuery) -> Result<Exit> {
         ensure!(
-            matches!(self.output, Output::Table | Output::Json) && query.address.is_none(),
+            matches!(self.output, BlameOutput::Table | BlameOutput::Json) && query.address.is_none(),
             "--layers takes no address, and prints a table or JSON"
         );
         let files: Vec<_> = self.layers.iter().map(|file| repo.path_of(file)).collect::<Result<_>>()?;
-        let found = layers(repo, query, &files, &Meter::new())?;
+        let found = layers(repo, query, &files, &ProgressMeter::new())?;
         report::blame_warnings(repo, &found.blame.warnings);
-        let print = if matches!(self.output, Output::Json) { report::layers_json } else { report::layers_table };
+        let print = if matches!(self.output, BlameOutput::Json) { report::layers_json } else { report::layers_table };
         let mut screen = Screen::paged(repo);
         Exit::Done.after(
-            print(&mut screen, &found, Showing { repo, secrets: self.show_secrets }).and_then(|()| screen.finish()),
+            print(&mut screen, &found, DisplayOptions { repo, secrets: self.show_secrets })
+                .and_then(|()| screen.finish()),
         )
     }
 }
 
 /// Reads the words. A lone one is a path if it can be, else a revision, else an address.
-fn query(repo: &Repo, words: &[String]) -> Result<Query> {
-    let exists = |view: &View, path: &str| repo.exists(view, path);
+fn query(repo: &Repo, words: &[String]) -> Result<BlameQuery> {
+    let exists = |view: &RepoView, path: &str| repo.exists(view, path);
     let (view, rest) = match words {
         [first, rest @ ..]
             if !repo.is_on_disk(first) || words.len() == 3 || !rest.is_empty() && repo.is_on_disk(&rest[0]) =>
         {
             match repo.try_commit(first)? {
-                Some(commit) => (View::Commit(commit), rest),
+                Some(commit) => (RepoView::Commit(commit), rest),
                 None if rest.is_empty() => (repo.current_view()?, words),
                 None => {
                     let view = repo.current_view()?;
@@ -183,5 +186,5 @@ fn query(repo: &Repo, words: &[String]) -> Result<Query> {
         let hint = "check its name; a file that Git ignores has no history";
         return Err(problem(format!("there is no file or directory `{}` in this revision", repo.typed(&scope)), hint));
     }
-    Ok(Query { address, ..Query::of(view, &scope) })
+    Ok(BlameQuery { address, ..BlameQuery::of(view, &scope) })
 }

@@ -4,17 +4,17 @@ use anyhow::{Context, Result};
 use jiff::{Span, Timestamp};
 use regex::{Regex, RegexBuilder};
 
-use crate::blame::{Sieve, Skip};
-use crate::git::{Oid, Repo};
-use crate::problem::problem;
-use crate::unit::Filter;
+use crate::base::{Oid, problem};
+use crate::blame::{BlameFilter, IgnoredCommits};
+use crate::git::Repo;
+use crate::unit::FieldFilter;
 
 /// Matched against `Name <email>`.
 const BOTS: &str = r"\[bot\]|(^|[^a-z])(ro)?bot([^a-z]|$)|renovate|dependabot|github[- ]actions|fluxcd|^flux <|image[- ]updater|semantic-release";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
-pub struct Filters {
+pub struct BlameFilterArgs {
     /// Name the last change by a person, passing over Renovate, Dependabot, Flux and other bots
     #[arg(long)]
     skip_bots: bool,
@@ -59,10 +59,11 @@ fn moment(text: &str) -> Result<Timestamp> {
     })
 }
 
-impl Filters {
-    pub fn skip(&self, repo: &Repo) -> Result<Skip> {
+impl BlameFilterArgs {
+    pub fn skip(&self, repo: &Repo) -> Result<IgnoredCommits> {
         let authors = self.skip_author.iter().map(String::as_str).chain(self.skip_bots.then_some(BOTS));
-        let mut skip = Skip { authors: authors.map(pattern).collect::<Result<_>>()?, ..Skip::default() };
+        let mut skip =
+            IgnoredCommits { authors: authors.map(pattern).collect::<Result<_>>()?, ..IgnoredCommits::default() };
         let root = repo.root.clone().unwrap_or_default();
         let configured = repo.config_paths("blame.ignoreRevsFile").into_iter().map(|name| (root.join(&name), name));
         for (file, name) in configured.chain(self.ignore_revs_file.iter().map(|name| (name.into(), name.clone()))) {
@@ -97,11 +98,11 @@ impl Filters {
         Ok(skip)
     }
 
-    pub fn sieve(&self) -> Result<Sieve> {
-        Ok(Sieve {
+    pub fn blame_filter(&self) -> Result<BlameFilter> {
+        Ok(BlameFilter {
             since: self.since.as_deref().map(moment).transpose()?,
             author: self.author.as_deref().map(pattern).transpose()?,
-            filter: self.filter.as_deref().map(Filter::compile).transpose()?,
+            filter: self.filter.as_deref().map(FieldFilter::compile).transpose()?,
         })
     }
 }

@@ -1,14 +1,13 @@
 use anyhow::Result;
 
 use super::Exit;
-
+use crate::check::CheckScope;
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
-use crate::ops::{self, Scope};
 use crate::report::{self, Screen};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Output {
+enum CheckOutput {
     #[value(alias = "table")]
     Text,
     Json,
@@ -19,7 +18,7 @@ enum Output {
 /// Fail on broken configuration and on overwritten pins, in hooks and CI
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit check --base origin/prod --upstream origin/main")]
-pub struct Args {
+pub struct CheckArgs {
     /// Check what is staged, as the index has it [default: the whole work tree]
     #[arg(long)]
     staged: bool,
@@ -37,20 +36,24 @@ pub struct Args {
     quiet: bool,
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
-    output: Output,
+    output: CheckOutput,
 }
 
-impl Args {
+impl CheckArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = Repo::discover()?.reading_up_to(MAX_FILE_BYTES);
-        let scope = self.base.map_or(if self.staged { Scope::Staged } else { Scope::All }, Scope::Since);
-        let checked =
-            ops::check(&repo, &scope, self.upstream.as_deref(), self.placeholders.as_ref().map(Option::as_ref))?;
+        let scope = self.base.map_or(if self.staged { CheckScope::Staged } else { CheckScope::All }, CheckScope::Since);
+        let checked = crate::check::check(
+            &repo,
+            &scope,
+            self.upstream.as_deref(),
+            self.placeholders.as_ref().map(Option::as_ref),
+        )?;
         let mut screen = Screen::new(Some(&repo));
         let printed = match self.output {
-            Output::Text => report::checked(&mut screen, &repo, &checked, self.quiet),
-            Output::Github => report::checked_github(&mut screen, &checked),
-            Output::Json => report::checked_json(&mut screen, &checked),
+            CheckOutput::Text => report::checked(&mut screen, &repo, &checked, self.quiet),
+            CheckOutput::Github => report::checked_github(&mut screen, &checked),
+            CheckOutput::Json => report::checked_json(&mut screen, &checked),
         };
         Exit::done_if(checked.findings.is_empty()).after(printed.and_then(|()| screen.finish()))
     }

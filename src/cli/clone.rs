@@ -1,16 +1,17 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::Writing;
-use crate::ops::{self, Place};
+use super::writing::WriteArgs;
+use crate::commands;
 use crate::unit::Trigger;
+use crate::upstream::UpstreamLocation;
 
 /// Make a variant of a directory
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  git unit clone base prod\n  git unit clone --repo https://example.com/app.git --ref v1.2 deploy vendor/app"
 )]
-pub struct Args {
+pub struct CloneArgs {
     /// The upstream directory; with --repo, from that repository's root
     src: String,
     /// The new directory
@@ -25,15 +26,16 @@ pub struct Args {
     #[arg(long, value_name = "FUNCTION ARGS")]
     trigger: Vec<String>,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Args {
+impl CloneArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let place = Place { repo: self.repo, path: self.src, rev: self.rev };
+        let place = UpstreamLocation { repo: self.repo, path: self.src, rev: self.rev };
         let trigger =
             |call: &String| Trigger { run: call.split_whitespace().map(str::to_owned).collect(), ..Trigger::default() };
         let triggers = self.trigger.iter().map(trigger).collect();
-        self.writing.run(false, |repo, transaction| ops::clone(transaction, place, &repo.path_of(&self.dir)?, triggers))
+        self.writing
+            .run(false, |repo, transaction| commands::clone(transaction, place, &repo.path_of(&self.dir)?, triggers))
     }
 }

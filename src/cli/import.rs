@@ -1,13 +1,13 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{Writing, read_input};
-use crate::ops;
+use super::writing::{WriteArgs, read_input};
+use crate::commands;
 
 /// Merge objects from a cluster into a unit, without what the server owns
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kubectl get deployment web -o yaml | git unit import prod -")]
-pub struct Args {
+pub struct ImportArgs {
     /// The unit
     dir: String,
     /// The output of `kubectl get -o yaml`, or `-` for standard input
@@ -16,13 +16,14 @@ pub struct Args {
     #[arg(long)]
     fail_on_withheld: bool,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Args {
+impl ImportArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let input = read_input(&self.file)?;
-        self.writing
-            .run(self.fail_on_withheld, |repo, transaction| ops::import(transaction, &repo.path_of(&self.dir)?, &input))
+        self.writing.run(self.fail_on_withheld, |repo, transaction| {
+            commands::import(transaction, &repo.path_of(&self.dir)?, &input)
+        })
     }
 }

@@ -1,13 +1,14 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::Writing;
-use crate::ops::{self, Place};
+use super::writing::WriteArgs;
+use crate::commands;
+use crate::upstream::UpstreamLocation;
 
 /// Adopt a directory that was copied and edited without `git unit`
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit init prod --upstream base")]
-pub struct Args {
+pub struct InitArgs {
     /// The copy
     dir: String,
     /// The directory that it was copied from [default: as its Kptfile says]
@@ -23,12 +24,13 @@ pub struct Args {
     #[arg(long, value_name = "COMMIT")]
     base: Option<String>,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Args {
+impl InitArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let place = self.upstream.map(|path| Place { repo: self.repo, path, rev: self.rev });
-        self.writing.run(false, |repo, transaction| ops::init(transaction, &repo.path_of(&self.dir)?, place, self.base))
+        let place = self.upstream.map(|path| UpstreamLocation { repo: self.repo, path, rev: self.rev });
+        self.writing
+            .run(false, |repo, transaction| commands::init(transaction, &repo.path_of(&self.dir)?, place, self.base))
     }
 }

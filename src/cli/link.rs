@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::Writing;
-use crate::ops;
-use crate::resource::{Reference, Substitution};
+use super::writing::WriteArgs;
+use crate::commands;
+use crate::resource::{ObjectReference, Substitution};
 
 const EXAMPLE: &str = "Example:
   git unit link app db --source-ref Service/db --source-path '$.metadata.name' \\
@@ -12,20 +12,20 @@ const EXAMPLE: &str = "Example:
 /// Say that a field of one unit takes its value from another; `resolve` writes it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Link {
+pub struct LinkArgs {
     /// The unit that needs the value
     dir: String,
     /// The unit that provides it
     provider: String,
     /// The providing resource: KIND/NAME, KIND/NAMESPACE/NAME or a plain file
     #[arg(long, value_name = "RESOURCE")]
-    source_ref: Reference,
+    source_ref: ObjectReference,
     /// The field there, as JSONPath or as blame prints it
     #[arg(long, value_name = "PATH")]
     source_path: String,
     /// The resource that needs it [default: the one that has the path]
     #[arg(long, value_name = "RESOURCE")]
-    target_ref: Option<Reference>,
+    target_ref: Option<ObjectReference>,
     /// The field to fill
     #[arg(long, value_name = "PATH")]
     target_path: String,
@@ -33,15 +33,15 @@ pub struct Link {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     token: Option<String>,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Link {
+impl LinkArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let Link { dir, provider, source_ref, source_path, target_ref, target_path, token, writing } = self;
+        let LinkArgs { dir, provider, source_ref, source_path, target_ref, target_path, token, writing } = self;
         let substitution = Substitution { source_ref, source_path, target_ref, target_path, token };
         writing.run(false, |repo, transaction| {
-            ops::link(transaction, &repo.path_of(&dir)?, &repo.path_of(&provider)?, substitution)
+            commands::link(transaction, &repo.path_of(&dir)?, &repo.path_of(&provider)?, substitution)
         })
     }
 }
@@ -49,7 +49,7 @@ impl Link {
 /// Write the values that links provide, providers first
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit resolve --all")]
-pub struct Resolve {
+pub struct ResolveArgs {
     /// The unit; those that provide for it are resolved too
     #[arg(required_unless_present = "all")]
     dir: Option<String>,
@@ -60,13 +60,13 @@ pub struct Resolve {
     #[arg(long)]
     fail_on_withheld: bool,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Resolve {
+impl ResolveArgs {
     pub(super) fn run(self) -> Result<Exit> {
         self.writing.run(self.fail_on_withheld, |repo, transaction| {
-            ops::resolve(transaction, self.dir.map(|dir| repo.path_of(&dir)).transpose()?.as_deref())
+            commands::resolve(transaction, self.dir.map(|dir| repo.path_of(&dir)).transpose()?.as_deref())
         })
     }
 }

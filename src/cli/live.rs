@@ -6,9 +6,11 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use super::Exit;
-use super::status::Output;
-use crate::live::{self, Applying, Ending, Naming, Policy, Standing, Target, Terms, Until};
-use crate::report::{self, Meter, Narrator, Screen};
+use super::status::StatusOutput;
+use crate::live::{
+    self, ApplyOptions, ClusterTarget, Ending, InventoryNaming, InventoryPolicy, LiveOptions, ObjectStatus, WaitUntil,
+};
+use crate::report::{self, EventPrinter, ProgressMeter, Screen};
 
 const HELP: &str = "Example:
   git unit live init prod && git unit live apply prod
@@ -18,13 +20,13 @@ Exit status, as kpt has it: 0 when done, 1 for invalid input, 3 if an object fai
 /// Apply a directory to a Kubernetes cluster, in the order of its dependencies
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
-pub struct Args {
+pub struct LiveArgs {
     #[command(subcommand)]
-    command: Command,
+    command: LiveCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum LiveCommand {
     /// Write resourcegroup.yaml, which names the inventory of what is applied
     #[command(after_help = "Example:\n  git unit live init prod --namespace shop")]
     Init {
@@ -41,14 +43,14 @@ enum Command {
         #[arg(long)]
         force: bool,
         #[command(flatten)]
-        place: Place,
+        place: PackageArgs,
     },
     /// Apply the objects, wait until they are ready, and prune those that were removed
     #[command(after_help = "Example:\n  git unit live apply prod --reconcile-timeout 10m")]
     Apply {
         /// How long each wave may take to become ready; 0 is for ever
         #[arg(long, value_name = "TIME", default_value = "5m")]
-        reconcile_timeout: Limit,
+        reconcile_timeout: TimeoutArgs,
         /// Overwrite fields that another field manager has changed
         #[arg(long)]
         force_conflicts: bool,
@@ -59,33 +61,33 @@ enum Command {
         #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
         server_side: Option<Option<bool>>,
         #[command(flatten)]
-        acting: Acting,
+        acting: ActionArgs,
     },
     /// Show each object's state, and the fields that have drifted from Git
     #[command(after_help = "Example:\n  git unit live status prod --poll-until current --timeout 2m")]
     Status {
         /// When to stop watching
         #[arg(long, value_enum, value_name = "STATE", default_value = "known")]
-        poll_until: Until,
+        poll_until: WaitUntil,
         /// Stop watching after so long; 0 is for ever
         #[arg(long, value_name = "TIME", default_value = "5m", default_value_if("poll_until", "forever", "0"))]
-        timeout: Limit,
+        timeout: TimeoutArgs,
         /// How to report
         #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
-        output: Output,
+        output: StatusOutput,
         #[command(flatten)]
-        place: Place,
+        place: PackageArgs,
     },
     /// Delete all that the inventory lists, and then the inventory
     #[command(after_help = "Example:\n  git unit live destroy prod --dry-run")]
     Destroy {
         #[command(flatten)]
-        acting: Acting,
+        acting: ActionArgs,
     },
 }
 
 #[derive(clap::Args)]
-struct Place {
+struct PackageArgs {
     /// The package: every *.yaml and *.yml below it, committed or not
     #[arg(default_value = ".")]
     dir: String,
@@ -97,83 +99,88 @@ struct Place {
     context: Option<String>,
 }
 
-impl Place {
-    fn target(&self) -> Target {
-        Target { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+impl PackageArgs {
+    fn target(&self) -> ClusterTarget {
+        ClusterTarget { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
     }
 }
 
 #[derive(clap::Args)]
-struct Acting {
+struct ActionArgs {
     /// Report what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Which objects that exist already may be changed or deleted
     #[arg(long, value_enum, value_name = "POLICY", default_value = "strict")]
-    inventory_policy: Policy,
+    inventory_policy: InventoryPolicy,
     /// How long each wave may take to vanish; 0 is for ever
     #[arg(long, value_name = "TIME", default_value = "5m")]
-    prune_timeout: Limit,
+    prune_timeout: TimeoutArgs,
     #[command(flatten)]
-    place: Place,
+    place: PackageArgs,
 }
 
-impl Acting {
-    fn run(self, work: impl FnOnce(&str, &Target, Terms, &Narrator) -> Result<Ending>) -> Result<Exit> {
-        let terms =
-            Terms { dry_run: self.dry_run, policy: self.inventory_policy, delete_timeout: self.prune_timeout.0 };
-        let ending = work(&self.place.dir, &self.place.target(), terms, &Narrator::new(self.dry_run))?;
+impl ActionArgs {
+    fn run(
+        self,
+        work: impl FnOnce(&str, &ClusterTarget, LiveOptions, &EventPrinter) -> Result<Ending>,
+    ) -> Result<Exit> {
+        let live_options =
+            LiveOptions { dry_run: self.dry_run, policy: self.inventory_policy, delete_timeout: self.prune_timeout.0 };
+        let ending = work(&self.place.dir, &self.place.target(), live_options, &EventPrinter::new(self.dry_run))?;
         Ok(if ending == Ending::Complete { Exit::Done } else { Exit::Incomplete })
     }
 }
 
 #[derive(Clone, Copy)]
-struct Limit(Option<Duration>);
+struct TimeoutArgs(Option<Duration>);
 
-impl FromStr for Limit {
+impl FromStr for TimeoutArgs {
     type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Limit, Self::Err> {
+    fn from_str(text: &str) -> Result<TimeoutArgs, Self::Err> {
         let span = if text == "0" { "0s" } else { text }.parse::<jiff::SignedDuration>().ok();
         let limit = span.and_then(|it| Duration::try_from(it).ok()).ok_or("write it as 90s, 5m or 1h30m")?;
-        Ok(Limit(Some(limit).filter(|limit| !limit.is_zero())))
+        Ok(TimeoutArgs(Some(limit).filter(|limit| !limit.is_zero())))
     }
 }
 
-impl Args {
+impl LiveArgs {
     pub(super) fn run(self) -> Result<Exit> {
         match self.command {
-            Command::Init { name, namespace, inventory_id, force, place } => {
-                let naming = Naming { name, namespace, id: inventory_id, force };
+            LiveCommand::Init { name, namespace, inventory_id, force, place } => {
+                let naming = InventoryNaming { name, namespace, id: inventory_id, force };
                 let (file, inventory) = live::init(&place.dir, naming, &place.target())?;
                 Exit::Done.after(report::lines([format!("Wrote {file}, for the inventory {inventory}. Commit it.")]))
             }
-            Command::Apply {
-                reconcile_timeout: Limit(reconcile_timeout),
+            LiveCommand::Apply {
+                reconcile_timeout: TimeoutArgs(reconcile_timeout),
                 force_conflicts,
                 field_manager,
                 acting,
                 ..
-            } => acting.run(|dir, target, terms, narrator| {
+            } => acting.run(|dir, target, live_options, narrator| {
                 live::apply(
                     dir,
                     target,
-                    &Applying { terms, reconcile_timeout, force_conflicts, field_manager },
+                    &ApplyOptions { live_options, reconcile_timeout, force_conflicts, field_manager },
                     narrator,
                 )
             }),
-            Command::Destroy { acting } => {
-                acting.run(|dir, target, terms, narrator| live::destroy(dir, target, &terms, narrator))
+            LiveCommand::Destroy { acting } => {
+                acting.run(|dir, target, live_options, narrator| live::destroy(dir, target, &live_options, narrator))
             }
-            Command::Status { poll_until, timeout, output, place } => {
-                let changed = |inventory: &str, standing: &Standing| {
-                    matches!(output, Output::Json) || report::lines([report::live_state(inventory, standing)]).is_ok()
+            LiveCommand::Status { poll_until, timeout, output, place } => {
+                let changed = |inventory: &str, object_status: &ObjectStatus| {
+                    matches!(output, StatusOutput::Json)
+                        || report::lines([report::live_state(inventory, object_status)]).is_ok()
                 };
-                let found = live::status(&place.dir, &place.target(), (poll_until, timeout.0), changed, Meter::new)?;
+                let found =
+                    live::status(&place.dir, &place.target(), (poll_until, timeout.0), changed, ProgressMeter::new)?;
                 let mut screen = Screen::new(None);
                 let printed = match output {
-                    Output::Text => report::live_status(&mut screen, &found, poll_until == Until::Known),
-                    Output::Json => report::live_status_json(&mut screen, &found),
+                    StatusOutput::Text => report::live_status(&mut screen, &found, poll_until == WaitUntil::Known),
+                    StatusOutput::Json => report::live_status_json(&mut screen, &found),
                 };
                 Exit::Done.after(printed.and_then(|()| screen.finish()))
             }

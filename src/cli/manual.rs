@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
-use super::{Exit, Unit, blame};
+use super::{Exit, UnitCli, blame};
 use crate::report;
 
 fn programs() -> [Command; 2] {
-    [blame::Args::command(), Unit::command()]
+    [blame::BlameArgs::command(), UnitCli::command()]
 }
 
 /// Each command, under the name of its man page.
@@ -30,12 +30,12 @@ fn pages() -> Vec<(String, Command)> {
 /// Install the man pages, which `git unit --help` and `git help config-blame` show
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  git unit man\n  git unit man /usr/local/share/man/man1")]
-pub struct Man {
+pub struct ManArgs {
     /// Where to write them [default: ../share/man/man1 from this program, where man looks if that is on PATH]
     dir: Option<PathBuf>,
 }
 
-impl Man {
+impl ManArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let beside = || {
             anyhow::Ok(std::env::current_exe()?.ancestors().nth(2).context("name a directory")?.join("share/man/man1"))
@@ -67,7 +67,7 @@ fn roff(name: &str, command: &Command) -> std::io::Result<Vec<u8>> {
 /// Print a script that completes both programs in a shell
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  source <(git unit completions bash)\n  git unit completions fish | source")]
-pub struct Completions {
+pub struct CompletionsArgs {
     /// The shell
     shell: Shell,
 }
@@ -84,7 +84,7 @@ _WORD() {
 complete -F _BARE -o bashdefault -o default NAME
 "#;
 
-impl Completions {
+impl CompletionsArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let mut script = Vec::new();
         for mut program in programs() {

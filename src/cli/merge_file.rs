@@ -3,15 +3,15 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::Exit;
-use crate::git::{ConflictStyle, Markers};
-use crate::ops::{self, FileMerging};
+use crate::commands::{self, FileMergeRequest};
+use crate::git::{ConflictMarkers, ConflictStyle};
 use crate::report;
 use crate::tree::Sides;
 
 /// Merge three versions of a file by field, as `git merge-file` does by line
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit merge-file -p ours.yaml base.yaml theirs.yaml")]
-pub struct Args {
+pub struct MergeFileArgs {
     /// Our version, which the result replaces
     ours: PathBuf,
     /// The common ancestor
@@ -44,7 +44,7 @@ pub struct Args {
     quiet: bool,
 }
 
-impl Args {
+impl MergeFileArgs {
     pub(super) fn run(self) -> Result<Exit> {
         ensure!(self.labels.len() <= 3, "-L takes three labels at most: ours, the base's and theirs");
         // Before 2.44, Git hands a driver these placeholders as they are.
@@ -59,18 +59,18 @@ impl Args {
             (self.no_diff3, ConflictStyle::Merge),
         ];
         let style = styles.into_iter().find_map(|(is_asked, style)| is_asked.then_some(style));
-        let markers = Markers {
+        let markers = ConflictMarkers {
             style,
             size: self.marker_size,
             labels: [label(0, &self.ours), label(1, &self.base), label(2, &self.theirs)],
         };
-        let job = FileMerging {
+        let job = FileMergeRequest {
             files: Sides::new(self.base, self.ours, self.theirs),
             path: self.path,
             markers,
             writes: !self.stdout,
         };
-        let Some(merged) = ops::merge_file(&job)? else {
+        let Some(merged) = commands::merge_file(&job)? else {
             if !self.quiet {
                 report::warning("both sides changed a binary file; ours stays as it is");
             }

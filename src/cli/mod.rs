@@ -31,9 +31,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+use crate::base::Problem;
 use crate::git::Repo;
-use crate::ops;
-use crate::problem::Problem;
 
 const HELP: &str = "Examples:
   git unit clone base prod
@@ -46,33 +45,33 @@ Exit status: 0 when done, 1 for a conflict or a failed check, 2 for an error.";
 #[derive(Parser)]
 #[command(name = "git-unit", bin_name = "git unit", version)]
 #[command(after_help = HELP)]
-struct Unit {
+struct UnitCli {
     #[command(subcommand)]
-    command: Command,
+    command: UnitCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
-    Clone(clone::Args),
-    Init(init::Args),
-    Upgrade(upgrade::Args),
-    Status(status::Args),
-    Diff(diff::Args),
-    Report(report::Args),
-    Take(settle::Take),
-    Dismiss(settle::Dismiss),
-    SetProtection(set_protection::Args),
-    Update(update::Args),
-    Run(run::Args),
-    Link(Box<link::Link>),
-    Resolve(link::Resolve),
-    Import(import::Args),
-    Promote(promote::Args),
-    Restore(restore::Args),
-    Merge(merge::Args),
-    MergeFile(merge_file::Args),
-    Check(check::Args),
-    Live(live::Args),
+enum UnitCommand {
+    Clone(clone::CloneArgs),
+    Init(init::InitArgs),
+    Upgrade(upgrade::UpgradeArgs),
+    Status(status::StatusArgs),
+    Diff(diff::DiffArgs),
+    Report(report::ReportArgs),
+    Take(settle::TakeArgs),
+    Dismiss(settle::DismissArgs),
+    SetProtection(set_protection::SetProtectionArgs),
+    Update(update::UpdateArgs),
+    Run(run::RunArgs),
+    Link(Box<link::LinkArgs>),
+    Resolve(link::ResolveArgs),
+    Import(import::ImportArgs),
+    Promote(promote::PromoteArgs),
+    Restore(restore::RestoreArgs),
+    Merge(merge::MergeArgs),
+    MergeFile(merge_file::MergeFileArgs),
+    Check(check::CheckArgs),
+    Live(live::LiveArgs),
     /// Set up the merge driver and the hooks in this clone
     #[command(after_help = "Example:\n  git unit install")]
     Install,
@@ -82,17 +81,17 @@ enum Command {
     /// Say what this clone lacks of what `install` sets up
     #[command(after_help = "Example:\n  git unit doctor")]
     Doctor,
-    Rebuild(rebuild::Args),
-    Man(manual::Man),
-    Completions(manual::Completions),
+    Rebuild(rebuild::RebuildArgs),
+    Man(manual::ManArgs),
+    Completions(manual::CompletionsArgs),
 }
 
 /// Git starts the merge driver once for each file. For most files, defining the other commands or starting threads would
 /// cost more than the merge.
 #[derive(Parser)]
 #[command(bin_name = "git unit")]
-enum Driver {
-    MergeFile(merge_file::Args),
+enum DriverCli {
+    MergeFile(merge_file::MergeFileArgs),
 }
 
 /// How a command ends.
@@ -122,7 +121,7 @@ impl Exit {
 
 /// Runs `git config-blame`.
 pub fn config_blame() -> ExitCode {
-    let args = blame::Args::parse();
+    let args = blame::BlameArgs::parse();
     run(false, Exit::Error, || args.run())
 }
 
@@ -131,13 +130,13 @@ pub fn unit() -> ExitCode {
     let word = std::env::args_os().nth(1).unwrap_or_default();
     // It undoes a write whose process was killed. It is not for users, so help and completions must not know it.
     if word == "watchdog" {
-        return run(true, Exit::Error, || ops::watch(&Repo::discover()?).map(|()| Exit::Done));
+        return run(true, Exit::Error, || crate::transaction::run_watchdog(&Repo::discover()?).map(|()| Exit::Done));
     }
     // The exit codes of `live` are kpt's, for which 1 is invalid input.
     let for_error = if word == "live" { Exit::Failed } else { Exit::Error };
     let parsed = match word == "merge-file" {
-        true => Driver::try_parse().map(|Driver::MergeFile(args)| Command::MergeFile(args)),
-        false => Unit::try_parse().map(|it| it.command),
+        true => DriverCli::try_parse().map(|DriverCli::MergeFile(args)| UnitCommand::MergeFile(args)),
+        false => UnitCli::try_parse().map(|it| it.command),
     };
     let command = match parsed {
         Ok(command) => command,
@@ -146,33 +145,33 @@ pub fn unit() -> ExitCode {
             return ExitCode::from(if error.use_stderr() { for_error } else { Exit::Done } as u8);
         }
     };
-    run(matches!(command, Command::MergeFile(_)), for_error, || match command {
-        Command::Clone(args) => args.run(),
-        Command::Init(args) => args.run(),
-        Command::Upgrade(args) => args.run(),
-        Command::Status(args) => args.run(),
-        Command::Diff(args) => args.run(),
-        Command::Report(args) => args.run(),
-        Command::Take(args) => args.run(),
-        Command::Dismiss(args) => args.run(),
-        Command::SetProtection(args) => args.run(),
-        Command::Update(args) => args.run(),
-        Command::Run(args) => args.run(),
-        Command::Link(args) => args.run(),
-        Command::Resolve(args) => args.run(),
-        Command::Import(args) => args.run(),
-        Command::Promote(args) => args.run(),
-        Command::Restore(args) => args.run(),
-        Command::Merge(args) => args.run(),
-        Command::MergeFile(args) => args.run(),
-        Command::Check(args) => args.run(),
-        Command::Live(args) => args.run(),
-        Command::Install => install::install(),
-        Command::Uninstall => install::uninstall(),
-        Command::Doctor => install::doctor(),
-        Command::Rebuild(args) => args.run(),
-        Command::Man(args) => args.run(),
-        Command::Completions(args) => args.run(),
+    run(matches!(command, UnitCommand::MergeFile(_)), for_error, || match command {
+        UnitCommand::Clone(args) => args.run(),
+        UnitCommand::Init(args) => args.run(),
+        UnitCommand::Upgrade(args) => args.run(),
+        UnitCommand::Status(args) => args.run(),
+        UnitCommand::Diff(args) => args.run(),
+        UnitCommand::Report(args) => args.run(),
+        UnitCommand::Take(args) => args.run(),
+        UnitCommand::Dismiss(args) => args.run(),
+        UnitCommand::SetProtection(args) => args.run(),
+        UnitCommand::Update(args) => args.run(),
+        UnitCommand::Run(args) => args.run(),
+        UnitCommand::Link(args) => args.run(),
+        UnitCommand::Resolve(args) => args.run(),
+        UnitCommand::Import(args) => args.run(),
+        UnitCommand::Promote(args) => args.run(),
+        UnitCommand::Restore(args) => args.run(),
+        UnitCommand::Merge(args) => args.run(),
+        UnitCommand::MergeFile(args) => args.run(),
+        UnitCommand::Check(args) => args.run(),
+        UnitCommand::Live(args) => args.run(),
+        UnitCommand::Install => install::install(),
+        UnitCommand::Uninstall => install::uninstall(),
+        UnitCommand::Doctor => install::doctor(),
+        UnitCommand::Rebuild(args) => args.run(),
+        UnitCommand::Man(args) => args.run(),
+        UnitCommand::Completions(args) => args.run(),
     })
 }
 

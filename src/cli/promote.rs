@@ -1,14 +1,14 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{Merging, Writing};
-use crate::ops;
+use super::writing::{SelectionArgs, WriteArgs};
+use crate::commands;
 use crate::tree::Address;
 
 /// Merge a range of another unit's changes
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit promote staging prod --only 'Deployment/*:spec.template'")]
-pub struct Args {
+pub struct PromoteArgs {
     /// The unit whose changes to take
     src: String,
     /// The unit to change
@@ -20,16 +20,16 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS")]
     only: Vec<Address>,
     #[command(flatten)]
-    merging: Merging,
+    merging: SelectionArgs,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Args {
+impl PromoteArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let selection = self.merging.selection(self.only);
         self.writing.run(self.merging.fail_on_withheld, |repo, transaction| {
-            ops::promote(transaction, &self.src, &repo.path_of(&self.dir)?, self.range.as_deref(), &selection)
+            commands::promote(transaction, &self.src, &repo.path_of(&self.dir)?, self.range.as_deref(), &selection)
         })
     }
 }

@@ -1,18 +1,18 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::Writing;
-use crate::ops::{self, Function};
+use super::writing::WriteArgs;
+use crate::commands::{self, Function};
 
 fn help() -> String {
     let examples = "git unit run prod set-image app web:1.2\n  git unit run prod --exec ./set-owner team=shop";
-    format!("Functions:\n  {}\n\nExamples:\n  {examples}", ops::FUNCTIONS.join("\n  "))
+    format!("Functions:\n  {}\n\nExamples:\n  {examples}", crate::functions::FUNCTIONS.join("\n  "))
 }
 
 /// Change a unit with a function, which blame then names
 #[derive(clap::Args)]
 #[command(after_help = help())]
-pub struct Args {
+pub struct RunArgs {
     /// The unit
     dir: String,
     /// The function and its arguments; put `--` before them if one starts with a dash
@@ -25,17 +25,17 @@ pub struct Args {
     #[arg(long)]
     preserve_protection: bool,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Args {
+impl RunArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let function = match self.exec {
             Some(program) => Function::Program([vec![program], self.words].concat()),
             None => Function::BuiltIn(self.words),
         };
         self.writing.run(false, |repo, transaction| {
-            ops::run(transaction, &repo.path_of(&self.dir)?, &function, self.preserve_protection)
+            commands::run(transaction, &repo.path_of(&self.dir)?, &function, self.preserve_protection)
         })
     }
 }

@@ -3,8 +3,8 @@ use clap::ArgGroup;
 use jiff::civil::Date;
 
 use super::Exit;
-use super::writing::Writing;
-use crate::ops::{self, Protection};
+use super::writing::WriteArgs;
+use crate::commands::{self, ProtectionRequest};
 use crate::tree::Address;
 
 /// Pin fields against merges, or make overrides eligible again
@@ -13,7 +13,7 @@ use crate::tree::Address;
 #[command(
     after_help = "Example:\n  git unit set-protection prod --protect Deployment/web:spec.replicas --reason 'Sized by hand'"
 )]
-pub struct Args {
+pub struct SetProtectionArgs {
     /// The unit, or on a variant branch any directory
     dir: String,
     /// Pin these fields, subtrees, resources or absences
@@ -32,13 +32,13 @@ pub struct Args {
     #[arg(long, requires = "protect")]
     absent: bool,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Args {
+impl SetProtectionArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let Args { dir, protect, unprotect, reason, until, absent, writing } = self;
-        let asked = Protection { protect, unprotect, reason, until, absent };
-        writing.run(false, |repo, transaction| ops::set_protection(transaction, &repo.path_of(&dir)?, &asked))
+        let SetProtectionArgs { dir, protect, unprotect, reason, until, absent, writing } = self;
+        let asked = ProtectionRequest { protect, unprotect, reason, until, absent };
+        writing.run(false, |repo, transaction| commands::set_protection(transaction, &repo.path_of(&dir)?, &asked))
     }
 }

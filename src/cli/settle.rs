@@ -1,47 +1,47 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::Writing;
-use crate::ops;
+use super::writing::WriteArgs;
+use crate::commands;
 use crate::tree::Address;
 
 /// Take withheld changes, giving up the overrides that kept them out
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit take prod Deployment/web:spec.replicas")]
-pub struct Take {
+pub struct TakeArgs {
     #[command(flatten)]
-    args: Settling,
+    args: SettleArgs,
 }
 
 /// Stop listing withheld changes, and keep ours
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit dismiss prod Deployment/web:spec.replicas")]
-pub struct Dismiss {
+pub struct DismissArgs {
     #[command(flatten)]
-    args: Settling,
+    args: SettleArgs,
 }
 
 #[derive(clap::Args)]
-struct Settling {
+struct SettleArgs {
     /// The unit
     dir: String,
     /// The changes, as `git unit status` lists them; `*` is all of them
     #[arg(required = true, value_name = "ADDRESS")]
     addresses: Vec<Address>,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Take {
+impl TakeArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let Settling { dir, addresses, writing } = self.args;
-        writing.run(false, |repo, transaction| ops::take(transaction, &repo.path_of(&dir)?, &addresses))
+        let SettleArgs { dir, addresses, writing } = self.args;
+        writing.run(false, |repo, transaction| commands::take(transaction, &repo.path_of(&dir)?, &addresses))
     }
 }
 
-impl Dismiss {
+impl DismissArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let Settling { dir, addresses, writing } = self.args;
-        writing.run(false, |repo, transaction| ops::dismiss(transaction, &repo.path_of(&dir)?, &addresses))
+        let SettleArgs { dir, addresses, writing } = self.args;
+        writing.run(false, |repo, transaction| commands::dismiss(transaction, &repo.path_of(&dir)?, &addresses))
     }
 }

@@ -2,12 +2,12 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::Exit;
+use crate::commands;
 use crate::git::Repo;
-use crate::ops;
-use crate::report::{self, Meter, Screen, Showing};
+use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Output {
+pub enum StatusOutput {
     #[value(alias = "table")]
     Text,
     Json,
@@ -16,7 +16,7 @@ pub enum Output {
 /// Show how far behind a unit is, its overrides, its pins and what is withheld
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  git unit status prod\n  git unit status --all")]
-pub struct Args {
+pub struct StatusArgs {
     /// The unit [default: .], or with --all the directory to look in [default: the whole repository]
     dir: Option<String>,
     /// Draw the tree of all units
@@ -27,27 +27,29 @@ pub struct Args {
     offline: bool,
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
-    output: Output,
+    output: StatusOutput,
     /// Show the values of Secrets
     #[arg(long)]
     show_secrets: bool,
 }
 
-impl Args {
+impl StatusArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = Repo::discover()?;
-        let (mut screen, showing) = (Screen::new(Some(&repo)), Showing { repo: &repo, secrets: self.show_secrets });
+        let (mut screen, showing) =
+            (Screen::new(Some(&repo)), DisplayOptions { repo: &repo, secrets: self.show_secrets });
         let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?;
         if self.all {
-            let units = ops::overview(&repo, &dir.unwrap_or_default(), self.offline, &Meter::new())?;
-            let print = if matches!(self.output, Output::Json) { report::fleet_json } else { report::fleet };
+            let units = commands::fleet_status(&repo, &dir.unwrap_or_default(), self.offline, &ProgressMeter::new())?;
+            let print = if matches!(self.output, StatusOutput::Json) { report::fleet_json } else { report::fleet };
             let exit = if units.iter().all(|it| it.summary.is_ok()) { Exit::Done } else { Exit::Error };
             return exit.after(print(&mut screen, &units, showing).and_then(|()| screen.finish()));
         }
-        let status = ops::status(&repo, dir.as_ref().unwrap_or(&repo.prefix), self.offline, &Meter::new())?;
+        let status =
+            commands::status(&repo, dir.as_ref().unwrap_or(&repo.prefix), self.offline, &ProgressMeter::new())?;
         let printed = match self.output {
-            Output::Text => report::status(&mut screen, &status, showing),
-            Output::Json => report::status_json(&mut screen, &status, showing),
+            StatusOutput::Text => report::status(&mut screen, &status, showing),
+            StatusOutput::Json => report::status_json(&mut screen, &status, showing),
         };
         Exit::Done.after(printed.and_then(|()| screen.finish()))
     }

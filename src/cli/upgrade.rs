@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{Merging, Writing, read_input};
-use crate::ops;
+use super::writing::{SelectionArgs, WriteArgs, read_input};
+use crate::commands;
 use crate::tree::Address;
 
 /// Take upstream's changes, but for those that would undo an override
@@ -10,7 +10,7 @@ use crate::tree::Address;
 #[command(
     after_help = "Examples:\n  git unit upgrade prod --dry-run\n  git unit upgrade --all -o markdown\n  helm template app ./chart | git unit upgrade prod --from -"
 )]
-pub struct Args {
+pub struct UpgradeArgs {
     /// The unit, or with --all the directory to look in [default: the whole repository]
     #[arg(required_unless_present = "all")]
     dir: Option<String>,
@@ -27,20 +27,20 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS")]
     only: Vec<Address>,
     #[command(flatten)]
-    merging: Merging,
+    merging: SelectionArgs,
     #[command(flatten)]
-    writing: Writing,
+    writing: WriteArgs,
 }
 
-impl Args {
+impl UpgradeArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let (selection, input) = (self.merging.selection(self.only), self.from.as_deref().map(read_input).transpose()?);
         self.writing.run(self.merging.fail_on_withheld, |repo, transaction| {
             let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?.unwrap_or_default();
             match &input {
-                Some(input) => ops::upgrade_from(transaction, &dir, input, &selection),
-                None if self.all => ops::upgrade_all(transaction, &dir, &selection),
-                None => ops::upgrade(transaction, &dir, self.to.as_deref(), &selection),
+                Some(input) => commands::upgrade_from(transaction, &dir, input, &selection),
+                None if self.all => commands::upgrade_all(transaction, &dir, &selection),
+                None => commands::upgrade(transaction, &dir, self.to.as_deref(), &selection),
             }
         })
     }

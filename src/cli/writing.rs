@@ -6,14 +6,15 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use super::Exit;
+use crate::commands::{ExternalInput, Selection};
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
-use crate::ops::{Input, Options, Outcome, Selection, Transaction};
-use crate::report::{self, Meter, Screen, Showing};
+use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
+use crate::transaction::{Outcome, Transaction, WriteOptions};
 use crate::tree::Address;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Output {
+enum WriteOutput {
     /// A summary, and what was withheld
     #[value(alias = "table")]
     Text,
@@ -26,7 +27,7 @@ enum Output {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Writing")]
-pub struct Writing {
+pub struct WriteArgs {
     /// Report what would change, and write nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -38,27 +39,28 @@ pub struct Writing {
     change_desc: Option<String>,
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
-    output: Output,
+    output: WriteOutput,
     /// Show the values of Secrets
     #[arg(long)]
     show_secrets: bool,
 }
 
-impl Writing {
+impl WriteArgs {
     pub fn run(
         self,
         fail_on_withheld: bool,
         operation: impl FnOnce(&Repo, Transaction) -> Result<Outcome>,
     ) -> Result<Exit> {
-        let (repo, meter) = (Repo::discover()?, Meter::new());
-        let options = Options { dry_run: self.dry_run, no_commit: self.no_commit, description: self.change_desc };
+        let (repo, meter) = (Repo::discover()?, ProgressMeter::new());
+        let options = WriteOptions { dry_run: self.dry_run, no_commit: self.no_commit, description: self.change_desc };
         let outcome = operation(&repo, Transaction::begin(&repo, options, &meter)?)?;
         drop(meter);
-        let (mut screen, showing) = (Screen::new(Some(&repo)), Showing { repo: &repo, secrets: self.show_secrets });
+        let (mut screen, showing) =
+            (Screen::new(Some(&repo)), DisplayOptions { repo: &repo, secrets: self.show_secrets });
         let printed = match self.output {
-            Output::Json => report::outcome_json(&mut screen, &outcome, showing),
-            Output::Markdown => report::outcome_markdown(&mut screen, &outcome, showing),
-            output => report::outcome(&mut screen, &outcome, showing, output == Output::Mutations),
+            WriteOutput::Json => report::outcome_json(&mut screen, &outcome, showing),
+            WriteOutput::Markdown => report::outcome_markdown(&mut screen, &outcome, showing),
+            output => report::outcome(&mut screen, &outcome, showing, output == WriteOutput::Mutations),
         };
         let printed = printed.and_then(|()| screen.finish());
         report::outcome_messages(&outcome, showing);
@@ -74,7 +76,7 @@ impl Writing {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Merging")]
-pub struct Merging {
+pub struct SelectionArgs {
     /// Let this CEL expression say which fields are eligible; pins still hold [default: !protected]
     #[arg(long = "where", value_name = "EXPR")]
     filter: Option<String>,
@@ -86,14 +88,14 @@ pub struct Merging {
     pub fail_on_withheld: bool,
 }
 
-impl Merging {
+impl SelectionArgs {
     pub fn selection(&self, only: Vec<Address>) -> Selection {
         Selection { filter: self.filter.clone(), subtract: self.subtract, only }
     }
 }
 
 /// Reads a file, or for `-`, standard input. Of one that is too large, no more is read than shows that it is.
-pub fn read_input(name: &str) -> Result<Input> {
+pub fn read_input(name: &str) -> Result<ExternalInput> {
     let path = (name != "-").then(|| name.to_owned());
     let mut bytes = Vec::new();
     let mut read = |from: &mut dyn Read| from.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
@@ -102,5 +104,5 @@ pub fn read_input(name: &str) -> Result<Input> {
         None => read(&mut std::io::stdin()),
     };
     result.with_context(|| format!("cannot read {name}"))?;
-    Ok(Input { path, bytes })
+    Ok(ExternalInput { path, bytes })
 }

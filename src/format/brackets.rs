@@ -3,28 +3,28 @@
 use std::sync::Arc;
 
 use super::cursor::{Cursor, Leading};
-use super::{Collection, Duplicate, Entry, MAX_DEPTH, Node, Span, Style, SyntaxError, nest};
+use super::{Collection, DuplicateKey, Entry, MAX_DEPTH, Node, Span, Style, SyntaxError, nest};
 use crate::tree::{Key, Value};
 
-pub type Parsed<T> = Result<T, SyntaxError>;
+pub type ParsedValue<T> = Result<T, SyntaxError>;
 
 /// A format's keys and scalars. Each method reads one at the cursor, and moves past it.
 pub trait Lexicon {
     /// Through its `:` or `=`. A dotted key has several parts.
-    fn key(&self, cursor: &mut Cursor) -> Parsed<Vec<Key>>;
+    fn key(&self, cursor: &mut Cursor) -> ParsedValue<Vec<Key>>;
 
-    fn scalar(&self, cursor: &mut Cursor) -> Parsed<Value>;
+    fn scalar(&self, cursor: &mut Cursor) -> ParsedValue<Value>;
 }
 
-pub struct Reader<'a, L> {
+pub struct BracketReader<'a, L> {
     pub lexicon: L,
     pub cursor: Cursor<'a>,
-    pub duplicates: Vec<Duplicate>,
+    pub duplicates: Vec<DuplicateKey>,
 }
 
-impl<L: Lexicon> Reader<'_, L> {
+impl<L: Lexicon> BracketReader<'_, L> {
     /// Reads what follows an entry's head, through the end of its line if nothing else is on it.
-    pub fn entry(&mut self, keys: Vec<Key>, leading: Leading, style: Style, depth: usize) -> Parsed<Entry> {
+    pub fn entry(&mut self, keys: Vec<Key>, leading: Leading, style: Style, depth: usize) -> ParsedValue<Entry> {
         let head = Span::new(leading.indent.end, self.cursor.at);
         let props = self.cursor.take_to(self.cursor.next_token());
         let node = match self.cursor.from(props.end).chars().next() {
@@ -40,7 +40,7 @@ impl<L: Lexicon> Reader<'_, L> {
         Ok(Entry { head, props, comma, comment, eol, ..Entry::new(keys, leading, Arc::new(node), self.cursor.at) })
     }
 
-    fn collection(&mut self, is_map: bool, depth: usize) -> Parsed<Node> {
+    fn collection(&mut self, is_map: bool, depth: usize) -> ParsedValue<Node> {
         let (start, closer) = (self.cursor.at, if is_map { '}' } else { ']' });
         if depth > MAX_DEPTH {
             return Err(SyntaxError::too_deep(start));

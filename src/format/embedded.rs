@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::Leading;
 use super::json::Json;
-use super::{Collection, Entry, Form, Format, MAX_DEPTH, Node, Source, Span, Style, decode};
-use crate::tree::{Data, Kind, Value};
+use super::{Collection, Entry, Format, MAX_DEPTH, Node, NodeForm, ParsedText, Span, Style, decode};
+use crate::tree::{ScalarKind, Value, ValueData};
 
 /// The format of a string: the one that its key's name calls for if it has several lines, or JSON if it looks like it.
 pub fn format_of(key: &str, value: &Value) -> Option<&'static dyn Format> {
-    let text = value.text().filter(|_| value.kind() == Some(Kind::String) && value.tag().is_none())?;
+    let text = value.text().filter(|_| value.kind() == Some(ScalarKind::String) && value.tag().is_none())?;
     let is_object = text.starts_with('{') && text.trim_end().ends_with('}');
     let named = (key.contains('.') && (is_object || text.contains('\n'))).then(|| super::of(key));
     named.flatten().or(is_object.then_some(&Json))
@@ -38,8 +38,8 @@ pub fn open(value: &Value, earlier: Option<Opened>) -> Value {
 fn open_with(key: &str, value: &Value, earlier: Option<Opened>, read: &dyn Fn(&str, &Value) -> Option<Value>) -> Value {
     match (value.data(), earlier) {
         (_, Some((raw, opened))) if raw == value => opened.clone(),
-        (Data::Scalar(..), _) => read(key, value).unwrap_or_else(|| value.clone()),
-        (Data::Map(map), _) => {
+        (ValueData::Scalar(..), _) => read(key, value).unwrap_or_else(|| value.clone()),
+        (ValueData::Map(map), _) => {
             let twin = |key: &str| earlier.and_then(|(raw, opened)| raw.get(key).zip(opened.get(key)));
             let entries: Vec<_> = map
                 .entries()
@@ -48,7 +48,7 @@ fn open_with(key: &str, value: &Value, earlier: Option<Opened>, read: &dyn Fn(&s
                 .collect();
             if entries == map.entries() { value.clone() } else { Value::map(entries, value.tag()) }
         }
-        (Data::List(items), _) => {
+        (ValueData::List(items), _) => {
             let olds: Vec<Opened> =
                 earlier.iter().flat_map(|(raw, opened)| raw.items().iter().zip(opened.items())).collect();
             let same: FxHashMap<u128, Opened> = olds.iter().map(|old| (old.0.digest(), *old)).collect();
@@ -64,7 +64,7 @@ fn open_with(key: &str, value: &Value, earlier: Option<Opened>, read: &dyn Fn(&s
 }
 
 /// The documents of a file with their strings opened. Each such string's node learns where its fields are.
-pub fn open_source(source: &Source) -> Vec<Value> {
+pub fn open_source(source: &ParsedText) -> Vec<Value> {
     let mut found = FxHashMap::default();
     let mut nodes = vec![&source.root];
     while let Some(node) = nodes.pop() {
@@ -94,9 +94,9 @@ pub struct Embedding {
 }
 
 impl Embedding {
-    pub fn new(source: &Source, string: &Node) -> Embedding {
+    pub fn new(source: &ParsedText, string: &Node) -> Embedding {
         let text = string.value.text().unwrap_or("");
-        let Form::Block { body } = string.form else {
+        let NodeForm::Block { body } = string.form else {
             // Escapes only lengthen a quoted text, so its places keep their order and stay within it.
             return Embedding { lines: vec![(0, string.span.start)], last: string.span.end.saturating_sub(1) };
         };
@@ -128,7 +128,7 @@ impl Embedding {
             node.collection().map(|it| Collection::bare(Style::Section, it.entries.iter().map(entry).collect(), span));
         Arc::new(Node {
             written: node.written.clone(),
-            form: form.map_or(Form::Scalar, Form::Collection),
+            form: form.map_or(NodeForm::Scalar, NodeForm::Collection),
             ..Node::leaf(span, node.value.clone())
         })
     }

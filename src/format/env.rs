@@ -1,9 +1,9 @@
 //! `.env` files. Values are strings, `${NAME}` stays as it is written, and a name alone is null.
 
 use super::cursor::hash_comment;
-use super::lines::{self, Dialect, Line, first_line};
-use super::{Format, Span, SyntaxError, Tree};
-use crate::tree::{Kind, Value};
+use super::lines::{self, LineDialect, ParsedLine, first_line};
+use super::{Format, Span, SyntaxError, SyntaxTree};
+use crate::tree::{ScalarKind, Value};
 
 pub struct Env;
 
@@ -26,14 +26,14 @@ impl Format for Env {
         }
     }
 
-    fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
-        lines::parse(text, &Dialect { comment: hash_comment, line })
+    fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
+        lines::parse(text, &LineDialect { comment: hash_comment, line })
     }
 }
 
 const SPACES: [char; 2] = [' ', '\t'];
 
-fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
+fn line(text: &str, indent: usize) -> Result<ParsedLine, &'static str> {
     let line = first_line(text);
     let exported = line[indent..].strip_prefix("export").filter(|rest| rest.starts_with(SPACES));
     let named = exported.map_or(&line[indent..], |rest| rest.trim_start_matches(SPACES));
@@ -42,7 +42,7 @@ fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
     let (value, span) = match rest.trim_start_matches(SPACES).strip_prefix('=') {
         _ if key.is_empty() => return Err("expected a variable's name"),
         None if rest.is_empty() || rest.trim_start().starts_with('#') => {
-            (Value::scalar(Kind::Null, ""), Span::empty(key_end))
+            (Value::scalar(ScalarKind::Null, ""), Span::empty(key_end))
         }
         None => return Err("expected `=` after a variable's name"),
         Some(rest) if rest.trim_start_matches(SPACES).starts_with(['"', '\'', '`']) => {
@@ -60,7 +60,7 @@ fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
             (Value::string(value), Span::new(end - value.len(), end))
         }
     };
-    Ok(Line::Pair { key: key.into(), key_end, value, span })
+    Ok(ParsedLine::Pair { key: key.into(), key_end, value, span })
 }
 
 /// The text between quotes, and the length with them.

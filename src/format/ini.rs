@@ -5,9 +5,9 @@
 use itertools::Itertools;
 
 use super::cursor::to_line_end;
-use super::lines::{self, Dialect, Line, continued_length, first_line};
-use super::{Format, Span, SyntaxError, Tree};
-use crate::tree::{Kind, Value};
+use super::lines::{self, LineDialect, ParsedLine, continued_length, first_line};
+use super::{Format, Span, SyntaxError, SyntaxTree};
+use crate::tree::{ScalarKind, Value};
 
 pub struct Ini;
 
@@ -25,8 +25,8 @@ impl Format for Ini {
         if without_comment(text).trim() == text { text.replace('\n', "\n    ") } else { format!("\"{text}\"") }
     }
 
-    fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
-        lines::parse(text, &Dialect { comment, line })
+    fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
+        lines::parse(text, &LineDialect { comment, line })
     }
 }
 
@@ -44,11 +44,11 @@ fn without_comment(line: &str) -> &str {
     line.char_indices().find(starts).map_or(line, |(at, _)| line[..at].trim_end_matches([' ', '\t']))
 }
 
-fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
+fn line(text: &str, indent: usize) -> Result<ParsedLine, &'static str> {
     let line = without_comment(first_line(text));
     if line.get(indent..).is_some_and(|rest| rest.starts_with('[')) {
         let end = line.rfind(']').ok_or("a section's header lacks its `]`")?;
-        return Ok(Line::Header { name: line[indent + 1..end].trim().into(), end: end + 1 });
+        return Ok(ParsedLine::Header { name: line[indent + 1..end].trim().into(), end: end + 1 });
     }
     let separator = line.find('=').or(line.find(':'));
     let key = line[..separator.unwrap_or(line.len())].trim_end_matches([' ', '\t']);
@@ -57,7 +57,12 @@ fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
     }
     let (key, key_end) = (key[indent..].into(), key.len());
     let Some(separator) = separator else {
-        return Ok(Line::Pair { key, key_end, value: Value::scalar(Kind::Null, ""), span: Span::empty(key_end) });
+        return Ok(ParsedLine::Pair {
+            key,
+            key_end,
+            value: Value::scalar(ScalarKind::Null, ""),
+            span: Span::empty(key_end),
+        });
     };
     let mut end = if line.ends_with('\\') { continued_length(text) } else { line.len() };
     let mut next = end;
@@ -80,5 +85,5 @@ fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
     let start = end - text[separator + 1..end].trim_start_matches([' ', '\t']).len();
     let joined = text[start..end].lines().map(str::trim).join("\n");
     let bare = joined.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|inside| !inside.contains('"'));
-    Ok(Line::Pair { key, key_end, value: Value::string(bare.unwrap_or(&joined)), span: Span::new(start, end) })
+    Ok(ParsedLine::Pair { key, key_end, value: Value::string(bare.unwrap_or(&joined)), span: Span::new(start, end) })
 }

@@ -1,9 +1,9 @@
 //! JSON, with or without comments and trailing commas.
 
-use super::brackets::{Lexicon, Parsed, Reader};
+use super::brackets::{BracketReader, Lexicon, ParsedValue};
 use super::cursor::{Cursor, Leading, to_line_end};
-use super::{Format, Node, Source, Span, Spelling, Style, SyntaxError, Tree, nest};
-use crate::tree::{Key, Kind, Value};
+use super::{Format, Node, ParsedText, Span, Spelling, Style, SyntaxError, SyntaxTree, nest};
+use crate::tree::{Key, ScalarKind, Value};
 
 pub struct Json;
 
@@ -20,8 +20,8 @@ impl Format for Json {
         "json"
     }
 
-    fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
-        let mut reader = Reader { lexicon: Json, cursor: Cursor::new(text, comment), duplicates: Vec::new() };
+    fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
+        let mut reader = BracketReader { lexicon: Json, cursor: Cursor::new(text, comment), duplicates: Vec::new() };
         let first = reader.cursor.next_token();
         if first == text.len() {
             return Ok(nest::file(None, text.len(), Vec::new()));
@@ -44,16 +44,16 @@ impl Format for Json {
         true
     }
 
-    fn lines_of(&self, _: &Source, node: &Node) -> Option<String> {
+    fn lines_of(&self, _: &ParsedText, node: &Node) -> Option<String> {
         node.value.text().map(str::to_owned)
     }
 
-    fn with_lines(&self, _: &Source, _: &Node, lines: &str) -> Option<Spelling> {
+    fn with_lines(&self, _: &ParsedText, _: &Node, lines: &str) -> Option<Spelling> {
         Some(Spelling { text: self.inline(&Value::string(lines)), body: None, value: Value::string(lines) })
     }
 }
 
-fn string(cursor: &mut Cursor) -> Parsed<String> {
+fn string(cursor: &mut Cursor) -> ParsedValue<String> {
     let mut strings = serde_json::Deserializer::from_str(cursor.from(cursor.at)).into_iter::<String>();
     match strings.next().filter(|_| cursor.from(cursor.at).starts_with('"')) {
         Some(Ok(text)) => {
@@ -67,7 +67,7 @@ fn string(cursor: &mut Cursor) -> Parsed<String> {
 }
 
 impl Lexicon for Json {
-    fn key(&self, cursor: &mut Cursor) -> Parsed<Vec<Key>> {
+    fn key(&self, cursor: &mut Cursor) -> ParsedValue<Vec<Key>> {
         let key = string(cursor)?;
         cursor.at = cursor.next_token();
         if !cursor.from(cursor.at).starts_with(':') {
@@ -77,14 +77,14 @@ impl Lexicon for Json {
         Ok(vec![key.into()])
     }
 
-    fn scalar(&self, cursor: &mut Cursor) -> Parsed<Value> {
+    fn scalar(&self, cursor: &mut Cursor) -> ParsedValue<Value> {
         let rest = cursor.from(cursor.at);
         let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len())];
         let kind = match word {
             _ if rest.starts_with('"') => return string(cursor).map(Value::string),
-            "null" => Kind::Null,
-            "true" | "false" => Kind::Bool,
-            _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_ok() => Kind::Number,
+            "null" => ScalarKind::Null,
+            "true" | "false" => ScalarKind::Bool,
+            _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_ok() => ScalarKind::Number,
             _ => return Err(cursor.error(cursor.at, "expected a value")),
         };
         cursor.at += word.len();

@@ -1,6 +1,6 @@
 //! What holds for every parser, on generated files and on damaged copies of them.
 
-use super::{Form, Node, Span, of};
+use super::{Node, NodeForm, Span, of};
 use crate::specimen::{DIALECTS, Dice, Layout, places};
 
 /// Every span in the order written. A comment stands before a value that is below its head.
@@ -19,7 +19,7 @@ fn spans(node: &Node, out: &mut Vec<Span>) {
             entry.eol,
             entry.notes,
         ]);
-        if let Form::Block { body } = entry.node.form {
+        if let NodeForm::Block { body } = entry.node.form {
             out.push(body);
         }
         spans(&entry.node, out);

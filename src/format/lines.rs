@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::{Entry, Node, Span, SyntaxError, Tree, nest};
+use super::{Entry, Node, Span, SyntaxError, SyntaxTree, nest};
 use crate::tree::{Key, Value};
 
 /// What a dialect makes of the text from the start of a line. Places count from there.
-pub enum Line {
+pub enum ParsedLine {
     Header { name: Key, end: usize },
     Pair { key: Key, key_end: usize, value: Value, span: Span },
 }
 
-pub struct Dialect {
+pub struct LineDialect {
     pub comment: fn(&str) -> Option<usize>,
     /// It is given the text from the line's start on, and the line's indentation.
-    pub line: fn(&str, usize) -> Result<Line, &'static str>,
+    pub line: fn(&str, usize) -> Result<ParsedLine, &'static str>,
 }
 
 /// The first line of a text, without its line end and the spaces before that.
@@ -40,7 +40,7 @@ pub fn continued_length(text: &str) -> usize {
     }
 }
 
-pub fn parse(text: &str, dialect: &Dialect) -> Result<Tree, SyntaxError> {
+pub fn parse(text: &str, dialect: &LineDialect) -> Result<SyntaxTree, SyntaxError> {
     let mut cursor = Cursor::new(text, dialect.comment);
     if let Some(at) = super::cursor::lone_return(text) {
         return Err(cursor.error(at, "a line ends in a carriage return alone; save the file with LF or CRLF"));
@@ -53,11 +53,11 @@ pub fn parse(text: &str, dialect: &Dialect) -> Result<Tree, SyntaxError> {
         let (start, token) = (leading.indent.start, cursor.at);
         let line = (dialect.line)(cursor.from(start), token - start).map_err(|message| cursor.error(token, message))?;
         let (key, head_end, value, span) = match line {
-            Line::Header { name, end } => {
+            ParsedLine::Header { name, end } => {
                 headers.push(entries.len());
                 (name, end, Value::map(Vec::new(), None), Span::empty(end))
             }
-            Line::Pair { key, key_end, value, span } => (key, key_end, value, span),
+            ParsedLine::Pair { key, key_end, value, span } => (key, key_end, value, span),
         };
         let (head, span) = (Span::new(start, start + head_end), Span::new(start + span.start, start + span.end));
         cursor.at = span.end;

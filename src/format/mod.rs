@@ -9,19 +9,19 @@ mod json;
 #[cfg(test)]
 mod laws;
 mod lines;
-mod names;
 mod nest;
+mod parsed_text;
 mod properties;
-mod source;
+mod registry;
 mod syntax;
 mod toml;
 pub mod yaml;
 
 use std::any::Any;
 
-pub use names::{ATTRIBUTE, ENV_PREFIX, FORMATS, Formats, of};
-pub use source::{Source, Unreadable, decode};
-pub use syntax::{Collection, Duplicate, Entry, Form, MERGE_KEY, Node, Span, Style, SyntaxError, Tree};
+pub use parsed_text::{ParsedText, Unreadable, decode};
+pub use registry::{ATTRIBUTE, ENV_PREFIX, FORMATS, FormatRegistry, of};
+pub use syntax::{Collection, DuplicateKey, Entry, MERGE_KEY, Node, NodeForm, Span, Style, SyntaxError, SyntaxTree};
 
 use crate::tree::Value;
 
@@ -37,11 +37,11 @@ pub trait Format: Sync {
     fn name(&self) -> &'static str;
 
     /// Parses text that is empty or ends with a line end.
-    fn parse(&self, text: &str) -> Result<Tree, SyntaxError>;
+    fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError>;
 
     /// Reads the data alone. A format may skip what has not changed since `earlier`.
-    fn revise(&self, text: String, _earlier: Option<&Revision>) -> Result<Revision, SyntaxError> {
-        self.parse(&text).map(Revision::of)
+    fn revise(&self, text: String, _earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
+        self.parse(&text).map(ParsedVersion::of)
     }
 
     /// Reads no less of each document than names a Kubernetes object.
@@ -88,12 +88,12 @@ pub trait Format: Sync {
     }
 
     /// The lines by which a string merges. Unless a format says otherwise, they are those of its spelling.
-    fn lines_of(&self, source: &Source, node: &Node) -> Option<String> {
+    fn lines_of(&self, source: &ParsedText, node: &Node) -> Option<String> {
         Some(source.at(node.span).replace("\r\n", "\n"))
     }
 
     /// Spells merged lines in the manner of `like`.
-    fn with_lines(&self, _source: &Source, _like: &Node, lines: &str) -> Option<Spelling> {
+    fn with_lines(&self, _source: &ParsedText, _like: &Node, lines: &str) -> Option<Spelling> {
         let tree = self.parse(&format!("key={lines}\n")).ok()?;
         let [entry] = tree.root.entries().first()?.node.entries() else { return None };
         Some(Spelling { text: lines.to_owned(), body: None, value: entry.node.written.clone() })
@@ -109,13 +109,13 @@ pub struct Spelling {
 }
 
 /// The data of one version of a file, and what its format keeps in order to read the next one faster.
-pub struct Revision {
+pub struct ParsedVersion {
     pub documents: Vec<Value>,
     memory: Box<dyn Any + Send + Sync>,
 }
 
-impl Revision {
-    fn of(tree: Tree) -> Revision {
-        Revision { documents: tree.root.value.items().to_vec(), memory: Box::new(()) }
+impl ParsedVersion {
+    fn of(tree: SyntaxTree) -> ParsedVersion {
+        ParsedVersion { documents: tree.root.value.items().to_vec(), memory: Box::new(()) }
     }
 }

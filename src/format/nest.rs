@@ -9,10 +9,10 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::cursor::Leading;
-use super::{Collection, Duplicate, Entry, Form, Node, Span, Style, Tree};
+use super::{Collection, DuplicateKey, Entry, Node, NodeForm, Span, Style, SyntaxTree};
 use crate::tree::{Key, Value};
 
-pub fn node(collection: Collection, is_map: bool, span: Span, duplicates: &mut Vec<Duplicate>) -> Node {
+pub fn node(collection: Collection, is_map: bool, span: Span, duplicates: &mut Vec<DuplicateKey>) -> Node {
     let entries = &collection.entries;
     let build = |pick: fn(&Node) -> &Value| match is_map {
         true => Value::map(
@@ -25,7 +25,7 @@ pub fn node(collection: Collection, is_map: bool, span: Span, duplicates: &mut V
     if is_map && node.written.entries().len() < entries.len() {
         let mut seen = rustc_hash::FxHashSet::default();
         let keys =
-            entries.iter().filter_map(|entry| Some(Duplicate { key: entry.key.clone()?, offset: entry.head.start }));
+            entries.iter().filter_map(|entry| Some(DuplicateKey { key: entry.key.clone()?, offset: entry.head.start }));
         duplicates.extend(keys.filter(|it| !seen.insert(it.key.clone())));
     }
     if entries.iter().any(|entry| entry.route.is_some()) {
@@ -36,24 +36,24 @@ pub fn node(collection: Collection, is_map: bool, span: Span, duplicates: &mut V
     } else if entries.iter().any(|entry| entry.node.value != entry.node.written) {
         node.value = build(|node| &node.value);
     }
-    Node { form: Form::Collection(collection), ..node }
+    Node { form: NodeForm::Collection(collection), ..node }
 }
 
 /// Lines of entries, which end where `end` is.
-pub fn section(entries: Vec<Entry>, is_map: bool, span: Span, duplicates: &mut Vec<Duplicate>) -> Node {
+pub fn section(entries: Vec<Entry>, is_map: bool, span: Span, duplicates: &mut Vec<DuplicateKey>) -> Node {
     node(Collection::bare(Style::Section, entries, span), is_map, span, duplicates)
 }
 
 /// A file of one document, or without one, of comments alone.
-pub fn file(document: Option<Entry>, length: usize, duplicates: Vec<Duplicate>) -> Tree {
+pub fn file(document: Option<Entry>, length: usize, duplicates: Vec<DuplicateKey>) -> SyntaxTree {
     let (span, end) = (Span::new(0, length), document.as_ref().map_or(0, |entry| entry.notes.end));
     let stream =
         Collection { foot: Span::new(end, length), ..Collection::bare(Style::Stream, Vec::from_iter(document), span) };
-    Tree { root: node(stream, false, span, &mut Vec::new()), duplicates }
+    SyntaxTree { root: node(stream, false, span, &mut Vec::new()), duplicates }
 }
 
 /// A file whose one document is these lines. A section may be opened more than once, and each time is an entry.
-pub fn file_of_lines(mut entries: Vec<Entry>, length: usize, mut duplicates: Vec<Duplicate>) -> Tree {
+pub fn file_of_lines(mut entries: Vec<Entry>, length: usize, mut duplicates: Vec<DuplicateKey>) -> SyntaxTree {
     number_sections(&mut entries);
     let document = entries.last().map(|last| last.notes.end).map(|end| {
         let node = section(entries, true, Span::new(0, end), &mut duplicates);

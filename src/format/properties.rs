@@ -1,8 +1,8 @@
 //! Java's `.properties`. Keys are flat and values are strings. Unlike Java, we take spaces at a line's end for layout.
 
 use super::cursor::to_line_end;
-use super::lines::{self, Dialect, Line, continued_length};
-use super::{Format, Span, SyntaxError, Tree};
+use super::lines::{self, LineDialect, ParsedLine, continued_length};
+use super::{Format, Span, SyntaxError, SyntaxTree};
 use crate::tree::Value;
 
 pub struct Properties;
@@ -31,14 +31,17 @@ impl Format for Properties {
         if text.trim() == text { text } else { text.replace(' ', "\\u0020") }
     }
 
-    fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
-        lines::parse(text, &Dialect { comment: |text| text.starts_with(['#', '!']).then(|| to_line_end(text)), line })
+    fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
+        lines::parse(
+            text,
+            &LineDialect { comment: |text| text.starts_with(['#', '!']).then(|| to_line_end(text)), line },
+        )
     }
 }
 
 const SPACES: [char; 3] = [' ', '\t', '\u{c}'];
 
-fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
+fn line(text: &str, indent: usize) -> Result<ParsedLine, &'static str> {
     let line = &text[..continued_length(text)];
     if line[indent..].starts_with("{{") {
         return Err("expected a key");
@@ -53,7 +56,7 @@ fn line(text: &str, indent: usize) -> Result<Line, &'static str> {
     let rest = line[key_end..].trim_start_matches(SPACES);
     let value = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start_matches(SPACES);
     let span = Span::new(line.len() - value.len(), line.len());
-    Ok(Line::Pair {
+    Ok(ParsedLine::Pair {
         key: unescape(&line[indent..key_end])?.into(),
         key_end,
         value: Value::string(unescape(value)?),

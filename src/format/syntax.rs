@@ -10,7 +10,6 @@
 use std::sync::{Arc, OnceLock};
 
 use super::cursor::Leading;
-
 use crate::tree::{Key, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,15 +36,15 @@ impl Span {
     }
 }
 
-pub struct Tree {
+pub struct SyntaxTree {
     /// A list of the documents, in the style [`Style::Stream`].
     pub root: Node,
-    pub duplicates: Vec<Duplicate>,
+    pub duplicates: Vec<DuplicateKey>,
 }
 
 /// A key that an earlier entry of the same map has too.
 #[derive(Clone, Debug)]
-pub struct Duplicate {
+pub struct DuplicateKey {
     pub key: Key,
     pub offset: usize,
 }
@@ -67,12 +66,12 @@ pub struct Node {
     pub written: Value,
     /// The `&name` among the entry's props.
     pub anchor: Option<Span>,
-    pub form: Form,
+    pub form: NodeForm,
     /// Its data as a tree with places, if that is not the tree that is written: through dotted keys, or in a string.
     pub meaning: OnceLock<Arc<Node>>,
 }
 
-pub enum Form {
+pub enum NodeForm {
     Scalar,
     /// A scalar whose lines stand below its header.
     Block {
@@ -192,12 +191,12 @@ impl Entry {
 
 impl Node {
     pub(super) fn leaf(span: Span, value: Value) -> Node {
-        Node { span, written: value.clone(), value, anchor: None, form: Form::Scalar, meaning: OnceLock::new() }
+        Node { span, written: value.clone(), value, anchor: None, form: NodeForm::Scalar, meaning: OnceLock::new() }
     }
 
     /// Whether a block scalar in it runs to `end`.
     pub fn ends_in_block(&self, end: usize) -> bool {
-        matches!(self.form, Form::Block { body } if body.end == end)
+        matches!(self.form, NodeForm::Block { body } if body.end == end)
             || self.entries().last().is_some_and(|last| last.node.ends_in_block(end))
     }
 
@@ -207,7 +206,7 @@ impl Node {
 
     pub fn collection(&self) -> Option<&Collection> {
         match &self.form {
-            Form::Collection(collection) => Some(collection),
+            NodeForm::Collection(collection) => Some(collection),
             _ => None,
         }
     }
@@ -223,7 +222,7 @@ impl Node {
     /// Where the value's data is: in an alias's target, in its meaning, or in this node.
     pub fn resolved(&self) -> &Node {
         match &self.form {
-            Form::Alias(target) => target.resolved(),
+            NodeForm::Alias(target) => target.resolved(),
             _ => self.meaning.get().map_or(self, |meaning| meaning),
         }
     }

@@ -6,10 +6,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use toml_edit::visit::{self, Visit};
 
-use super::brackets::{Lexicon, Parsed, Reader};
+use super::brackets::{BracketReader, Lexicon, ParsedValue};
 use super::cursor::{Cursor, Leading, hash_comment};
-use super::{Entry, Format, MAX_DEPTH, Span, Style, SyntaxError, Tree, nest};
-use crate::tree::{Data, Key, Kind, Value};
+use super::{Entry, Format, MAX_DEPTH, Span, Style, SyntaxError, SyntaxTree, nest};
+use crate::tree::{Key, ScalarKind, Value, ValueData};
 
 pub struct Toml;
 
@@ -25,10 +25,10 @@ impl Format for Toml {
 
     fn inline(&self, value: &Value) -> String {
         match value.data() {
-            Data::Scalar(Kind::String, _) => format!("{value:?}"),
-            Data::Scalar(_, text) => text.to_string(),
-            Data::List(items) => format!("[{}]", items.iter().map(|item| self.inline(item)).join(", ")),
-            Data::Map(map) => format!(
+            ValueData::Scalar(ScalarKind::String, _) => format!("{value:?}"),
+            ValueData::Scalar(_, text) => text.to_string(),
+            ValueData::List(items) => format!("[{}]", items.iter().map(|item| self.inline(item)).join(", ")),
+            ValueData::Map(map) => format!(
                 "{{ {} }}",
                 map.entries()
                     .iter()
@@ -38,13 +38,13 @@ impl Format for Toml {
         }
     }
 
-    fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
+    fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
         let cursor = Cursor::new(text, hash_comment);
         let document = toml_edit::Document::parse(text)
             .map_err(|error| cursor.error(error.span().map_or(0, |span| span.start), error.message()))?;
         let mut lexicon = Scalars { text, by_start: FxHashMap::default() };
         lexicon.visit_table(document.as_table());
-        let mut reader = Reader { lexicon, cursor, duplicates: Vec::new() };
+        let mut reader = BracketReader { lexicon, cursor, duplicates: Vec::new() };
         let entries = reader.table(&[], true)?;
         Ok(nest::file_of_lines(entries, text.len(), Vec::new()))
     }
@@ -65,16 +65,16 @@ impl<'d> Visit<'d> for Scalars<'_> {
             // A text of several lines is the same whichever line ends its file has.
             String(text) if span.of(self.text).contains('\r') => Value::string(text.value().replace("\r\n", "\n")),
             String(text) => Value::string(text.value().as_str()),
-            Boolean(_) => Value::scalar(Kind::Bool, span.of(self.text)),
-            Datetime(_) => Value::scalar(Kind::Unquoted, span.of(self.text)),
-            _ => Value::scalar(Kind::Number, span.of(self.text)),
+            Boolean(_) => Value::scalar(ScalarKind::Bool, span.of(self.text)),
+            Datetime(_) => Value::scalar(ScalarKind::Unquoted, span.of(self.text)),
+            _ => Value::scalar(ScalarKind::Number, span.of(self.text)),
         };
         self.by_start.insert(span.start, (value, span.end));
     }
 }
 
 /// The dotted key from `start` to the first `end` outside quotes, and where that `end` is.
-fn dotted(cursor: &Cursor, start: usize, end: char) -> Parsed<(Vec<Key>, usize)> {
+fn dotted(cursor: &Cursor, start: usize, end: char) -> ParsedValue<(Vec<Key>, usize)> {
     let (rest, mut quote, mut escaped) = (cursor.from(start), None, false);
     let length = rest.find(|c: char| {
         match quote {
@@ -92,13 +92,13 @@ fn dotted(cursor: &Cursor, start: usize, end: char) -> Parsed<(Vec<Key>, usize)>
 }
 
 impl Lexicon for Scalars<'_> {
-    fn key(&self, cursor: &mut Cursor) -> Parsed<Vec<Key>> {
+    fn key(&self, cursor: &mut Cursor) -> ParsedValue<Vec<Key>> {
         let (keys, end) = dotted(cursor, cursor.at, '=')?;
         cursor.at = end + 1;
         Ok(keys)
     }
 
-    fn scalar(&self, cursor: &mut Cursor) -> Parsed<Value> {
+    fn scalar(&self, cursor: &mut Cursor) -> ParsedValue<Value> {
         let (value, end) = self.by_start.get(&cursor.at).ok_or_else(|| cursor.error(cursor.at, "expected a value"))?;
         cursor.at = *end;
         Ok(value.clone())
@@ -112,9 +112,9 @@ struct Header {
     is_item: bool,
 }
 
-impl Reader<'_, Scalars<'_>> {
+impl BracketReader<'_, Scalars<'_>> {
     /// The header that comes next, and its end.
-    fn header(&self) -> Parsed<Option<(Header, usize)>> {
+    fn header(&self) -> ParsedValue<Option<(Header, usize)>> {
         let start = self.cursor.next_token();
         let brackets = self.cursor.from(start).bytes().take_while(|&byte| byte == b'[').count();
         let read = |(keys, end)| (Header { keys, is_item: brackets == 2 }, end + brackets);
@@ -122,7 +122,7 @@ impl Reader<'_, Scalars<'_>> {
     }
 
     /// The keys up to the next header, and with `has_sections`, the sections after them that lie under `path`.
-    fn table(&mut self, path: &[Key], has_sections: bool) -> Parsed<Vec<Entry>> {
+    fn table(&mut self, path: &[Key], has_sections: bool) -> ParsedValue<Vec<Entry>> {
         let mut entries = Vec::new();
         while self.cursor.next_token() < self.cursor.text.len() {
             entries.push(match self.header()? {
@@ -144,7 +144,7 @@ impl Reader<'_, Scalars<'_>> {
         Ok(entries)
     }
 
-    fn section(&mut self, header: &Header, end: usize) -> Parsed<Entry> {
+    fn section(&mut self, header: &Header, end: usize) -> ParsedValue<Entry> {
         let leading = self.cursor.leading_line();
         let head = Span::new(leading.indent.end, self.cursor.take_to(end).end);
         let (comment, eol) = self.cursor.rest_of_line();
@@ -154,7 +154,7 @@ impl Reader<'_, Scalars<'_>> {
     }
 
     /// A run of items with the same header. It has no head of its own.
-    fn list(&mut self, header: &Header) -> Parsed<Entry> {
+    fn list(&mut self, header: &Header) -> ParsedValue<Entry> {
         let gap = self.cursor.leading_line().gap;
         self.cursor.at = gap.end;
         let mut items = Vec::new();

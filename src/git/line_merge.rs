@@ -23,7 +23,7 @@ impl ConflictStyle {
 
 /// How conflicts are written.
 #[derive(Clone, Debug)]
-pub struct Markers {
+pub struct ConflictMarkers {
     /// None for the configured one, which is looked up only if there is a conflict.
     pub style: Option<ConflictStyle>,
     pub size: u16,
@@ -31,14 +31,19 @@ pub struct Markers {
     pub labels: [String; 3],
 }
 
-impl Markers {
+impl ConflictMarkers {
     pub fn style(&self) -> ConflictStyle {
         self.style.unwrap_or_else(ConflictStyle::configured)
     }
 }
 
 /// The merged text, and whether it is free of conflicts.
-pub fn line_merge(base: &[u8], ours: &[u8], theirs: &[u8], markers: Option<&Markers>) -> Result<(Vec<u8>, bool)> {
+pub fn line_merge(
+    base: &[u8],
+    ours: &[u8],
+    theirs: &[u8],
+    markers: Option<&ConflictMarkers>,
+) -> Result<(Vec<u8>, bool)> {
     // `merge_file` needs libgit2 to have been started, and unlike this constructor, does not start it.
     git2::Buf::new();
     // Reading an empty result is unsound in git2, so every side gets a first line. Markers take their line ends from it.
@@ -54,7 +59,7 @@ pub fn line_merge(base: &[u8], ours: &[u8], theirs: &[u8], markers: Option<&Mark
         input
     });
     let mut options = MergeFileOptions::new();
-    if let Some(markers @ Markers { size, labels: [our_label, base_label, their_label], .. }) = markers {
+    if let Some(markers @ ConflictMarkers { size, labels: [our_label, base_label, their_label], .. }) = markers {
         let style = markers.style();
         options.our_label(our_label).ancestor_label(base_label).their_label(their_label).marker_size(*size);
         options

@@ -10,13 +10,14 @@ use rustc_hash::FxHashSet;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::{Blob, Mode, Oid, Repo, TreeEntry, View, below, parents};
+use super::{Repo, RepoView, TreeEntry};
+use crate::base::{Blob, FileMode, Oid, below, parents};
 
 /// For more paths than this, listing everything once is quicker than looking each up.
 const FEW_PATHS: usize = 64;
 
 /// The names of some files, before any is read.
-pub struct Listing<'a> {
+pub struct FileListing<'a> {
     repo: &'a Repo,
     /// Those that are as Git has stored them.
     clean: Vec<(String, TreeEntry)>,
@@ -27,22 +28,28 @@ pub struct Listing<'a> {
 
 impl Repo {
     /// The `wanted` files at or under the paths.
-    pub fn files(&self, view: &View, paths: &[&str], wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Blob>> {
+    pub fn files(
+        &self,
+        view: &RepoView,
+        paths: &[&str],
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, Blob>> {
         self.listing(view, paths)?.read(wanted)
     }
 
     /// Whether there is a file or a directory at a path, or in the work tree, was at HEAD.
-    pub fn exists(&self, view: &View, path: &str) -> Result<bool> {
+    pub fn exists(&self, view: &RepoView, path: &str) -> Result<bool> {
         let is_committed = view.commit().map(|commit| self.entry(commit, path)).transpose()?.flatten().is_some();
         Ok(is_committed || path.is_empty() || view.dirty().iter().any(|dirty| below(path, dirty).is_some()))
     }
 
     /// Files with unresolved conflicts are left out of the index's.
-    pub fn listing(&self, view: &View, paths: &[&str]) -> Result<Listing<'_>> {
+    pub fn listing(&self, view: &RepoView, paths: &[&str]) -> Result<FileListing<'_>> {
         let places: FxHashSet<&str> = paths.iter().copied().collect();
         let is_asked = |path: &str| places.contains(path) || parents(path).any(|dir| places.contains(dir));
         let is_whole = paths.len() > FEW_PATHS || places.contains("");
-        let entry = |mode: &str, oid: &str| Some(TreeEntry { mode: Mode::from_octal(mode)?, oid: Oid::from_hex(oid)? });
+        let entry =
+            |mode: &str, oid: &str| Some(TreeEntry { mode: FileMode::from_octal(mode)?, oid: Oid::from_hex(oid)? });
         let parse = |records: Vec<String>| {
             let one = |record: &String| {
                 let (head, path) = record.split_once('\t').filter(|(_, path)| is_asked(path))?;
@@ -55,7 +62,7 @@ impl Repo {
         };
         let mut clean = match (view, view.commit()) {
             _ if paths.is_empty() => Vec::new(),
-            (View::Index, _) => {
+            (RepoView::Index, _) => {
                 let paths = if is_whole { &[""] } else { paths };
                 parse(self.git().args(["ls-files", "--stage", "-z"]).paths(paths.iter().copied()).records()?)
             }
@@ -69,7 +76,7 @@ impl Repo {
         };
         clean.retain(|(path, _)| view.dirty().binary_search(path).is_err());
         let edited = view.dirty().iter().filter(|path| is_asked(path)).cloned().collect();
-        Ok(Listing { repo: self, clean, edited, is_checked_out: matches!(view, View::WorkTree { .. }) })
+        Ok(FileListing { repo: self, clean, edited, is_checked_out: matches!(view, RepoView::WorkTree { .. }) })
     }
 
     /// The work tree's file if it has the entry's very bytes. Hashing it is much faster than unpacking them.
@@ -86,7 +93,7 @@ impl Repo {
     }
 }
 
-impl Listing<'_> {
+impl FileListing<'_> {
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.clean.iter().map(|(path, _)| &**path).chain(self.edited.iter().map(String::as_str))
     }

@@ -4,9 +4,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Mode, Oid, Repo};
+use super::Repo;
+use crate::base::{FileMode, Oid};
 
-pub struct Logged {
+pub struct LogEntry {
     pub id: Oid,
     pub parents: Vec<Oid>,
     /// The regular files that differ from the first parent's, each with its new blob if it still is one.
@@ -39,15 +40,15 @@ impl CommitInfo {
 
 impl Repo {
     /// The commits that `tip` reaches and the `known` ones do not, parents first, with their changes under `path`.
-    pub fn log(&self, tip: Oid, known: &[Oid], path: &str) -> Result<Vec<Logged>> {
+    pub fn log(&self, tip: Oid, known: &[Oid], path: &str) -> Result<Vec<LogEntry>> {
         let revisions = format!("{tip}\n") + &known.iter().map(|commit| format!("^{commit}\n")).join("");
         let list = ["rev-list", "--parents", "--topo-order", "--reverse", "--ignore-missing", "--stdin"];
         let graph = self.git().args(list).input(revisions).text()?;
         let commit = |line: &str| {
             let mut ids = line.split(' ').filter_map(Oid::from_hex);
-            Some(Logged { id: ids.next()?, parents: ids.collect(), changes: Vec::new() })
+            Some(LogEntry { id: ids.next()?, parents: ids.collect(), changes: Vec::new() })
         };
-        let mut commits: Vec<Logged> = graph.lines().filter_map(commit).collect();
+        let mut commits: Vec<LogEntry> = graph.lines().filter_map(commit).collect();
         let share = commits.len().div_ceil(rayon::current_num_threads()).max(200);
         // Plain threads: the caller may hold a lock that a job stolen by the pool would wait for.
         std::thread::scope(|scope| {
@@ -58,18 +59,19 @@ impl Repo {
         Ok(commits)
     }
 
-    fn find_changes(&self, commits: &mut [Logged], path: &str) -> Result<()> {
-        let line = |commit: &Logged| [commit.id].iter().chain(commit.parents.first()).join(" ") + "\n";
+    fn find_changes(&self, commits: &mut [LogEntry], path: &str) -> Result<()> {
+        let line = |commit: &LogEntry| [commit.id].iter().chain(commit.parents.first()).join(" ") + "\n";
         let diff = ["diff-tree", "--stdin", "--always", "--root", "-r", "-z", "--raw", "--no-abbrev", "--no-renames"];
         let git = self.git().env("GIT_FLUSH", "0").args(diff).paths([path]);
         let output = git.input(commits.iter().map(line).join("")).bytes()?;
         let mut records = output.split(|&byte| byte == 0).map(String::from_utf8_lossy);
         let mut commits = commits.iter_mut();
-        let mut current: Option<&mut Logged> = None;
+        let mut current: Option<&mut LogEntry> = None;
         while let Some(record) = records.next() {
             match (record.split(' ').collect_tuple(), &mut current) {
                 (Some((_, mode, _, blob, _)), Some(commit)) => {
-                    let blob = Oid::from_hex(blob).filter(|_| Mode::from_octal(mode).is_some_and(Mode::is_regular));
+                    let blob =
+                        Oid::from_hex(blob).filter(|_| FileMode::from_octal(mode).is_some_and(FileMode::is_regular));
                     commit.changes.extend(records.next().map(|path| (path.into_owned(), blob)));
                 }
                 _ => current = commits.next(),

@@ -7,17 +7,17 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use anyhow::{Context, Result, bail};
 use itertools::{EitherOrBoth, Itertools};
 
+use super::Repo;
 use super::command::NOT_STARTED;
-use super::{Blob, Mode, Oid, Repo, join};
-use crate::problem::problem;
+use crate::base::{Blob, FileMode, Oid, join, problem};
 
-pub struct Reader {
+pub struct ObjectReader {
     child: Child,
     input: Option<ChildStdin>,
     output: BufReader<ChildStdout>,
 }
 
-impl Drop for Reader {
+impl Drop for ObjectReader {
     fn drop(&mut self) {
         // It only reads, and may be blocked on an answer that nobody wants any more.
         let _ = self.child.kill();
@@ -28,7 +28,7 @@ impl Drop for Reader {
 /// How many requests may be unanswered. They must fit a pipe's buffer, or both ends could block.
 const AHEAD: usize = 48;
 
-impl Reader {
+impl ObjectReader {
     fn ask(&mut self, names: impl Iterator<Item = String>) -> Result<()> {
         let lines: String = names.map(|name| name + "\n").collect();
         self.input
@@ -63,7 +63,7 @@ impl Reader {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TreeEntry {
-    pub mode: Mode,
+    pub mode: FileMode,
     pub oid: Oid,
 }
 
@@ -75,7 +75,7 @@ pub struct FileChange {
 }
 
 impl Repo {
-    fn with_reader<T>(&self, work: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
+    fn with_reader<T>(&self, work: impl FnOnce(&mut ObjectReader) -> Result<T>) -> Result<T> {
         let idle = self.readers.lock().ok().and_then(|mut readers| readers.pop());
         let mut reader = match idle {
             Some(reader) => reader,
@@ -89,7 +89,7 @@ impl Repo {
                 // With room for a large file, Git unpacks the next one while we parse.
                 #[cfg(target_os = "linux")]
                 let _ = rustix::pipe::fcntl_setpipe_size(output.get_ref(), 1 << 20);
-                Reader { input: child.stdin.take(), output, child }
+                ObjectReader { input: child.stdin.take(), output, child }
             }
         };
         // After an error, answers may be pending, so the reader is not used again.
@@ -139,7 +139,7 @@ impl Repo {
                 let (mode, name) = head.split_at(memchr::memchr(b' ', head)?);
                 let (id, tail) = tail[1..].split_at_checked(oid.as_bytes().len())?;
                 let entry =
-                    TreeEntry { mode: Mode::from_octal(str::from_utf8(mode).ok()?)?, oid: Oid::from_bytes(id)? };
+                    TreeEntry { mode: FileMode::from_octal(str::from_utf8(mode).ok()?)?, oid: Oid::from_bytes(id)? };
                 Some((name[1..].to_vec(), entry, tail))
             })();
             let (name, entry, tail) = entry.with_context(|| format!("the tree {oid} is damaged"))?;
@@ -151,9 +151,9 @@ impl Repo {
 
     /// What a commit or tree has at a path.
     pub fn entry(&self, root: Oid, path: &str) -> Result<Option<TreeEntry>> {
-        let mut found = Some(TreeEntry { mode: Mode::Directory, oid: root });
+        let mut found = Some(TreeEntry { mode: FileMode::Directory, oid: root });
         for name in path.split('/').filter(|name| !name.is_empty()) {
-            let Some(dir) = found.filter(|entry| entry.mode == Mode::Directory) else { return Ok(None) };
+            let Some(dir) = found.filter(|entry| entry.mode == FileMode::Directory) else { return Ok(None) };
             found = self.tree(dir.oid)?.get(name.as_bytes()).copied();
         }
         Ok(found)
@@ -165,7 +165,7 @@ impl Repo {
         let mut open = vec![FileChange { path: path.to_owned(), old: entry(old)?, new: entry(new)? }];
         let mut found = Vec::new();
         while let Some(FileChange { path, old, new }) = open.pop() {
-            let is_dir = |entry: &TreeEntry| entry.mode == Mode::Directory;
+            let is_dir = |entry: &TreeEntry| entry.mode == FileMode::Directory;
             let inside =
                 |entry: Option<TreeEntry>| entry.filter(is_dir).map_or(Ok(BTreeMap::new()), |dir| self.tree(dir.oid));
             if old == new {
@@ -195,7 +195,8 @@ impl Repo {
     }
 
     pub fn blobs(&self, files: impl IntoIterator<Item = (String, TreeEntry)>) -> Result<BTreeMap<String, Blob>> {
-        let (links, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|(_, entry)| entry.mode == Mode::Submodule);
+        let (links, files): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|(_, entry)| entry.mode == FileMode::Submodule);
         let link = |(path, entry): (String, TreeEntry)| {
             (path, Blob { mode: entry.mode, bytes: entry.oid.to_string().into_bytes().into() })
         };

@@ -8,10 +8,9 @@ use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
+use super::Repo;
 use super::command::{Git, NOT_STARTED};
-use super::{Oid, Repo};
-use crate::problem::problem;
-use crate::progress::Progress;
+use crate::base::{Oid, Progress, problem};
 
 /// The user's settings that say how to reach a remote. Those of their repository count for our copy too.
 const TRANSPORT_SETTINGS: &str = r"^(url|credential|http|protocol|ssh)\.|^core\.(sshcommand|askpass|gitproxy)$";

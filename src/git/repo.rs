@@ -7,9 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Context, Result};
 
 use super::command::{Git, failure};
-use super::objects::Reader;
-use super::{Blob, Mode, Oid};
-use crate::problem::problem;
+use super::objects::ObjectReader;
+use crate::base::{Blob, FileMode, Oid, problem};
 
 pub struct Repo {
     pub git_dir: PathBuf,
@@ -23,7 +22,7 @@ pub struct Repo {
     pub(super) private: bool,
     /// A larger file is not read, and a stand-in that is just too large takes its place.
     pub(super) largest_file: usize,
-    pub(super) readers: Mutex<Vec<Reader>>,
+    pub(super) readers: Mutex<Vec<ObjectReader>>,
     /// The remote from which a partial clone gets what it lacks.
     pub(super) promisor: OnceLock<Option<String>>,
     pub(super) oversized: OnceLock<Arc<[u8]>>,
@@ -75,7 +74,7 @@ impl Repo {
         Repo { largest_file, ..self }
     }
 
-    pub(super) fn stand_in(&self, mode: Mode) -> Blob {
+    pub(super) fn stand_in(&self, mode: FileMode) -> Blob {
         Blob { mode, bytes: self.oversized.get_or_init(|| vec![0; self.largest_file.saturating_add(1)].into()).clone() }
     }
 
@@ -185,9 +184,9 @@ impl Repo {
 
     /// A path as the user would type it from the current directory.
     pub fn typed(&self, path: &str) -> String {
-        let shared = std::iter::once(&*self.prefix).chain(super::parents(&self.prefix)).enumerate();
-        let mut relative = shared.filter_map(|(ups, dir)| Some("../".repeat(ups) + super::below(dir, path)?));
-        super::shown(&relative.next().unwrap_or_default()).to_owned()
+        let shared = std::iter::once(&*self.prefix).chain(crate::base::parents(&self.prefix)).enumerate();
+        let mut relative = shared.filter_map(|(ups, dir)| Some("../".repeat(ups) + crate::base::below(dir, path)?));
+        crate::base::shown(&relative.next().unwrap_or_default()).to_owned()
     }
 
     pub fn config(&self, key: &str) -> Option<String> {

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::{Blob, Mode, Oid, Repo};
+use super::Repo;
+use crate::base::{Blob, FileMode, Oid};
 
 /// A state of the repository's files.
 #[derive(Clone)]
-pub enum View {
+pub enum RepoView {
     Commit(Oid),
     Index,
     /// HEAD, but for the `dirty` files, which are sorted.
@@ -19,19 +20,19 @@ pub enum View {
     },
 }
 
-impl View {
+impl RepoView {
     /// The commit that it is, or is based on.
     pub fn commit(&self) -> Option<Oid> {
         match self {
-            View::Commit(commit) => Some(*commit),
-            View::WorkTree { head, .. } => *head,
-            View::Index => None,
+            RepoView::Commit(commit) => Some(*commit),
+            RepoView::WorkTree { head, .. } => *head,
+            RepoView::Index => None,
         }
     }
 
     pub fn dirty(&self) -> &[String] {
         match self {
-            View::WorkTree { dirty, .. } => dirty,
+            RepoView::WorkTree { dirty, .. } => dirty,
             _ => &[],
         }
     }
@@ -62,13 +63,13 @@ impl Repo {
             match root.join(path).symlink_metadata() {
                 Ok(file) if file.is_symlink() => {
                     let target = std::fs::read_link(root.join(path))?.into_os_string().into_encoded_bytes();
-                    blobs.insert(path.clone(), Blob { mode: Mode::Symlink, bytes: target.into() });
+                    blobs.insert(path.clone(), Blob { mode: FileMode::Symlink, bytes: target.into() });
                 }
                 Ok(file) if file.is_file() && file.len() > self.largest_file as u64 => {
-                    blobs.insert(path.clone(), self.stand_in(Mode::File));
+                    blobs.insert(path.clone(), self.stand_in(FileMode::File));
                 }
                 Ok(file) if file.is_file() => {
-                    regular.push((path, if is_executable(&file) { Mode::Executable } else { Mode::File }))
+                    regular.push((path, if is_executable(&file) { FileMode::Executable } else { FileMode::File }))
                 }
                 _ => {}
             }
@@ -104,10 +105,10 @@ impl Repo {
     }
 
     /// The work tree as it is now, or HEAD in a bare repository.
-    pub fn current_view(&self) -> Result<View> {
+    pub fn current_view(&self) -> Result<RepoView> {
         let (head, dirty) =
             rayon::join(|| self.head(), || self.root.as_ref().map(|_| self.dirty_files("")).transpose());
-        Ok(View::WorkTree { head: head?, dirty: dirty?.unwrap_or_default() })
+        Ok(RepoView::WorkTree { head: head?, dirty: dirty?.unwrap_or_default() })
     }
 
     pub fn tracked_files(&self) -> Result<Vec<String>> {

@@ -2,23 +2,23 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::cluster::{ATTEMPTS, Answer, Cluster, Failure, Manner};
-use super::inventory::{Identity, OWNER};
-use super::{Deed, Live, Policy, managers};
+use super::cluster::{ATTEMPTS, Answer, ApplyMode, Cluster, Failure};
+use super::inventory::{InventoryIdentity, OWNER};
+use super::{Action, InventoryPolicy, LiveObject, managers};
 use crate::resource::ObjectId;
-use crate::tree::{Kind, Value};
+use crate::tree::{ScalarKind, Value};
 
 pub struct Actuator<'a> {
     pub cluster: &'a Cluster,
-    pub identity: Identity,
-    pub policy: Policy,
-    pub manner: Manner<'a>,
+    pub identity: InventoryIdentity,
+    pub policy: InventoryPolicy,
+    pub manner: ApplyMode<'a>,
 }
 
 /// The server turns a Secret's `stringData` into `data`, and would not remove a key that it was given that way.
 pub fn as_stored(id: &ObjectId, object: &Value) -> Value {
     let texts = object.get("stringData").filter(|_| id.is("", "Secret")).map_or(&[][..], Value::entries);
-    if texts.is_empty() || texts.iter().any(|(_, text)| text.kind() != Some(Kind::String)) {
+    if texts.is_empty() || texts.iter().any(|(_, text)| text.kind() != Some(ScalarKind::String)) {
         return object.clone();
     }
     texts.iter().fold(object.with_at(&["stringData"], None), |object, (key, text)| {
@@ -28,7 +28,7 @@ pub fn as_stored(id: &ObjectId, object: &Value) -> Value {
 
 impl Actuator<'_> {
     /// What is sent for an object: it names its owner, and has nothing that only the server may say.
-    fn body(&self, id: &ObjectId, object: &Value) -> Answer<Live> {
+    fn body(&self, id: &ObjectId, object: &Value) -> Answer<LiveObject> {
         let owned =
             as_stored(id, object).with_at(&["metadata", "annotations", OWNER], Some(Value::string(&*self.identity.id)));
         let keys = ["managedFields", "uid", "creationTimestamp", "generation", "selfLink"];
@@ -42,8 +42,8 @@ impl Actuator<'_> {
         id: &ObjectId,
         url: &str,
         object: &Value,
-        mut seen: Option<Option<Live>>,
-    ) -> Answer<(Deed, Option<Live>)> {
+        mut seen: Option<Option<LiveObject>>,
+    ) -> Answer<(Action, Option<LiveObject>)> {
         let mut existed = None;
         for attempt in 1.. {
             let live = match seen.take() {
@@ -51,28 +51,28 @@ impl Actuator<'_> {
                 None => self.cluster.get(url).await?,
             };
             if let Some(why) = live.as_ref().and_then(|live| self.identity.objection(live, self.policy)) {
-                return Ok((Deed::Skipped(why), None));
+                return Ok((Action::Skipped(why), None));
             }
             // If an answer was lost, the next attempt finds our own work.
             let existed = *existed.get_or_insert(live.is_some());
             match self.write(url, self.body(id, object)?, live.as_ref()).await {
                 Err(failure) if failure.is_stale() && attempt < ATTEMPTS => {}
                 Err(failure) => return Err(failure),
-                Ok(now) if !existed => return Ok((Deed::Created, Some(now))),
+                Ok(now) if !existed => return Ok((Action::Created, Some(now))),
                 Ok(now) if live.map(substance) == Some(substance(now.clone())) => {
-                    return Ok((Deed::Unchanged, Some(now)));
+                    return Ok((Action::Unchanged, Some(now)));
                 }
-                Ok(now) => return Ok((Deed::Configured, Some(now))),
+                Ok(now) => return Ok((Action::Configured, Some(now))),
             }
         }
-        Ok((Deed::Failed("something else keeps changing it".to_owned()), None))
+        Ok((Action::Failed("something else keeps changing it".to_owned()), None))
     }
 
-    async fn write(&self, url: &str, body: Live, live: Option<&Live>) -> Answer<Live> {
+    async fn write(&self, url: &str, body: LiveObject, live: Option<&LiveObject>) -> Answer<LiveObject> {
         match live.and_then(|live| managers::takeover(live, self.manner.manager)) {
             None => self.cluster.apply(url, body, live, &self.manner).await,
             Some(_) if self.manner.dry_run => {
-                self.cluster.apply(url, body, live, &Manner { force: true, ..self.manner }).await
+                self.cluster.apply(url, body, live, &ApplyMode { force: true, ..self.manner }).await
             }
             Some(patch) => {
                 let taken = self.cluster.merge(url, &patch).await?;
@@ -83,8 +83,8 @@ impl Actuator<'_> {
 }
 
 /// An object without the server's bookkeeping.
-fn substance(mut live: Live) -> Live {
-    if let Some(metadata) = live.get_mut("metadata").and_then(Live::as_object_mut) {
+fn substance(mut live: LiveObject) -> LiveObject {
+    if let Some(metadata) = live.get_mut("metadata").and_then(LiveObject::as_object_mut) {
         metadata.retain(|key, _| key != "managedFields" && key != "resourceVersion");
     }
     live

@@ -8,18 +8,20 @@ use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::actuate::Actuator;
-use super::cluster::{Answer, Cluster, Failure, Manner};
+use super::cluster::{Answer, ApplyMode, Cluster, Failure};
 use super::inventory::Inventory;
-use super::kinds::Kind;
+use super::kinds::ApiKind;
 use super::package::Package;
 use super::remove::Removal;
-use super::wait::{Awaited, Verdict, wait};
-use super::{Deed, Ending, Event, Live, Observer, Phase, Target, Terms, connected, each, readiness};
-use crate::resource::{Graph, Object, ObjectId};
+use super::wait::{Awaited, WaitResult, wait};
+use super::{
+    Action, ClusterTarget, Ending, Event, LiveObject, LiveOptions, Observer, Phase, connected, each, readiness,
+};
+use crate::resource::{DependencyGraph, KubernetesObject, ObjectId};
 use crate::tree::Value;
 
-pub struct Applying {
-    pub terms: Terms,
+pub struct ApplyOptions {
+    pub live_options: LiveOptions,
     /// How long each wave may take to become ready, and its sources to get their fields. None is for ever.
     pub reconcile_timeout: Option<Duration>,
     pub force_conflicts: bool,
@@ -27,20 +29,20 @@ pub struct Applying {
 }
 
 /// An error means that nothing was applied.
-pub fn apply(dir: &str, target: &Target, applying: &Applying, observer: &dyn Observer) -> Result<Ending> {
+pub fn apply(dir: &str, target: &ClusterTarget, applying: &ApplyOptions, observer: &dyn Observer) -> Result<Ending> {
     let mut package = Package::read(dir)?;
     package.identity("")?;
     connected(target, async |cluster| {
         let (kinds, faults): (Vec<_>, Vec<_>) = package.place(cluster).await.into_iter().partition_result();
         package.refuse(&faults, "nothing was applied")?;
-        let graph = Graph::of(&package.objects);
+        let graph = DependencyGraph::of(&package.objects);
         package.refuse(&graph.faults, "nothing was applied; `git unit check` finds this before a commit")?;
         let identity = package.identity(cluster.namespace())?;
         let inventory = Inventory::load(cluster, identity.clone()).await?;
-        let Applying { terms, force_conflicts, field_manager, .. } = applying;
-        let manner = Manner { manager: field_manager, force: *force_conflicts, dry_run: terms.dry_run };
-        let actuator = Actuator { cluster, identity, policy: terms.policy, manner };
-        let steps = package.objects.iter().map(|_| Step::default()).collect();
+        let ApplyOptions { live_options, force_conflicts, field_manager, .. } = applying;
+        let manner = ApplyMode { manager: field_manager, force: *force_conflicts, dry_run: live_options.dry_run };
+        let actuator = Actuator { cluster, identity, policy: live_options.policy, manner };
+        let steps = package.objects.iter().map(|_| ApplyStep::default()).collect();
         let objects = &package.objects[..];
         let mut run = Run { cluster, applying, observer, objects, kinds: &kinds, graph: &graph, actuator, steps };
         Ok(Ending::of(run.all(inventory, &package).await, observer))
@@ -49,11 +51,11 @@ pub fn apply(dir: &str, target: &Target, applying: &Applying, observer: &dyn Obs
 
 /// How far one object has come.
 #[derive(Default)]
-struct Step {
+struct ApplyStep {
     /// As it was before anything was applied.
-    first_seen: Option<Answer<Option<Live>>>,
+    first_seen: Option<Answer<Option<LiveObject>>>,
     /// As it was last seen once applied. Only a source's is kept past its wave.
-    live: Option<Live>,
+    live: Option<LiveObject>,
     uid: Option<String>,
     /// It did not exist before this run.
     is_new: bool,
@@ -66,13 +68,13 @@ struct Step {
 
 struct Run<'a> {
     cluster: &'a Cluster,
-    applying: &'a Applying,
+    applying: &'a ApplyOptions,
     observer: &'a dyn Observer,
-    objects: &'a [Object],
-    kinds: &'a [Kind],
-    graph: &'a Graph,
+    objects: &'a [KubernetesObject],
+    kinds: &'a [ApiKind],
+    graph: &'a DependencyGraph,
     actuator: Actuator<'a>,
-    steps: Vec<Step>,
+    steps: Vec<ApplyStep>,
 }
 
 /// Within a wave, what admission looks for goes first, and what could get in the way of other requests goes last.
@@ -96,7 +98,7 @@ fn tier(id: &ObjectId) -> u8 {
 
 impl Run<'_> {
     fn is_dry(&self) -> bool {
-        self.applying.terms.dry_run
+        self.applying.live_options.dry_run
     }
 
     fn url(&self, at: usize) -> String {
@@ -109,9 +111,10 @@ impl Run<'_> {
         let seen = each(0..objects.len(), async |at| self.cluster.get(&self.url(at)).await).await;
         let mut claimed = Vec::new();
         for ((step, seen), object) in self.steps.iter_mut().zip(seen).zip(objects) {
-            let objection = |live: &Live| inventory.identity.objection(live, self.actuator.policy);
+            let objection = |live: &LiveObject| inventory.identity.objection(live, self.actuator.policy);
             // An object that has our mark is listed whatever becomes of it.
-            let is_ours = |live: &Live| inventory.identity.objection(live, super::Policy::Strict).is_none();
+            let is_ours =
+                |live: &LiveObject| inventory.identity.objection(live, super::InventoryPolicy::Strict).is_none();
             claimed.extend((!matches!(&seen, Ok(Some(live)) if objection(live).is_some())).then_some(&object.id));
             (step.is_new, step.may_exist) =
                 (matches!(seen, Ok(None)), matches!(&seen, Ok(Some(live)) if is_ours(live)));
@@ -135,7 +138,7 @@ impl Run<'_> {
         let removal = Removal {
             cluster: self.cluster,
             package,
-            terms: &self.applying.terms,
+            live_options: &self.applying.live_options,
             observer: self.observer,
             phase: Phase::Prune,
             applied: self.steps.iter().filter_map(|step| step.uid.clone()).collect(),
@@ -165,9 +168,8 @@ impl Run<'_> {
             self.steps[at].is_sensitive = has_secret || objects[at].id.is("", "Secret");
             self.steps[at].first_seen.take_if(|_| !is_first);
             match self.graph.needs[at].iter().find(|&&needed| !self.steps[needed].is_ready) {
-                Some(&needed) => {
-                    deeds.push((at, Deed::Skipped(format!("it depends on {}, which is not ready", objects[needed].id))))
-                }
+                Some(&needed) => deeds
+                    .push((at, Action::Skipped(format!("it depends on {}, which is not ready", objects[needed].id)))),
                 None if self.lacks(at).is_some() && !self.is_dry() => later.push(at),
                 None => now.push(at),
             }
@@ -176,10 +178,10 @@ impl Run<'_> {
         self.await_fields(&later).await;
         deeds.extend(self.send(later).await);
         deeds.sort_by_key(|(at, _)| (tier(&objects[*at].id), *at));
-        let applied = deeds.iter().filter(|(_, deed)| deed.is_success()).map(|(at, _)| *at).collect_vec();
+        let applied = deeds.iter().filter(|(_, action)| action.is_success()).map(|(at, _)| *at).collect_vec();
         self.observer.tell(Event::Wave(
             Phase::Apply,
-            &deeds.into_iter().map(|(at, deed)| (&objects[at].id, deed)).collect_vec(),
+            &deeds.into_iter().map(|(at, action)| (&objects[at].id, action)).collect_vec(),
         ));
         let are_ready = match self.is_dry() {
             true => vec![true; applied.len()],
@@ -191,7 +193,7 @@ impl Run<'_> {
         }
     }
 
-    async fn await_all(&mut self, positions: &[usize], judge: impl Fn(&Awaited) -> Verdict) -> Vec<bool> {
+    async fn await_all(&mut self, positions: &[usize], judge: impl Fn(&Awaited) -> WaitResult) -> Vec<bool> {
         let awaited = |&at: &usize| Awaited::new(&self.objects[at].id, &self.kinds[at], self.steps[at].live.take());
         let mut awaited = positions.iter().map(awaited).collect_vec();
         let are_done = wait(self.cluster, &mut awaited, judge, self.applying.reconcile_timeout, self.observer).await;
@@ -205,9 +207,9 @@ impl Run<'_> {
         let reads = targets.iter().flat_map(|&at| &graph.sources[at]).collect_vec();
         let by_source = reads.iter().map(|(at, it)| (&objects[*at].id, it)).into_group_map();
         let judge = |source: &Awaited| {
-            let value = Value::from_json(source.live.as_ref().unwrap_or(&Live::Null));
+            let value = Value::from_json(source.live.as_ref().unwrap_or(&LiveObject::Null));
             let missing = by_source[source.id].iter().find(|it| matches!(it.read(&value), Ok(None)));
-            missing.map_or(Verdict::Done, |it| Verdict::Pending(format!("it has no {} yet", it.source_path)))
+            missing.map_or(WaitResult::Done, |it| WaitResult::Pending(format!("it has no {} yet", it.source_path)))
         };
         self.await_all(&reads.iter().map(|(at, _)| *at).unique().collect_vec(), judge).await;
     }
@@ -229,40 +231,43 @@ impl Run<'_> {
         })
     }
 
-    async fn send(&mut self, positions: Vec<usize>) -> Vec<(usize, Deed)> {
+    async fn send(&mut self, positions: Vec<usize>) -> Vec<(usize, Action)> {
         let mut deeds = Vec::new();
         for (_, tier) in positions.into_iter().into_group_map_by(|&at| tier(&self.objects[at].id)).into_iter().sorted()
         {
             let jobs = tier.iter().map(|&at| (at, self.steps[at].first_seen.take().and_then(Result::ok))).collect_vec();
             for (at, result) in tier.into_iter().zip(each(jobs, async |(at, seen)| self.one(at, seen).await).await) {
                 let step = &mut self.steps[at];
-                let (deed, live) = result.unwrap_or_else(|failure| {
+                let (action, live) = result.unwrap_or_else(|failure| {
                     step.may_exist |= !matches!(&failure, Failure::Refused(status) if status.code < 500);
                     let why = if step.is_sensitive { failure.discreetly() } else { failure.to_string() };
                     let hint = if failure.is_clash() { "; --force-conflicts overwrites that" } else { "" };
-                    (Deed::Failed(why + hint), None)
+                    (Action::Failed(why + hint), None)
                 });
                 step.may_exist |= live.is_some();
                 step.uid = live.as_ref().and_then(|live| Some(live["metadata"]["uid"].as_str()?.to_owned()));
                 step.live = live;
-                deeds.push((at, if step.is_new && deed.is_success() { Deed::Created } else { deed }));
+                deeds.push((at, if step.is_new && action.is_success() { Action::Created } else { action }));
             }
         }
         deeds
     }
 
-    async fn one(&self, at: usize, seen: Option<Option<Live>>) -> Answer<(Deed, Option<Live>)> {
+    async fn one(&self, at: usize, seen: Option<Option<LiveObject>>) -> Answer<(Action, Option<LiveObject>)> {
         let (id, url) = (&self.objects[at].id, self.url(at));
         let is_holder = |&&needed: &&usize| self.objects[needed].id.is_namespace() || self.objects[needed].id.is_crd();
         let is_homeless = self.graph.needs[at].iter().filter(is_holder).any(|&needed| self.steps[needed].is_new);
         match (self.lacks(at), self.filled(at)) {
-            (Some(why), _) if !self.is_dry() => Ok((Deed::Skipped(why), None)),
-            (None, Err(error)) => Ok((Deed::Failed(error.to_string()), None)),
+            (Some(why), _) if !self.is_dry() => Ok((Action::Skipped(why), None)),
+            (None, Err(error)) => Ok((Action::Failed(error.to_string()), None)),
             (None, Ok(object)) if !(self.is_dry() && is_homeless) => self.actuator.apply(id, &url, &object, seen).await,
             // In a dry run, the server cannot try what needs the work of an earlier wave.
             _ => {
-                let objection = |live: Live| self.actuator.identity.objection(&live, self.actuator.policy);
-                Ok((self.cluster.get(&url).await?.and_then(objection).map_or(Deed::Configured, Deed::Skipped), None))
+                let objection = |live: LiveObject| self.actuator.identity.objection(&live, self.actuator.policy);
+                Ok((
+                    self.cluster.get(&url).await?.and_then(objection).map_or(Action::Configured, Action::Skipped),
+                    None,
+                ))
             }
         }
     }

@@ -14,9 +14,9 @@ use kube::core::{Status, WatchEvent};
 use kube::{Client, Config};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Live;
-use super::kinds::Kinds;
-use crate::problem::problem;
+use super::LiveObject;
+use super::kinds::ApiKinds;
+use crate::base::problem;
 
 /// An admission webhook may take 30 seconds.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
@@ -27,12 +27,12 @@ const PATIENCE_CUT_OFF: Duration = Duration::from_secs(10);
 
 /// Which cluster. What is left out is as kubectl would have it.
 #[derive(Default)]
-pub struct Target {
+pub struct ClusterTarget {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
 }
 
-impl Target {
+impl ClusterTarget {
     fn kubeconfig(&self) -> Result<Kubeconfig, kube::config::KubeconfigError> {
         self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)
     }
@@ -130,13 +130,13 @@ fn cause_of(error: &anyhow::Error) -> String {
 
 pub struct Cluster {
     client: Client,
-    pub(super) kinds: Kinds,
+    pub(super) kinds: ApiKinds,
     /// Since when no request has been served. Once that is too long, the rest fail at their first try.
     out_since: Cell<Option<Instant>>,
 }
 
 impl Cluster {
-    pub async fn connect(target: &Target) -> Result<Cluster> {
+    pub async fn connect(target: &ClusterTarget) -> Result<Cluster> {
         let unusable = |error: anyhow::Error| {
             let hint = "check it with `kubectl config view`; KUBECONFIG, --kubeconfig and --context pick another";
             problem(format!("the kubeconfig cannot be used: {error}"), hint)
@@ -149,7 +149,7 @@ impl Cluster {
         let plugin = plugin.map_or(String::new(), |command| format!(" (it gets credentials from `{command}`)"));
         let client =
             Client::try_from(config).map_err(|error| unusable(anyhow::anyhow!(cause_of(&error.into()) + &plugin)))?;
-        let cluster = Cluster { client, kinds: Kinds::default(), out_since: Cell::new(None) };
+        let cluster = Cluster { client, kinds: ApiKinds::default(), out_since: Cell::new(None) };
         match cluster.once(Method::GET, "/api", "", Vec::new(), FIRST_TIMEOUT).await {
             Err(failure) if failure.has_code(401) || matches!(failure, Failure::CutOff(_)) => {
                 Err(problem(format!("cannot reach {url}: {failure}"), "check your context, network and credentials"))
@@ -162,7 +162,7 @@ impl Cluster {
         self.client.default_namespace()
     }
 
-    async fn once(&self, method: Method, url: &str, media: &str, body: Vec<u8>, limit: Duration) -> Answer<Live> {
+    async fn once(&self, method: Method, url: &str, media: &str, body: Vec<u8>, limit: Duration) -> Answer<LiveObject> {
         let request = http::Request::builder().method(method).uri(url).header("User-Agent", "git-unit");
         let request = if body.is_empty() { request } else { request.header("Content-Type", media) };
         let answer = timeout(limit, self.client.request(request.body(body).map_err(kube::Error::HttpError)?)).await;
@@ -170,10 +170,10 @@ impl Cluster {
     }
 
     /// Every request that we make may be made twice.
-    async fn send(&self, method: Method, url: &str, media: &str, body: Option<&Live>) -> Answer<Live> {
+    async fn send(&self, method: Method, url: &str, media: &str, body: Option<&LiveObject>) -> Answer<LiveObject> {
         let (start, mut pause) = (Instant::now(), Duration::from_millis(50));
         loop {
-            let body = body.map(Live::to_string).unwrap_or_default().into_bytes();
+            let body = body.map(LiveObject::to_string).unwrap_or_default().into_bytes();
             let answer = self.once(method.clone(), url, media, body, REQUEST_TIMEOUT).await;
             let (since, patience, asked) = match &answer {
                 Err(Failure::Refused(status)) if status.code == 429 => {
@@ -196,23 +196,29 @@ impl Cluster {
     }
 
     /// None if there is no such thing.
-    pub async fn get(&self, url: &str) -> Answer<Option<Live>> {
+    pub async fn get(&self, url: &str) -> Answer<Option<LiveObject>> {
         found(self.send(Method::GET, url, "", None).await)
     }
 
-    pub async fn delete(&self, url: &str, options: &Live) -> Answer<Option<Live>> {
+    pub async fn delete(&self, url: &str, options: &LiveObject) -> Answer<Option<LiveObject>> {
         found(self.send(Method::DELETE, url, "application/json", Some(options)).await)
     }
 
-    pub async fn merge(&self, url: &str, patch: &Live) -> Answer<Live> {
+    pub async fn merge(&self, url: &str, patch: &LiveObject) -> Answer<LiveObject> {
         self.send(Method::PATCH, url, "application/merge-patch+json", Some(patch)).await
     }
 
     /// Server-side apply. It is refused as stale unless the object is still as it was `seen`, which may be absent.
-    pub async fn apply(&self, url: &str, mut object: Live, seen: Option<&Live>, how: &Manner<'_>) -> Answer<Live> {
+    pub async fn apply(
+        &self,
+        url: &str,
+        mut object: LiveObject,
+        seen: Option<&LiveObject>,
+        how: &ApplyMode<'_>,
+    ) -> Answer<LiveObject> {
         // The server passes over the version where it creates an object, and no object that exists has this one.
         let version = seen.map_or("1".into(), |live| live["metadata"]["resourceVersion"].clone());
-        if let Some(metadata) = object.get_mut("metadata").and_then(Live::as_object_mut) {
+        if let Some(metadata) = object.get_mut("metadata").and_then(LiveObject::as_object_mut) {
             metadata.insert("resourceVersion".into(), version);
         }
         let dry_run = if how.dry_run { "&dryRun=All" } else { "" };
@@ -221,7 +227,7 @@ impl Cluster {
     }
 
     /// It starts with an event for each object that there is.
-    pub async fn watch(&self, url: &str) -> Answer<impl Stream<Item = kube::Result<WatchEvent<Live>>> + use<>> {
+    pub async fn watch(&self, url: &str) -> Answer<impl Stream<Item = kube::Result<WatchEvent<LiveObject>>> + use<>> {
         let request = http::Request::get(url).body(Vec::new()).map_err(kube::Error::HttpError)?;
         let events = timeout(FIRST_TIMEOUT, self.client.request_events(request)).await;
         Ok(events.map_err(|error| Failure::CutOff(error.to_string()))??)
@@ -229,7 +235,7 @@ impl Cluster {
 }
 
 #[derive(Clone, Copy)]
-pub struct Manner<'a> {
+pub struct ApplyMode<'a> {
     pub manager: &'a str,
     pub force: bool,
     pub dry_run: bool,
@@ -238,7 +244,7 @@ pub struct Manner<'a> {
 /// How often a write is decided anew because the object has changed meanwhile.
 pub const ATTEMPTS: usize = 20;
 
-fn found(answer: Answer<Live>) -> Answer<Option<Live>> {
+fn found(answer: Answer<LiveObject>) -> Answer<Option<LiveObject>> {
     answer.map(Some).or_else(|failure| if failure.has_code(404) { Ok(None) } else { Err(failure) })
 }
 

@@ -11,7 +11,7 @@ pub enum Phase {
 
 /// What became of an object.
 #[derive(Clone, PartialEq)]
-pub enum Deed {
+pub enum Action {
     Created,
     Configured,
     Unchanged,
@@ -22,15 +22,15 @@ pub enum Deed {
     Failed(String),
 }
 
-impl Deed {
+impl Action {
     pub fn is_success(&self) -> bool {
-        !matches!(self, Deed::Skipped(_) | Deed::Failed(_))
+        !matches!(self, Action::Skipped(_) | Action::Failed(_))
     }
 }
 
 pub enum Event<'a> {
     /// A wave's requests have been made, and waiting for it comes next.
-    Wave(Phase, &'a [(&'a ObjectId, Deed)]),
+    Wave(Phase, &'a [(&'a ObjectId, Action)]),
     /// The objects that are awaited now, each with what it lacks. None ends the wait.
     Waiting(&'a [(&'a ObjectId, &'a str)]),
     TimedOut(&'a ObjectId, &'a str),

@@ -6,17 +6,17 @@ use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
 use sha1::{Digest, Sha1};
 
-use super::Target;
-use super::inventory::Identity;
+use super::ClusterTarget;
+use super::inventory::InventoryIdentity;
 use super::package::{KPTFILE, Package, read_file};
+use crate::base::{problem, write_atomically};
 use crate::format::yaml;
-use crate::ops::{rewrite, write_whole};
-use crate::problem::problem;
-use crate::resource::{INVENTORY_FILE, Object, is_cluster_scoped};
+use crate::functions::rewrite;
+use crate::resource::{INVENTORY_FILE, KubernetesObject, is_cluster_scoped};
 use crate::tree::Value;
 
 /// What the user has chosen.
-pub struct Naming {
+pub struct InventoryNaming {
     pub name: Option<String>,
     pub namespace: Option<String>,
     pub id: Option<String>,
@@ -24,7 +24,7 @@ pub struct Naming {
 }
 
 /// It gives the file written, and the inventory's namespace and name.
-pub fn init(dir: &str, naming: Naming, target: &Target) -> Result<(String, String)> {
+pub fn init(dir: &str, naming: InventoryNaming, target: &ClusterTarget) -> Result<(String, String)> {
     let package = Package::read(dir)?;
     if let Some((_, file)) = package.inventories.first().filter(|_| !naming.force) {
         let hint = "--force replaces it; what was applied under the old one is then no longer this package's";
@@ -44,7 +44,7 @@ pub fn init(dir: &str, naming: Naming, target: &Target) -> Result<(String, Strin
         let hash = hex::encode(Sha1::digest(format!("{namespace}:{name}")));
         format!("{hash}-{}", jiff::Timestamp::now().as_nanosecond())
     });
-    let identity = Identity { name, namespace, id };
+    let identity = InventoryIdentity { name, namespace, id };
 
     // Every file is worked out before the first is written, and the new inventory comes first.
     let new = Value::from_json(&identity.manifest());
@@ -56,14 +56,15 @@ pub fn init(dir: &str, naming: Naming, target: &Target) -> Result<(String, Strin
     for (path, bytes) in replaced.collect::<Result<Vec<_>>>()? {
         let file = Path::new(dir).join(path);
         bytes
-            .map_or_else(|| std::fs::remove_file(&file), |bytes| write_whole(&file, &bytes))
+            .map_or_else(|| std::fs::remove_file(&file), |bytes| write_atomically(&file, &bytes))
             .with_context(|| format!("cannot write {}", package.shown(path)))?;
     }
     Ok((package.shown(INVENTORY_FILE), format!("{}/{}", identity.namespace, identity.name)))
 }
 
 fn shared_namespace(package: &Package) -> Option<String> {
-    let wide = package.objects.iter().filter_map(Object::definition).filter(|it| !it.is_namespaced).collect_vec();
+    let wide =
+        package.objects.iter().filter_map(KubernetesObject::definition).filter(|it| !it.is_namespaced).collect_vec();
     let ids = package.objects.iter().map(|it| &it.id);
     let namespaced = ids.filter(|id| !is_cluster_scoped(&id.kind) && !wide.iter().any(|it| id.is(it.group, it.kind)));
     namespaced.map(|id| &id.namespace).all_equal_value().ok().filter(|it| !it.is_empty()).cloned()

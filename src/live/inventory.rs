@@ -6,22 +6,22 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use super::cluster::{ATTEMPTS, Cluster, Manner};
-use super::kinds::Kind;
+use super::cluster::{ATTEMPTS, ApplyMode, Cluster};
+use super::kinds::ApiKind;
 use super::wait::{Awaited, wait};
-use super::{Live, Observer, readiness};
-use crate::problem::problem;
-use crate::resource::{Object, ObjectId};
+use super::{LiveObject, Observer, readiness};
+use crate::base::problem;
+use crate::resource::{KubernetesObject, ObjectId};
 use crate::tree::Value;
 
 pub const OWNER: &str = "config.k8s.io/owning-inventory";
 const ID_LABEL: &str = "cli-utils.sigs.k8s.io/inventory-id";
 const API_VERSION: &str = "kpt.dev/v1alpha1";
-const OWN_WRITE: Manner = Manner { manager: "git-unit", force: true, dry_run: false };
+const OWN_WRITE: ApplyMode = ApplyMode { manager: "git-unit", force: true, dry_run: false };
 
 /// Which objects that exist already are ours to change and to delete.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Policy {
+pub enum InventoryPolicy {
     /// Only those that this inventory owns
     Strict,
     /// Also those that no inventory owns
@@ -29,30 +29,30 @@ pub enum Policy {
 }
 
 #[derive(Clone)]
-pub struct Identity {
+pub struct InventoryIdentity {
     pub name: String,
     pub namespace: String,
     pub id: String,
 }
 
-impl Identity {
-    pub fn of_object(object: &Object) -> Identity {
+impl InventoryIdentity {
+    pub fn of_object(object: &KubernetesObject) -> InventoryIdentity {
         let id = object.value.text_at(&["metadata", "labels", ID_LABEL]).unwrap_or("").to_owned();
-        Identity { name: object.id.name.clone(), namespace: object.id.namespace.clone(), id }
+        InventoryIdentity { name: object.id.name.clone(), namespace: object.id.namespace.clone(), id }
     }
 
-    pub fn of_kptfile(kptfile: &Value) -> Option<Identity> {
+    pub fn of_kptfile(kptfile: &Value) -> Option<InventoryIdentity> {
         let inventory = kptfile.get("inventory").filter(|it| !it.is_field())?;
         let [name, namespace, id] =
             ["name", "namespace", "inventoryID"].map(|key| inventory.text_at(&[key]).unwrap_or("").to_owned());
-        Some(Identity { name, namespace, id })
+        Some(InventoryIdentity { name, namespace, id })
     }
 
-    pub fn or_in(self, namespace: &str) -> Identity {
-        if self.namespace.is_empty() { Identity { namespace: namespace.to_owned(), ..self } } else { self }
+    pub fn or_in(self, namespace: &str) -> InventoryIdentity {
+        if self.namespace.is_empty() { InventoryIdentity { namespace: namespace.to_owned(), ..self } } else { self }
     }
 
-    pub fn manifest(&self) -> Live {
+    pub fn manifest(&self) -> LiveObject {
         let metadata = json!({"name": self.name, "namespace": self.namespace, "labels": {ID_LABEL: self.id}});
         json!({"apiVersion": API_VERSION, "kind": "ResourceGroup", "metadata": metadata})
     }
@@ -63,35 +63,35 @@ impl Identity {
     }
 
     /// Why an object that exists is not ours to touch.
-    pub fn objection(&self, live: &Live, policy: Policy) -> Option<String> {
+    pub fn objection(&self, live: &LiveObject, policy: InventoryPolicy) -> Option<String> {
         match live["metadata"]["annotations"][OWNER].as_str().filter(|owner| !owner.is_empty()) {
             Some(owner) if owner == self.id => None,
             Some(owner) => Some(format!("another inventory owns it ({owner})")),
-            None if policy == Policy::Adopt => None,
+            None if policy == InventoryPolicy::Adopt => None,
             None => Some("it exists, and no inventory owns it; --inventory-policy adopt takes it".to_owned()),
         }
     }
 }
 
-fn kind() -> Kind {
-    Kind::new(API_VERSION, "resourcegroups", true)
+fn kind() -> ApiKind {
+    ApiKind::new(API_VERSION, "resourcegroups", true)
 }
 
-fn listed_in(live: &Live) -> Result<BTreeSet<ObjectId>> {
+fn listed_in(live: &LiveObject) -> Result<BTreeSet<ObjectId>> {
     let listed: Option<_> = serde_json::from_value(live["spec"]["resources"].clone())?;
     Ok(listed.unwrap_or_default())
 }
 
 pub struct Inventory<'a> {
     cluster: &'a Cluster,
-    pub identity: Identity,
+    pub identity: InventoryIdentity,
     pub listed: BTreeSet<ObjectId>,
-    live: Option<Live>,
+    live: Option<LiveObject>,
 }
 
 impl<'a> Inventory<'a> {
     /// One that the cluster lacks is empty.
-    pub async fn load(cluster: &'a Cluster, identity: Identity) -> Result<Inventory<'a>> {
+    pub async fn load(cluster: &'a Cluster, identity: InventoryIdentity) -> Result<Inventory<'a>> {
         let mut inventory = Inventory { cluster, identity, listed: BTreeSet::new(), live: None };
         inventory.reload().await?;
         Ok(inventory)
@@ -102,7 +102,7 @@ impl<'a> Inventory<'a> {
     }
 
     pub async fn reload(&mut self) -> Result<()> {
-        let Identity { name, namespace, id } = &self.identity;
+        let InventoryIdentity { name, namespace, id } = &self.identity;
         let live = self.cluster.get(&self.url()).await.context("cannot read the inventory")?;
         let theirs = live.as_ref().map(|live| live["metadata"]["labels"][ID_LABEL].as_str().unwrap_or(""));
         if let Some(theirs) = theirs.filter(|theirs| theirs != id) {
@@ -126,7 +126,7 @@ impl<'a> Inventory<'a> {
             return Ok(());
         }
         let id = ObjectId::new(["apiextensions.k8s.io", "CustomResourceDefinition", "", "resourcegroups.kpt.dev"]);
-        let kind = Kind::new("apiextensions.k8s.io/v1", "customresourcedefinitions", false);
+        let kind = ApiKind::new("apiextensions.k8s.io/v1", "customresourcedefinitions", false);
         match self.cluster.apply(&kind.url(&id), definition(), None, &OWN_WRITE).await {
             Err(failure) if !failure.is_stale() => bail!("cannot install the CRD {}: {failure}", id.name),
             _ => {}
@@ -179,7 +179,7 @@ impl<'a> Inventory<'a> {
         }
         let list = answer.or_else(|failure| if failure.has_code(403) { Ok(None) } else { Err(failure) })?;
         let all = list.iter().filter_map(|list| list["items"].as_array()).flatten();
-        let other = |live: &Live| {
+        let other = |live: &LiveObject| {
             let [namespace, name] = ["namespace", "name"].map(|key| live["metadata"][key].as_str().unwrap_or(""));
             Ok((ObjectId::new(["kpt.dev", "ResourceGroup", namespace, name]), listed_in(live)?))
         };
@@ -188,7 +188,7 @@ impl<'a> Inventory<'a> {
 }
 
 /// kpt never updates a CRD that is there, so this one takes all that kpt writes.
-fn definition() -> Live {
+fn definition() -> LiveObject {
     let object = |keys: &[&str], required: &[&str]| {
         let properties: serde_json::Map<_, _> =
             keys.iter().map(|&key| (key.into(), json!({"type": "string"}))).collect();

@@ -4,19 +4,19 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::Live;
+use super::LiveObject;
 use super::cluster::{Answer, Cluster, escaped};
-use crate::resource::{Object, ObjectId};
+use crate::resource::{KubernetesObject, ObjectId};
 
 #[derive(Clone, Default)]
-pub struct Kind {
+pub struct ApiKind {
     api_version: String,
     plural: String,
     pub is_namespaced: bool,
 }
 
 /// The answers to discovery so far, by URL.
-pub type Kinds = RefCell<FxHashMap<String, Answer<Option<Live>>>>;
+pub type ApiKinds = RefCell<FxHashMap<String, Answer<Option<LiveObject>>>>;
 
 fn root(api_version: &str) -> String {
     match api_version.split_once('/') {
@@ -25,17 +25,17 @@ fn root(api_version: &str) -> String {
     }
 }
 
-impl Kind {
-    pub fn new(api_version: &str, plural: &str, is_namespaced: bool) -> Kind {
-        Kind { api_version: api_version.to_owned(), plural: plural.to_owned(), is_namespaced }
+impl ApiKind {
+    pub fn new(api_version: &str, plural: &str, is_namespaced: bool) -> ApiKind {
+        ApiKind { api_version: api_version.to_owned(), plural: plural.to_owned(), is_namespaced }
     }
 
     /// As `crd` will have the server keep `object`, if it defines that kind and version.
-    pub fn defined(crd: &Object, object: &Object) -> Option<Kind> {
+    pub fn defined(crd: &KubernetesObject, object: &KubernetesObject) -> Option<ApiKind> {
         let definition = crd.definition().filter(|it| object.id.is(it.group, it.kind))?;
         let version = object.api_version().rsplit('/').next();
         crd.value.at(&["spec", "versions"])?.items().iter().find(|it| it.text_at(&["name"]) == version)?;
-        Some(Kind::new(
+        Some(ApiKind::new(
             object.api_version(),
             crd.value.text_at(&["spec", "names", "plural"])?,
             definition.is_namespaced,
@@ -57,7 +57,7 @@ impl Kind {
 }
 
 impl Cluster {
-    async fn discover<T>(&self, url: String, read: impl FnOnce(&Live) -> Option<T>) -> Answer<Option<T>> {
+    async fn discover<T>(&self, url: String, read: impl FnOnce(&LiveObject) -> Option<T>) -> Answer<Option<T>> {
         if !self.kinds.borrow().contains_key(&url) {
             let answer = self.get(&url).await;
             self.kinds.borrow_mut().insert(url.clone(), answer);
@@ -66,18 +66,19 @@ impl Cluster {
     }
 
     /// None if the server does not have it.
-    pub async fn kind(&self, api_version: &str, kind: &str) -> Answer<Option<Kind>> {
-        let read = |list: &Live| {
-            let is_it = |it: &&Live| it["kind"] == kind && it["name"].as_str().is_some_and(|name| !name.contains('/'));
+    pub async fn kind(&self, api_version: &str, kind: &str) -> Answer<Option<ApiKind>> {
+        let read = |list: &LiveObject| {
+            let is_it =
+                |it: &&LiveObject| it["kind"] == kind && it["name"].as_str().is_some_and(|name| !name.contains('/'));
             let found = list["resources"].as_array()?.iter().find(is_it)?;
-            Some(Kind::new(api_version, found["name"].as_str()?, found["namespaced"] == true))
+            Some(ApiKind::new(api_version, found["name"].as_str()?, found["namespaced"] == true))
         };
         self.discover(root(api_version), read).await
     }
 
     /// An inventory lists no versions, so any that has the kind will do.
-    pub async fn kind_of(&self, id: &ObjectId) -> Answer<Option<Kind>> {
-        let read = |group: &Live| {
+    pub async fn kind_of(&self, id: &ObjectId) -> Answer<Option<ApiKind>> {
+        let read = |group: &LiveObject| {
             let all = [&group["preferredVersion"]].into_iter().chain(group["versions"].as_array()?);
             Some(all.filter_map(|it| Some(it["groupVersion"].as_str()?.to_owned())).collect())
         };

@@ -20,29 +20,32 @@ mod wait;
 
 use std::time::Duration;
 
-pub use apply::{Applying, apply};
-pub use cluster::Target;
+pub use apply::{ApplyOptions, apply};
+pub use cluster::ClusterTarget;
 pub use drift::Drift;
-pub use events::{Deed, Ending, Event, Observer, Phase};
-pub use init::{Naming, init};
-pub use inventory::Policy;
-pub use readiness::State;
+pub use events::{Action, Ending, Event, Observer, Phase};
+pub use init::{InventoryNaming, init};
+pub use inventory::InventoryPolicy;
+pub use readiness::ReadinessState;
 pub use remove::destroy;
-pub use status::{Report, Standing, Until, status};
+pub use status::{LiveStatus, ObjectStatus, WaitUntil, status};
 
 /// What apply and destroy both go by.
-pub struct Terms {
+pub struct LiveOptions {
     pub dry_run: bool,
-    pub policy: Policy,
+    pub policy: InventoryPolicy,
     /// How long each wave may take to vanish. None is for ever.
     pub delete_timeout: Option<Duration>,
 }
 
 /// An object as the server sent it.
-type Live = serde_json::Value;
+type LiveObject = serde_json::Value;
 
 /// Does the work with a connection to the cluster.
-fn connected<T>(target: &Target, work: impl AsyncFnOnce(&cluster::Cluster) -> anyhow::Result<T>) -> anyhow::Result<T> {
+fn connected<T>(
+    target: &ClusterTarget,
+    work: impl AsyncFnOnce(&cluster::Cluster) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async { work(&cluster::Cluster::connect(target).await?).await });
     // A name lookup that hangs must not keep the program alive.

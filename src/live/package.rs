@@ -7,33 +7,33 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::cluster::Cluster;
-use super::inventory::Identity;
-use super::kinds::Kind;
-use crate::format::{MAX_FILE_BYTES, yaml::Yaml};
-use crate::git::{Blob, parents};
-use crate::problem::problem;
-use crate::resource::{Content, Fault, File, Object, ObjectId, is_manifest};
+use super::inventory::InventoryIdentity;
+use super::kinds::ApiKind;
+use crate::base::{Blob, parents, problem};
+use crate::format::MAX_FILE_BYTES;
+use crate::format::yaml::Yaml;
+use crate::resource::{FileContent, KubernetesObject, ObjectId, PackageFault, ParsedFile, is_manifest};
 
 pub struct Package {
     /// As the user typed it. Files are named from here.
     pub dir: String,
-    pub objects: Vec<Object>,
+    pub objects: Vec<KubernetesObject>,
     /// Those marked as local configuration.
     pub local: Vec<ObjectId>,
     /// With the file that each is in. Those of subpackages are left out.
-    pub inventories: Vec<(Identity, String)>,
+    pub inventories: Vec<(InventoryIdentity, String)>,
 }
 
 pub const KPTFILE: &str = "Kptfile";
 
 /// Of a file that is too large, no more is read than shows that it is.
-pub fn read_file(dir: &str, path: &str) -> Result<File> {
+pub fn read_file(dir: &str, path: &str) -> Result<ParsedFile> {
     use std::io::Read;
     let (place, mut bytes) = (Path::new(dir).join(path), Vec::new());
     let read =
         std::fs::File::open(&place).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {}", place.display()))?;
-    Ok(File::parse_closed(Some(&Yaml), path, Blob::file(bytes)))
+    Ok(ParsedFile::parse_closed(Some(&Yaml), path, Blob::file(bytes)))
 }
 
 fn list(dir: &str) -> Result<Vec<String>> {
@@ -51,15 +51,15 @@ fn list(dir: &str) -> Result<Vec<String>> {
 }
 
 /// A file's objects, and all that is amiss in it.
-fn objects_in(file: &File) -> Vec<Result<Object, Fault>> {
-    let fault = |line, message| Err(Fault { file: file.path.to_string(), line, message });
+fn objects_in(file: &ParsedFile) -> Vec<Result<KubernetesObject, PackageFault>> {
+    let fault = |line, message| Err(PackageFault { file: file.path.to_string(), line, message });
     match &file.content {
-        Content::Unreadable(why) => vec![fault(why.line, why.message.clone())],
+        FileContent::Unreadable(why) => vec![fault(why.line, why.message.clone())],
         _ if file.is_sealed() => vec![fault(1, "it is encrypted by SOPS; decrypt it first".into())],
-        Content::Data(source) if let Some(it) = source.duplicates.first() => {
+        FileContent::Data(source) if let Some(it) = source.duplicates.first() => {
             vec![fault(source.line_of(it.offset), format!("duplicate key `{}`", it.key))]
         }
-        _ => Object::all_in(file),
+        _ => KubernetesObject::all_in(file),
     }
 }
 
@@ -76,11 +76,11 @@ impl Package {
         let is_root = |path: &&String| matches!(path.rsplit('/').next(), Some(KPTFILE | crate::unit::UNITFILE));
         let inner = paths.iter().filter(is_root).filter_map(|path| parents(path).next()).collect_vec();
         for object in all {
-            let file = object.label.file.to_string();
+            let file = object.resource_ref.file.to_string();
             if object.is_inventory() {
                 let is_own = !parents(&file).any(|dir| !dir.is_empty() && inner.contains(&dir));
-                package.inventories.extend(is_own.then(|| (Identity::of_object(&object), file)));
-            } else if Object::is_local(&object.value) {
+                package.inventories.extend(is_own.then(|| (InventoryIdentity::of_object(&object), file)));
+            } else if KubernetesObject::is_local(&object.value) {
                 package.local.push(object.id);
             } else {
                 package.objects.push(object);
@@ -88,10 +88,10 @@ impl Package {
         }
         if paths.iter().any(|path| path == KPTFILE) {
             let file = read_file(dir, KPTFILE)?;
-            if let Content::Unreadable(why) = &file.content {
+            if let FileContent::Unreadable(why) = &file.content {
                 return Err(problem(format!("{}:{why}", package.shown(KPTFILE)), "mend that line"));
             }
-            let identity = file.documents.first().and_then(Identity::of_kptfile);
+            let identity = file.documents.first().and_then(InventoryIdentity::of_kptfile);
             package.inventories.extend(identity.map(|it| (it, KPTFILE.to_owned())));
         }
         Ok(package)
@@ -99,16 +99,16 @@ impl Package {
 
     /// A file as the user would type it.
     pub fn shown(&self, file: &str) -> String {
-        crate::git::join(if self.dir == "." { "" } else { self.dir.trim_end_matches('/') }, file)
+        crate::base::join(if self.dir == "." { "" } else { self.dir.trim_end_matches('/') }, file)
     }
 
-    pub fn refuse(&self, faults: &[Fault], hint: &str) -> Result<()> {
-        let line = |it: &Fault| format!("{}:{}: {}", self.shown(&it.file), it.line, it.message);
+    pub fn refuse(&self, faults: &[PackageFault], hint: &str) -> Result<()> {
+        let line = |it: &PackageFault| format!("{}:{}: {}", self.shown(&it.file), it.line, it.message);
         if faults.is_empty() { Ok(()) } else { Err(problem(faults.iter().map(line).join("\n"), hint)) }
     }
 
     /// `namespace` is for an inventory that names none.
-    pub fn identity(&self, namespace: &str) -> Result<Identity> {
+    pub fn identity(&self, namespace: &str) -> Result<InventoryIdentity> {
         let init = format!("git unit live init {}", self.dir);
         match &self.inventories[..] {
             [] => Err(problem(format!("{} has no inventory", self.dir), format!("`{init}` makes one"))),
@@ -125,11 +125,11 @@ impl Package {
     }
 
     /// Gives a namespace to each object that needs one. It tells where the server keeps each, or why it cannot.
-    pub async fn place(&mut self, cluster: &Cluster) -> Vec<Result<Kind, Fault>> {
+    pub async fn place(&mut self, cluster: &Cluster) -> Vec<Result<ApiKind, PackageFault>> {
         let definitions = self.objects.iter().filter(|it| it.id.is_crd()).cloned().collect_vec();
         let (mut kinds, mut seen) = (Vec::new(), rustc_hash::FxHashMap::default());
         for object in &mut self.objects {
-            let found = match definitions.iter().find_map(|crd| Kind::defined(crd, object)) {
+            let found = match definitions.iter().find_map(|crd| ApiKind::defined(crd, object)) {
                 None => cluster.kind(object.api_version(), &object.id.kind).await,
                 defined => Ok(defined),
             };
@@ -141,7 +141,7 @@ impl Package {
             if kind.as_ref().is_ok_and(|kind| kind.is_namespaced) && object.id.namespace.is_empty() {
                 object.id.namespace = cluster.namespace().to_owned();
             }
-            let first = seen.insert(object.id.clone(), (object.label.file.clone(), object.line));
+            let first = seen.insert(object.id.clone(), (object.resource_ref.file.clone(), object.line));
             let checked = kind.and_then(|kind| match first {
                 Some((file, line)) => Err(format!("it is in the package twice, also at {file}:{line}")),
                 None if !kind.is_namespaced && !object.id.namespace.is_empty() => {

@@ -2,12 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Live;
-use super::wait::{Awaited, Verdict};
+use super::LiveObject;
+use super::wait::{Awaited, WaitResult};
 use crate::resource::ObjectId;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-pub enum State {
+pub enum ReadinessState {
     Current,
     InProgress,
     Failed,
@@ -18,27 +18,27 @@ pub enum State {
 }
 
 /// The words are ours or a condition's `reason`, and never a free text that could quote a Secret.
-pub type Readiness = (State, String);
+pub type Readiness = (ReadinessState, String);
 
 /// How long a Pod may find no node before it counts as failed.
 const SCHEDULING: SignedDuration = SignedDuration::from_secs(15);
 
-pub fn verdict(awaited: &Awaited) -> Verdict {
+pub fn verdict(awaited: &Awaited) -> WaitResult {
     match assess(awaited.id, awaited.live.as_ref()) {
-        (State::Current, _) => Verdict::Done,
-        (State::NotFound, _) => Verdict::Never("it was deleted meanwhile".to_owned()),
-        (State::Failed, why) => Verdict::Never(why),
-        (_, why) => Verdict::Pending(why),
+        (ReadinessState::Current, _) => WaitResult::Done,
+        (ReadinessState::NotFound, _) => WaitResult::Never("it was deleted meanwhile".to_owned()),
+        (ReadinessState::Failed, why) => WaitResult::Never(why),
+        (_, why) => WaitResult::Pending(why),
     }
 }
 
-pub fn assess(id: &ObjectId, live: Option<&Live>) -> Readiness {
-    let Some(live) = live else { return (State::NotFound, "it is not in the cluster".to_owned()) };
+pub fn assess(id: &ObjectId, live: Option<&LiveObject>) -> Readiness {
+    let Some(live) = live else { return (ReadinessState::NotFound, "it is not in the cluster".to_owned()) };
     let (metadata, observed) = (&live["metadata"], &live["status"]["observedGeneration"]);
     let unready = if !metadata["deletionTimestamp"].is_null() {
-        let finalizers = metadata["finalizers"].as_array().into_iter().flatten().filter_map(Live::as_str);
+        let finalizers = metadata["finalizers"].as_array().into_iter().flatten().filter_map(LiveObject::as_str);
         let held: String = finalizers.map(|name| format!(", held by {name}")).collect();
-        Err((State::Terminating, format!("it is being deleted{held}")))
+        Err((ReadinessState::Terminating, format!("it is being deleted{held}")))
     } else if observed.is_number() && metadata["generation"].is_number() && *observed != metadata["generation"] {
         pending("its controller has not seen the change")
     } else if let Some(reason) = condition(live, "Reconciling", "True") {
@@ -48,18 +48,18 @@ pub fn assess(id: &ObjectId, live: Option<&Live>) -> Readiness {
     } else {
         by_kind(id, live)
     };
-    unready.err().unwrap_or((State::Current, "it is ready".to_owned()))
+    unready.err().unwrap_or((ReadinessState::Current, "it is ready".to_owned()))
 }
 
 /// An error for an object that is not Current.
 type Check = Result<(), Readiness>;
 
 fn pending(why: impl AsRef<str>) -> Check {
-    Err((State::InProgress, why.as_ref().trim_end().to_owned()))
+    Err((ReadinessState::InProgress, why.as_ref().trim_end().to_owned()))
 }
 
 fn failed(why: impl AsRef<str>) -> Check {
-    Err((State::Failed, why.as_ref().trim_end().to_owned()))
+    Err((ReadinessState::Failed, why.as_ref().trim_end().to_owned()))
 }
 
 fn need(truth: bool, otherwise: &str) -> Check {
@@ -67,29 +67,29 @@ fn need(truth: bool, otherwise: &str) -> Check {
 }
 
 /// The condition's reason, if it has this status.
-fn condition<'a>(live: &'a Live, name: &str, status: &str) -> Option<&'a str> {
+fn condition<'a>(live: &'a LiveObject, name: &str, status: &str) -> Option<&'a str> {
     let found =
         live["status"]["conditions"].as_array()?.iter().find(|it| it["type"] == name && it["status"] == status)?;
     Some(found["reason"].as_str().unwrap_or(""))
 }
 
-fn count(live: &Live, key: &str) -> i64 {
+fn count(live: &LiveObject, key: &str) -> i64 {
     live["status"][key].as_i64().unwrap_or(0)
 }
 
-fn reach(live: &Live, keys: &[&str], wanted: i64) -> Check {
+fn reach(live: &LiveObject, keys: &[&str], wanted: i64) -> Check {
     let short = keys.iter().find(|key| count(live, key) < wanted);
     short.map_or(Ok(()), |key| pending(format!("{key}: {} of {wanted}", count(live, key))))
 }
 
 /// The counts reach the replicas asked for, and there are no more than those.
-fn scaled(live: &Live, keys: &[&str]) -> Result<i64, Readiness> {
+fn scaled(live: &LiveObject, keys: &[&str]) -> Result<i64, Readiness> {
     let wanted = live["spec"]["replicas"].as_i64().unwrap_or(1);
     reach(live, keys, wanted)?;
     need(count(live, "replicas") <= wanted, "surplus replicas are still there").map(|()| wanted)
 }
 
-fn by_kind(id: &ObjectId, live: &Live) -> Check {
+fn by_kind(id: &ObjectId, live: &LiveObject) -> Check {
     let (spec, status) = (&live["spec"], &live["status"]);
     match (&*id.group, &*id.kind) {
         ("", "Pod") => pod(live),
@@ -128,9 +128,9 @@ fn by_kind(id: &ObjectId, live: &Live) -> Check {
     }
 }
 
-fn pod(live: &Live) -> Check {
+fn pod(live: &LiveObject) -> Check {
     let status = &live["status"];
-    let is_crashing = |it: &&Live| it["state"]["waiting"]["reason"] == "CrashLoopBackOff";
+    let is_crashing = |it: &&LiveObject| it["state"]["waiting"]["reason"] == "CrashLoopBackOff";
     let crashing = status["containerStatuses"].as_array().into_iter().flatten().find(is_crashing);
     let created = live["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
     let is_old = created.is_some_and(|time| Timestamp::now().duration_since(time) >= SCHEDULING);
@@ -148,7 +148,7 @@ fn pod(live: &Live) -> Check {
     }
 }
 
-fn deployment(live: &Live) -> Check {
+fn deployment(live: &LiveObject) -> Check {
     let progressing = condition(live, "Progressing", "True");
     if progressing.or(condition(live, "Progressing", "False")) == Some("ProgressDeadlineExceeded") {
         return failed("ProgressDeadlineExceeded");
@@ -159,7 +159,7 @@ fn deployment(live: &Live) -> Check {
     need(condition(live, "Available", "True").is_some(), "it is not Available")
 }
 
-fn stateful_set(live: &Live) -> Check {
+fn stateful_set(live: &LiveObject) -> Check {
     let strategy = &live["spec"]["updateStrategy"];
     if strategy["type"] == "OnDelete" {
         return Ok(());
@@ -174,7 +174,7 @@ fn stateful_set(live: &Live) -> Check {
 
 #[cfg(test)]
 mod tests {
-    use super::State::*;
+    use super::ReadinessState::*;
     use super::*;
 
     #[test]

@@ -8,12 +8,15 @@ use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::cluster::{ATTEMPTS, Answer, Cluster};
-use super::inventory::{Identity, Inventory, OWNER};
-use super::kinds::Kind;
+use super::inventory::{Inventory, InventoryIdentity, OWNER};
+use super::kinds::ApiKind;
 use super::package::Package;
-use super::wait::{Awaited, Verdict, wait};
-use super::{Deed, Ending, Event, Live, Observer, Phase, Policy, Target, Terms, connected, each, readiness};
-use crate::resource::{Graph, Label, Object, ObjectId};
+use super::wait::{Awaited, WaitResult, wait};
+use super::{
+    Action, ClusterTarget, Ending, Event, InventoryPolicy, LiveObject, LiveOptions, Observer, Phase, connected, each,
+    readiness,
+};
+use crate::resource::{DependencyGraph, KubernetesObject, ObjectId, ResourceRef};
 use crate::tree::Value;
 
 /// Annotations that ask for an object to stay.
@@ -21,16 +24,21 @@ const STAYS: [(&str, &str); 2] =
     [("cli-utils.sigs.k8s.io/on-remove", "keep"), ("client.lifecycle.config.k8s.io/deletion", "detach")];
 
 /// An error means that nothing was deleted.
-pub fn destroy(dir: &str, target: &Target, terms: &Terms, observer: &dyn Observer) -> Result<Ending> {
+pub fn destroy(
+    dir: &str,
+    target: &ClusterTarget,
+    live_options: &LiveOptions,
+    observer: &dyn Observer,
+) -> Result<Ending> {
     let package = &Package::read(dir)?;
     package.identity("")?;
     connected(target, async |cluster| {
         let mut inventory = Inventory::load(cluster, package.identity(cluster.namespace())?).await?;
         let (applied, unsettled) = Default::default();
-        let removal = Removal { cluster, package, terms, observer, phase: Phase::Destroy, applied, unsettled };
+        let removal = Removal { cluster, package, live_options, observer, phase: Phase::Destroy, applied, unsettled };
         let work = async {
             let is_complete = removal.run(&mut inventory).await?;
-            if is_complete && !terms.dry_run {
+            if is_complete && !live_options.dry_run {
                 inventory.delete().await?;
             }
             Ok(is_complete)
@@ -42,7 +50,7 @@ pub fn destroy(dir: &str, target: &Target, terms: &Terms, observer: &dyn Observe
 pub struct Removal<'a> {
     pub cluster: &'a Cluster,
     pub package: &'a Package,
-    pub terms: &'a Terms,
+    pub live_options: &'a LiveOptions,
     pub observer: &'a dyn Observer,
     pub phase: Phase,
     /// The UIDs of what was just applied. One object may be listed under an older group too.
@@ -54,28 +62,28 @@ pub struct Removal<'a> {
 /// The objects to be removed and those that may hold them back, each as the cluster has it.
 #[derive(Default)]
 struct Found {
-    objects: Vec<Object>,
-    kinds: Vec<Kind>,
+    objects: Vec<KubernetesObject>,
+    kinds: Vec<ApiKind>,
     /// None for one whose turn is still to come.
-    fates: Vec<Option<Fate>>,
+    fates: Vec<Option<RemovalDecision>>,
 }
 
 impl Found {
-    fn add(&mut self, id: &ObjectId, kind: Kind, value: Value, fate: Option<Fate>) {
-        self.objects.push(Object { id: id.clone(), label: Label::of_file(""), line: 0, value });
+    fn add(&mut self, id: &ObjectId, kind: ApiKind, value: Value, fate: Option<RemovalDecision>) {
+        self.objects.push(KubernetesObject { id: id.clone(), resource_ref: ResourceRef::of_file(""), line: 0, value });
         self.kinds.push(kind);
         self.fates.push(fate);
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum RemovalDecision {
     Unlisted,
     Remains,
 }
 
 /// Whether deleting `holder` would delete the other object with it.
-fn holds(holder: &Object, other: &ObjectId) -> bool {
+fn holds(holder: &KubernetesObject, other: &ObjectId) -> bool {
     holder.id.is_namespace() && other.namespace == holder.id.name
         || holder.definition().is_some_and(|it| other.is(it.group, it.kind))
 }
@@ -92,9 +100,10 @@ impl Removal<'_> {
         let mut doomed: BTreeSet<_> = inventory.listed.iter().filter(|id| !staying.contains(id)).cloned().collect();
         // It is made before the inventory, so a run that was cut short may have left it unlisted.
         if self.phase == Phase::Destroy && !doomed.contains(&home) {
-            let live = self.cluster.get(&Kind::new("v1", "namespaces", false).url(&home)).await.ok().flatten();
+            let live = self.cluster.get(&ApiKind::new("v1", "namespaces", false).url(&home)).await.ok().flatten();
             doomed.extend(
-                live.filter(|live| inventory.identity.objection(live, Policy::Strict).is_none()).map(|_| home.clone()),
+                live.filter(|live| inventory.identity.objection(live, InventoryPolicy::Strict).is_none())
+                    .map(|_| home.clone()),
             );
         }
         if doomed.is_empty() {
@@ -104,7 +113,7 @@ impl Removal<'_> {
             return Ok(true);
         }
         let mut found = self.read(&doomed, inventory).await?;
-        let graph = Graph::of(&found.objects);
+        let graph = DependencyGraph::of(&found.objects);
         let dependents = graph.dependents();
         // These go first: once an object is unlisted, no later run would know to spare its Namespace or its CRD.
         let (sheltering, plans): (Vec<_>, Vec<_>) = (0..found.objects.len())
@@ -121,18 +130,20 @@ impl Removal<'_> {
             for &at in &wave {
                 let is_home = Some(at) == last && self.phase == Phase::Destroy;
                 let others = if is_home { &(0..found.objects.len()).collect() } else { &dependents[at] };
-                let remaining = others.iter().find(|&&other| found.fates[other] == Some(Fate::Remains));
+                let remaining = others.iter().find(|&&other| found.fates[other] == Some(RemovalDecision::Remains));
                 plans.push(match remaining {
                     Some(&other) if is_home => {
-                        Some(Deed::Skipped(format!("its inventory still lists {}", found.objects[other].id)))
+                        Some(Action::Skipped(format!("its inventory still lists {}", found.objects[other].id)))
                     }
-                    Some(&other) => Some(Deed::Skipped(format!("{} still needs it", found.objects[other].id))),
+                    Some(&other) => Some(Action::Skipped(format!("{} still needs it", found.objects[other].id))),
                     None => self.spare_holder(&found.objects[at], inventory).await?,
                 });
             }
             self.wave(&mut found, &wave, plans, inventory).await?;
         }
-        let is_left = |(it, fate): (&Object, &Option<Fate>)| *fate == Some(Fate::Remains) && doomed.contains(&it.id);
+        let is_left = |(it, fate): (&KubernetesObject, &Option<RemovalDecision>)| {
+            *fate == Some(RemovalDecision::Remains) && doomed.contains(&it.id)
+        };
         Ok(!found.objects.iter().zip(&found.fates).any(is_left))
     }
 
@@ -142,7 +153,7 @@ impl Removal<'_> {
         for id in doomed.iter().chain(self.unsettled.iter().copied()) {
             located.push((id, self.cluster.kind_of(id).await));
         }
-        let read = async |(id, kind): &(&ObjectId, Answer<Option<Kind>>)| -> Answer<_> {
+        let read = async |(id, kind): &(&ObjectId, Answer<Option<ApiKind>>)| -> Answer<_> {
             let Some(kind) = kind.clone()? else { return Ok(None) };
             Ok(self.cluster.get(&kind.url(id)).await?.map(|live| (kind, Value::from_json(&live))))
         };
@@ -152,18 +163,18 @@ impl Removal<'_> {
                 |value: &Value| value.text_at(&["metadata", "uid"]).is_some_and(|it| self.applied.contains(it));
             match answer {
                 Ok(Some((kind, value))) if !doomed.contains(id) || !is_applied(&value) => {
-                    found.add(id, kind, value, (!doomed.contains(id)).then_some(Fate::Remains))
+                    found.add(id, kind, value, (!doomed.contains(id)).then_some(RemovalDecision::Remains))
                 }
                 Ok(_) => gone.extend(doomed.get(id)),
                 Err(failure) => {
                     let written = self.package.objects.iter().find(|it| it.id == **id).map(|it| it.value.clone());
                     found.add(
                         id,
-                        Kind::default(),
+                        ApiKind::default(),
                         written.unwrap_or(Value::map(Vec::new(), None)),
-                        Some(Fate::Remains),
+                        Some(RemovalDecision::Remains),
                     );
-                    unread.extend(doomed.get(id).map(|id| (id, Deed::Failed(failure.to_string()))));
+                    unread.extend(doomed.get(id).map(|id| (id, Action::Failed(failure.to_string()))));
                 }
             }
         }
@@ -175,29 +186,29 @@ impl Removal<'_> {
     }
 
     async fn unlist(&self, inventory: &mut Inventory<'_>, ids: &[&ObjectId]) -> Result<()> {
-        if self.terms.dry_run || ids.is_empty() { Ok(()) } else { inventory.amend(&[], ids).await }
+        if self.live_options.dry_run || ids.is_empty() { Ok(()) } else { inventory.amend(&[], ids).await }
     }
 
     /// A Namespace or a CRD is released with an object in it that is to stay.
-    fn shelter(&self, found: &Found, at: usize, inside: &[usize]) -> Option<Deed> {
+    fn shelter(&self, found: &Found, at: usize, inside: &[usize]) -> Option<Action> {
         let mut held = inside.iter().map(|&other| &found.objects[other]).filter(|it| holds(&found.objects[at], &it.id));
         let kept = held.find(|it| found.fates[at].is_none() && self.reason_to_stay(&it.id, &it.value).is_some())?;
-        Some(Deed::Released(format!("{} stays in it", kept.id)))
+        Some(Action::Released(format!("{} stays in it", kept.id)))
     }
 
     /// Why a Namespace or a CRD must not take its contents with it.
-    async fn spare_holder(&self, holder: &Object, ours: &Inventory<'_>) -> Result<Option<Deed>> {
+    async fn spare_holder(&self, holder: &KubernetesObject, ours: &Inventory<'_>) -> Result<Option<Action>> {
         if !holder.id.is_namespace() && !holder.id.is_crd() {
             return Ok(None);
         }
         if let Some(user) = self.staying().find(|id| holds(holder, id)) {
-            return Ok(Some(Deed::Skipped(format!("the package still uses it, for {user}"))));
+            return Ok(Some(Action::Skipped(format!("the package still uses it, for {user}"))));
         } else if self.phase == Phase::Prune && holder.id == ours.identity.home() {
-            return Ok(Some(Deed::Skipped("the inventory is kept in it".to_owned())));
+            return Ok(Some(Action::Skipped("the inventory is kept in it".to_owned())));
         }
         for (inventory, listed) in ours.others(&holder.id.name).await? {
             if let Some(theirs) = listed.iter().chain([&inventory]).find(|id| holds(holder, id)) {
-                return Ok(Some(Deed::Skipped(format!("{theirs} would go with it, and belongs to {inventory}"))));
+                return Ok(Some(Action::Skipped(format!("{theirs} would go with it, and belongs to {inventory}"))));
             }
         }
         Ok(None)
@@ -208,67 +219,74 @@ impl Removal<'_> {
         &self,
         found: &mut Found,
         wave: &[usize],
-        plans: Vec<Option<Deed>>,
+        plans: Vec<Option<Action>>,
         inventory: &mut Inventory<'_>,
     ) -> Result<()> {
         let Found { objects, kinds, fates } = found;
-        let one = async |(&at, plan): (&usize, Option<Deed>)| {
+        let one = async |(&at, plan): (&usize, Option<Action>)| {
             let id = &objects[at].id;
             let result = self.one(id, &kinds[at].url(id), plan, &inventory.identity).await;
-            result.unwrap_or_else(|failure| (Deed::Failed(failure.to_string()), None))
+            result.unwrap_or_else(|failure| (Action::Failed(failure.to_string()), None))
         };
         let results = each(wave.iter().zip(plans), one).await;
-        let deeds = wave.iter().zip(&results).map(|(&at, (deed, _))| (&objects[at].id, deed.clone())).collect_vec();
+        let deeds = wave.iter().zip(&results).map(|(&at, (action, _))| (&objects[at].id, action.clone())).collect_vec();
         if !deeds.is_empty() {
             self.observer.tell(Event::Wave(self.phase, &deeds));
         }
         let mut going = indexmap::IndexMap::new();
-        for (&at, (deed, uid)) in wave.iter().zip(results) {
+        for (&at, (action, uid)) in wave.iter().zip(results) {
             going.extend(uid.map(|uid| (&objects[at].id, (at, uid))));
-            fates[at] = Some(match deed {
-                Deed::Deleted | Deed::Released(_) => Fate::Unlisted,
-                _ => Fate::Remains,
+            fates[at] = Some(match action {
+                Action::Deleted | Action::Released(_) => RemovalDecision::Unlisted,
+                _ => RemovalDecision::Remains,
             });
         }
         let judge = |it: &Awaited| match it.live.as_ref().filter(|live| live["metadata"]["uid"] == going[it.id].1) {
-            Some(live) => Verdict::Pending(readiness::assess(it.id, Some(live)).1),
-            None => Verdict::Done,
+            Some(live) => WaitResult::Pending(readiness::assess(it.id, Some(live)).1),
+            None => WaitResult::Done,
         };
         let mut awaited = going.iter().map(|(id, (at, _))| Awaited::new(id, &kinds[*at], None)).collect_vec();
-        let are_gone = wait(self.cluster, &mut awaited, judge, self.terms.delete_timeout, self.observer).await;
+        let are_gone = wait(self.cluster, &mut awaited, judge, self.live_options.delete_timeout, self.observer).await;
         going
             .values()
             .zip(are_gone)
             .filter(|(_, is_gone)| !is_gone)
-            .for_each(|((at, _), _)| fates[*at] = Some(Fate::Remains));
+            .for_each(|((at, _), _)| fates[*at] = Some(RemovalDecision::Remains));
         if wave.iter().any(|&at| objects[at].id == inventory.identity.home()) {
             inventory.reload().await?;
         }
-        let done = wave.iter().filter(|&&at| fates[at] != Some(Fate::Remains)).map(|&at| &objects[at].id);
+        let done = wave.iter().filter(|&&at| fates[at] != Some(RemovalDecision::Remains)).map(|&at| &objects[at].id);
         self.unlist(inventory, &done.collect_vec()).await
     }
 
     fn reason_to_stay(&self, id: &ObjectId, live: &Value) -> Option<String> {
         let marked = STAYS.iter().find(|(key, value)| live.text_at(&["metadata", "annotations", key]) == Some(value));
-        let is_local = self.package.keeps_local(id) || Object::is_local(live);
+        let is_local = self.package.keeps_local(id) || KubernetesObject::is_local(live);
         marked
             .map(|(key, value)| format!("it has {key}: {value}"))
             .or(is_local.then(|| "it is local-config".to_owned()))
     }
 
     /// With the deed comes the UID of an object that has yet to vanish.
-    async fn one(&self, id: &ObjectId, url: &str, plan: Option<Deed>, ours: &Identity) -> Answer<(Deed, Option<Live>)> {
+    async fn one(
+        &self,
+        id: &ObjectId,
+        url: &str,
+        plan: Option<Action>,
+        ours: &InventoryIdentity,
+    ) -> Answer<(Action, Option<LiveObject>)> {
         for _ in 0..ATTEMPTS {
-            let Some(live) = self.cluster.get(url).await? else { return Ok((Deed::Deleted, None)) };
+            let Some(live) = self.cluster.get(url).await? else { return Ok((Action::Deleted, None)) };
             let metadata = &live["metadata"];
             // A release that was cut short has taken the owner away already.
-            let stays = self.reason_to_stay(id, &Value::from_json(&live)).map(Deed::Released);
-            let is_release = matches!(stays.as_ref().or(plan.as_ref()), Some(Deed::Released(_)));
-            let objection = ours.objection(&live, if is_release { Policy::Adopt } else { self.terms.policy });
-            let deed = objection.map(Deed::Skipped).or(stays).or(plan.clone()).unwrap_or(Deed::Deleted);
-            let written = match deed {
-                _ if self.terms.dry_run || !deed.is_success() => Ok(None),
-                Deed::Deleted => {
+            let stays = self.reason_to_stay(id, &Value::from_json(&live)).map(Action::Released);
+            let is_release = matches!(stays.as_ref().or(plan.as_ref()), Some(Action::Released(_)));
+            let objection =
+                ours.objection(&live, if is_release { InventoryPolicy::Adopt } else { self.live_options.policy });
+            let action = objection.map(Action::Skipped).or(stays).or(plan.clone()).unwrap_or(Action::Deleted);
+            let written = match action {
+                _ if self.live_options.dry_run || !action.is_success() => Ok(None),
+                Action::Deleted => {
                     let preconditions = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
                     let options = json!({"propagationPolicy": "Background", "preconditions": preconditions});
                     let answer = self.cluster.delete(url, &options).await;
@@ -282,14 +300,14 @@ impl Removal<'_> {
             match written {
                 // So the server refuses to delete a Namespace for a second time.
                 Err(failure)
-                    if failure.is_stale() && deed == Deed::Deleted && metadata["deletionTimestamp"].is_string() =>
+                    if failure.is_stale() && action == Action::Deleted && metadata["deletionTimestamp"].is_string() =>
                 {
-                    return Ok((deed, Some(metadata["uid"].clone())));
+                    return Ok((action, Some(metadata["uid"].clone())));
                 }
                 Err(failure) if failure.is_stale() => {}
-                result => return result.map(|uid| (deed, uid)),
+                result => return result.map(|uid| (action, uid)),
             }
         }
-        Ok((Deed::Failed("something else keeps changing it".to_owned()), None))
+        Ok((Action::Failed("something else keeps changing it".to_owned()), None))
     }
 }

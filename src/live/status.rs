@@ -13,15 +13,15 @@ use super::drift::{self, Drift, Wanted};
 use super::inventory::Inventory;
 use super::package::Package;
 use super::wait::{Sighting, follow};
-use super::{Live, State, Target, connected, each, readiness};
-use crate::blame::{Blame, Query, Setters, blame};
+use super::{ClusterTarget, LiveObject, ReadinessState, connected, each, readiness};
+use crate::base::Progress;
+use crate::blame::{Blame, BlameQuery, LastSetters, blame};
 use crate::git::Repo;
-use crate::progress::Progress;
-use crate::resource::{Catalog, Graph, MUTATION, Object, ObjectId, Trail};
+use crate::resource::{DependencyGraph, FieldPath, KubernetesObject, MUTATION, ObjectId, SchemaCatalog};
 use crate::tree::{Path, Value};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Until {
+pub enum WaitUntil {
     /// Each object has been read once
     Known,
     /// Each object is ready
@@ -31,14 +31,14 @@ pub enum Until {
     Forever,
 }
 
-pub struct Report {
+pub struct LiveStatus {
     pub inventory: String,
-    pub objects: Vec<Standing>,
+    pub objects: Vec<ObjectStatus>,
 }
 
-pub struct Standing {
+pub struct ObjectStatus {
     pub id: ObjectId,
-    pub state: State,
+    pub state: ReadinessState,
     pub message: String,
     /// The inventory lists it. Else it is in the files, and has not been applied.
     pub is_listed: bool,
@@ -50,11 +50,11 @@ pub struct Standing {
 /// While it polls, `changed` hears of each new state, with the inventory's name. It stops that by giving false.
 pub fn status<P: Progress>(
     dir: &str,
-    target: &Target,
-    (until, limit): (Until, Option<Duration>),
-    mut changed: impl FnMut(&str, &Standing) -> bool,
+    target: &ClusterTarget,
+    (until, limit): (WaitUntil, Option<Duration>),
+    mut changed: impl FnMut(&str, &ObjectStatus) -> bool,
     progress: impl FnOnce() -> P,
-) -> Result<Report> {
+) -> Result<LiveStatus> {
     let mut package = Package::read(dir)?;
     package.identity("")?;
     let (mut report, lives) = connected(target, async |cluster| {
@@ -65,7 +65,7 @@ pub fn status<P: Progress>(
             .objects
             .iter()
             .zip(placed)
-            .map(|(it, kind)| (&it.id, Some(package.shown(&it.label.file)), Ok(kind.ok())));
+            .map(|(it, kind)| (&it.id, Some(package.shown(&it.resource_ref.file)), Ok(kind.ok())));
         let mut all = own.collect_vec();
         let packaged: rustc_hash::FxHashSet<_> = package.objects.iter().map(|it| &it.id).collect();
         for id in inventory.listed.iter().filter(|id| !packaged.contains(id)) {
@@ -76,21 +76,21 @@ pub fn status<P: Progress>(
             None => Ok(None),
         };
         let mut lives = each(0..all.len(), read).await;
-        let standing = |at: usize, live: &Answer<Option<Live>>| {
+        let object_status = |at: usize, live: &Answer<Option<LiveObject>>| {
             let (id, file, _) = &all[at];
             let (state, message) = match live {
                 Ok(live) => readiness::assess(id, live.as_ref()),
-                Err(failure) => (State::Unknown, failure.to_string()),
+                Err(failure) => (ReadinessState::Unknown, failure.to_string()),
             };
             let is_listed = inventory.listed.contains(id);
-            Standing { id: (*id).clone(), state, message, is_listed, file: file.clone(), drifts: Vec::new() }
+            ObjectStatus { id: (*id).clone(), state, message, is_listed, file: file.clone(), drifts: Vec::new() }
         };
-        let mut objects = lives.iter().enumerate().map(|(at, live)| standing(at, live)).collect_vec();
+        let mut objects = lives.iter().enumerate().map(|(at, live)| object_status(at, live)).collect_vec();
         let name = &inventory.identity.name;
-        if until != Until::Known {
-            let goal = if until == Until::Current { State::Current } else { State::NotFound };
-            let is_over = |objects: &[Standing]| {
-                until != Until::Forever && objects.iter().all(|it| it.state == goal || !it.is_listed)
+        if until != WaitUntil::Known {
+            let goal = if until == WaitUntil::Current { ReadinessState::Current } else { ReadinessState::NotFound };
+            let is_over = |objects: &[ObjectStatus]| {
+                until != WaitUntil::Forever && objects.iter().all(|it| it.state == goal || !it.is_listed)
             };
             let (sender, mut sightings) = channel::<Sighting>(0);
             let polling = async {
@@ -99,7 +99,7 @@ pub fn status<P: Progress>(
                     && !is_over(&objects)
                     && let Some((at, live)) = sightings.next().await
                 {
-                    let old = std::mem::replace(&mut objects[at], standing(at, &live));
+                    let old = std::mem::replace(&mut objects[at], object_status(at, &live));
                     goes_on = (old.state, &old.message) == (objects[at].state, &objects[at].message)
                         || changed(name, &objects[at]);
                     lives[at] = live;
@@ -112,7 +112,7 @@ pub fn status<P: Progress>(
             let _ = tokio::time::timeout(limit.unwrap_or(Duration::MAX), future::select(polling, following)).await;
         }
         Ok((
-            Report { inventory: name.clone(), objects },
+            LiveStatus { inventory: name.clone(), objects },
             lives.into_iter().map(|live| live.ok().flatten()).collect_vec(),
         ))
     })?;
@@ -120,21 +120,22 @@ pub fn status<P: Progress>(
     if report.objects.iter().any(|it| !it.drifts.is_empty())
         && let Some((root, found)) = history(dir, &progress())
     {
-        let setters = Setters::new(&found, &root);
-        for (object, standing) in package.objects.iter().zip(&mut report.objects) {
-            for drift in standing.drifts.iter_mut().filter(|it| it.here.is_some()) {
-                let as_text = Path::of_keys(&["stringData", drift.trail.field()]).0;
-                let as_text = as_text.iter().fold(Trail::root(Default::default()), |trail, step| trail.step(step));
-                let mut trails = [&drift.trail, &as_text].into_iter();
-                drift.commit = trails.find_map(|trail| setters.last(Some(&object.label), trail));
+        let setters = LastSetters::new(&found, &root);
+        for (object, object_status) in package.objects.iter().zip(&mut report.objects) {
+            for drift in object_status.drifts.iter_mut().filter(|it| it.here.is_some()) {
+                let as_text = Path::of_keys(&["stringData", drift.field_path.field()]).0;
+                let as_text =
+                    as_text.iter().fold(FieldPath::root(Default::default()), |field_path, step| field_path.step(step));
+                let mut trails = [&drift.field_path, &as_text].into_iter();
+                drift.commit = trails.find_map(|field_path| setters.last(Some(&object.resource_ref), field_path));
             }
         }
     }
     Ok(report)
 }
 
-fn find_drift(objects: &[Object], lives: &[Option<Live>], standings: &mut [Standing]) {
-    let (graph, mut catalog) = (Graph::of(objects), Catalog::default());
+fn find_drift(objects: &[KubernetesObject], lives: &[Option<LiveObject>], standings: &mut [ObjectStatus]) {
+    let (graph, mut catalog) = (DependencyGraph::of(objects), SchemaCatalog::default());
     objects.iter().for_each(|object| catalog.learn(&object.value));
     let mut is_sensitive = objects.iter().map(|it| it.id.is("", "Secret")).collect_vec();
     for &at in graph.waves.iter().flatten() {
@@ -166,6 +167,6 @@ fn find_drift(objects: &[Object], lives: &[Option<Live>], standings: &mut [Stand
 fn history(dir: &str, progress: &dyn Progress) -> Option<(String, Blame)> {
     let repo = Repo::discover().ok()?;
     let root = repo.path_of(dir).ok()?;
-    let found = blame(&repo, &Query::of(repo.current_view().ok()?, &root), progress).ok()?;
+    let found = blame(&repo, &BlameQuery::of(repo.current_view().ok()?, &root), progress).ok()?;
     Some((root, found))
 }

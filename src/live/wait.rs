@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::cluster::{Answer, Cluster, escaped};
-use super::kinds::Kind;
-use super::{Event, Live, Observer, each};
+use super::kinds::ApiKind;
+use super::{Event, LiveObject, Observer, each};
 use crate::resource::ObjectId;
 
 /// Some verdicts change with time alone, and a watch that has ended is opened again no sooner than this.
@@ -21,40 +21,40 @@ const WATCH_LIFE: Duration = Duration::from_secs(30);
 
 pub struct Awaited<'a> {
     pub id: &'a ObjectId,
-    kind: &'a Kind,
+    kind: &'a ApiKind,
     /// As it was last seen.
-    pub live: Option<Live>,
+    pub live: Option<LiveObject>,
     is_seen: bool,
 }
 
 impl<'a> Awaited<'a> {
     /// Without `live`, nothing is known of it yet.
-    pub fn new(id: &'a ObjectId, kind: &'a Kind, live: Option<Live>) -> Awaited<'a> {
+    pub fn new(id: &'a ObjectId, kind: &'a ApiKind, live: Option<LiveObject>) -> Awaited<'a> {
         Awaited { id, kind, is_seen: live.is_some(), live }
     }
 }
 
 #[derive(Clone)]
-pub enum Verdict {
+pub enum WaitResult {
     Done,
     Pending(String),
     Never(String),
 }
 
 /// An object's position, and what it is now.
-pub type Sighting = (usize, Answer<Option<Live>>);
+pub type Sighting = (usize, Answer<Option<LiveObject>>);
 
 /// It tells for each object whether it got there. The observer hears of those that did not.
 pub async fn wait(
     cluster: &Cluster,
     awaited: &mut [Awaited<'_>],
-    judge: impl Fn(&Awaited) -> Verdict,
+    judge: impl Fn(&Awaited) -> WaitResult,
     limit: Option<Duration>,
     observer: &dyn Observer,
 ) -> Vec<bool> {
-    let unseen = || Verdict::Pending("it has not been read yet".to_owned());
+    let unseen = || WaitResult::Pending("it has not been read yet".to_owned());
     let mut verdicts = awaited.iter().map(|it| if it.is_seen { judge(it) } else { unseen() }).collect_vec();
-    let is_pending = |verdict: &Verdict| matches!(verdict, Verdict::Pending(_));
+    let is_pending = |verdict: &WaitResult| matches!(verdict, WaitResult::Pending(_));
     let open = verdicts.iter().positions(is_pending).map(|at| (at, awaited[at].id, awaited[at].kind)).collect_vec();
     let (mut left, deadline) = (open.len(), limit.and_then(|limit| Instant::now().checked_add(limit)));
     let (sender, mut sightings) = channel::<Sighting>(0);
@@ -70,7 +70,7 @@ pub async fn wait(
                 }
                 Ok(Some((at, Err(failure)))) => {
                     (verdicts[at], awaited[at].is_seen) =
-                        (Verdict::Pending(format!("cannot read it: {failure}")), false)
+                        (WaitResult::Pending(format!("cannot read it: {failure}")), false)
                 }
                 _ => {}
             }
@@ -78,7 +78,7 @@ pub async fn wait(
                 tick = Instant::now() + TICK;
                 stale = (0..awaited.len()).filter(|&at| is_pending(&verdicts[at]) && awaited[at].is_seen).collect();
                 let lacks = awaited.iter().zip(&verdicts).filter_map(|(it, verdict)| match verdict {
-                    Verdict::Pending(why) => Some((it.id, &**why)),
+                    WaitResult::Pending(why) => Some((it.id, &**why)),
                     _ => None,
                 });
                 observer.tell(Event::Waiting(&lacks.collect_vec()));
@@ -93,16 +93,16 @@ pub async fn wait(
     observer.tell(Event::Waiting(&[]));
     for (Awaited { id, .. }, verdict) in awaited.iter().zip(&verdicts) {
         match verdict {
-            Verdict::Done => {}
-            Verdict::Pending(why) => observer.tell(Event::TimedOut(id, why)),
-            Verdict::Never(why) => observer.tell(Event::Stalled(id, why)),
+            WaitResult::Done => {}
+            WaitResult::Pending(why) => observer.tell(Event::TimedOut(id, why)),
+            WaitResult::Never(why) => observer.tell(Event::Stalled(id, why)),
         }
     }
-    verdicts.iter().map(|verdict| matches!(verdict, Verdict::Done)).collect()
+    verdicts.iter().map(|verdict| matches!(verdict, WaitResult::Done)).collect()
 }
 
 /// Reports each object, and then every change to it. It never ends.
-pub async fn follow(cluster: &Cluster, objects: Vec<(usize, &ObjectId, &Kind)>, sightings: Sender<Sighting>) {
+pub async fn follow(cluster: &Cluster, objects: Vec<(usize, &ObjectId, &ApiKind)>, sightings: Sender<Sighting>) {
     let groups = objects.into_iter().into_group_map_by(|(_, id, kind)| kind.collection(&id.namespace));
     future::join_all(groups.into_iter().map(|(url, objects)| follow_one(cluster, url, objects, sightings.clone())))
         .await;
@@ -110,7 +110,12 @@ pub async fn follow(cluster: &Cluster, objects: Vec<(usize, &ObjectId, &Kind)>, 
 }
 
 /// Where the user may not watch, this comes down to polling.
-async fn follow_one(cluster: &Cluster, url: String, objects: Vec<(usize, &ObjectId, &Kind)>, mut to: Sender<Sighting>) {
+async fn follow_one(
+    cluster: &Cluster,
+    url: String,
+    objects: Vec<(usize, &ObjectId, &ApiKind)>,
+    mut to: Sender<Sighting>,
+) {
     let positions: FxHashMap<&str, usize> = objects.iter().map(|(at, id, _)| (&*id.name, *at)).collect();
     let url = match &objects[..] {
         [(_, id, _)] => format!("{url}?watch=true&fieldSelector=metadata.name%3D{}", escaped(&id.name)),

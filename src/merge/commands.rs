@@ -6,7 +6,7 @@ use super::Change;
 use super::slot::{Fate, Slot};
 use super::splicer::Splicer;
 use crate::format::Span;
-use crate::resource::{Trail, is_command, operands};
+use crate::resource::{FieldPath, is_command, operands};
 use crate::tree::{Side, Sides, Value};
 
 /// Both sides wrote another command, so that their words must not be mixed.
@@ -17,7 +17,7 @@ pub fn are_rival_commands(list: &Slot) -> bool {
     };
     let is_words =
         |value: &Value| value.items().iter().all(|item| item.text().is_some_and(|text| !text.starts_with("--")));
-    is_command(list.trail.field())
+    is_command(list.field_path.field())
         && written.winner().is_none()
         && written.base.as_ref().is_some_and(|base| !base.items().is_empty() && is_words(base))
         && !(keeps_a_word(Side::Ours) && keeps_a_word(Side::Theirs))
@@ -25,7 +25,7 @@ pub fn are_rival_commands(list: &Slot) -> bool {
 
 impl<'a> Splicer<'a> {
     /// Decides as one change each flag with its value, where ours and theirs do not have the same of the two.
-    pub fn settle_flags(&mut self, slots: &mut [Slot<'a>], sequences: &Sides<Vec<usize>>, list: &Trail) {
+    pub fn settle_flags(&mut self, slots: &mut [Slot<'a>], sequences: &Sides<Vec<usize>>, list: &FieldPath) {
         let mut groups = std::collections::BTreeMap::<usize, Vec<usize>>::new();
         let mut is_grouped = vec![false; slots.len()];
         for side in [Side::Ours, Side::Theirs, Side::Base].into_iter().filter(|_| is_command(list.field())) {

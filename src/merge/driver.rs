@@ -9,9 +9,10 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Symmetric, Verdict, lines, merge};
+use crate::base::Blob;
 use crate::format::Format;
-use crate::git::{Blob, ConflictStyle, Markers, line_merge};
-use crate::resource::{File, Snapshot};
+use crate::git::{ConflictMarkers, ConflictStyle, line_merge};
+use crate::resource::{ParsedFile, Snapshot};
 use crate::tree::{Side, Sides};
 
 pub struct FileMerge {
@@ -24,7 +25,7 @@ pub fn merge_file(
     format: Option<&'static dyn Format>,
     path: &str,
     texts: Sides<&[u8]>,
-    markers: &Markers,
+    markers: &ConflictMarkers,
 ) -> Result<FileMerge> {
     if let Some(side) = texts.winner() {
         return Ok(FileMerge { bytes: texts[side].to_vec(), is_clean: true });
@@ -33,8 +34,8 @@ pub fn merge_file(
         line_merge(texts.base, texts.ours, texts.theirs, Some(markers))
             .map(|(bytes, is_clean)| FileMerge { bytes, is_clean })
     };
-    let files = texts.map(|text| Arc::new(File::parse_as(format, path, Blob::file(*text))));
-    if files.iter().any(|file| file.source().is_none()) {
+    let files = texts.map(|text| Arc::new(ParsedFile::parse_as(format, path, Blob::file(*text))));
+    if files.iter().any(|file| file.parsed().is_none()) {
         return by_line();
     }
     let snapshots = files.map(|file| Snapshot::from_iter([file.clone()]));
@@ -54,7 +55,7 @@ pub fn merge_file(
     Ok(FileMerge { is_clean: results.ours == results.theirs, bytes: mark(results.map(Vec::as_slice), markers) })
 }
 
-fn mark(texts: Sides<&[u8]>, markers: &Markers) -> Vec<u8> {
+fn mark(texts: Sides<&[u8]>, markers: &ConflictMarkers) -> Vec<u8> {
     let lines = texts.map(|text| text.split_inclusive(|&byte| byte == b'\n').collect_vec());
     let eol: &[u8] = if lines.ours.first().or(lines.theirs.first()).is_some_and(|line| line.ends_with(b"\r\n")) {
         b"\r\n"
@@ -62,12 +63,15 @@ fn mark(texts: Sides<&[u8]>, markers: &Markers) -> Vec<u8> {
         b"\n"
     };
     let mut out = Vec::new();
-    let marker = |out: &mut Vec<u8>, sign: &str, label: &str| {
+    let marker = |out: &mut Vec<u8>, sign: &str, resource_ref: &str| {
         if out.last().is_some_and(|&byte| byte != b'\n') {
             out.extend(eol);
         }
         out.extend(
-            format!("{} {label}", sign.repeat(markers.size.into())).trim_end().bytes().chain(eol.iter().copied()),
+            format!("{} {resource_ref}", sign.repeat(markers.size.into()))
+                .trim_end()
+                .bytes()
+                .chain(eol.iter().copied()),
         );
     };
     let [our_label, base_label, their_label] = &markers.labels;

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use super::slot::{At, Slot};
 use super::splicer::Splicer;
 use super::{Change, Policy, Subject, Verdict, merge};
+use crate::base::Blob;
 use crate::format::Spelling;
 use crate::format::embedded::{Embedding, format_of};
-use crate::git::Blob;
-use crate::resource::{File, Label, Snapshot, Trail};
+use crate::resource::{FieldPath, ParsedFile, ResourceRef, Snapshot};
 use crate::tree::{Side, Sides};
 
 struct Nested<'a> {
     policy: &'a dyn Policy,
-    labels: &'a Arc<Sides<Option<Label>>>,
-    trail: &'a Trail,
+    resource_refs: &'a Arc<Sides<Option<ResourceRef>>>,
+    field_path: &'a FieldPath,
     /// Of our string.
     embedding: Embedding,
 }
@@ -22,10 +22,11 @@ struct Nested<'a> {
 impl Nested<'_> {
     fn outer(&self, change: &Change) -> Change {
         Change {
-            labels: self.labels.clone(),
-            trail: self.trail.graft(&change.trail),
+            resource_refs: self.resource_refs.clone(),
+            field_path: self.field_path.graft(&change.field_path),
             span: change.span.map(|span| self.embedding.span(span)),
-            sensitive: change.subject != Subject::Value && self.labels.iter().flatten().any(Label::is_secret),
+            sensitive: change.subject != Subject::Value
+                && self.resource_refs.iter().flatten().any(ResourceRef::is_secret),
             ..change.clone()
         }
     }
@@ -55,16 +56,21 @@ impl<'a> Splicer<'a> {
             return None;
         }
         let texts = slot.sides.map(|at| at.as_ref().and_then(|at| at.written().text()));
-        let file = |text: &str| Arc::new(File::parse_closed(Some(format), key, Blob::file(text)));
+        let file = |text: &str| Arc::new(ParsedFile::parse_closed(Some(format), key, Blob::file(text)));
         let snapshots = texts.map(|text| text.map(file).into_iter().collect::<Snapshot>());
         let embedding = Embedding::new(ours.source, ours.node());
-        let nested = Nested { policy: self.referee.policy, labels: &slot.labels, trail: &slot.trail, embedding };
+        let nested = Nested {
+            policy: self.referee.policy,
+            resource_refs: &slot.resource_refs,
+            field_path: &slot.field_path,
+            embedding,
+        };
         let merged = merge(snapshots.map(|snapshot| snapshot), &nested);
         let result = merged
             .snapshot
             .files
             .get(key)
-            .filter(|it| merged.unspliced.is_empty() && it.source().is_some_and(|it| it.documents().len() == 1))?;
+            .filter(|it| merged.unspliced.is_empty() && it.parsed().is_some_and(|it| it.documents().len() == 1))?;
         let text = str::from_utf8(&result.blob.bytes).ok()?;
         let spliced = match [Side::Ours, Side::Theirs].into_iter().find(|&side| texts[side] == Some(text)) {
             Some(side) => Spliced::Copy(side),

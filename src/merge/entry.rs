@@ -5,8 +5,8 @@ use super::habits::Nesting;
 use super::slot::{At, Fate, Members, Slot, Stance};
 use super::splicer::{Splicer, reindent};
 use super::{Change, Reason, Verdict, lines};
-use crate::format::{Form, Spelling, Style};
-use crate::tree::{Kind, Side, Sides, Value};
+use crate::format::{NodeForm, Spelling, Style};
+use crate::tree::{ScalarKind, Side, Sides, Value};
 
 /// Where an entry goes.
 pub struct Place<'p> {
@@ -36,7 +36,7 @@ impl<'a> Splicer<'a> {
     /// Gives the entry's data as written.
     pub fn entry(&mut self, slot: &Slot<'a>, place: &Place) -> Value {
         let sides = slot.voices();
-        let Some(home) = sides.first() else { return Value::scalar(Kind::Null, "") };
+        let Some(home) = sides.first() else { return Value::scalar(ScalarKind::Null, "") };
         let heads = sides.map(|at| at.as_ref().filter(|at| at.style == place.style).map(|at| at.text(at.entry.head)));
         let head = heads[self.referee.layout(&heads)].or(heads.first().copied());
         let usual = || home.source.format.head(home.entry.key.as_deref(), place.style);
@@ -153,7 +153,8 @@ impl<'a> Splicer<'a> {
         let differs = slot.written().winner() != Some(Side::Ours);
         // Two new lists are two opinions on the whole, unless their items have keys.
         let is_keyed = |at: &At| {
-            let names = crate::resource::name_items(at.node().value.items(), slot.trail.schema(), slot.trail.field());
+            let names =
+                crate::resource::name_items(at.node().value.items(), slot.field_path.schema(), slot.field_path.field());
             names.iter().all(|name| name.is_key)
         };
         if differs && base.is_none() && !(is_keyed(ours) && is_keyed(theirs)) {
@@ -290,7 +291,7 @@ impl<'a> Splicer<'a> {
         let anchors = sides.map(|at| at.as_ref().and_then(At::anchor));
         let is_fragile = anchors.iter().flatten().any(|anchor| self.fragile.contains(&anchor[1..]));
         let anchor = match sides.ours {
-            _ if matches!(shape.node().form, Form::Alias(_)) => None,
+            _ if matches!(shape.node().form, NodeForm::Alias(_)) => None,
             Some(_) if is_fragile => anchors.ours,
             Some(_) if sides.theirs.is_some() => anchors[self.referee.layout(&anchors)],
             _ => shape.anchor(),
@@ -335,7 +336,7 @@ fn merge_string(sides: &Sides<Option<At>>, winner: Side) -> Option<(Spelling, bo
     let all = Sides::new(base, ours, theirs);
     let folds = |at: &At| at.text(at.node().span).starts_with('>');
     if !all.iter().all(|at| {
-        at.written().kind() == Some(Kind::String)
+        at.written().kind() == Some(ScalarKind::String)
             && folds(at) == folds(ours)
             && at.written().tag() == ours.written().tag()
     }) {

@@ -12,10 +12,12 @@ use super::policy::Referee;
 use super::slot::{At, Fate, Slot};
 use super::splicer::Splicer;
 use super::{Decision, Policy, Verdict, opaque};
-use crate::format::{Format, Source, Style};
-use crate::git::{Blob, line_merge};
+use crate::base::Blob;
+use crate::format::{Format, ParsedText, Style};
+use crate::git::line_merge;
 use crate::resource::{
-    Catalog, Content, File, Label, Name, Pairing, Resource, Snapshot, same_but_for_order, text_similarity,
+    FileContent, ObjectName, Pairing, ParsedFile, Resource, ResourceRef, SchemaCatalog, Snapshot, same_but_for_order,
+    text_similarity,
 };
 use crate::tree::{Side, Sides, Value};
 
@@ -34,7 +36,7 @@ const MOST_FRAGILE: usize = 32;
 /// An object that is not in the same `kind: List` on all sides counts as deleted from one place and added to another.
 pub fn merge_in_place(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merged {
     let files = snapshots.map(|snapshot| snapshot.files.values().collect_vec());
-    let mut catalog = Catalog::default();
+    let mut catalog = SchemaCatalog::default();
     [snapshots.theirs, snapshots.ours]
         .iter()
         .flat_map(|it| it.resources())
@@ -63,14 +65,14 @@ pub fn merge_in_place(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merge
 }
 
 /// A file's documents, each as one resource even if it is a `kind: List`.
-pub fn documents(file: &File) -> impl Iterator<Item = Resource> {
+pub fn documents(file: &ParsedFile) -> impl Iterator<Item = Resource> {
     let whole = |resource: &Resource| {
-        Some(Resource { value: file.source()?.documents().get(resource.document)?.clone(), ..resource.clone() })
+        Some(Resource { value: file.parsed()?.documents().get(resource.document)?.clone(), ..resource.clone() })
     };
     file.resources.iter().filter(|resource| resource.item.is_none()).filter_map(whole)
 }
 
-fn match_files(files: &Sides<Vec<&Arc<File>>>) -> Positions {
+fn match_files(files: &Sides<Vec<&Arc<ParsedFile>>>) -> Positions {
     let mut pairings = [Side::Ours, Side::Theirs].map(|side| follow_files(&files.base, &files[side]));
     // A rename to another format, or onto a path that the other side uses for something else, is left as a deletion and an addition.
     for (own, side, other) in [(0, Side::Ours, Side::Theirs), (1, Side::Theirs, Side::Ours)] {
@@ -91,15 +93,15 @@ fn match_files(files: &Sides<Vec<&Arc<File>>>) -> Positions {
 }
 
 /// A file is renamed if most of its documents make up most of a new one, or if most of its lines do.
-fn follow_files(old: &[&Arc<File>], new: &[&Arc<File>]) -> Pairing {
+fn follow_files(old: &[&Arc<ParsedFile>], new: &[&Arc<ParsedFile>]) -> Pairing {
     let mut pairing = Pairing::new(old.len(), new.len());
     pairing.link_unique(|at| Some(&old[at].path), |at| Some(&new[at].path));
-    fn bytes(file: &File) -> Option<&[u8]> {
+    fn bytes(file: &ParsedFile) -> Option<&[u8]> {
         Some(&*file.blob.bytes).filter(|bytes| !bytes.is_empty())
     }
     pairing.link_unique(|at| bytes(old[at]), |at| bytes(new[at]));
     let (gone, added) = (pairing.free_old(), pairing.free_new());
-    let held = |files: &[&Arc<File>], picked: &[usize]| {
+    let held = |files: &[&Arc<ParsedFile>], picked: &[usize]| {
         picked.iter().flat_map(|&at| documents(files[at]).map(move |it| (at, it))).collect_vec()
     };
     let (old_held, new_held) = (held(old, &gone), held(new, &added));
@@ -112,7 +114,7 @@ fn follow_files(old: &[&Arc<File>], new: &[&Arc<File>]) -> Pairing {
             pairing.link(from, to);
         }
     }
-    let texts = |files: &[&Arc<File>], picked: Vec<usize>| {
+    let texts = |files: &[&Arc<ParsedFile>], picked: Vec<usize>| {
         picked.into_iter().filter(|&at| files[at].resources.is_empty() && files[at].blob.is_text()).collect_vec()
     };
     let (gone, added) = (texts(old, pairing.free_old()), texts(new, pairing.free_new()));
@@ -136,10 +138,10 @@ type Housed = (Sides<Option<Document>>, bool);
 
 /// Which versions of each file and document belong together, and in which file each document ends up.
 struct Plan<'a> {
-    all: &'a Sides<Vec<&'a Arc<File>>>,
+    all: &'a Sides<Vec<&'a Arc<ParsedFile>>>,
     triples: &'a Positions,
     unspliced: &'a BTreeSet<usize>,
-    catalog: &'a Catalog,
+    catalog: &'a SchemaCatalog,
     policy: &'a dyn Policy,
     /// For each triple, the documents that it has on some side.
     documents: BTreeMap<usize, Vec<Housed>>,
@@ -147,10 +149,10 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(
-        all: &'a Sides<Vec<&'a Arc<File>>>,
+        all: &'a Sides<Vec<&'a Arc<ParsedFile>>>,
         triples: &'a Positions,
         unspliced: &'a BTreeSet<usize>,
-        catalog: &'a Catalog,
+        catalog: &'a SchemaCatalog,
         policy: &'a dyn Policy,
     ) -> Self {
         let mut plan = Plan { all, triples, unspliced, catalog, policy, documents: BTreeMap::new() };
@@ -184,13 +186,13 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    fn files(&self, triple: usize) -> Sides<Option<&'a Arc<File>>> {
+    fn files(&self, triple: usize) -> Sides<Option<&'a Arc<ParsedFile>>> {
         Sides::from_fn(|side| self.triples[triple][side].map(|at| self.all[side][at]))
     }
 
     fn is_data(&self, triple: usize) -> bool {
         !self.unspliced.contains(&triple)
-            && self.files(triple).iter().flatten().all(|file| file.source().is_some() && !file.is_sealed())
+            && self.files(triple).iter().flatten().all(|file| file.parsed().is_some() && !file.is_sealed())
     }
 
     fn documents_of(&self, triple: usize) -> &[Housed] {
@@ -198,7 +200,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The merged file, if it is not gone, and the decisions. `None` if the splice failed.
-    fn merge(&self, triple: usize) -> Option<(Option<Arc<File>>, Vec<Decision>)> {
+    fn merge(&self, triple: usize) -> Option<(Option<Arc<ParsedFile>>, Vec<Decision>)> {
         let files = self.files(triple);
         let mut referee = Referee::new(self.policy);
         let pick = |side: Side| files[side].filter(|_| files.ours.is_some()).or(files.first().copied());
@@ -210,7 +212,7 @@ impl<'a> Plan<'a> {
             }
             let same = files.iter().flatten().find(|file| file.path == *path && file.blob == blob);
             let format = files.iter().flatten().find(|file| file.path == *path).and_then(|file| file.format);
-            same.map_or_else(|| Arc::new(File::parse_as(format, path, blob)), |file| Arc::clone(file))
+            same.map_or_else(|| Arc::new(ParsedFile::parse_as(format, path, blob)), |file| Arc::clone(file))
         };
         let documents = self.documents_of(triple);
         if !self.is_data(triple) || documents.is_empty() {
@@ -242,11 +244,11 @@ impl<'a> Plan<'a> {
                     }
                     None => None,
                 };
-                let duplicates = |file: &File| file.source().map_or(0, |source| source.duplicates.len());
+                let duplicates = |file: &ParsedFile| file.parsed().map_or(0, |source| source.duplicates.len());
                 let allowed = files.iter().flatten().map(|file| duplicates(file)).max().unwrap_or(0);
-                let is_right = |file: &Arc<File>| {
+                let is_right = |file: &Arc<ParsedFile>| {
                     duplicates(file) <= allowed
-                        && file.source().is_some_and(|it| same_documents(&it.root.written, &intended))
+                        && file.parsed().is_some_and(|it| same_documents(&it.root.written, &intended))
                 };
                 if let Some(file) = by_line.map(|text| parse(Blob::file(text))).filter(is_right) {
                     referee.decisions.iter_mut().for_each(|decision| decision.verdict = Verdict::Take);
@@ -255,10 +257,10 @@ impl<'a> Plan<'a> {
             }
             let file = parse(Blob::file(text));
             match &file.content {
-                Content::Data(source) if source.root.written == intended => {
+                FileContent::Data(source) if source.root.written == intended => {
                     return Some((Some(file), referee.decisions));
                 }
-                Content::Unreadable(error) => {
+                FileContent::Unreadable(error) => {
                     fragile.insert(alias_at(&file.blob.bytes, error.line, error.column)?).then_some(())?
                 }
                 _ => return None,
@@ -269,7 +271,7 @@ impl<'a> Plan<'a> {
 
     fn at(&self, side: Side, triple: usize, document: usize) -> Option<At<'a>> {
         let file = self.files(triple)[side]?;
-        let source = file.source()?;
+        let source = file.parsed()?;
         Some(At {
             side,
             file,
@@ -284,13 +286,13 @@ impl<'a> Plan<'a> {
     /// The file's new bytes and the data that they should hold, or `None` if the file is gone.
     fn splice<'s>(&'s self, triple: usize, fragile: &'s BTreeSet<String>) -> (Option<(Vec<u8>, Value)>, Referee<'s>) {
         let (files, documents) = (self.files(triple), self.documents_of(triple));
-        let sources = files.map(|file| file.and_then(|file| file.source()));
+        let sources = files.map(|file| file.and_then(|file| file.parsed()));
         // A file that is new to us takes its habits from the file that its documents come from.
         let kin = Sides::from_fn(|side| {
             let from = documents.iter().find_map(|(sides, _)| Some(sides[side].as_ref()?.triple));
             if files[side].is_some() { Some(triple) } else { from }
         });
-        let models = Sides::from_fn(|side| self.files(kin[side]?)[side]?.source());
+        let models = Sides::from_fn(|side| self.files(kin[side]?)[side]?.parsed());
         let habits = Sides::from_fn(|side| {
             Habits::of((0..).map_while(|document| self.at(side, kin[side]?, document)).collect())
         });
@@ -319,7 +321,7 @@ impl<'a> Plan<'a> {
             let entries = Sides::from_fn(|side| {
                 sides[side].as_ref().and_then(|it| self.at(side, it.triple, it.resource.document))
             });
-            splicer.resource_slot(entries, sides.each(|document| document.resource.label.clone()))
+            splicer.resource_slot(entries, sides.each(|document| document.resource.resource_ref.clone()))
         };
         let mut slots: Vec<Slot> = documents.iter().map(slot).collect();
         for (slot, _) in slots.iter_mut().zip(documents).filter(|(_, (_, is_home))| *is_home) {
@@ -343,7 +345,7 @@ impl<'a> Plan<'a> {
                 splicer.converted(side, source.root.collection().map_or("", |it| source.at(it.foot)).to_owned())
             })
         });
-        let whole = splicer.resource_slot(Sides::default(), files.each(|file| Label::of_file(&file.path)));
+        let whole = splicer.resource_slot(Sides::default(), files.each(|file| ResourceRef::of_file(&file.path)));
         let is_dropped = files.ours.is_none() || files.theirs.is_none() && files.base.is_some();
         if members.order.is_empty() && is_dropped {
             return (None, splicer.referee);
@@ -356,21 +358,21 @@ impl<'a> Plan<'a> {
         splicer.out.push_str(&foot);
         let bom = models.first().is_some_and(|source| source.bom);
         // A block scalar's last line end is a part of its value.
-        let ends_in_block = |source: &Source| source.root.ends_in_block(source.text.len());
+        let ends_in_block = |source: &ParsedText| source.root.ends_in_block(source.text.len());
         let new_block = || {
             let tree = models.first().and_then(|source| source.format.parse(&splicer.out).ok());
             tree.is_some_and(|tree| tree.root.ends_in_block(splicer.out.len()))
                 && !sources.iter().flatten().any(|it| it.unterminated && ends_in_block(it))
         };
         let unterminated = form(&splicer.referee, &sources, |it| it.unterminated) && !new_block();
-        (Some((Source::encode(&splicer.out, bom, unterminated), Value::list(intended, None))), splicer.referee)
+        (Some((ParsedText::encode(&splicer.out, bom, unterminated), Value::list(intended, None))), splicer.referee)
     }
 }
 
 /// The order of a file's documents is no part of its data.
 fn same_documents(a: &Value, b: &Value) -> bool {
     let sorted = |root: &Value| {
-        let identity = |document: &&Value| Name::of(document).map(|name| name.identity().map(str::to_owned));
+        let identity = |document: &&Value| ObjectName::of(document).map(|name| name.identity().map(str::to_owned));
         Value::list(root.items().iter().sorted_by_cached_key(identity).cloned().collect(), None)
     };
     same_but_for_order(&sorted(a), &sorted(b))
@@ -379,8 +381,8 @@ fn same_documents(a: &Value, b: &Value) -> bool {
 /// Merges one trait of how a file is saved.
 fn form<T: PartialEq + Default + Copy>(
     referee: &Referee,
-    sources: &Sides<Option<&Source>>,
-    of: impl Fn(&Source) -> T,
+    sources: &Sides<Option<&ParsedText>>,
+    of: impl Fn(&ParsedText) -> T,
 ) -> T {
     let traits = sources.each(|source| of(source));
     traits[referee.layout(&traits)].or(traits.first().copied()).unwrap_or_default()

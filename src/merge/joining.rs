@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::slot::At;
-use crate::resource::{ItemName, Label, Pairing, Resource, Trail, match_resources, pair_items, topic};
+use crate::resource::{FieldPath, ItemName, Pairing, Resource, ResourceRef, match_resources, pair_items, topic};
 use crate::tree::{Side, Sides, Step, Value};
 
 /// For each slot, the position of its entry on each side.
@@ -122,19 +122,21 @@ pub fn join_entries(entries: &Sides<Vec<&At>>) -> Positions {
 /// Matches resources. What both sides added is the same only if it has the same identity.
 pub fn join_resources(resources: &Sides<Vec<&Resource>>) -> Positions {
     // A document without a name goes by its file.
-    let name = |side: Side, at: usize| Some(&resources[side][at].label).map(|it| it.identity().ok_or(&it.file));
+    let name = |side: Side, at: usize| Some(&resources[side][at].resource_ref).map(|it| it.identity().ok_or(&it.file));
     let mut pairings = [Side::Ours, Side::Theirs].map(|side| match_resources(&resources.base, &resources[side]));
     undo_clashing_renames(&mut pairings, name);
     join(&pairings[0], &pairings[1], |ours, theirs| {
         let mut added = Pairing::new(ours.len(), theirs.len());
-        let (our, their) =
-            (|at: usize| &resources.ours[ours[at]].label, |at: usize| &resources.theirs[theirs[at]].label);
-        fn in_file(label: &Label) -> Option<(&str, Option<[&str; 4]>, usize)> {
-            Some((&label.file, label.identity(), label.ordinal))
+        let (our, their) = (
+            |at: usize| &resources.ours[ours[at]].resource_ref,
+            |at: usize| &resources.theirs[theirs[at]].resource_ref,
+        );
+        fn in_file(resource_ref: &ResourceRef) -> Option<(&str, Option<[&str; 4]>, usize)> {
+            Some((&resource_ref.file, resource_ref.identity(), resource_ref.ordinal))
         }
         added.link_unique(|at| in_file(our(at)), |at| in_file(their(at)));
         // An identity that the base has elsewhere too is an overlay's, which each side may add one of.
-        let known: FxHashSet<_> = resources.base.iter().filter_map(|it| it.label.identity()).collect();
+        let known: FxHashSet<_> = resources.base.iter().filter_map(|it| it.resource_ref.identity()).collect();
         added.link_unique(|at| our(at).identity().filter(|it| !known.contains(it)), |at| their(at).identity());
         added.pairs().collect()
     })
@@ -158,16 +160,20 @@ fn sameness<'a>(items: &[Value], names: &'a [ItemName], at: usize) -> Sameness<'
     }
 }
 
-/// Matches the items of the lists at `trail`. It also gives the slots whose versions are not to be mixed.
-pub fn join_items(items: &Sides<Vec<Value>>, names: &Sides<Vec<ItemName>>, trail: &Trail) -> (Positions, Vec<usize>) {
-    let field = trail.field();
+/// Matches the items of the lists at `field_path`. It also gives the slots whose versions are not to be mixed.
+pub fn join_items(
+    items: &Sides<Vec<Value>>,
+    names: &Sides<Vec<ItemName>>,
+    field_path: &FieldPath,
+) -> (Positions, Vec<usize>) {
+    let field = field_path.field();
     // A topic that a side has twice is evidently none in this list.
     let counts = items.map(|items| items.iter().filter_map(|item| topic(item, field)).counts());
     let sole =
         |side: Side, at: usize| topic(&items[side][at], field).filter(|it| it.is_exclusive() && counts[side][it] == 1);
     let key = |side: Side, at: usize| Some(&names[side][at]).filter(|it| it.is_key).map(|it| &it.stable);
     let mut pairings =
-        [Side::Ours, Side::Theirs].map(|side| pair_items(&items.base, &items[side], trail.schema(), field));
+        [Side::Ours, Side::Theirs].map(|side| pair_items(&items.base, &items[side], field_path.schema(), field));
     let renamed = [undo_clashing_renames(&mut pairings, key), undo_clashing_renames(&mut pairings, sole)].concat();
     let mut positions = join(&pairings[0], &pairings[1], |ours, theirs| {
         let pick = |side: Side, picked: &[usize]| {

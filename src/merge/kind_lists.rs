@@ -13,7 +13,7 @@ use super::files::{Merged, documents, merge_in_place};
 use super::joining::{Positions, join_resources};
 use super::sheet::Sheet;
 use super::{Policy, Symmetric};
-use crate::resource::{File, Resource, Snapshot, list_items};
+use crate::resource::{ParsedFile, Resource, Snapshot, list_items};
 use crate::tree::{Side, Sides};
 
 pub fn merge(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merged {
@@ -52,7 +52,7 @@ fn rehouse(snapshots: Sides<&Snapshot>, leader: Side, is_due: IsDue) -> Option<S
 fn join_by_place(lists: &Sides<Vec<&Resource>>) -> Positions {
     let mut joined = BTreeMap::<_, Sides<Option<usize>>>::new();
     for side in Side::ALL {
-        for (file, own) in &lists[side].iter().enumerate().chunk_by(|(_, list)| &list.label.file) {
+        for (file, own) in &lists[side].iter().enumerate().chunk_by(|(_, list)| &list.resource_ref.file) {
             own.enumerate().for_each(|(nth, (at, _))| joined.entry((file, nth)).or_default()[side] = Some(at));
         }
     }
@@ -70,7 +70,7 @@ enum Home {
 
 #[derive(Clone, Copy)]
 struct Object<'a> {
-    file: &'a File,
+    file: &'a ParsedFile,
     resource: &'a Resource,
     home: Home,
 }
@@ -78,19 +78,20 @@ struct Object<'a> {
 /// The versions of each List and of each object in YAML files.
 struct Census<'a> {
     /// A file, and a document of it.
-    lists: Vec<Sides<Option<(&'a File, usize)>>>,
+    lists: Vec<Sides<Option<(&'a ParsedFile, usize)>>>,
     objects: Vec<Sides<Option<Object<'a>>>>,
 }
 
-fn is_movable(file: &File) -> bool {
-    file.source().is_some_and(|source| source.format.name() == "yaml") && !file.is_sealed()
+fn is_movable(file: &ParsedFile) -> bool {
+    file.parsed().is_some_and(|source| source.format.name() == "yaml") && !file.is_sealed()
 }
 
 impl<'a> Census<'a> {
     fn new(snapshots: Sides<&'a Snapshot>, join_lists: fn(&Sides<Vec<&Resource>>) -> Positions) -> Self {
         let files = |side: Side| snapshots[side].files.values().map(|file| &**file).filter(|file| is_movable(file));
-        let lists_in =
-            |file: &'a File| documents(file).filter(|it| list_items(&it.value).is_some()).map(move |it| (file, it));
+        let lists_in = |file: &'a ParsedFile| {
+            documents(file).filter(|it| list_items(&it.value).is_some()).map(move |it| (file, it))
+        };
         let found = Sides::from_fn(|side| files(side).flat_map(lists_in).collect_vec());
         let lists = join_lists(&found.map(|all| all.iter().map(|(_, it)| it).collect()))
             .iter()
@@ -99,10 +100,10 @@ impl<'a> Census<'a> {
         let named = Sides::from_fn(|side| {
             let numbered = lists.iter().enumerate().filter_map(|(number, sides)| Some((sides[side]?, number)));
             let numbers: BTreeMap<_, _> = numbered.map(|((file, at), number)| ((&file.path, at), number)).collect();
-            let object = |(file, resource): (&'a File, &'a Resource)| {
+            let object = |(file, resource): (&'a ParsedFile, &'a Resource)| {
                 let list = numbers.get(&(&file.path, resource.document)).filter(|_| resource.item.is_some());
                 let home = list.map_or(Home::Alone, |&number| Home::List(number));
-                resource.label.name.is_some().then_some(Object { file, resource, home })
+                resource.resource_ref.name.is_some().then_some(Object { file, resource, home })
             };
             let resources = files(side).flat_map(|file| file.resources.iter().map(move |it| (file, it)));
             resources.filter_map(object).collect_vec()
@@ -143,7 +144,7 @@ impl<'a> Census<'a> {
                 };
                 let document = match self.lists[list][side].map(|(_, document)| document).or(new_list) {
                     Some(document) => document,
-                    None => *new_list.insert(sheet.add_list(goal.file.source()?, goal.resource.document)?),
+                    None => *new_list.insert(sheet.add_list(goal.file.parsed()?, goal.resource.document)?),
                 };
                 sheet.add_item(document, predecessor, &text)?;
             }
@@ -154,7 +155,12 @@ impl<'a> Census<'a> {
 
 /// What no move may change.
 fn digests(snapshot: &Snapshot) -> Vec<u128> {
-    snapshot.resources().filter(|(_, it)| it.label.name.is_some()).map(|(_, it)| it.value.digest()).sorted().collect()
+    snapshot
+        .resources()
+        .filter(|(_, it)| it.resource_ref.name.is_some())
+        .map(|(_, it)| it.value.digest())
+        .sorted()
+        .collect()
 }
 
 /// The files of a snapshot that are being rewritten.
@@ -165,7 +171,7 @@ struct Sheets<'a> {
 
 impl<'a> Sheets<'a> {
     /// The file at the path of `model`, which may be another side's. It is made if there is none.
-    fn like(&mut self, model: &'a File) -> Option<&mut Sheet<'a>> {
+    fn like(&mut self, model: &'a ParsedFile) -> Option<&mut Sheet<'a>> {
         if !self.open.contains_key(&*model.path) {
             let sheet = match self.snapshot.files.get(&model.path).filter(|file| !file.blob.bytes.is_empty()) {
                 Some(file) => Sheet::of(Some(file).filter(|file| is_movable(file))?)?,
@@ -185,7 +191,7 @@ impl<'a> Sheets<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::git::Blob;
+    use crate::base::Blob;
     use crate::merge::Verdict;
     use crate::specimen::Dice;
 
@@ -218,7 +224,7 @@ mod tests {
             let items: String = held(true).map(item).collect();
             let list = (!items.is_empty()).then(|| format!("apiVersion: v1\nkind: List\nitems:\n{items}"));
             let text = list.into_iter().chain(held(false)).join("---\n").replace('\n', eol);
-            (!text.is_empty()).then(|| Arc::new(File::parse(&format!("f{file}.yaml"), Blob::file(text))))
+            (!text.is_empty()).then(|| Arc::new(ParsedFile::parse(&format!("f{file}.yaml"), Blob::file(text))))
         };
         (0..3).filter_map(file).collect()
     }
@@ -228,7 +234,7 @@ mod tests {
             .files
             .values()
             .filter(|it| !it.resources.is_empty())
-            .map(|it| format!("==> {}\n{}", it.path, it.source().unwrap().text))
+            .map(|it| format!("==> {}\n{}", it.path, it.parsed().unwrap().text))
             .join("")
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use itertools::iproduct;
 
 use super::{Change, Merged, Policy, Symmetric, Verdict, merge};
-use crate::git::Blob;
-use crate::resource::{File, Snapshot};
+use crate::base::Blob;
+use crate::resource::{ParsedFile, Snapshot};
 use crate::specimen::{DIALECTS, Dialect, Dice, Item, Layout, places};
 use crate::tree::{Side, Sides, Value};
 
@@ -29,9 +29,9 @@ struct Outcome {
     is_clean: bool,
 }
 
-fn parse(dialect: &Dialect, text: &str) -> Arc<File> {
-    let file = File::parse(dialect.file, Blob::file(text));
-    assert!(file.source().is_some(), "{} does not parse:\n{text}", dialect.file);
+fn parse(dialect: &Dialect, text: &str) -> Arc<ParsedFile> {
+    let file = ParsedFile::parse(dialect.file, Blob::file(text));
+    assert!(file.parsed().is_some(), "{} does not parse:\n{text}", dialect.file);
     Arc::new(file)
 }
 

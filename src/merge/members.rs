@@ -9,7 +9,7 @@ use super::slot::{At, Fate, Members, Slot};
 use super::splicer::Splicer;
 use super::{Change, Reason, Subject, Verdict, exclusive, order};
 use crate::format::Style;
-use crate::resource::{Label, Resource, Trail, name_items};
+use crate::resource::{FieldPath, Resource, ResourceRef, name_items};
 use crate::tree::{Side, Sides, Value};
 
 /// The resource that each child is, if they are the items of a `kind: List`.
@@ -24,45 +24,46 @@ impl<'a> Splicer<'a> {
     pub fn members(&mut self, parent: &Slot<'a>, owners: &Sides<Option<At<'a>>>) -> Members<'a> {
         let children = owners.map(|owner| owner.as_ref().map(At::children).unwrap_or_default());
         let is_map = owners.first().is_some_and(|owner| owner.written().as_map().is_some());
-        let trail = &parent.trail;
+        let field_path = &parent.field_path;
         let sides = |position: &Sides<Option<usize>>| {
             Sides::from_fn(|side| position[side].map(|at| children[side][at].clone()))
         };
-        let may_be_list = trail.depth() == 1
-            && trail.field() == "items"
-            && parent.labels.iter().flatten().all(|it| it.name.is_none());
+        let may_be_list = field_path.depth() == 1
+            && field_path.field() == "items"
+            && parent.resource_refs.iter().flatten().all(|it| it.name.is_none());
         let resources = owners.map(|owner| owner.as_ref().filter(|_| may_be_list).map_or(Some(Vec::new()), listed));
         let (positions, mut slots): (Positions, Vec<Slot>);
         if is_map {
             positions = join_entries(&children.map(|children| children.iter().collect()));
             let slot = |sides: Sides<Option<At<'a>>>| {
-                let trail = sides
+                let field_path = sides
                     .first()
                     .map_or(&[][..], |at| at.entry.keys())
                     .iter()
-                    .fold(trail.clone(), |trail, key| trail.key(key));
+                    .fold(field_path.clone(), |field_path, key| field_path.key(key));
                 let counted = |at: &At| owners.ours.as_ref()?.written().get(at.entry.key.as_deref()?);
                 let shadowed = sides.ours.as_ref().is_some_and(|at| counted(at) != Some(at.written()));
-                Slot { shadowed, ..Slot::new(sides, parent.labels.clone(), trail) }
+                Slot { shadowed, ..Slot::new(sides, parent.resource_refs.clone(), field_path) }
             };
             slots = positions.iter().map(sides).map(slot).collect();
         } else if may_be_list && resources.iter().all(Option::is_some) {
             let resources = resources.map(|side| side.clone().unwrap_or_default());
             positions = join_resources(&resources);
             let slot = |position: &Sides<Option<usize>>| {
-                let labels = Sides::from_fn(|side| position[side].map(|at| resources[side][at].label.clone()));
-                self.resource_slot(sides(position), labels)
+                let resource_refs =
+                    Sides::from_fn(|side| position[side].map(|at| resources[side][at].resource_ref.clone()));
+                self.resource_slot(sides(position), resource_refs)
             };
             slots = positions.iter().map(slot).collect();
         } else {
             let items = children.map(|children| children.iter().map(|at| at.node().value.clone()).collect_vec());
-            let names = items.map(|items| name_items(items, trail.schema(), trail.field()));
-            let (joined, whole) = join_items(&items, &names, trail);
+            let names = items.map(|items| name_items(items, field_path.schema(), field_path.field()));
+            let (joined, whole) = join_items(&items, &names, field_path);
             let slot = |position: &Sides<Option<usize>>| {
                 let version = |side: Side| position[side].map(|at| (&names[side][at], &items[side][at]));
                 let now = position.ours.zip(version(Side::Ours)).map(|(index, (name, item))| (index, name, item));
                 let others = [Side::Theirs, Side::Base].into_iter().filter_map(version).collect_vec();
-                Slot::new(sides(position), parent.labels.clone(), trail.item(now, &others))
+                Slot::new(sides(position), parent.resource_refs.clone(), field_path.item(now, &others))
             };
             slots = joined.iter().map(slot).collect();
             whole.into_iter().for_each(|slot| slots[slot].whole = true);
@@ -70,12 +71,17 @@ impl<'a> Splicer<'a> {
         }
         let sequences = sequences(&positions);
         if !is_map {
-            self.settle_flags(&mut slots, &sequences, trail);
+            self.settle_flags(&mut slots, &sequences, field_path);
         }
         let earlier = (self.referee.decisions.len(), self.referee.refusals);
-        self.settle(&mut slots, is_map.then_some(trail));
+        self.settle(&mut slots, is_map.then_some(field_path));
         let is_emptied = slots.iter().all(|it| it.fate == Fate::Gone) && !sequences.theirs.is_empty();
-        if is_emptied && parent.labels.first().is_some_and(|label| exclusive::opens_when_empty(label, trail)) {
+        if is_emptied
+            && parent
+                .resource_refs
+                .first()
+                .is_some_and(|resource_ref| exclusive::opens_when_empty(resource_ref, field_path))
+        {
             self.referee.decisions.truncate(earlier.0);
             self.referee.refusals = earlier.1;
             for slot in slots.iter_mut().filter(|it| it.sides.ours.is_some()) {
@@ -87,13 +93,13 @@ impl<'a> Splicer<'a> {
         self.arrange(slots, sequences, (!is_map).then_some(parent))
     }
 
-    pub fn resource_slot(&self, sides: Sides<Option<At<'a>>>, labels: Sides<Option<Label>>) -> Slot<'a> {
-        let schema = self.catalog.schema(labels.first().and_then(|label| label.name.as_ref()));
-        Slot::new(sides, Arc::new(labels), Trail::root(schema))
+    pub fn resource_slot(&self, sides: Sides<Option<At<'a>>>, resource_refs: Sides<Option<ResourceRef>>) -> Slot<'a> {
+        let schema = self.catalog.schema(resource_refs.first().and_then(|resource_ref| resource_ref.name.as_ref()));
+        Slot::new(sides, Arc::new(resource_refs), FieldPath::root(schema))
     }
 
     /// Decides each slot's fate. Their additions to a `map` come last, once it is known what of ours stays.
-    pub fn settle(&mut self, slots: &mut [Slot<'a>], map: Option<&Trail>) {
+    pub fn settle(&mut self, slots: &mut [Slot<'a>], map: Option<&FieldPath>) {
         let open = (0..slots.len()).filter(|&slot| !slots[slot].is_settled);
         for slot in open.sorted_by_key(|&slot| slots[slot].sides.ours.is_none()) {
             // What can exclude is all in small maps, and this keeps a large one linear.
@@ -104,7 +110,7 @@ impl<'a> Splicer<'a> {
     }
 
     /// The entries of ours that stay, and that cannot stand beside one that they add.
-    fn rivals(&self, slots: &[Slot<'a>], added: &Slot<'a>, map: &Trail) -> Vec<Trail> {
+    fn rivals(&self, slots: &[Slot<'a>], added: &Slot<'a>, map: &FieldPath) -> Vec<FieldPath> {
         fn pair<'e>(at: &At<'e>) -> (&'e str, &'e Value) {
             (at.entry.key.as_deref().unwrap_or(""), at.written())
         }
@@ -119,11 +125,11 @@ impl<'a> Splicer<'a> {
         slots
             .iter()
             .filter(|it| excludes(&it.sides.ours) && !excludes(&it.sides.theirs) && stays(it))
-            .map(|it| it.trail.clone())
+            .map(|it| it.field_path.clone())
             .collect()
     }
 
-    fn fate(&mut self, slot: &Slot<'a>, rivals: Vec<Trail>) -> Fate {
+    fn fate(&mut self, slot: &Slot<'a>, rivals: Vec<FieldPath>) -> Fate {
         let Sides { base, ours, theirs } = &slot.sides;
         let change = match (base, ours, theirs) {
             (_, Some(_), Some(_)) => return Fate::Merge,
@@ -134,7 +140,7 @@ impl<'a> Splicer<'a> {
                     return Fate::Gone;
                 }
                 let comments = slot.sides.each(|at| Value::string(at.remarks(true).join("\n")));
-                Change::new(&slot.labels, &slot.trail, Subject::Comment, comments)
+                Change::new(&slot.resource_refs, &slot.field_path, Subject::Comment, comments)
             }
             _ => slot.change(true),
         };
@@ -162,8 +168,8 @@ impl<'a> Splicer<'a> {
             Some(list) => {
                 let names = |order: &Vec<usize>| order.iter().map(|&slot| Value::string(slots[slot].name())).collect();
                 let change = Change::new(
-                    &list.labels,
-                    &list.trail,
+                    &list.resource_refs,
+                    &list.field_path,
                     Subject::Order,
                     common.map(|order| Some(Value::list(names(order), None))),
                 );
@@ -183,7 +189,7 @@ impl<'a> Splicer<'a> {
     pub fn solo(&self, parent: &Slot<'a>, owner: &At<'a>) -> Members<'a> {
         let slot = |at: At<'a>| Slot {
             fate: Fate::Copy(at.side),
-            ..Slot::new(Sides::only(at.side, at), parent.labels.clone(), parent.trail.clone())
+            ..Slot::new(Sides::only(at.side, at), parent.resource_refs.clone(), parent.field_path.clone())
         };
         let slots = owner.children().into_iter().map(slot).collect_vec();
         let mut sequences = Sides::<Vec<usize>>::default();

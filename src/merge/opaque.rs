@@ -7,18 +7,19 @@ use rustc_hash::FxHashSet;
 
 use super::policy::Referee;
 use super::{Change, Subject, lines};
-use crate::git::{Blob, line_merge};
-use crate::resource::{File, Label};
+use crate::base::Blob;
+use crate::git::line_merge;
+use crate::resource::{ParsedFile, ResourceRef};
 use crate::tree::{Side, Sides, Value, short_hash};
 
 /// The merged file, or `None` if it is gone. With `whole`, not even text is merged by line.
-pub fn merge(files: Sides<Option<&File>>, whole: bool, referee: &mut Referee) -> Option<Blob> {
+pub fn merge(files: Sides<Option<&ParsedFile>>, whole: bool, referee: &mut Referee) -> Option<Blob> {
     let blobs = files.each(|file| &file.blob);
     let contents = blobs.each(|blob| (&blob.bytes, blob.mode.is_regular()));
     if contents.winner() == Some(Side::Ours) {
         return blobs.ours.cloned();
     }
-    let labels = labels(&files);
+    let resource_refs = resource_refs(&files);
     let is_text = !whole && files.iter().flatten().all(|file| file.blob.is_text() && !file.is_sealed());
     let (Some(ours), Some(theirs), true) = (blobs.ours, blobs.theirs, is_text) else {
         return blobs[decide_whole(&files, referee)].cloned();
@@ -35,7 +36,7 @@ pub fn merge(files: Sides<Option<&File>>, whole: bool, referee: &mut Referee) ->
             Value::string(lines.iter().map(|line| String::from_utf8_lossy(without_eol(line))).join("\n"))
         };
         let values = hunk.map(|lines| (!lines.is_empty()).then(|| text(lines)));
-        referee.decide(Change { sensitive, ..Change::of_file(&labels, Subject::Lines, values) }).side()
+        referee.decide(Change { sensitive, ..Change::of_file(&resource_refs, Subject::Lines, values) }).side()
     });
     let by_git = || {
         line_merge(texts.base, texts.ours, texts.theirs, None).ok().filter(|(_, clean)| *clean).map(|(text, _)| text)
@@ -44,19 +45,19 @@ pub fn merge(files: Sides<Option<&File>>, whole: bool, referee: &mut Referee) ->
     Some(Blob { mode: ours.mode, bytes: by_git.unwrap_or_else(|| join_lines(&merged, texts)).into() })
 }
 
-fn labels(files: &Sides<Option<&File>>) -> Arc<Sides<Option<Label>>> {
-    Arc::new(files.each(|file| Label::of_file(&file.path)))
+fn resource_refs(files: &Sides<Option<&ParsedFile>>) -> Arc<Sides<Option<ResourceRef>>> {
+    Arc::new(files.each(|file| ResourceRef::of_file(&file.path)))
 }
 
-fn decide_whole(files: &Sides<Option<&File>>, referee: &mut Referee) -> Side {
+fn decide_whole(files: &Sides<Option<&ParsedFile>>, referee: &mut Referee) -> Side {
     let digests = files.each(|file| Value::string(short_hash([&file.blob.bytes])));
-    referee.decide(Change::of_file(&labels(files), Subject::File, digests)).side()
+    referee.decide(Change::of_file(&resource_refs(files), Subject::File, digests)).side()
 }
 
 /// What stays of a file whose documents have all moved or gone: the comments that we wrote between them.
-pub fn own_comments(files: Sides<Option<&File>>, referee: &mut Referee) -> Option<Blob> {
-    let (ours, source) = files.ours.zip(files.ours?.source())?;
-    let known: FxHashSet<&str> = files.base?.source()?.text.lines().map(str::trim).collect();
+pub fn own_comments(files: Sides<Option<&ParsedFile>>, referee: &mut Referee) -> Option<Blob> {
+    let (ours, source) = files.ours.zip(files.ours?.parsed())?;
+    let known: FxHashSet<&str> = files.base?.parsed()?.text.lines().map(str::trim).collect();
     let between = source.root.entries().iter().map(|entry| entry.gap).chain([source.root.collection()?.foot]);
     let is_own =
         |line: &str| !line.trim().is_empty() && !matches!(line.trim(), "---" | "...") && !known.contains(line.trim());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::format::Span;
-use crate::resource::{Label, MASK, Reach, Schema, Trail, address_of, fields, masked, reach};
+use crate::resource::{AddressMatch, FieldPath, MASK, ResourceRef, Schema, address_of, fields, masked, reach};
 use crate::tree::{Address, Side, Sides, Value};
 
 /// What a change is to.
@@ -44,8 +44,8 @@ pub enum Reason {
 #[derive(Clone)]
 pub struct Change {
     /// The resource, or the file, on each side that has it.
-    pub labels: Arc<Sides<Option<Label>>>,
-    pub trail: Trail,
+    pub resource_refs: Arc<Sides<Option<ResourceRef>>>,
+    pub field_path: FieldPath,
     pub subject: Subject,
     /// Comments and lines are given as strings.
     pub values: Sides<Option<Value>>,
@@ -64,23 +64,23 @@ pub struct Change {
     /// Why it cannot be taken at all.
     pub obstacle: Option<Reason>,
     /// The fields of ours that exclude it.
-    pub rivals: Vec<Trail>,
+    pub rivals: Vec<FieldPath>,
 }
 
 impl Change {
     pub fn new(
-        labels: &Arc<Sides<Option<Label>>>,
-        trail: &Trail,
+        resource_refs: &Arc<Sides<Option<ResourceRef>>>,
+        field_path: &FieldPath,
         subject: Subject,
         values: Sides<Option<Value>>,
     ) -> Change {
         let contested = values.ours != values.base;
         let loses_text = contested && subject != Subject::Value;
-        let sensitive = subject == Subject::Comment && labels.iter().flatten().any(Label::is_secret);
-        let (labels, trail, remarks) = (labels.clone(), trail.clone(), Sides::default());
+        let sensitive = subject == Subject::Comment && resource_refs.iter().flatten().any(ResourceRef::is_secret);
+        let (resource_refs, field_path, remarks) = (resource_refs.clone(), field_path.clone(), Sides::default());
         Change {
-            labels,
-            trail,
+            resource_refs,
+            field_path,
             subject,
             values,
             span: None,
@@ -94,19 +94,23 @@ impl Change {
         }
     }
 
-    pub fn of_file(labels: &Arc<Sides<Option<Label>>>, subject: Subject, values: Sides<Option<Value>>) -> Change {
-        Change::new(labels, &Trail::root(Schema::default()), subject, values)
+    pub fn of_file(
+        resource_refs: &Arc<Sides<Option<ResourceRef>>>,
+        subject: Subject,
+        values: Sides<Option<Value>>,
+    ) -> Change {
+        Change::new(resource_refs, &FieldPath::root(Schema::default()), subject, values)
     }
 
     /// Whether an address names the change. What is added or deleted whole is named by any address within it.
-    pub fn is_at(&self, address: &Address, labels: &[Label]) -> bool {
+    pub fn is_at(&self, address: &Address, resource_refs: &[ResourceRef]) -> bool {
         let holds = |value: &Value| {
-            let inside = fields(Some((value, None)), None, self.trail.clone());
-            inside.iter().any(|field| reach(address, labels, &field.trail) == Reach::Covers)
+            let inside = fields(Some((value, None)), None, self.field_path.clone());
+            inside.iter().any(|field| reach(address, resource_refs, &field.field_path) == AddressMatch::Covers)
         };
-        match reach(address, labels, &self.trail) {
-            Reach::Below => self.subject == Subject::Value && self.values.iter().flatten().any(holds),
-            reach => reach == Reach::Covers,
+        match reach(address, resource_refs, &self.field_path) {
+            AddressMatch::Below => self.subject == Subject::Value && self.values.iter().flatten().any(holds),
+            reach => reach == AddressMatch::Covers,
         }
     }
 
@@ -115,18 +119,20 @@ impl Change {
         let value = self.values[side].as_ref()?;
         Some(match self.subject {
             _ if self.sensitive => Value::string(MASK),
-            Subject::Value => masked(self.labels[side].as_ref().unwrap_or(&self.label()), &self.trail, value),
+            Subject::Value => {
+                masked(self.resource_refs[side].as_ref().unwrap_or(&self.resource_ref()), &self.field_path, value)
+            }
             _ => value.clone(),
         })
     }
 
     pub fn address(&self) -> String {
-        address_of(&self.label(), &self.trail.path())
+        address_of(&self.resource_ref(), &self.field_path.path())
     }
 
     /// What we call the resource, or what they do if we lack it.
-    pub fn label(&self) -> Label {
-        self.labels.first().cloned().unwrap_or_else(|| Label::of_file(""))
+    pub fn resource_ref(&self) -> ResourceRef {
+        self.resource_refs.first().cloned().unwrap_or_else(|| ResourceRef::of_file(""))
     }
 }
 

@@ -2,13 +2,13 @@
 //!
 //! Between files, an object's text starts in the first column, has no `---`, and ends its lines with `\n`.
 
-use crate::format::{Entry, Source, Span};
-use crate::git::Blob;
-use crate::resource::File;
+use crate::base::Blob;
+use crate::format::{Entry, ParsedText, Span};
+use crate::resource::ParsedFile;
 
 pub struct Sheet<'a> {
-    file: &'a File,
-    source: &'a Source,
+    file: &'a ParsedFile,
+    source: &'a ParsedText,
     documents: Vec<Document>,
     /// What follows the last document.
     foot: &'a str,
@@ -50,7 +50,7 @@ fn items_of(document: &Entry) -> Option<&Entry> {
 }
 
 impl List {
-    fn of(source: &Source, document: &Entry) -> Option<List> {
+    fn of(source: &ParsedText, document: &Entry) -> Option<List> {
         let owner = items_of(document)?;
         let text = |start: usize, end: usize| source.at(Span::new(start, end)).to_owned();
         let items = owner.node.entries();
@@ -82,7 +82,7 @@ impl List {
 }
 
 /// A document's or an item's text as it goes between files.
-fn lifted(source: &Source, entry: &Entry) -> String {
+fn lifted(source: &ParsedText, entry: &Entry) -> String {
     let first = entry.node.entries().first().filter(|_| entry.node.is_block_collection());
     let depth = source.column_of(first.map_or(entry.node.span.start, |first| first.head.start)) - 1;
     let (above, head) = (source.at(Span::new(entry.gap.start, entry.head.start)), source.at(entry.head));
@@ -100,8 +100,8 @@ fn lifted(source: &Source, entry: &Entry) -> String {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn of(file: &'a File) -> Option<Self> {
-        let source = file.source()?;
+    pub fn of(file: &'a ParsedFile) -> Option<Self> {
+        let source = file.parsed()?;
         let entries = source.root.entries();
         let document = |entry: &Entry| Document {
             has_marker: !entry.head.is_empty(),
@@ -112,8 +112,8 @@ impl<'a> Sheet<'a> {
     }
 
     /// An empty file that is named and saved as `model` is.
-    pub fn blank(model: &'a File) -> Option<Self> {
-        Some(Sheet { file: model, source: model.source()?, documents: Vec::new(), foot: "" })
+    pub fn blank(model: &'a ParsedFile) -> Option<Self> {
+        Some(Sheet { file: model, source: model.parsed()?, documents: Vec::new(), foot: "" })
     }
 
     fn list(&mut self, document: usize) -> Option<&mut List> {
@@ -142,7 +142,7 @@ impl<'a> Sheet<'a> {
     }
 
     /// Adds a copy of another file's List without its items, and gives its position.
-    pub fn add_list(&mut self, source: &Source, document: usize) -> Option<usize> {
+    pub fn add_list(&mut self, source: &ParsedText, document: usize) -> Option<usize> {
         let entry = source.root.entries().get(document)?;
         let list = List { items: Vec::new(), ..List::of(source, entry)? };
         self.documents.push(Document { has_marker: !entry.head.is_empty(), body: Body::List(list) });
@@ -166,7 +166,7 @@ impl<'a> Sheet<'a> {
     }
 
     /// None if nothing is left of it.
-    pub fn file(&self) -> Option<File> {
+    pub fn file(&self) -> Option<ParsedFile> {
         let mut out = String::new();
         for Document { has_marker, body } in &self.documents {
             let text = match body {
@@ -179,7 +179,7 @@ impl<'a> Sheet<'a> {
             out.push_str(&text);
         }
         out.push_str(self.foot);
-        let blob = Blob { mode: self.file.blob.mode, ..Blob::file(Source::encode(&out, self.source.bom, false)) };
-        (!out.trim().is_empty()).then(|| File::parse_as(self.file.format, &self.file.path, blob))
+        let blob = Blob { mode: self.file.blob.mode, ..Blob::file(ParsedText::encode(&out, self.source.bom, false)) };
+        (!out.trim().is_empty()).then(|| ParsedFile::parse_as(self.file.format, &self.file.path, blob))
     }
 }

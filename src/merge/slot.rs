@@ -4,16 +4,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Change, Subject};
-use crate::format::{Collection, Entry, Form, MERGE_KEY, Node, Source, Span, Style};
-use crate::resource::{File, Label, Trail};
+use crate::format::{Collection, Entry, MERGE_KEY, Node, NodeForm, ParsedText, Span, Style};
+use crate::resource::{FieldPath, ParsedFile, ResourceRef};
 use crate::tree::{Side, Sides, Value};
 
 /// An entry in its file.
 #[derive(Clone)]
 pub struct At<'a> {
     pub side: Side,
-    pub file: &'a File,
-    pub source: &'a Source,
+    pub file: &'a ParsedFile,
+    pub source: &'a ParsedText,
     pub document: usize,
     pub entry: &'a Entry,
     /// Of the collection that it is in.
@@ -57,7 +57,7 @@ impl<'a> At<'a> {
 
     pub fn body(&self) -> Span {
         match self.node().form {
-            Form::Block { body } => body,
+            NodeForm::Block { body } => body,
             _ => Span::empty(self.node().span.end),
         }
     }
@@ -107,8 +107,8 @@ impl<'a> At<'a> {
 
     /// The comments, anchors, aliases and shadowed entries within the value, and with `whole`, those around it too.
     pub fn remarks(&self, whole: bool) -> Vec<&'a str> {
-        fn collect(source: &Source, entry: &Entry, whole: bool, out: &mut Vec<Span>) {
-            if let (Form::Block { body }, Some(_)) = (&entry.node.form, entry.node.meaning.get()) {
+        fn collect(source: &ParsedText, entry: &Entry, whole: bool, out: &mut Vec<Span>) {
+            if let (NodeForm::Block { body }, Some(_)) = (&entry.node.form, entry.node.meaning.get()) {
                 let mut end = body.start;
                 for line in source.at(*body).split_inclusive('\n') {
                     end += line.len();
@@ -117,7 +117,7 @@ impl<'a> At<'a> {
                 }
             }
             out.extend([entry.lead, entry.comment, entry.notes].into_iter().chain(entry.node.anchor).filter(|_| whole));
-            out.extend(matches!(entry.node.form, Form::Alias(_)).then_some(entry.node.span));
+            out.extend(matches!(entry.node.form, NodeForm::Alias(_)).then_some(entry.node.span));
             out.extend((entry.props.end - entry.props.start > 2).then_some(entry.props));
             if let Some(collection) = entry.node.collection() {
                 out.extend([collection.open, collection.foot]);
@@ -169,8 +169,8 @@ pub enum Fate {
 #[derive(Clone)]
 pub struct Slot<'a> {
     pub sides: Sides<Option<At<'a>>>,
-    pub labels: Arc<Sides<Option<Label>>>,
-    pub trail: Trail,
+    pub resource_refs: Arc<Sides<Option<ResourceRef>>>,
+    pub field_path: FieldPath,
     pub fate: Fate,
     /// Both sides replaced it, so their versions are not to be mixed.
     pub whole: bool,
@@ -181,8 +181,12 @@ pub struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    pub fn new(sides: Sides<Option<At<'a>>>, labels: Arc<Sides<Option<Label>>>, trail: Trail) -> Self {
-        Slot { sides, labels, trail, fate: Fate::Gone, whole: false, shadowed: false, is_settled: false }
+    pub fn new(
+        sides: Sides<Option<At<'a>>>,
+        resource_refs: Arc<Sides<Option<ResourceRef>>>,
+        field_path: FieldPath,
+    ) -> Self {
+        Slot { sides, resource_refs, field_path, fate: Fate::Gone, whole: false, shadowed: false, is_settled: false }
     }
 
     pub fn written(&self) -> Sides<Option<Value>> {
@@ -203,7 +207,7 @@ impl<'a> Slot<'a> {
             loses_text,
             is_unseen,
             remarks,
-            ..Change::new(&self.labels, &self.trail, Subject::Value, self.written())
+            ..Change::new(&self.resource_refs, &self.field_path, Subject::Value, self.written())
         }
     }
 
@@ -213,7 +217,7 @@ impl<'a> Slot<'a> {
             return false;
         };
         let inherited = |node: &'a Node| match &node.form {
-            Form::Alias(_) => Some(&node.value),
+            NodeForm::Alias(_) => Some(&node.value),
             _ => node.written.get(MERGE_KEY).and_then(|_| Some(&node.get(MERGE_KEY)?.value)),
         };
         let comes_back = |key: &str| {
@@ -228,9 +232,9 @@ impl<'a> Slot<'a> {
 
     /// What tells it from its siblings, for people.
     pub fn name(&self) -> String {
-        match self.trail.current().0.last() {
+        match self.field_path.current().0.last() {
             Some(step) => crate::tree::Path(vec![step.clone()]).to_string(),
-            None => self.labels.first().map(Label::to_string).unwrap_or_default(),
+            None => self.resource_refs.first().map(ResourceRef::to_string).unwrap_or_default(),
         }
     }
 

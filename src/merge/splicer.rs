@@ -8,12 +8,12 @@ use super::habits::{self, Nesting, Restyle};
 use super::policy::Referee;
 use super::slot::{At, Members, Slot, Stance};
 use crate::format::{Collection, Span, Style};
-use crate::resource::Catalog;
+use crate::resource::SchemaCatalog;
 use crate::tree::{Side, Sides, Value};
 
 pub struct Splicer<'a> {
     pub referee: Referee<'a>,
-    pub catalog: &'a Catalog,
+    pub catalog: &'a SchemaCatalog,
     /// Names of anchors that a change must leave alone, because taking it broke an alias.
     pub fragile: &'a BTreeSet<String>,
     pub restyle: Sides<Restyle>,

@@ -71,7 +71,7 @@ impl<'a> Splicer<'a> {
                 return self.referee.layout(&hunk);
             }
             let values = words.map(|words| (!words.is_empty()).then(|| Value::string(words.as_str())));
-            let change = Change::new(&slot.labels, &slot.trail, Subject::Comment, values);
+            let change = Change::new(&slot.resource_refs, &slot.field_path, Subject::Comment, values);
             match goes_further(words.map(|words| words.lines().collect())) {
                 Some(Side::Ours) => Side::Ours,
                 Some(_) => self.referee.decide(Change { contested: false, loses_text: false, ..change }).side(),

@@ -4,15 +4,16 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{JSON_VERSION, Screen, Showing};
+use super::{DisplayOptions, JSON_VERSION, Screen};
+use crate::base::Oid;
 use crate::blame::{Blame, BlamedField, BlamedResource, ChangeKind};
-use crate::git::{CommitInfo, Oid};
-use crate::resource::{Printer, Substitution};
+use crate::git::CommitInfo;
+use crate::resource::{FieldPathPrinter, Substitution};
 use crate::tree::Value;
-use crate::unit::{Pin, Source};
+use crate::unit::{MutationSource, Pin};
 
 #[derive(Serialize)]
-pub struct Commit<'a> {
+pub struct CommitJson<'a> {
     commit: String,
     author: &'a str,
     email: Option<&'a str>,
@@ -21,13 +22,13 @@ pub struct Commit<'a> {
     boundary: bool,
 }
 
-impl<'a> Commit<'a> {
-    pub fn of(blame: &'a Blame, commit: Oid) -> Commit<'a> {
-        Commit::new(commit, blame.commits.get(&commit))
+impl<'a> CommitJson<'a> {
+    pub fn of(blame: &'a Blame, commit: Oid) -> CommitJson<'a> {
+        CommitJson::new(commit, blame.commits.get(&commit))
     }
 
-    pub fn new(commit: Oid, info: Option<&'a CommitInfo>) -> Commit<'a> {
-        Commit {
+    pub fn new(commit: Oid, info: Option<&'a CommitInfo>) -> CommitJson<'a> {
+        CommitJson {
             commit: commit.to_string(),
             author: info.map_or(Blame::NOBODY, |info| &info.author),
             email: info.map(|info| &*info.email),
@@ -39,7 +40,7 @@ impl<'a> Commit<'a> {
 }
 
 #[derive(Serialize)]
-struct Field<'a> {
+struct FieldJson<'a> {
     resource: &'a str,
     path: &'a str,
     value: Option<Value>,
@@ -47,8 +48,8 @@ struct Field<'a> {
     line: Option<usize>,
     kind: ChangeKind,
     #[serde(flatten)]
-    commit: Commit<'a>,
-    source: Source,
+    commit: CommitJson<'a>,
+    source: MutationSource,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -57,75 +58,77 @@ struct Field<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pin: Option<&'a Pin>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    hops: Vec<Hop<'a>>,
+    hops: Vec<HopJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    log: Vec<State<'a>>,
+    log: Vec<StateJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Hop<'a> {
+struct HopJson<'a> {
     repo: Option<&'a str>,
     file: &'a str,
     line: Option<usize>,
-    source: Source,
+    source: MutationSource,
     #[serde(flatten)]
-    commit: Commit<'a>,
+    commit: CommitJson<'a>,
 }
 
 #[derive(Serialize)]
-struct State<'a> {
+struct StateJson<'a> {
     value: Option<Value>,
     kind: ChangeKind,
     #[serde(flatten)]
-    commit: Commit<'a>,
+    commit: CommitJson<'a>,
 }
 
-pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: Showing, with_log: bool) -> io::Result<()> {
+pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, with_log: bool) -> io::Result<()> {
     sections(screen, blame, &[("fields", blame.fields().collect())], showing, with_log)
 }
 
-type Section<'a> = (&'a str, Vec<(&'a BlamedResource, &'a BlamedField)>);
+type SectionJson<'a> = (&'a str, Vec<(&'a BlamedResource, &'a BlamedField)>);
 
 /// Named lists of fields. One field stands on a line, so that the output is never held whole.
 pub fn sections(
     screen: &mut Screen,
     blame: &Blame,
-    sections: &[Section],
-    showing: Showing,
+    sections: &[SectionJson],
+    showing: DisplayOptions,
     with_log: bool,
 ) -> io::Result<()> {
-    let (mut out, mut printer) = (screen.data(), Printer::default());
+    let (mut out, mut printer) = (screen.data(), FieldPathPrinter::default());
     write!(out, "{{\"version\": {JSON_VERSION}")?;
     for (section, rows) in sections {
         write!(out, ", \"{section}\": [")?;
         let mut separator = "\n";
         for (resource, field) in rows {
-            let (label, name) = (&resource.label, resource.label.to_string());
-            let shown = |value: &Option<Value>| value.as_ref().map(|value| showing.value(label, &field.trail, value));
-            let here = (!field.hops.is_empty()).then(|| Hop {
+            let (resource_ref, name) = (&resource.resource_ref, resource.resource_ref.to_string());
+            let shown = |value: &Option<Value>| {
+                value.as_ref().map(|value| showing.value(resource_ref, &field.field_path, value))
+            };
+            let here = (!field.hops.is_empty()).then(|| HopJson {
                 repo: None,
-                file: &label.file,
+                file: &resource_ref.file,
                 line: field.line,
                 source: field.origin.source,
-                commit: Commit::of(blame, field.commit),
+                commit: CommitJson::of(blame, field.commit),
             });
-            let hops = field.hops.iter().map(|hop| Hop {
+            let hops = field.hops.iter().map(|hop| HopJson {
                 repo: hop.repo.as_deref(),
                 file: &hop.file,
                 line: hop.line,
                 source: hop.source,
-                commit: Commit::of(blame, hop.commit),
+                commit: CommitJson::of(blame, hop.commit),
             });
             let states = field.states().filter(|_| with_log);
 
-            let entry = Field {
+            let entry = FieldJson {
                 resource: &name,
-                path: printer.print(&field.trail),
+                path: printer.print(&field.field_path),
                 value: shown(&field.value),
-                file: &label.file,
+                file: &resource_ref.file,
                 line: field.line,
                 kind: field.kind,
-                commit: Commit::of(blame, field.chosen_in()),
+                commit: CommitJson::of(blame, field.chosen_in()),
                 source: field.origin.source,
                 detail: resource.detail(field),
                 apply_time: resource.filled_by(field).collect(),
@@ -133,7 +136,11 @@ pub fn sections(
                 pin: field.pin.as_deref(),
                 hops: here.into_iter().chain(hops).collect(),
                 log: states
-                    .map(|it| State { value: shown(&it.value), kind: it.kind, commit: Commit::of(blame, it.commit) })
+                    .map(|it| StateJson {
+                        value: shown(&it.value),
+                        kind: it.kind,
+                        commit: CommitJson::of(blame, it.commit),
+                    })
                     .collect(),
             };
             out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;

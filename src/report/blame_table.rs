@@ -7,11 +7,11 @@ use std::io;
 use itertools::Itertools;
 
 use super::path_column::{INDENT, Printed, headings};
-use super::rows::{Credit, Row};
-use super::screen::{BAD, BOLD, COMMIT, Cell, DIM, OURS, PLAIN, VALUE, cut_middle, width};
-use super::{Screen, Showing, count};
+use super::rows::{BlameRow, Credit};
+use super::screen::{BAD, BOLD, COMMIT, DIM, OURS, PLAIN, ScreenCell, VALUE, cut_middle, width};
+use super::{DisplayOptions, Screen, count};
 use crate::blame::{Blame, BlamedField, BlamedResource};
-use crate::resource::Printer;
+use crate::resource::FieldPathPrinter;
 
 /// How many of a resource's deletions show unless all are asked for.
 const RECENT_DELETIONS: usize = 3;
@@ -20,8 +20,8 @@ const FEW: usize = 3;
 /// The date, the commit, and the spaces between and before the columns.
 const FIXED: usize = 2 + 2 + 2 + 1 + 10 + 1 + 7;
 
-struct Line<'a> {
-    row: Row<'a>,
+struct TableLine<'a> {
+    row: BlameRow<'a>,
     path: Printed,
     value: String,
     credit: Credit<'a>,
@@ -37,7 +37,7 @@ struct Widths {
 
 impl Widths {
     /// The path and the value get what they need if that fits, and else share the room.
-    fn of(lines: &[Line], author: usize, screen: Option<usize>) -> Widths {
+    fn of(lines: &[TableLine], author: usize, screen: Option<usize>) -> Widths {
         let path = lines.iter().map(|line| width(&line.path.text)).max().unwrap_or(0);
         let value = lines.iter().map(|line| width(&line.value)).max().unwrap_or(0);
         let Some(screen) = screen else {
@@ -56,7 +56,7 @@ impl Widths {
     }
 }
 
-pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: Showing, all_deletions: bool) -> io::Result<()> {
+pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, all_deletions: bool) -> io::Result<()> {
     let parts = blame.resources.iter().map(|resource| Part { resource, fields: resource.fields.iter().collect() });
     table(screen, blame, &parts.collect_vec(), showing, all_deletions)?;
     if blame.fields().any(|(resource, field)| field.pin.is_some() || resource.has_base() && field.is_protected()) {
@@ -76,7 +76,7 @@ pub fn table(
     screen: &mut Screen,
     blame: &Blame,
     parts: &[Part],
-    showing: Showing,
+    showing: DisplayOptions,
     all_deletions: bool,
 ) -> io::Result<()> {
     let authors = parts
@@ -91,19 +91,19 @@ pub fn table(
             screen.blank()?;
         }
         title(screen, showing, resource)?;
-        let mut printer = Printer::default();
+        let mut printer = FieldPathPrinter::default();
         let line = |row| {
-            let Row { field, .. } = row;
-            Line {
-                path: Printed::of(row.trail, &mut printer),
-                value: row.value(showing, &resource.label),
+            let BlameRow { field, .. } = row;
+            TableLine {
+                path: Printed::of(row.field_path, &mut printer),
+                value: row.value(showing, &resource.resource_ref),
                 credit: Credit::of(blame, field.chosen_in()).by(field),
                 row,
             }
         };
-        let (mut lines, mut deleted): (Vec<Line>, Vec<Line>) =
-            Row::all(part.fields.iter().copied()).map(line).partition(|it| it.row.field.value.is_some());
-        let is_override = |line: &Line| resource.has_base() && line.row.field.is_protected();
+        let (mut lines, mut deleted): (Vec<TableLine>, Vec<TableLine>) =
+            BlameRow::all(part.fields.iter().copied()).map(line).partition(|it| it.row.field.value.is_some());
+        let is_override = |line: &TableLine| resource.has_base() && line.row.field.is_protected();
         deleted.sort_by_key(|line| (!is_override(line), !line.credit.date.is_empty(), Reverse(line.credit.date)));
         let shown = if all_deletions {
             usize::MAX
@@ -131,13 +131,17 @@ pub fn table(
             };
             print_line(screen, line, flag, &path, &widths)?;
             if is_few {
-                let value =
-                    line.row.field.value.as_ref().map(|value| showing.value(&resource.label, line.row.trail, value));
+                let value = line
+                    .row
+                    .field
+                    .value
+                    .as_ref()
+                    .map(|value| showing.value(&resource.resource_ref, line.row.field_path, value));
                 print_rest(screen, line, value.as_ref().and_then(|value| value.text()).unwrap_or(""), &widths)?;
             }
             let route = route(blame, showing, resource, line.row.field);
             if std::mem::replace(&mut last_route, route.clone()) != route {
-                route.iter().try_for_each(|hop| screen.row(&[Cell(hop, DIM, screen.width)]))?;
+                route.iter().try_for_each(|hop| screen.row(&[ScreenCell(hop, DIM, screen.width)]))?;
             }
         }
         if hidden > 0 {
@@ -147,16 +151,16 @@ pub fn table(
     })
 }
 
-pub fn title(screen: &mut Screen, showing: Showing, resource: &BlamedResource) -> io::Result<()> {
-    let (name, file) = showing.title(&resource.label);
+pub fn title(screen: &mut Screen, showing: DisplayOptions, resource: &BlamedResource) -> io::Result<()> {
+    let (name, file) = showing.title(&resource.resource_ref);
     if screen.width.is_some_and(|columns| !file.is_empty() && width(&name) + width(&file) + 2 > columns) {
         screen.line(&name, BOLD)?;
         return screen.line(&file, DIM);
     }
-    screen.row(&[Cell(&name, BOLD, None), Cell("  ", PLAIN, None), Cell(&file, DIM, None)])
+    screen.row(&[ScreenCell(&name, BOLD, None), ScreenCell("  ", PLAIN, None), ScreenCell(&file, DIM, None)])
 }
 
-fn print_line(screen: &mut Screen, line: &Line, flag: &str, path: &str, widths: &Widths) -> io::Result<()> {
+fn print_line(screen: &mut Screen, line: &TableLine, flag: &str, path: &str, widths: &Widths) -> io::Result<()> {
     let (mut path, mut value) = (Cow::from(path), Cow::from(&line.value));
     let both = widths.path + widths.value;
     if screen.width.is_some() {
@@ -168,26 +172,26 @@ fn print_line(screen: &mut Screen, line: &Line, flag: &str, path: &str, widths: 
     let value_start = if screen.width.is_some() { value_start } else { widths.path.max(width(&path)) };
     let summary = widths.summary.map(|columns| columns.saturating_sub(2));
     screen.row(&[
-        Cell(flag, OURS, Some(2)),
-        Cell(&path, PLAIN, Some(value_start + 2)),
-        Cell(
+        ScreenCell(flag, OURS, Some(2)),
+        ScreenCell(&path, PLAIN, Some(value_start + 2)),
+        ScreenCell(
             &value,
             if line.row.field.value.is_some() { VALUE } else { BAD },
             Some(both.saturating_sub(value_start).max(width(&value)) + 2),
         ),
-        Cell(line.credit.author, PLAIN, Some(widths.author)),
-        Cell(" ", PLAIN, None),
-        Cell(line.credit.date, DIM, Some(11)),
-        Cell(&line.credit.id, COMMIT, Some(9)),
-        Cell(if widths.has_summary() { line.credit.summary } else { "" }, DIM, summary),
+        ScreenCell(line.credit.author, PLAIN, Some(widths.author)),
+        ScreenCell(" ", PLAIN, None),
+        ScreenCell(line.credit.date, DIM, Some(11)),
+        ScreenCell(&line.credit.id, COMMIT, Some(9)),
+        ScreenCell(if widths.has_summary() { line.credit.summary } else { "" }, DIM, summary),
     ])
 }
 
 /// What a row had no room for: the whole value, and why it was set.
-fn print_rest(screen: &mut Screen, line: &Line, text: &str, widths: &Widths) -> io::Result<()> {
+fn print_rest(screen: &mut Screen, line: &TableLine, text: &str, widths: &Widths) -> io::Result<()> {
     let is_cut = text.trim_end().contains('\n') || screen.width.is_some() && width(text) > widths.value;
     for line in text.lines().filter(|_| is_cut) {
-        screen.row(&[Cell("    │ ", DIM, None), Cell(line, VALUE, None)])?;
+        screen.row(&[ScreenCell("    │ ", DIM, None), ScreenCell(line, VALUE, None)])?;
     }
     if widths.summary.is_some_and(|columns| columns < width(line.credit.summary) + 2) && !line.credit.summary.is_empty()
     {
@@ -197,8 +201,8 @@ fn print_rest(screen: &mut Screen, line: &Line, text: &str, widths: &Widths) -> 
 }
 
 /// What computed a value, and the way from here to where it was chosen.
-pub fn route(blame: &Blame, showing: Showing, resource: &BlamedResource, field: &BlamedField) -> Vec<String> {
-    let here = (showing.repo.typed(&resource.label.file), field.origin.source, field.commit);
+pub fn route(blame: &Blame, showing: DisplayOptions, resource: &BlamedResource, field: &BlamedField) -> Vec<String> {
+    let here = (showing.repo.typed(&resource.resource_ref.file), field.origin.source, field.commit);
     let hops = field.hops.iter().map(|hop| {
         (
             hop.repo.as_ref().map_or_else(|| showing.repo.typed(&hop.file), |repo| format!("{} in {repo}", hop.file)),

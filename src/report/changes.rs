@@ -4,11 +4,11 @@ use std::io;
 
 use serde::Serialize;
 
-use super::screen::{BOLD, Cell, DIM, PLAIN, VALUE, width};
-use super::{Screen, Showing};
+use super::screen::{BOLD, DIM, PLAIN, ScreenCell, VALUE, width};
+use super::{DisplayOptions, Screen};
 use crate::blame::ChangeKind;
 use crate::merge::{Change, Reason, Subject};
-use crate::resource::{Label, brief};
+use crate::resource::{ResourceRef, brief};
 use crate::tree::{Side, Sides, Value};
 
 pub const OVERRIDDEN: &str = "Locally overridden (preserved during merges)";
@@ -16,40 +16,40 @@ pub const ELIGIBLE: &str = "Eligible for upstream merges";
 
 /// Paths with a note each. Notes are never cut: a long one goes below its path.
 #[derive(Default)]
-pub struct Listing(Vec<(Label, Vec<Row>)>);
+pub struct ChangeListing(Vec<(ResourceRef, Vec<ChangeRow>)>);
 
 /// A sign, a path and a note.
-type Row = (char, String, String);
+type ChangeRow = (char, String, String);
 
-impl Listing {
-    pub fn add(&mut self, label: &Label, sign: char, path: String, note: String) {
-        match self.0.last_mut().filter(|(own, _)| own == label) {
+impl ChangeListing {
+    pub fn add(&mut self, resource_ref: &ResourceRef, sign: char, path: String, note: String) {
+        match self.0.last_mut().filter(|(own, _)| own == resource_ref) {
             Some((_, rows)) => rows.push((sign, path, note)),
-            None => self.0.push((label.clone(), vec![(sign, path, note)])),
+            None => self.0.push((resource_ref.clone(), vec![(sign, path, note)])),
         }
     }
 
     /// `dir` is where the change's files are named from.
     pub fn add_change(&mut self, dir: &str, change: &Change, sign: char, note: String) {
-        self.add(&change.label().within(dir), sign, place(change), note);
+        self.add(&change.resource_ref().within(dir), sign, place(change), note);
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn print(&self, screen: &mut Screen, showing: Showing, heading: &str) -> io::Result<()> {
+    pub fn print(&self, screen: &mut Screen, showing: DisplayOptions, heading: &str) -> io::Result<()> {
         screen.line(heading, BOLD)?;
         if self.is_empty() {
             screen.line("  (none)", DIM)?;
         }
-        for (label, rows) in &self.0 {
-            let (name, file) = showing.title(label);
+        for (resource_ref, rows) in &self.0 {
+            let (name, file) = showing.title(resource_ref);
             screen.row(&[
-                Cell("  ", PLAIN, None),
-                Cell(&name, PLAIN, None),
-                Cell("  ", PLAIN, None),
-                Cell(&file, DIM, None),
+                ScreenCell("  ", PLAIN, None),
+                ScreenCell(&name, PLAIN, None),
+                ScreenCell("  ", PLAIN, None),
+                ScreenCell(&file, DIM, None),
             ])?;
             let column =
                 rows.iter().map(|(_, path, _)| width(path)).filter(|&columns| columns <= 48).max().unwrap_or(0);
@@ -57,9 +57,9 @@ impl Listing {
                 let (head, column) = (format!("    {sign} {path}"), column.max(width(path)) + 8);
                 if !note.is_empty() && screen.width.is_some_and(|columns| column + width(note) > columns) {
                     screen.line(&head, PLAIN)?;
-                    screen.row(&[Cell("", PLAIN, Some(8)), Cell(note, VALUE, None)])?;
+                    screen.row(&[ScreenCell("", PLAIN, Some(8)), ScreenCell(note, VALUE, None)])?;
                 } else {
-                    screen.row(&[Cell(&head, PLAIN, Some(column)), Cell(note, VALUE, None)])?;
+                    screen.row(&[ScreenCell(&head, PLAIN, Some(column)), ScreenCell(note, VALUE, None)])?;
                 }
             }
         }
@@ -84,13 +84,13 @@ pub fn kind(change: &Change) -> ChangeKind {
     }
 }
 
-pub fn value(showing: Showing, change: &Change, side: Side) -> Option<Value> {
+pub fn value(showing: DisplayOptions, change: &Change, side: Side) -> Option<Value> {
     if showing.secrets { change.values[side].clone() } else { change.masked(side) }
 }
 
 /// The path of a change, and what it is to if that is no value.
 pub fn place(change: &Change) -> String {
-    match (change.trail.path().to_string(), change.subject) {
+    match (change.field_path.path().to_string(), change.subject) {
         (_, Subject::File) => "(the file)".to_owned(),
         (_, Subject::Lines) => "(lines)".to_owned(),
         (path, Subject::Comment) => format!("{path} (comment)").trim_start().to_owned(),
@@ -101,7 +101,7 @@ pub fn place(change: &Change) -> String {
 }
 
 /// Each side on one line. Texts of several lines start at the first line in which ours and theirs differ.
-pub fn excerpts(showing: Showing, change: &Change) -> Sides<Option<String>> {
+pub fn excerpts(showing: DisplayOptions, change: &Change) -> Sides<Option<String>> {
     let values = Sides::from_fn(|side| value(showing, change, side));
     let lines = |side: Side| values[side].iter().flat_map(|value| value.text().unwrap_or("").lines());
     let same = lines(Side::Ours).zip(lines(Side::Theirs)).take_while(|(a, b)| a == b).count();
@@ -110,7 +110,7 @@ pub fn excerpts(showing: Showing, change: &Change) -> Sides<Option<String>> {
     } else {
         same
     };
-    let is_small = |value: &Value| !value.is_field() && value.fields() <= 4 && change.trail.depth() > 0;
+    let is_small = |value: &Value| !value.is_field() && value.fields() <= 4 && change.field_path.depth() > 0;
     Sides::from_fn(|side| {
         Some(match values[side].as_ref()? {
             _ if change.subject == Subject::File => "(a file)".into(),
@@ -123,12 +123,12 @@ pub fn excerpts(showing: Showing, change: &Change) -> Sides<Option<String>> {
     })
 }
 
-pub fn spell(showing: Showing, change: &Change, side: Side) -> String {
+pub fn spell(showing: DisplayOptions, change: &Change, side: Side) -> String {
     excerpts(showing, change)[side].clone().unwrap_or_else(|| "(absent)".into())
 }
 
 /// What taking the change does, after its sign.
-pub fn step(showing: Showing, change: &Change) -> String {
+pub fn step(showing: DisplayOptions, change: &Change) -> String {
     let shown = excerpts(showing, change);
     match (shown.ours, shown.theirs) {
         _ if change.subject == Subject::File => String::new(),
@@ -139,9 +139,9 @@ pub fn step(showing: Showing, change: &Change) -> String {
 }
 
 #[derive(Serialize)]
-pub struct Made {
+pub struct MadeJson {
     #[serde(flatten)]
-    site: Site,
+    site: ChangeSite,
     kind: ChangeKind,
     old: Option<Value>,
     new: Option<Value>,
@@ -149,10 +149,10 @@ pub struct Made {
     protected: Option<bool>,
 }
 
-impl Made {
-    pub fn of(showing: Showing, dir: &str, change: &Change, protected: Option<bool>) -> Made {
+impl MadeJson {
+    pub fn of(showing: DisplayOptions, dir: &str, change: &Change, protected: Option<bool>) -> MadeJson {
         let [old, new] = [Side::Ours, Side::Theirs].map(|side| value(showing, change, side));
-        Made { site: Site::of(dir, change), kind: kind(change), old, new, protected }
+        MadeJson { site: ChangeSite::of(dir, change), kind: kind(change), old, new, protected }
     }
 }
 
@@ -169,20 +169,20 @@ pub fn why(reason: Reason) -> &'static str {
 
 /// Where a change is.
 #[derive(Serialize)]
-pub struct Site {
+pub struct ChangeSite {
     resource: String,
     path: String,
     file: String,
     subject: Subject,
 }
 
-impl Site {
-    pub fn of(dir: &str, change: &Change) -> Site {
-        let label = change.label().within(dir);
-        Site {
-            resource: label.to_string(),
-            path: change.trail.path().to_string(),
-            file: label.file.to_string(),
+impl ChangeSite {
+    pub fn of(dir: &str, change: &Change) -> ChangeSite {
+        let resource_ref = change.resource_ref().within(dir);
+        ChangeSite {
+            resource: resource_ref.to_string(),
+            path: change.field_path.path().to_string(),
+            file: resource_ref.file.to_string(),
             subject: change.subject,
         }
     }

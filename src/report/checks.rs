@@ -5,15 +5,17 @@ use std::io;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::screen::{BAD, BOLD, Cell, DIM, GOOD, PLAIN};
+use super::screen::{BAD, BOLD, DIM, GOOD, PLAIN, ScreenCell};
 use super::{JSON_VERSION, Screen, count};
+use crate::base::Finding;
+use crate::check::CheckResult;
 use crate::git::Repo;
-use crate::ops::{Checked, Checkup, Finding};
+use crate::install::SetupCheck;
 
-pub fn checked(screen: &mut Screen, repo: &Repo, checked: &Checked, quiet: bool) -> io::Result<()> {
+pub fn checked(screen: &mut Screen, repo: &Repo, checked: &CheckResult, quiet: bool) -> io::Result<()> {
     for Finding { file, line, column, message, .. } in &checked.findings {
         let place = format!("{}:{line}:{column}: ", repo.typed(file));
-        screen.row(&[Cell(&place, BOLD, None), Cell(&message.lines().join(" "), PLAIN, None)])?;
+        screen.row(&[ScreenCell(&place, BOLD, None), ScreenCell(&message.lines().join(" "), PLAIN, None)])?;
     }
     let mut hints = checked.findings.iter().filter_map(|finding| finding.hint.as_ref()).unique();
     hints.try_for_each(|hint| screen.line(&format!("hint: {hint}"), DIM))?;
@@ -24,12 +26,12 @@ pub fn checked(screen: &mut Screen, repo: &Repo, checked: &Checked, quiet: bool)
     }
 }
 
-pub fn checked_json(screen: &mut Screen, checked: &Checked) -> io::Result<()> {
+pub fn checked_json(screen: &mut Screen, checked: &CheckResult) -> io::Result<()> {
     screen.json(&json!({"version": JSON_VERSION, "files": checked.files, "findings": checked.findings}))
 }
 
 /// Workflow commands, which GitHub shows beside the lines of a pull request.
-pub fn checked_github(screen: &mut Screen, checked: &Checked) -> io::Result<()> {
+pub fn checked_github(screen: &mut Screen, checked: &CheckResult) -> io::Result<()> {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     for Finding { file, line, column, rule, message, hint } in &checked.findings {
         let file = data(file).replace(':', "%3A").replace(',', "%2C");
@@ -42,10 +44,10 @@ pub fn checked_github(screen: &mut Screen, checked: &Checked) -> io::Result<()> 
     Ok(())
 }
 
-pub fn checkups(screen: &mut Screen, checkups: &[Checkup]) -> io::Result<()> {
-    for Checkup { what, is_ready } in checkups {
+pub fn checkups(screen: &mut Screen, checkups: &[SetupCheck]) -> io::Result<()> {
+    for SetupCheck { what, is_ready } in checkups {
         let (word, style) = if *is_ready { ("ok", GOOD) } else { ("missing", BAD) };
-        screen.row(&[Cell(word, style, Some(9)), Cell(what, PLAIN, None)])?;
+        screen.row(&[ScreenCell(word, style, Some(9)), ScreenCell(what, PLAIN, None)])?;
     }
     if checkups.iter().all(|it| it.is_ready) {
         return Ok(());

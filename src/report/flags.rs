@@ -4,21 +4,21 @@ use std::io;
 
 use itertools::Itertools;
 
-use super::changes::{ELIGIBLE, Listing, OVERRIDDEN, sign};
-use super::rows::{Credit, Row};
-use super::screen::{BOLD, COMMIT, Cell, DIM, PLAIN, width};
-use super::{Screen, Showing, count};
+use super::changes::{ChangeListing, ELIGIBLE, OVERRIDDEN, sign};
+use super::rows::{BlameRow, Credit};
+use super::screen::{BOLD, COMMIT, DIM, PLAIN, ScreenCell, width};
+use super::{DisplayOptions, Screen, count};
 use crate::blame::Blame;
 
-pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: Showing, verbose: bool) -> io::Result<()> {
+pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, verbose: bool) -> io::Result<()> {
     for (heading, protected) in [(OVERRIDDEN, true), (ELIGIBLE, false)] {
-        let mut listing = Listing::default();
+        let mut listing = ChangeListing::default();
         for resource in &blame.resources {
-            for row in Row::all(&resource.fields).filter(|row| row.field.is_protected() == protected) {
+            for row in BlameRow::all(&resource.fields).filter(|row| row.field.is_protected() == protected) {
                 let (field, credit) = (row.field, Credit::of(blame, row.field.chosen_in()));
                 let details = format!(
                     "{}  [{} {} by {}]",
-                    row.value(showing, &resource.label),
+                    row.value(showing, &resource.resource_ref),
                     [field.origin.source.name().to_owned()].into_iter().chain(resource.detail(field)).join(" "),
                     credit.id,
                     credit.author
@@ -28,7 +28,7 @@ pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: Showing, verbose
                     .into_iter()
                     .chain(field.pin.as_ref().map(|pin| format!("({})", super::status::pin_terms(pin))))
                     .join(" ");
-                listing.add(&resource.label, sign(field.kind), row.path(), note);
+                listing.add(&resource.resource_ref, sign(field.kind), row.path(), note);
             }
         }
         if !protected {
@@ -51,13 +51,13 @@ fn mutations(screen: &mut Screen, blame: &Blame) -> io::Result<()> {
     {
         let credit = Credit::of(blame, commit);
         screen.row(&[
-            Cell("  ", PLAIN, None),
-            Cell(&credit.id, COMMIT, Some(9)),
-            Cell(source, PLAIN, Some(10)),
-            Cell(&count(fields, "field"), PLAIN, Some(14)),
-            Cell(credit.date, DIM, Some(12)),
-            Cell(credit.author, PLAIN, Some(author)),
-            Cell(credit.summary, DIM, None),
+            ScreenCell("  ", PLAIN, None),
+            ScreenCell(&credit.id, COMMIT, Some(9)),
+            ScreenCell(source, PLAIN, Some(10)),
+            ScreenCell(&count(fields, "field"), PLAIN, Some(14)),
+            ScreenCell(credit.date, DIM, Some(12)),
+            ScreenCell(credit.author, PLAIN, Some(author)),
+            ScreenCell(credit.summary, DIM, None),
         ])?;
     }
     Ok(())

@@ -5,23 +5,23 @@ use std::io;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::changes::Site;
-use super::outcome::Withheld;
-use super::screen::{BAD, BOLD, Cell, GOOD, PLAIN, width};
-use super::status::{Pinned, behind};
-use super::{JSON_VERSION, Screen, Showing, count, messages};
-use crate::git::{Oid, shown};
-use crate::ops::{Overview, Summary};
+use super::changes::ChangeSite;
+use super::outcome::WithheldJson;
+use super::screen::{BAD, BOLD, GOOD, PLAIN, ScreenCell, width};
+use super::status::{PinJson, behind};
+use super::{DisplayOptions, JSON_VERSION, Screen, count, messages};
+use crate::base::{Oid, shown};
+use crate::commands::{FleetStatus, UnitSummary};
 use crate::tree::Value;
 use crate::unit::Upstream;
 
 /// The lines that lead to each unit. One that has no upstream stands at the margin.
-fn branches(units: &[Overview]) -> Vec<String> {
-    fn place(unit: &Overview) -> Option<(Option<&str>, &str)> {
+fn branches(units: &[FleetStatus]) -> Vec<String> {
+    fn place(unit: &FleetStatus) -> Option<(Option<&str>, &str)> {
         unit.upstream.as_ref().map(Upstream::location)
     }
     let mut trunk: Vec<&str> = Vec::new();
-    let branch = |(at, unit): (usize, &Overview)| {
+    let branch = |(at, unit): (usize, &FleetStatus)| {
         let next = units[at + 1..].iter().find(|it| it.depth <= unit.depth);
         let has_sibling = next.is_some_and(|it| it.depth == unit.depth && place(it) == place(unit));
         let (twig, below) = match (&unit.upstream, has_sibling) {
@@ -37,7 +37,7 @@ fn branches(units: &[Overview]) -> Vec<String> {
     units.iter().enumerate().map(branch).collect()
 }
 
-fn holdings(summary: &Summary) -> String {
+fn holdings(summary: &UnitSummary) -> String {
     let expired = summary.pins.iter().filter(|pin| pin.is_expired()).count();
     let counts = [
         (summary.overrides.len(), "override"),
@@ -55,7 +55,7 @@ fn holdings(summary: &Summary) -> String {
         .join(", ")
 }
 
-fn warn(units: &[Overview], showing: Showing) {
+fn warn(units: &[FleetStatus], showing: DisplayOptions) {
     let warnings = units.iter().flat_map(|it| &it.summary).flat_map(|it| &it.warnings);
     warnings.unique().for_each(|text| messages::warning(text));
     for unit in units {
@@ -63,14 +63,14 @@ fn warn(units: &[Overview], showing: Showing) {
     }
 }
 
-pub fn fleet(screen: &mut Screen, units: &[Overview], showing: Showing) -> io::Result<()> {
-    let state = |unit: &Overview| match &unit.summary {
+pub fn fleet(screen: &mut Screen, units: &[FleetStatus], showing: DisplayOptions) -> io::Result<()> {
+    let state = |unit: &FleetStatus| match &unit.summary {
         Err(_) => ("cannot be read".to_owned(), BAD),
-        Ok(Summary { lag: Some(lag), .. }) => (behind(lag), if lag.differs { BAD } else { GOOD }),
+        Ok(UnitSummary { lag: Some(lag), .. }) => (behind(lag), if lag.differs { BAD } else { GOOD }),
         Ok(_) if unit.upstream.is_some() => ("not fetched".to_owned(), PLAIN),
         Ok(summary) => (if summary.has_base { "follows external input" } else { "has no upstream" }.to_owned(), PLAIN),
     };
-    let name = |(unit, branch): (&Overview, String)| {
+    let name = |(unit, branch): (&FleetStatus, String)| {
         let rev = unit.upstream.as_ref().and_then(|it| it.rev.as_ref());
         let rev =
             rev.map_or(String::new(), |rev| format!(" ({})", Oid::from_hex(rev).map_or(rev.clone(), |it| it.short())));
@@ -89,9 +89,9 @@ pub fn fleet(screen: &mut Screen, units: &[Overview], showing: Showing) -> io::R
         }
         let holdings = unit.summary.as_ref().map(holdings).unwrap_or_default();
         screen.row(&[
-            Cell(name, PLAIN, Some(first)),
-            Cell(state, *style, Some(second)),
-            Cell(&holdings, PLAIN, None),
+            ScreenCell(name, PLAIN, Some(first)),
+            ScreenCell(state, *style, Some(second)),
+            ScreenCell(&holdings, PLAIN, None),
         ])?;
     }
     let summaries = || units.iter().flat_map(|it| &it.summary);
@@ -109,22 +109,22 @@ pub fn fleet(screen: &mut Screen, units: &[Overview], showing: Showing) -> io::R
 
 /// The keys of one unit's status, without those that take a blame.
 #[derive(Serialize, Default)]
-struct Unit<'a> {
+struct UnitJson<'a> {
     unit: &'a str,
     upstream: Option<&'a Upstream>,
     behind: Option<usize>,
     up_to_date: Option<bool>,
-    overrides: Vec<Override>,
+    overrides: Vec<FleetOverrideJson>,
     edited_files: &'a [String],
-    withheld: Vec<Withheld>,
-    stale_links: Vec<Site>,
-    pins: Vec<Pinned<'a>>,
+    withheld: Vec<WithheldJson>,
+    stale_links: Vec<ChangeSite>,
+    pins: Vec<PinJson<'a>>,
     warnings: &'a [String],
     error: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct Override {
+struct FleetOverrideJson {
     resource: String,
     path: String,
     file: String,
@@ -132,26 +132,26 @@ struct Override {
     redundant: bool,
 }
 
-pub fn fleet_json(screen: &mut Screen, units: &[Overview], showing: Showing) -> io::Result<()> {
+pub fn fleet_json(screen: &mut Screen, units: &[FleetStatus], showing: DisplayOptions) -> io::Result<()> {
     #[derive(Serialize)]
     struct Report<'a> {
         version: u32,
-        units: Vec<Unit<'a>>,
+        units: Vec<UnitJson<'a>>,
     }
-    let listed = units.iter().map(|Overview { dir, upstream, summary, .. }| {
-        let unit = Unit { unit: shown(dir), upstream: upstream.as_ref(), ..Unit::default() };
+    let listed = units.iter().map(|FleetStatus { dir, upstream, summary, .. }| {
+        let unit = UnitJson { unit: shown(dir), upstream: upstream.as_ref(), ..UnitJson::default() };
         let summary = match summary {
             Ok(summary) => summary,
-            Err(problem) => return Unit { error: Some(&problem.cause), ..unit },
+            Err(problem) => return UnitJson { error: Some(&problem.cause), ..unit },
         };
-        let overrides = summary.overrides.iter().map(|it| Override {
-            resource: it.label.to_string(),
-            path: it.trail.path().to_string(),
-            file: it.label.file.to_string(),
-            value: it.value.as_ref().map(|value| showing.value(&it.label, &it.trail, value)),
+        let overrides = summary.overrides.iter().map(|it| FleetOverrideJson {
+            resource: it.resource_ref.to_string(),
+            path: it.field_path.path().to_string(),
+            file: it.resource_ref.file.to_string(),
+            value: it.value.as_ref().map(|value| showing.value(&it.resource_ref, &it.field_path, value)),
             redundant: it.is_redundant,
         });
-        Unit {
+        UnitJson {
             behind: summary.lag.as_ref().and_then(|lag| lag.commits),
             up_to_date: summary.lag.as_ref().map(|lag| !lag.differs),
             overrides: overrides.collect(),
@@ -159,10 +159,10 @@ pub fn fleet_json(screen: &mut Screen, units: &[Overview], showing: Showing) -> 
             withheld: summary
                 .withheld
                 .iter()
-                .map(|(change, reason)| Withheld::of(showing, dir, change, *reason))
+                .map(|(change, reason)| WithheldJson::of(showing, dir, change, *reason))
                 .collect(),
-            stale_links: summary.stale.iter().map(|change| Site::of(dir, change)).collect(),
-            pins: summary.pins.iter().map(Pinned::of).collect(),
+            stale_links: summary.stale.iter().map(|change| ChangeSite::of(dir, change)).collect(),
+            pins: summary.pins.iter().map(PinJson::of).collect(),
             warnings: &summary.warnings,
             ..unit
         }

@@ -6,20 +6,20 @@ use itertools::Itertools;
 
 use super::blame_table::{route, title};
 use super::rows::Credit;
-use super::screen::{BAD, COMMIT, Cell, DIM, PLAIN, VALUE, width};
-use super::{Screen, Showing};
+use super::screen::{BAD, COMMIT, DIM, PLAIN, ScreenCell, VALUE, width};
+use super::{DisplayOptions, Screen};
 use crate::blame::Blame;
 use crate::resource::brief;
 
-pub fn blame_log(screen: &mut Screen, blame: &Blame, showing: Showing) -> io::Result<()> {
+pub fn blame_log(screen: &mut Screen, blame: &Blame, showing: DisplayOptions) -> io::Result<()> {
     for (position, resource) in blame.resources.iter().enumerate() {
         if position > 0 {
             screen.blank()?;
         }
         title(screen, showing, resource)?;
         for field in &resource.fields {
-            screen.line(&format!("  {}", field.trail.path()), PLAIN)?;
-            let show = |value| brief(&showing.value(&resource.label, &field.trail, &value));
+            screen.line(&format!("  {}", field.field_path.path()), PLAIN)?;
+            let show = |value| brief(&showing.value(&resource.resource_ref, &field.field_path, &value));
             let states = field.states().map(|it| (it.value.map(show), Credit::of(blame, it.commit))).collect_vec();
             let author = states.iter().map(|(_, credit)| width(credit.author)).max().unwrap_or(0).min(20);
             let value_width =
@@ -27,17 +27,21 @@ pub fn blame_log(screen: &mut Screen, blame: &Blame, showing: Showing) -> io::Re
             let summary = screen.width.map(|columns| columns.saturating_sub(4 + 8 + 11 + author + 2 + value_width + 2));
             for (value, credit) in &states {
                 screen.row(&[
-                    Cell("", PLAIN, Some(4)),
-                    Cell(&credit.id, COMMIT, Some(8)),
-                    Cell(credit.date, DIM, Some(11)),
-                    Cell(credit.author, PLAIN, Some(author)),
-                    Cell("  ", PLAIN, None),
-                    Cell(
+                    ScreenCell("", PLAIN, Some(4)),
+                    ScreenCell(&credit.id, COMMIT, Some(8)),
+                    ScreenCell(credit.date, DIM, Some(11)),
+                    ScreenCell(credit.author, PLAIN, Some(author)),
+                    ScreenCell("  ", PLAIN, None),
+                    ScreenCell(
                         value.as_deref().unwrap_or("(deleted)"),
                         if value.is_some() { VALUE } else { BAD },
                         Some(value_width + 2),
                     ),
-                    Cell(if summary.is_some_and(|columns| columns < 12) { "" } else { credit.summary }, DIM, summary),
+                    ScreenCell(
+                        if summary.is_some_and(|columns| columns < 12) { "" } else { credit.summary },
+                        DIM,
+                        summary,
+                    ),
                 ])?;
             }
             if let Some(last) = field.hops.last() {

@@ -6,9 +6,9 @@ use jaq_core::{Compiler, Ctx, Vars, data};
 use jaq_json::Val;
 
 use super::Screen;
+use crate::base::problem;
 use crate::format::Format;
 use crate::format::yaml::Yaml;
-use crate::problem::problem;
 
 const HINT: &str = "write a jq filter, such as `.resources[].resource`; `-o sources` shows what it is applied to";
 

@@ -5,12 +5,12 @@ use std::io;
 use super::blame_json::sections;
 use super::blame_table::{Part, table};
 use super::screen::{BOLD, DIM};
-use super::{Screen, Showing};
+use super::{DisplayOptions, Screen};
 use crate::blame::{BlamedField, BlamedResource, Layers};
 
-type Rows<'a> = Vec<(&'a BlamedResource, &'a BlamedField)>;
+type LayerRows<'a> = Vec<(&'a BlamedResource, &'a BlamedField)>;
 
-fn lists(layers: &Layers) -> [(&'static str, Rows<'_>); 4] {
+fn lists(layers: &Layers) -> [(&'static str, LayerRows<'_>); 4] {
     [
         ("fields", layers.effective()),
         ("removed", layers.removed()),
@@ -19,11 +19,11 @@ fn lists(layers: &Layers) -> [(&'static str, Rows<'_>); 4] {
     ]
 }
 
-pub fn layers_json(screen: &mut Screen, layers: &Layers, showing: Showing) -> io::Result<()> {
+pub fn layers_json(screen: &mut Screen, layers: &Layers, showing: DisplayOptions) -> io::Result<()> {
     sections(screen, &layers.blame, &lists(layers), showing, false)
 }
 
-pub fn layers_table(screen: &mut Screen, layers: &Layers, showing: Showing) -> io::Result<()> {
+pub fn layers_table(screen: &mut Screen, layers: &Layers, showing: DisplayOptions) -> io::Result<()> {
     let headings = [
         "Effective values, under the file that wins",
         "Removed by null",
@@ -44,7 +44,7 @@ pub fn layers_table(screen: &mut Screen, layers: &Layers, showing: Showing) -> i
         for (field, commit) in
             rows.iter().filter(|_| *name == "orphaned").filter_map(|(_, it)| Some((it, layers.dropped_in(it)?)))
         {
-            screen.line(&format!("  The defaults dropped {} in {}.", field.trail.path(), commit.short()), DIM)?;
+            screen.line(&format!("  The defaults dropped {} in {}.", field.field_path.path(), commit.short()), DIM)?;
         }
     }
     Ok(())

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::blame_json::Commit;
+use super::blame_json::CommitJson;
 use super::screen::{BAD, BOLD, DIM, PLAIN};
-use super::{JSON_VERSION, Meter, Screen, count, messages};
-use crate::live::{Deed, Drift, Event, Observer, Phase, Report, Standing};
-use crate::progress::Progress;
+use super::{JSON_VERSION, ProgressMeter, Screen, count, messages};
+use crate::base::Progress;
+use crate::live::{Action, Drift, Event, LiveStatus, ObjectStatus, Observer, Phase};
 use crate::resource::{ObjectId, brief};
 use crate::tree::Value;
 
@@ -28,16 +28,16 @@ fn name(id: &ObjectId) -> String {
     format!("{}/{}", kind(id), id.name)
 }
 
-pub struct Narrator {
+pub struct EventPrinter {
     dry_run: bool,
     /// The wait under way.
-    meter: RefCell<Option<Meter>>,
+    meter: RefCell<Option<ProgressMeter>>,
     next_note: Cell<Option<Instant>>,
 }
 
-impl Narrator {
-    pub fn new(dry_run: bool) -> Narrator {
-        Narrator { dry_run, meter: RefCell::default(), next_note: Cell::default() }
+impl EventPrinter {
+    pub fn new(dry_run: bool) -> EventPrinter {
+        EventPrinter { dry_run, meter: RefCell::default(), next_note: Cell::default() }
     }
 
     /// A run goes on when nobody reads its output any more.
@@ -45,28 +45,28 @@ impl Narrator {
         let _ = super::lines(lines.into_iter().map(|line| if self.dry_run { line + " (dry run)" } else { line }));
     }
 
-    fn wave(&self, phase: Phase, deeds: &[(&ObjectId, Deed)]) {
+    fn wave(&self, phase: Phase, deeds: &[(&ObjectId, Action)]) {
         let (verb, done) = match phase {
             Phase::Apply => ("apply", "applied"),
             Phase::Prune => ("prune", "pruned"),
             Phase::Destroy => ("delete", "deleted"),
         };
-        let line = |(id, deed): &(&ObjectId, Deed)| match deed {
-            Deed::Created => format!("{} created", name(id)),
-            Deed::Configured => format!("{} configured", name(id)),
-            Deed::Unchanged => format!("{} unchanged", name(id)),
-            Deed::Deleted => format!("{} {done}", name(id)),
-            Deed::Released(why) => format!("{} released: {why}", name(id)),
-            Deed::Skipped(why) => format!("{} {verb} skipped: {why}", name(id)),
-            Deed::Failed(why) => format!("{} {verb} failed: {why}", name(id)),
+        let line = |(id, action): &(&ObjectId, Action)| match action {
+            Action::Created => format!("{} created", name(id)),
+            Action::Configured => format!("{} configured", name(id)),
+            Action::Unchanged => format!("{} unchanged", name(id)),
+            Action::Deleted => format!("{} {done}", name(id)),
+            Action::Released(why) => format!("{} released: {why}", name(id)),
+            Action::Skipped(why) => format!("{} {verb} skipped: {why}", name(id)),
+            Action::Failed(why) => format!("{} {verb} failed: {why}", name(id)),
         };
-        let tally = |like: Deed| {
+        let tally = |like: Action| {
             deeds.iter().filter(|(_, it)| std::mem::discriminant(it) == std::mem::discriminant(&like)).count()
         };
         let [created, unchanged, configured, deleted] =
-            [Deed::Created, Deed::Unchanged, Deed::Configured, Deed::Deleted].map(tally);
+            [Action::Created, Action::Unchanged, Action::Configured, Action::Deleted].map(tally);
         let [released, skipped, failed] =
-            [Deed::Released, Deed::Skipped, Deed::Failed].map(|deed| tally(deed(String::new())));
+            [Action::Released, Action::Skipped, Action::Failed].map(|action| tally(action(String::new())));
         let (total, always, if_any) = match phase {
             Phase::Apply => (
                 deeds.len() - skipped,
@@ -92,7 +92,7 @@ impl Narrator {
         let text = if awaited.len() > 3 { format!("{named} and {} more", awaited.len() - 3) } else { named };
         let (now, due) = (Instant::now(), self.next_note.get());
         if io::stderr().is_terminal() {
-            self.meter.borrow_mut().get_or_insert_with(Meter::new).status(&format!("Waiting for {text}"));
+            self.meter.borrow_mut().get_or_insert_with(ProgressMeter::new).status(&format!("Waiting for {text}"));
         } else if due.is_none_or(|due| due <= now) {
             due.into_iter().for_each(|_| messages::say("waiting", &text));
             self.next_note.set(Some(now + if due.is_some() { NEXT_NOTE } else { FIRST_NOTE }));
@@ -100,7 +100,7 @@ impl Narrator {
     }
 }
 
-impl Observer for Narrator {
+impl Observer for EventPrinter {
     fn tell(&self, event: Event) {
         match event {
             Event::Wave(phase, deeds) => self.wave(phase, deeds),
@@ -118,7 +118,7 @@ impl Observer for Narrator {
     }
 }
 
-pub fn live_state(inventory: &str, Standing { id, state, message, is_listed, file, .. }: &Standing) -> String {
+pub fn live_state(inventory: &str, ObjectStatus { id, state, message, is_listed, file, .. }: &ObjectStatus) -> String {
     let note = match (is_listed, file) {
         (false, _) => " (not in the inventory)",
         (_, None) => " (no longer in the package)",
@@ -128,9 +128,9 @@ pub fn live_state(inventory: &str, Standing { id, state, message, is_listed, fil
 }
 
 /// `with_states` is false if they were shown as they changed.
-pub fn live_status(screen: &mut Screen, report: &Report, with_states: bool) -> io::Result<()> {
-    for standing in report.objects.iter().filter(|_| with_states) {
-        screen.line(&live_state(&report.inventory, standing), PLAIN)?;
+pub fn live_status(screen: &mut Screen, report: &LiveStatus, with_states: bool) -> io::Result<()> {
+    for object_status in report.objects.iter().filter(|_| with_states) {
+        screen.line(&live_state(&report.inventory, object_status), PLAIN)?;
     }
     if report.objects.is_empty() {
         return screen.line("Neither the package nor its inventory has any object.", PLAIN);
@@ -143,16 +143,16 @@ pub fn live_status(screen: &mut Screen, report: &Report, with_states: bool) -> i
             BAD,
         )?;
     }
-    for Standing { id, file, drifts, .. } in drifted {
+    for ObjectStatus { id, file, drifts, .. } in drifted {
         screen.line(&format!("  {id}  {}", file.as_deref().unwrap_or("")), BOLD)?;
-        for Drift { trail, here, there, commit, manager } in drifts {
+        for Drift { field_path, here, there, commit, manager } in drifts {
             let spell = |value: &Option<Value>| value.as_ref().map_or("(absent)".to_owned(), brief);
             let setter = match commit {
                 Some(it) => format!("  [{} {}: {}]", it.id.short(), it.author, it.summary),
                 None if here.is_some() => "  [not committed]".to_owned(),
                 None => String::new(),
             };
-            screen.line(&format!("    {}", trail.path()), PLAIN)?;
+            screen.line(&format!("    {}", field_path.path()), PLAIN)?;
             screen.line(&format!("      Git      {}{setter}", spell(here)), DIM)?;
             let manager = manager.as_ref().map_or(String::new(), |name| format!("  [{name}]"));
             screen.line(&format!("      cluster  {}{manager}", spell(there)), DIM)?;
@@ -161,12 +161,12 @@ pub fn live_status(screen: &mut Screen, report: &Report, with_states: bool) -> i
     Ok(())
 }
 
-pub fn live_status_json(screen: &mut Screen, report: &Report) -> io::Result<()> {
+pub fn live_status_json(screen: &mut Screen, report: &LiveStatus) -> io::Result<()> {
     let drift = |it: &Drift| {
-        let set_by = it.commit.as_ref().map(|info| Commit::new(info.id, Some(info)));
-        json!({"path": it.trail.path(), "value": it.here, "live": it.there, "set_by": set_by, "manager": it.manager})
+        let set_by = it.commit.as_ref().map(|info| CommitJson::new(info.id, Some(info)));
+        json!({"path": it.field_path.path(), "value": it.here, "live": it.there, "set_by": set_by, "manager": it.manager})
     };
-    let object = |it: &Standing| {
+    let object = |it: &ObjectStatus| {
         let ObjectId { group, kind, name, namespace } = &it.id;
         json!({
             "group": group, "kind": kind, "namespace": namespace, "name": name, "file": it.file, "listed": it.is_listed,

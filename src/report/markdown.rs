@@ -8,12 +8,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::changes::{excerpts, place, why};
-use super::{Screen, Showing, a_few, count};
-use crate::git::{parents, shown};
+use super::{DisplayOptions, Screen, a_few, count};
+use crate::base::{parents, shown};
 use crate::merge::{Change, Reason};
-use crate::ops::{FlagChange, Outcome};
 use crate::resource::printable;
+use crate::transaction::Outcome;
 use crate::tree::Value;
+use crate::unit::FlagChange;
 
 /// GitHub takes 65,536 characters. Tables end here, and what they leave out is counted.
 const MOST_BYTES: usize = 58_000;
@@ -40,18 +41,18 @@ fn row(cells: &[String]) -> String {
     format!("| {} |\n", cells.iter().map(|cell| cell.replace("\\|", "\\\\u{7c}").replace('|', "\\|")).join(" | "))
 }
 
-pub struct Page<'a> {
+pub struct MarkdownPage<'a> {
     text: String,
-    showing: Showing<'a>,
+    showing: DisplayOptions<'a>,
     /// Where the changes' files are named from.
     dir: &'a str,
     /// Only for a command on many. A change that several of them have is then listed once.
     units: FxHashSet<&'a str>,
 }
 
-impl<'a> Page<'a> {
-    pub fn new(showing: Showing<'a>, dir: &'a str) -> Page<'a> {
-        Page { text: String::new(), showing, dir, units: FxHashSet::default() }
+impl<'a> MarkdownPage<'a> {
+    pub fn new(showing: DisplayOptions<'a>, dir: &'a str) -> MarkdownPage<'a> {
+        MarkdownPage { text: String::new(), showing, dir, units: FxHashSet::default() }
     }
 
     pub fn paragraph(&mut self, markdown: &str) {
@@ -78,13 +79,15 @@ impl<'a> Page<'a> {
     /// taken alike in many resources, as a version label is, comes first and once.
     fn listing<'c>(&mut self, heads: &[&str], changes: impl Iterator<Item = (&'c Change, Option<String>)>, share: f32) {
         let row = |(change, reason): (&Change, Option<String>)| {
-            let (label, sides) = (change.label().within(self.dir), excerpts(self.showing, change));
-            let unit = parents(&label.file).find_map(|dir| self.units.get(dir)).copied();
-            let label = unit.and_then(|dir| label.below(dir)).unwrap_or(label);
+            let (resource_ref, sides) = (change.resource_ref().within(self.dir), excerpts(self.showing, change));
+            let unit = parents(&resource_ref.file).find_map(|dir| self.units.get(dir)).copied();
+            let resource_ref = unit.and_then(|dir| resource_ref.below(dir)).unwrap_or(resource_ref);
             // Variants often differ in their namespace.
-            let short = label.name.as_ref().filter(|_| unit.is_some()).map(|it| format!("{}/{}", it.kind, it.name));
-            let file = if label.name.is_some() { format!(" in {}", code(&label.file)) } else { String::new() };
-            let title = format!("**{}**{file}", code(&short.unwrap_or_else(|| label.to_string())));
+            let short =
+                resource_ref.name.as_ref().filter(|_| unit.is_some()).map(|it| format!("{}/{}", it.kind, it.name));
+            let file =
+                if resource_ref.name.is_some() { format!(" in {}", code(&resource_ref.file)) } else { String::new() };
+            let title = format!("**{}**{file}", code(&short.unwrap_or_else(|| resource_ref.to_string())));
             let may_fold = reason.is_none() && change.values.iter().flatten().all(Value::is_field);
             let values = [sides.ours, sides.theirs].map(|it| it.as_deref().map_or("*absent*".to_owned(), code));
             (title, [code(&place(change))].into_iter().chain(values).chain(reason).collect_vec(), unit, may_fold)
@@ -118,8 +121,8 @@ impl<'a> Page<'a> {
     }
 }
 
-pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: Showing) -> io::Result<()> {
-    let (effects, mut page) = (&outcome.effects, Page::new(showing, &outcome.dir));
+pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions) -> io::Result<()> {
+    let (effects, mut page) = (&outcome.effects, MarkdownPage::new(showing, &outcome.dir));
     page.units = effects.units.iter().map(|it| it.dir.as_str()).collect();
     page.paragraph(&format!("## {}", code(&outcome.summary)));
     page.paragraph(&format!("{} taken, {} withheld.", count(effects.made.len(), "change"), effects.withheld.len()));

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use crate::blame::Warning;
+use crate::base::Problem;
+use crate::blame::BlameWarning;
 use crate::git::Repo;
-use crate::problem::Problem;
 use crate::resource::printable;
 
 pub fn say(kind: &str, text: &str) {
@@ -34,18 +34,20 @@ pub fn failure(unit: &str, problem: &Problem) {
     hint(&problem.hint);
 }
 
-pub fn blame_warnings(repo: &Repo, warnings: &[Warning]) {
+pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
     let mut templates = Vec::new();
     for item in warnings {
         match item {
-            Warning::Unparsed { file, why } if why.template => templates.push(file),
-            Warning::Unparsed { file, why } => {
+            BlameWarning::Unparsed { file, why } if why.template => templates.push(file),
+            BlameWarning::Unparsed { file, why } => {
                 warning(&format!("{}:{why}; this file is left out until that is mended", repo.typed(file)))
             }
-            Warning::DuplicateKey { file, line, key } => {
+            BlameWarning::DuplicateKey { file, line, key } => {
                 warning(&format!("{}:{line}: duplicate key `{key}`; the last one counts", repo.typed(file)))
             }
-            Warning::Unfollowed { upstream, why } => warning(&format!("cannot follow the upstream {upstream}: {why}")),
+            BlameWarning::Unfollowed { upstream, why } => {
+                warning(&format!("cannot follow the upstream {upstream}: {why}"))
+            }
         }
     }
     if let Some(first) = templates.first() {

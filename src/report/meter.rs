@@ -6,19 +6,19 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::progress::Progress;
+use crate::base::Progress;
 use crate::resource::printable;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub struct Meter {
+pub struct ProgressMeter {
     bar: ProgressBar,
     /// Dropping it ends the timer.
     _timer: Sender<()>,
 }
 
-impl Meter {
-    pub fn new() -> Meter {
+impl ProgressMeter {
+    pub fn new() -> ProgressMeter {
         let (bar, (timer, stopped)) = (ProgressBar::hidden(), channel());
         if let (true, Ok(style)) =
             (std::io::stderr().is_terminal(), ProgressStyle::with_template("{spinner} {wide_msg}"))
@@ -39,11 +39,11 @@ impl Meter {
             });
         }
         bar.set_length(0);
-        Meter { bar, _timer: timer }
+        ProgressMeter { bar, _timer: timer }
     }
 }
 
-impl Progress for Meter {
+impl Progress for ProgressMeter {
     fn expect(&self, steps: usize) {
         self.bar.inc_length(steps as u64);
     }
@@ -57,7 +57,7 @@ impl Progress for Meter {
     }
 }
 
-impl Drop for Meter {
+impl Drop for ProgressMeter {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -32,13 +32,13 @@ pub use fleet::{fleet, fleet_json};
 pub use history::blame_log;
 pub use jq::jq;
 pub use layers::{layers_json, layers_table};
-pub use live::{Narrator, live_state, live_status, live_status_json};
+pub use live::{EventPrinter, live_state, live_status, live_status_json};
 pub use markdown::outcome_markdown;
 pub use messages::{blame_warnings, error, warning};
-pub use meter::Meter;
+pub use meter::ProgressMeter;
 pub use outcome::{outcome, outcome_json, outcome_messages};
 pub use page::{page, save_page};
-pub use rows::Showing;
+pub use rows::DisplayOptions;
 pub use screen::{Screen, bytes, lines};
 pub use status::{status, status_json};
 

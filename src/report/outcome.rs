@@ -6,22 +6,21 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
-use super::changes::{ELIGIBLE, Listing, Made, OVERRIDDEN, Site, kind, sign, spell, step, value, why};
-use super::screen::{BAD, BOLD, Cell, DIM, PLAIN, width};
-use super::{JSON_VERSION, Screen, Showing, count, messages};
-
-use crate::git::shown;
+use super::changes::{ChangeListing, ChangeSite, ELIGIBLE, MadeJson, OVERRIDDEN, kind, sign, spell, step, value, why};
+use super::screen::{BAD, BOLD, DIM, PLAIN, ScreenCell, width};
+use super::{DisplayOptions, JSON_VERSION, Screen, count, messages};
+use crate::base::shown;
 use crate::merge::{Change, Reason};
-use crate::ops::{Applied, FlagChange, Outcome, UnitOutcome};
+use crate::transaction::{Applied, Outcome};
 use crate::tree::{Side, Value};
-use crate::unit::Upstream;
+use crate::unit::{FlagChange, UnitOutcome, Upstream};
 
 /// With `by_flag`, every change is listed under its flag. Otherwise a command that was carried out lists what it withheld.
-pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag: bool) -> io::Result<()> {
+pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions, by_flag: bool) -> io::Result<()> {
     let (dir, effects) = (&outcome.dir, &outcome.effects);
     headline(screen, outcome)?;
     units(screen, &effects.units, showing)?;
-    let mut lists: [Listing; 3] = Default::default();
+    let mut lists: [ChangeListing; 3] = Default::default();
     let [withheld, protected, eligible] = &mut lists;
     for (change, reason) in &effects.withheld {
         let [base, ours, theirs] = Side::ALL.map(|side| spell(showing, change, side));
@@ -70,23 +69,23 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: Showing, by_flag
 }
 
 /// What goes to standard error, whatever the format.
-pub fn outcome_messages(outcome: &Outcome, showing: Showing) {
+pub fn outcome_messages(outcome: &Outcome, showing: DisplayOptions) {
     outcome.effects.warnings.iter().for_each(|text| messages::warning(text));
     for unit in &outcome.effects.units {
         unit.failure.iter().for_each(|problem| messages::failure(&showing.repo.typed(&unit.dir), problem));
     }
 }
 
-fn units(screen: &mut Screen, units: &[UnitOutcome], showing: Showing) -> io::Result<()> {
+fn units(screen: &mut Screen, units: &[UnitOutcome], showing: DisplayOptions) -> io::Result<()> {
     let column = units.iter().map(|it| width(&showing.repo.typed(&it.dir)) + 4).max();
     for unit in units {
         let withheld = (unit.withheld > 0).then(|| format!("{} withheld", unit.withheld));
         let tally = (unit.made > 0).then(|| count(unit.made, "change")).into_iter().chain(withheld).join(", ");
-        let status = Cell(unit.status(), if unit.failure.is_some() { BAD } else { PLAIN }, Some(11));
+        let status = ScreenCell(unit.status(), if unit.failure.is_some() { BAD } else { PLAIN }, Some(11));
         screen.row(&[
-            Cell(&format!("  {}", showing.repo.typed(&unit.dir)), PLAIN, column),
+            ScreenCell(&format!("  {}", showing.repo.typed(&unit.dir)), PLAIN, column),
             status,
-            Cell(&tally, PLAIN, None),
+            ScreenCell(&tally, PLAIN, None),
         ])?;
     }
     Ok(())
@@ -118,7 +117,7 @@ fn headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct OutcomeJson<'a> {
     version: u32,
     unit: &'a str,
     summary: &'a str,
@@ -127,9 +126,9 @@ struct Report<'a> {
     upstream: &'a Option<Upstream>,
     likeness: Option<f32>,
     files: &'a [String],
-    changes: Vec<Made>,
-    withheld: Vec<Withheld>,
-    dismissed: Vec<Site>,
+    changes: Vec<MadeJson>,
+    withheld: Vec<WithheldJson>,
+    dismissed: Vec<ChangeSite>,
     flags: &'a [FlagChange],
     warnings: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -137,18 +136,18 @@ struct Report<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Withheld {
+pub struct WithheldJson {
     #[serde(flatten)]
-    site: Site,
+    site: ChangeSite,
     reason: Reason,
     ours: Option<Value>,
     theirs: Option<Value>,
 }
 
-impl Withheld {
-    pub fn of(showing: Showing, dir: &str, change: &Change, reason: Reason) -> Withheld {
-        Withheld {
-            site: Site::of(dir, change),
+impl WithheldJson {
+    pub fn of(showing: DisplayOptions, dir: &str, change: &Change, reason: Reason) -> WithheldJson {
+        WithheldJson {
+            site: ChangeSite::of(dir, change),
             reason,
             ours: value(showing, change, Side::Ours),
             theirs: value(showing, change, Side::Theirs),
@@ -156,7 +155,7 @@ impl Withheld {
     }
 }
 
-pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, showing: Showing) -> io::Result<()> {
+pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions) -> io::Result<()> {
     let (dir, effects) = (&outcome.dir, &outcome.effects);
     let (status, commit) = match outcome.applied {
         Applied::Unchanged => ("unchanged", None),
@@ -164,13 +163,13 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, showing: Showing) ->
         Applied::Staged => ("staged", None),
         Applied::Committed(commit) => ("committed", Some(commit.to_string())),
     };
-    let changes = effects.made.iter().map(|made| Made::of(showing, dir, &made.change, Some(made.protected)));
+    let changes = effects.made.iter().map(|made| MadeJson::of(showing, dir, &made.change, Some(made.protected)));
     let unit = |it: &UnitOutcome| {
         let error = it.failure.as_ref().map(|problem| &problem.cause);
         let (unit, status) = (shown(&it.dir), it.status());
         json!({"unit": unit, "status": status, "upstream": it.upstream, "changes": it.made, "withheld": it.withheld, "error": error})
     };
-    screen.json(&Report {
+    screen.json(&OutcomeJson {
         version: JSON_VERSION,
         unit: shown(dir),
         summary: &outcome.summary,
@@ -180,8 +179,12 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, showing: Showing) ->
         likeness: effects.likeness,
         files: &outcome.files,
         changes: changes.collect(),
-        withheld: effects.withheld.iter().map(|(change, reason)| Withheld::of(showing, dir, change, *reason)).collect(),
-        dismissed: effects.dismissed.iter().map(|change| Site::of(dir, change)).collect(),
+        withheld: effects
+            .withheld
+            .iter()
+            .map(|(change, reason)| WithheldJson::of(showing, dir, change, *reason))
+            .collect(),
+        dismissed: effects.dismissed.iter().map(|change| ChangeSite::of(dir, change)).collect(),
         flags: &effects.flags,
         warnings: &effects.warnings,
         units: effects.units.iter().map(unit).collect(),

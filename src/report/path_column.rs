@@ -1,7 +1,7 @@
 //! Fits long paths into a narrow column: a path is cut in two, and its start heads a run of rows that show the rest.
 
 use super::screen::width;
-use crate::resource::{Printer, Trail};
+use crate::resource::{FieldPath, FieldPathPrinter};
 
 /// By how much a row under a heading is indented.
 pub const INDENT: &str = "  ";
@@ -13,8 +13,8 @@ pub struct Printed {
 }
 
 impl Printed {
-    pub fn of(trail: &Trail, printer: &mut Printer) -> Printed {
-        let text = Some(printer.print(trail)).filter(|text| !text.is_empty()).unwrap_or(".").to_owned();
+    pub fn of(field_path: &FieldPath, printer: &mut FieldPathPrinter) -> Printed {
+        let text = Some(printer.print(field_path)).filter(|text| !text.is_empty()).unwrap_or(".").to_owned();
         Printed { text, cuts: printer.cuts().collect() }
     }
 

@@ -5,58 +5,61 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::count;
+use crate::base::Oid;
 use crate::blame::{Blame, BlamedField};
-use crate::git::{Oid, Repo};
-use crate::resource::{Label, Trail, brief, masked};
+use crate::git::Repo;
+use crate::resource::{FieldPath, ResourceRef, brief, masked};
 use crate::tree::Value;
-use crate::unit::Source;
+use crate::unit::MutationSource;
 
 #[derive(Clone, Copy)]
-pub struct Showing<'a> {
+pub struct DisplayOptions<'a> {
     pub repo: &'a Repo,
     pub secrets: bool,
 }
 
-impl Showing<'_> {
-    pub fn value(&self, label: &Label, trail: &Trail, value: &Value) -> Value {
-        if self.secrets { value.clone() } else { masked(label, trail, value) }
+impl DisplayOptions<'_> {
+    pub fn value(&self, resource_ref: &ResourceRef, field_path: &FieldPath, value: &Value) -> Value {
+        if self.secrets { value.clone() } else { masked(resource_ref, field_path, value) }
     }
 
     /// A resource's name, and its file unless that is its name.
-    pub fn title(&self, label: &Label) -> (String, String) {
-        let typed = Label { file: self.repo.typed(&label.file).into(), ..label.clone() };
-        (typed.to_string(), if label.name.is_some() { typed.file.to_string() } else { String::new() })
+    pub fn title(&self, resource_ref: &ResourceRef) -> (String, String) {
+        let typed = ResourceRef { file: self.repo.typed(&resource_ref.file).into(), ..resource_ref.clone() };
+        (typed.to_string(), if resource_ref.name.is_some() { typed.file.to_string() } else { String::new() })
     }
 }
 
 /// A field, or a subtree that was deleted in one commit.
-pub struct Row<'a> {
+pub struct BlameRow<'a> {
     pub field: &'a BlamedField,
-    pub trail: &'a Trail,
+    pub field_path: &'a FieldPath,
     pub fields: usize,
 }
 
-impl<'a> Row<'a> {
-    pub fn all(fields: impl IntoIterator<Item = &'a BlamedField>) -> impl Iterator<Item = Row<'a>> {
-        let rows = fields.into_iter().map(|field| Row {
+impl<'a> BlameRow<'a> {
+    pub fn all(fields: impl IntoIterator<Item = &'a BlamedField>) -> impl Iterator<Item = BlameRow<'a>> {
+        let rows = fields.into_iter().map(|field| BlameRow {
             field,
-            trail: field.trail.up_to(field.parted_at.unwrap_or(usize::MAX)),
+            field_path: field.field_path.up_to(field.missing_from_depth.unwrap_or(usize::MAX)),
             fields: 1,
         });
-        let is_same = |a: &Row, b: &Row| {
-            a.field.value.is_none() && a.trail.id() == b.trail.id() && a.field.commit == b.field.commit
+        let is_same = |a: &BlameRow, b: &BlameRow| {
+            a.field.value.is_none() && a.field_path.id() == b.field_path.id() && a.field.commit == b.field.commit
         };
-        rows.coalesce(move |a, b| if is_same(&a, &b) { Ok(Row { fields: a.fields + 1, ..a }) } else { Err((a, b)) })
+        rows.coalesce(
+            move |a, b| if is_same(&a, &b) { Ok(BlameRow { fields: a.fields + 1, ..a }) } else { Err((a, b)) },
+        )
     }
 
     pub fn path(&self) -> String {
-        let path = self.trail.path().to_string();
+        let path = self.field_path.path().to_string();
         if path.is_empty() { "(the resource)".into() } else { path }
     }
 
-    pub fn value(&self, showing: Showing, label: &Label) -> String {
+    pub fn value(&self, showing: DisplayOptions, resource_ref: &ResourceRef) -> String {
         match &self.field.value {
-            Some(value) => brief(&showing.value(label, self.trail, value)),
+            Some(value) => brief(&showing.value(resource_ref, self.field_path, value)),
             None if self.fields > 1 => format!("(deleted, {})", count(self.fields, "field")),
             None => "(deleted)".into(),
         }
@@ -76,10 +79,10 @@ impl<'a> Credit<'a> {
     /// Whoever ran a function did not choose its values one by one, so the function stands in their place.
     pub fn by(self, field: &BlamedField) -> Credit<'a> {
         let author = match field.hops.last().map_or(field.origin.source, |hop| hop.source) {
-            Source::Function => "(function)",
-            Source::Trigger => "(trigger)",
-            Source::Link => "(link)",
-            Source::Import => "(import)",
+            MutationSource::Function => "(function)",
+            MutationSource::Trigger => "(trigger)",
+            MutationSource::Link => "(link)",
+            MutationSource::Import => "(import)",
             _ => self.author,
         };
         Credit { author, ..self }

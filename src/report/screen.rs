@@ -32,7 +32,7 @@ pub struct Screen {
 }
 
 /// A part of a line, and how many columns it is padded or cut to.
-pub struct Cell<'a>(pub &'a str, pub Style, pub Option<usize>);
+pub struct ScreenCell<'a>(pub &'a str, pub Style, pub Option<usize>);
 
 impl Screen {
     pub fn new(repo: Option<&Repo>) -> Screen {
@@ -56,9 +56,9 @@ impl Screen {
         screen
     }
 
-    pub fn row(&mut self, cells: &[Cell]) -> io::Result<()> {
+    pub fn row(&mut self, cells: &[ScreenCell]) -> io::Result<()> {
         let start = self.buffer.len();
-        for Cell(text, style, columns) in cells {
+        for ScreenCell(text, style, columns) in cells {
             let text = printable(text);
             let text = columns.map_or(Cow::Borrowed(&*text), |columns| cut_end(&text, columns));
             match self.color && !text.trim_start().is_empty() {
@@ -88,7 +88,7 @@ impl Screen {
     }
 
     pub fn line(&mut self, text: &str, style: Style) -> io::Result<()> {
-        self.row(&[Cell(text, style, None)])
+        self.row(&[ScreenCell(text, style, None)])
     }
 
     pub fn blank(&mut self) -> io::Result<()> {

@@ -5,17 +5,19 @@ use std::io;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::blame_json::Commit;
-use super::changes::{Listing, Site, sign, spell, why};
-use super::outcome::Withheld;
-use super::rows::{Credit, Row};
+use super::blame_json::CommitJson;
+use super::changes::{ChangeListing, ChangeSite, sign, spell, why};
+use super::outcome::WithheldJson;
+use super::rows::{BlameRow, Credit};
 use super::screen::{BAD, BOLD, GOOD, PLAIN};
-use super::{JSON_VERSION, Screen, Showing, count, messages};
+use super::{DisplayOptions, JSON_VERSION, Screen, count, messages};
+use crate::base::shown;
 use crate::blame::BlamedResource;
-use crate::git::{CommitInfo, shown};
-use crate::ops::{Lag, Status, Waiting};
+use crate::commands::{UnitStatus, WithheldStatus};
+use crate::git::CommitInfo;
 use crate::tree::{Side, Value};
 use crate::unit::{Pin, Upstream};
+use crate::upstream::Lag;
 
 pub fn pin_terms(pin: &Pin) -> String {
     let until = pin.until.map_or(String::new(), |date| format!(" until {date}"));
@@ -32,18 +34,18 @@ pub fn behind(lag: &Lag) -> String {
 }
 
 /// Without a base every field is a hand edit, and none overrides anything.
-fn overrides(status: &Status) -> impl Iterator<Item = (&BlamedResource, Row<'_>)> {
+fn overrides(status: &UnitStatus) -> impl Iterator<Item = (&BlamedResource, BlameRow<'_>)> {
     let resources = status
         .blame
         .resources
         .iter()
         .filter(|it| it.unit.as_ref().is_some_and(|unit| unit.dir == status.dir && status.has_base));
     resources.flat_map(|resource| {
-        Row::all(&resource.fields).filter(|row| row.field.origin.protected).map(move |row| (resource, row))
+        BlameRow::all(&resource.fields).filter(|row| row.field.origin.protected).map(move |row| (resource, row))
     })
 }
 
-pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Result<()> {
+pub fn status(screen: &mut Screen, status: &UnitStatus, showing: DisplayOptions) -> io::Result<()> {
     let dir = showing.repo.typed(&status.dir);
     let origin = match &status.upstream {
         Some(upstream) => {
@@ -65,7 +67,7 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
         screen.line("How far behind it is cannot be told without fetching.", PLAIN)?;
     }
 
-    let mut lists: [Listing; 4] = Default::default();
+    let mut lists: [ChangeListing; 4] = Default::default();
     let [needed, redundant, withheld, stale] = &mut lists;
     for change in &status.stale {
         stale.add_change(
@@ -77,15 +79,15 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
     }
     for (resource, row) in overrides(status) {
         let credit = Credit::of(&status.blame, row.field.commit).by(row.field);
-        let note = format!("{}  [{} {}]", row.value(showing, &resource.label), credit.author, credit.id);
+        let note = format!("{}  [{} {}]", row.value(showing, &resource.resource_ref), credit.author, credit.id);
         if row.field.equals_base { &mut *redundant } else { &mut *needed }.add(
-            &resource.label,
+            &resource.resource_ref,
             sign(row.field.kind),
             row.path(),
             note,
         );
     }
-    for Waiting { change, reason, ours, theirs, .. } in &status.withheld {
+    for WithheldStatus { change, reason, ours, theirs, .. } in &status.withheld {
         let side = |side: Side, setter: &Option<CommitInfo>| {
             let by = setter.as_ref().map_or(String::new(), |info| format!(" [{} {}]", info.author, info.id.short()));
             format!("{}{by}", spell(showing, change, side))
@@ -125,70 +127,70 @@ pub fn status(screen: &mut Screen, status: &Status, showing: Showing) -> io::Res
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct StatusJson<'a> {
     version: u32,
     unit: &'a str,
     upstream: &'a Option<Upstream>,
     behind: Option<usize>,
     up_to_date: Option<bool>,
-    overrides: Vec<Override<'a>>,
+    overrides: Vec<OverrideJson<'a>>,
     edited_files: &'a [String],
-    withheld: Vec<Listed<'a>>,
-    stale_links: Vec<Site>,
-    pins: Vec<Pinned<'a>>,
+    withheld: Vec<WithheldStatusJson<'a>>,
+    stale_links: Vec<ChangeSite>,
+    pins: Vec<PinJson<'a>>,
     warnings: &'a [String],
 }
 
 #[derive(Serialize)]
-struct Override<'a> {
+struct OverrideJson<'a> {
     resource: String,
     path: String,
     file: &'a str,
     value: Option<Value>,
     redundant: bool,
     #[serde(flatten)]
-    commit: Commit<'a>,
+    commit: CommitJson<'a>,
 }
 
 #[derive(Serialize)]
-struct Listed<'a> {
+struct WithheldStatusJson<'a> {
     #[serde(flatten)]
-    change: Withheld,
+    change: WithheldJson,
     was: &'a Option<String>,
-    ours_set_by: Option<Commit<'a>>,
-    theirs_set_by: Option<Commit<'a>>,
+    ours_set_by: Option<CommitJson<'a>>,
+    theirs_set_by: Option<CommitJson<'a>>,
 }
 
 #[derive(Serialize)]
-pub struct Pinned<'a> {
+pub struct PinJson<'a> {
     #[serde(flatten)]
     pin: &'a Pin,
     expired: bool,
 }
 
-impl Pinned<'_> {
-    pub fn of(pin: &Pin) -> Pinned<'_> {
-        Pinned { pin, expired: pin.is_expired() }
+impl PinJson<'_> {
+    pub fn of(pin: &Pin) -> PinJson<'_> {
+        PinJson { pin, expired: pin.is_expired() }
     }
 }
 
-pub fn status_json(screen: &mut Screen, status: &Status, showing: Showing) -> io::Result<()> {
-    let overrides = overrides(status).map(|(resource, Row { field, trail, .. })| Override {
-        resource: resource.label.to_string(),
-        path: trail.path().to_string(),
-        file: &resource.label.file,
-        value: field.value.as_ref().map(|value| showing.value(&resource.label, trail, value)),
+pub fn status_json(screen: &mut Screen, status: &UnitStatus, showing: DisplayOptions) -> io::Result<()> {
+    let overrides = overrides(status).map(|(resource, BlameRow { field, field_path, .. })| OverrideJson {
+        resource: resource.resource_ref.to_string(),
+        path: field_path.path().to_string(),
+        file: &resource.resource_ref.file,
+        value: field.value.as_ref().map(|value| showing.value(&resource.resource_ref, field_path, value)),
         redundant: field.equals_base,
-        commit: Commit::of(&status.blame, field.commit),
+        commit: CommitJson::of(&status.blame, field.commit),
     });
-    let withheld = status.withheld.iter().map(|it| Listed {
-        change: Withheld::of(showing, &status.dir, &it.change, it.reason),
+    let withheld = status.withheld.iter().map(|it| WithheldStatusJson {
+        change: WithheldJson::of(showing, &status.dir, &it.change, it.reason),
         was: &it.was,
-        ours_set_by: it.ours.as_ref().map(|info| Commit::new(info.id, Some(info))),
-        theirs_set_by: it.theirs.as_ref().map(|info| Commit::new(info.id, Some(info))),
+        ours_set_by: it.ours.as_ref().map(|info| CommitJson::new(info.id, Some(info))),
+        theirs_set_by: it.theirs.as_ref().map(|info| CommitJson::new(info.id, Some(info))),
     });
     status.warnings.iter().for_each(|text| messages::warning(text));
-    screen.json(&Report {
+    screen.json(&StatusJson {
         version: JSON_VERSION,
         unit: shown(&status.dir),
         upstream: &status.upstream,
@@ -197,8 +199,8 @@ pub fn status_json(screen: &mut Screen, status: &Status, showing: Showing) -> io
         overrides: overrides.collect_vec(),
         edited_files: &status.edited_files,
         withheld: withheld.collect(),
-        stale_links: status.stale.iter().map(|change| Site::of(&status.dir, change)).collect(),
-        pins: status.pins.iter().map(Pinned::of).collect(),
+        stale_links: status.stale.iter().map(|change| ChangeSite::of(&status.dir, change)).collect(),
+        pins: status.pins.iter().map(PinJson::of).collect(),
         warnings: &status.warnings,
     })
 }

@@ -3,15 +3,15 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 
-use super::{Locator, ObjectId, Substitution};
-use crate::tree::{Kind, Path, Value};
+use super::{FieldLocator, ObjectId, Substitution};
+use crate::tree::{Path, ScalarKind, Value};
 
 pub const MUTATION: &str = "config.kubernetes.io/apply-time-mutation";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
 
 fn annotation<'a>(object: &'a Value, key: &str) -> Result<&'a str> {
     let Some(value) = object.at(&["metadata", "annotations", key]) else { return Ok("") };
-    value.text().filter(|_| value.kind() == Some(Kind::String)).with_context(|| format!("{key} must be a string"))
+    value.text().filter(|_| value.kind() == Some(ScalarKind::String)).with_context(|| format!("{key} must be a string"))
 }
 
 /// An object's substitutions, in the order in which they run.
@@ -24,7 +24,7 @@ pub fn substitutions(object: &Value) -> Result<Vec<Substitution>> {
             ensure!(source.kind.is_some() && source.name.is_some(), "a sourceRef needs a kind and a name");
             for path in [source_path, target_path] {
                 ensure!(path.starts_with('$'), "`{path}` is not a JSONPath, which starts with `$`");
-                Locator::parse(path)?;
+                FieldLocator::parse(path)?;
             }
         }
         Ok(all)
@@ -54,7 +54,7 @@ pub fn depends_on(object: &Value) -> Result<Vec<ObjectId>> {
 
 /// The one place that a path names, if it names any.
 fn sole(path: &str, object: &Value) -> Result<Option<Path>> {
-    let all = Locator::parse(path)?.all(object)?.into_iter();
+    let all = FieldLocator::parse(path)?.all(object)?.into_iter();
     all.at_most_one().map_err(|all| anyhow!("{path} matches {} fields, and must match one", all.count()))
 }
 
@@ -82,7 +82,7 @@ impl Substitution {
         let path = self.target_in(target)?;
         let filled = target.with(&path.0, target.find(&path.0).map(|old| self.fill(old, value)).transpose()?);
         ensure!(
-            super::Name::of(&filled) == super::Name::of(target),
+            super::ObjectName::of(&filled) == super::ObjectName::of(target),
             "{} is a part of the object's name, which cannot be filled at apply time",
             self.target_path
         );

@@ -2,34 +2,37 @@
 
 use std::borrow::Cow;
 
-use super::{Label, Name, Trail};
+use super::{FieldPath, ObjectName, ResourceRef};
 use crate::format::yaml::inline;
-use crate::tree::{Data, Kind, Path, Value};
+use crate::tree::{Path, ScalarKind, Value, ValueData};
 
 pub const MASK: &str = "(hidden)";
 
-/// The value at `trail`, with every value of a Secret in it replaced.
-pub fn masked(label: &Label, trail: &Trail, value: &Value) -> Value {
-    fn mask(name: Option<&Name>, trail: &Trail, value: &Value) -> Value {
+/// The value at `field_path`, with every value of a Secret in it replaced.
+pub fn masked(resource_ref: &ResourceRef, field_path: &FieldPath, value: &Value) -> Value {
+    fn mask(name: Option<&ObjectName>, field_path: &FieldPath, value: &Value) -> Value {
         match value.data() {
-            Data::Scalar(..) if trail.holds_secret(name) => Value::string(MASK),
-            Data::Scalar(..) => value.clone(),
-            Data::Map(map) => Value::map(
-                map.entries().iter().map(|(key, child)| (key.clone(), mask(name, &trail.key(key), child))).collect(),
+            ValueData::Scalar(..) if field_path.holds_secret(name) => Value::string(MASK),
+            ValueData::Scalar(..) => value.clone(),
+            ValueData::Map(map) => Value::map(
+                map.entries()
+                    .iter()
+                    .map(|(key, child)| (key.clone(), mask(name, &field_path.key(key), child)))
+                    .collect(),
                 value.tag(),
             ),
             // The items of a `kind: List` are objects of their own.
-            Data::List(items) => {
-                let item = |item: &Value| match Name::of(item) {
-                    Some(own) if !trail.holds_secret(name) => mask(Some(&own), trail.up_to(0), item),
-                    _ => mask(name, trail, item),
+            ValueData::List(items) => {
+                let item = |item: &Value| match ObjectName::of(item) {
+                    Some(own) if !field_path.holds_secret(name) => mask(Some(&own), field_path.up_to(0), item),
+                    _ => mask(name, field_path, item),
                 };
                 Value::list(items.iter().map(item).collect(), value.tag())
             }
         }
     }
-    if !value.is_field() || trail.holds_secret(label.name.as_ref()) {
-        mask(label.name.as_ref(), trail, value)
+    if !value.is_field() || field_path.holds_secret(resource_ref.name.as_ref()) {
+        mask(resource_ref.name.as_ref(), field_path, value)
     } else {
         value.clone()
     }
@@ -38,15 +41,15 @@ pub fn masked(label: &Label, trail: &Trail, value: &Value) -> Value {
 /// A value on one line: a scalar as YAML would have it, a text by its first line, and a subtree by its size.
 pub fn brief(value: &Value) -> String {
     let text = match value.data() {
-        Data::Scalar(Kind::String, text) if text.trim_end().contains('\n') => {
+        ValueData::Scalar(ScalarKind::String, text) if text.trim_end().contains('\n') => {
             format!("{} … ({} lines)", text.trim_start().lines().next().unwrap_or(""), text.lines().count())
         }
-        Data::Scalar(Kind::String, text)
-            if !text.trim().is_empty() && crate::format::yaml::kind_of(text) == Kind::String =>
+        ValueData::Scalar(ScalarKind::String, text)
+            if !text.trim().is_empty() && crate::format::yaml::kind_of(text) == ScalarKind::String =>
         {
             text.trim_end_matches('\n').to_owned()
         }
-        Data::List(items) if value.depth() == 1 && items.len() <= 6 => inline(value),
+        ValueData::List(items) if value.depth() == 1 && items.len() <= 6 => inline(value),
         _ if value.is_field() => inline(value),
         _ => format!("({} field{})", value.fields(), if value.fields() == 1 { "" } else { "s" }),
     };
@@ -66,8 +69,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-pub fn address_of(label: &Label, path: &Path) -> String {
-    if path.0.is_empty() { label.to_string() } else { format!("{label}:{path}") }
+pub fn address_of(resource_ref: &ResourceRef, path: &Path) -> String {
+    if path.0.is_empty() { resource_ref.to_string() } else { format!("{resource_ref}:{path}") }
 }
 
 /// Printable ASCII alone. Looking at every byte lets the compiler look at many at once.

@@ -5,28 +5,28 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::apply_time::{depends_on, substitutions};
-use super::{Fault, Object, ObjectId, Substitution};
+use super::{KubernetesObject, ObjectId, PackageFault, Substitution};
 use crate::tree::Value;
 
 /// Objects go by their positions.
-pub struct Graph {
+pub struct DependencyGraph {
     pub needs: Vec<Vec<usize>>,
     /// Each object's substitutions, with their sources.
     pub sources: Vec<Vec<(usize, Substitution)>>,
     /// An object needs only those of earlier waves. What is in or after a cycle makes up the last one.
     pub waves: Vec<Vec<usize>>,
     /// What has one adds nothing to the rest.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<PackageFault>,
 }
 
 struct Index<'a> {
-    objects: &'a [Object],
+    objects: &'a [KubernetesObject],
     by_name: FxHashMap<[&'a str; 3], Vec<usize>>,
 }
 
 impl Index<'_> {
     /// An object without a namespace is cluster-wide, or gets one only when it is applied, and so answers to any.
-    fn find(&self, id: &ObjectId, from: &Object, inherits: bool) -> Option<usize> {
+    fn find(&self, id: &ObjectId, from: &KubernetesObject, inherits: bool) -> Option<usize> {
         let named = self.by_name.get(&[&*id.group, &id.kind, &id.name])?;
         let namespace = if id.namespace.is_empty() && inherits { &from.id.namespace } else { &id.namespace };
         let is_in =
@@ -36,7 +36,13 @@ impl Index<'_> {
         let found = [is_in(namespace), is_in(""), sole].into_iter().find(|found| !found.is_empty())?;
         // Only a whole repository has one object twice, and there the nearest is meant.
         let shared = |at: &usize| {
-            self.objects[*at].label.file.split('/').zip(from.label.file.split('/')).take_while(|(a, b)| a == b).count()
+            self.objects[*at]
+                .resource_ref
+                .file
+                .split('/')
+                .zip(from.resource_ref.file.split('/'))
+                .take_while(|(a, b)| a == b)
+                .count()
         };
         found.into_iter().max_by_key(shared)
     }
@@ -53,13 +59,17 @@ impl Index<'_> {
     }
 }
 
-impl Graph {
-    pub fn of(objects: &[Object]) -> Graph {
-        let named = objects.iter().enumerate().map(|(at, Object { id, .. })| ([&*id.group, &*id.kind, &*id.name], at));
+impl DependencyGraph {
+    pub fn of(objects: &[KubernetesObject]) -> DependencyGraph {
+        let named = objects
+            .iter()
+            .enumerate()
+            .map(|(at, KubernetesObject { id, .. })| ([&*id.group, &*id.kind, &*id.name], at));
         let index = Index { objects, by_name: named.into_group_map().into_iter().collect() };
         let definitions = objects.iter().enumerate().filter_map(|(at, it)| Some((it.definition()?, at)));
         let definitions: FxHashMap<_, _> = definitions.map(|(it, at)| ((it.group, it.kind), at)).collect();
-        let mut graph = Graph { needs: Vec::new(), sources: Vec::new(), waves: Vec::new(), faults: Vec::new() };
+        let mut graph =
+            DependencyGraph { needs: Vec::new(), sources: Vec::new(), waves: Vec::new(), faults: Vec::new() };
         for (at, object) in objects.iter().enumerate() {
             let mut errors = Vec::new();
             let source = |it: Substitution| Ok((index.require(&it.source_id(), at, true)?, it));
@@ -88,7 +98,7 @@ impl Graph {
         dependents
     }
 
-    fn layer(&mut self, objects: &[Object]) {
+    fn layer(&mut self, objects: &[KubernetesObject]) {
         let (dependents, mut unmet) = (self.dependents(), self.needs.iter().map(Vec::len).collect_vec());
         let mut wave = unmet.iter().positions(|&count| count == 0).collect_vec();
         while !wave.is_empty() {
@@ -117,7 +127,7 @@ fn each<T, U>(all: Result<Vec<T>>, resolve: impl Fn(T) -> Result<U>, errors: &mu
 }
 
 /// Runs the substitutions with what the files know of their sources, to find the faults that no cluster would mend.
-fn rehearse(target: &Value, sources: &[(usize, Substitution)], objects: &[Object]) -> Result<()> {
+fn rehearse(target: &Value, sources: &[(usize, Substitution)], objects: &[KubernetesObject]) -> Result<()> {
     let mut target = target.clone();
     for (source, substitution) in sources {
         match substitution.read(&objects[*source].value)? {

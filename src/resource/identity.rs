@@ -9,16 +9,16 @@ use crate::tree::{Key, Value, short_hash};
 
 /// What Kubernetes calls an object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Name {
+pub struct ObjectName {
     pub api_version: Key,
     pub kind: Key,
     pub namespace: Option<Key>,
     pub name: Key,
 }
 
-impl Name {
-    pub fn of(value: &Value) -> Option<Name> {
-        Some(Name {
+impl ObjectName {
+    pub fn of(value: &Value) -> Option<ObjectName> {
+        Some(ObjectName {
             kind: value.text_at(&["kind"])?.into(),
             name: value.text_at(&["metadata", "name"])?.into(),
             api_version: value.text_at(&["apiVersion"]).unwrap_or("").into(),
@@ -36,7 +36,7 @@ impl Name {
     }
 }
 
-impl fmt::Display for Name {
+impl fmt::Display for ObjectName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.api_version.is_empty() {
             write!(f, "{}/", self.api_version)?;
@@ -50,27 +50,27 @@ impl fmt::Display for Name {
 
 /// All that an address can say of a resource.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Label {
+pub struct ResourceRef {
     pub file: Arc<str>,
-    pub name: Option<Name>,
+    pub name: Option<ObjectName>,
     /// How many resources before it in the file have the same identity, or are also without a name.
     pub ordinal: usize,
 }
 
-impl Label {
-    pub fn of_file(file: &str) -> Label {
-        Label { file: file.into(), name: None, ordinal: 0 }
+impl ResourceRef {
+    pub fn of_file(file: &str) -> ResourceRef {
+        ResourceRef { file: file.into(), name: None, ordinal: 0 }
     }
 
     /// Reads back a printed label. One that names an object is taken to be in `file`.
-    pub fn parse(printed: &str, file: &str) -> Label {
+    pub fn parse(printed: &str, file: &str) -> ResourceRef {
         let name = printed.split_once(':').map(|(kind, rest)| {
             let (api_version, kind) = kind.rsplit_once('/').unwrap_or(("", kind));
             let (namespace, name) =
                 rest.split_once('/').map_or((None, rest), |(namespace, name)| (Some(namespace.into()), name));
-            Name { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }
+            ObjectName { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }
         });
-        Label { file: if name.is_some() { file } else { printed }.into(), name, ordinal: 0 }
+        ResourceRef { file: if name.is_some() { file } else { printed }.into(), name, ordinal: 0 }
     }
 
     pub fn is_secret(&self) -> bool {
@@ -79,26 +79,26 @@ impl Label {
 
     /// The id that a resource gets where it first appears.
     pub fn fresh_id(&self) -> String {
-        let identity = self.name.as_ref().map_or([""; 4], Name::identity);
+        let identity = self.name.as_ref().map_or([""; 4], ObjectName::identity);
         short_hash(identity.into_iter().chain([&*self.file, &self.ordinal.to_string()]))
     }
 
     pub fn identity(&self) -> Option<[&str; 4]> {
-        self.name.as_ref().map(Name::identity)
+        self.name.as_ref().map(ObjectName::identity)
     }
 
     /// The same label with its file named from `dir`, if it is there.
-    pub fn below(&self, dir: &str) -> Option<Label> {
-        Some(Label { file: crate::git::below(dir, &self.file)?.into(), ..self.clone() })
+    pub fn below(&self, dir: &str) -> Option<ResourceRef> {
+        Some(ResourceRef { file: crate::base::below(dir, &self.file)?.into(), ..self.clone() })
     }
 
     /// The same label, with its file named from above `dir`.
-    pub fn within(&self, dir: &str) -> Label {
-        Label { file: crate::git::join(dir, &self.file).into(), ..self.clone() }
+    pub fn within(&self, dir: &str) -> ResourceRef {
+        ResourceRef { file: crate::base::join(dir, &self.file).into(), ..self.clone() }
     }
 }
 
-impl fmt::Display for Label {
+impl fmt::Display for ResourceRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.name, self.ordinal) {
             (Some(name), _) => name.fmt(f),
@@ -110,7 +110,7 @@ impl fmt::Display for Label {
 
 #[derive(Clone)]
 pub struct Resource {
-    pub label: Label,
+    pub resource_ref: ResourceRef,
     /// For a `kind: List`, all but its items, which are resources of their own.
     pub value: Value,
     pub document: usize,
@@ -123,9 +123,14 @@ pub fn resources_of(file: &Arc<str>, documents: &[Value]) -> Vec<Resource> {
     let mut found = Vec::with_capacity(documents.len());
     let mut seen = rustc_hash::FxHashMap::<Option<[String; 4]>, usize>::default();
     let mut add = |value: Value, document, item| {
-        let name = Name::of(&value);
+        let name = ObjectName::of(&value);
         let count = seen.entry(name.as_ref().map(|name| name.identity().map(str::to_owned))).or_default();
-        found.push(Resource { label: Label { file: file.clone(), name, ordinal: *count }, value, document, item });
+        found.push(Resource {
+            resource_ref: ResourceRef { file: file.clone(), name, ordinal: *count },
+            value,
+            document,
+            item,
+        });
         *count += 1;
     };
     for (document, value) in documents.iter().enumerate() {
@@ -146,7 +151,8 @@ pub fn resources_of(file: &Arc<str>, documents: &[Value]) -> Vec<Resource> {
 /// The objects of a `List`, `ConfigMapList` or the like.
 pub fn list_items(value: &Value) -> Option<&[Value]> {
     let items = value.get("items")?.as_list()?;
-    (value.text_at(&["kind"])?.ends_with("List") && items.iter().all(|item| Name::of(item).is_some())).then_some(items)
+    (value.text_at(&["kind"])?.ends_with("List") && items.iter().all(|item| ObjectName::of(item).is_some()))
+        .then_some(items)
 }
 
 /// Whether one of Kubernetes' own kinds, or of the usual add-ons', has no namespace.

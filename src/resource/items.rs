@@ -8,7 +8,7 @@ use similar::{Algorithm, DiffOp};
 
 use super::Schema;
 use super::similarity::{Features, candidates, clear_best, item_likeness};
-use crate::tree::{Data, Key, Step, Value, Word};
+use crate::tree::{Key, NameGlob, Step, Value, ValueData};
 
 /// Fields that name an item where no schema says which does.
 const INFERRED_KEYS: &[&str] = &["name", "id", "alert", "record", "job_name", "uid", "Name", "Id", "Sid"];
@@ -94,14 +94,14 @@ fn key_of(item: &Value, schema: &Schema, written: bool) -> Option<Step> {
         schema.keys().iter().filter(|key| !written || key.default.is_none() || item.get(&key.field).is_some());
     let declared = declared.map(|key| {
         let text = item.text_at(&[&key.field]).map(Key::from).or(key.default.clone())?;
-        Some((key.field.clone(), Word::Exact(text)))
+        Some((key.field.clone(), NameGlob::Exact(text)))
     });
     let declared = declared.collect::<Option<Vec<_>>>().filter(|fields| !fields.is_empty());
     declared.map(|fields| Step::Select(fields.into())).or_else(|| inferred_key(item))
 }
 
 fn inferred_key(item: &Value) -> Option<Step> {
-    if let Some(name) = super::Name::of(item) {
+    if let Some(name) = super::ObjectName::of(item) {
         return Some(Step::select("name", &name.identity().join("/")));
     }
     INFERRED_KEYS.iter().find_map(|key| Some(Step::select(key, item.text_at(&[key])?)))
@@ -210,7 +210,9 @@ fn all_keys(items: &[Value], schema: &Schema, field: &str) -> Vec<Option<Step>> 
 /// The text by which a selector knows a value: a scalar's own, or those of a list of scalars.
 pub fn selector_text(value: &Value) -> Option<String> {
     match value.data() {
-        Data::List(items) => items.iter().map(Value::text).collect::<Option<Vec<_>>>().map(|texts| texts.join(" ")),
+        ValueData::List(items) => {
+            items.iter().map(Value::text).collect::<Option<Vec<_>>>().map(|texts| texts.join(" "))
+        }
         _ => value.text().map(str::to_owned),
     }
 }
@@ -232,7 +234,7 @@ pub fn name_items(items: &[Value], schema: &Schema, field: &str) -> Vec<ItemName
     let mut content_counts = None;
     let name = |(at, item): (usize, &Value)| match unique(at) {
         Some(flag @ Step::Flag { .. }) => ItemName { shown: Step::Index(at), stable: flag.clone(), is_key: true },
-        Some(key) if super::Name::of(item).is_none() => {
+        Some(key) if super::ObjectName::of(item).is_none() => {
             let written =
                 key_of(item, schema, true).filter(|written| written == key || !shares_prefix(written, &keys, at));
             ItemName { shown: written.unwrap_or_else(|| key.clone()), stable: key.clone(), is_key: true }
@@ -386,14 +388,14 @@ pub fn same_but_for_order(a: &Value, b: &Value) -> bool {
     match (a.data(), b.data()) {
         _ if a == b => true,
         _ if a.tag() != b.tag() => false,
-        (Data::Map(left), Data::Map(right)) => {
+        (ValueData::Map(left), ValueData::Map(right)) => {
             left.entries().len() == right.entries().len()
                 && left
                     .entries()
                     .iter()
                     .all(|(key, child)| b.get(key).is_some_and(|other| same_but_for_order(child, other)))
         }
-        (Data::List(left), Data::List(right)) if left.len() == right.len() => {
+        (ValueData::List(left), ValueData::List(right)) if left.len() == right.len() => {
             let mut pairing = Pairing::new(left.len(), right.len());
             pairing.link_unique(|at| inferred_key(&left[at]), |at| inferred_key(&right[at]));
             pairing.free_old().into_iter().zip(pairing.free_new()).for_each(|(a, b)| pairing.link(a, b));

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::items::Pairing;
 use super::similarity::{Features, candidates, clear_best};
-use super::{Label, Resource};
+use super::{Resource, ResourceRef};
 
 /// How alike the contents must be where the name is kept, and where it is not.
 const SAME_NAME: f32 = 0.4;
@@ -17,15 +17,15 @@ const NAMING_FIELDS: &[&[&str]] = &[&["apiVersion"], &["kind"], &["metadata", "n
 pub fn match_resources(old: &[&Resource], new: &[&Resource]) -> Pairing {
     let mut matcher = Matcher { old, new, pairing: Pairing::new(old.len(), new.len()) };
     // Each round sees what the ones before it left.
-    matcher.round(|it| Some((&it.label.file, it.label.identity())), same_file);
-    matcher.round(|it| it.label.identity(), same_identity);
+    matcher.round(|it| Some((&it.resource_ref.file, it.resource_ref.identity())), same_file);
+    matcher.round(|it| it.resource_ref.identity(), same_identity);
     matcher.round(|it| Some(it.value.digest()), by_file_name);
     matcher.round(
-        |it| it.label.name.as_ref().map(|name| (&name.kind, &name.name)),
+        |it| it.resource_ref.name.as_ref().map(|name| (&name.kind, &name.name)),
         |old, new| by_content(old, new, SAME_NAME),
     );
     matcher.round(
-        |it| Some(it.label.name.as_ref().map(|name| (name.group(), &name.kind))),
+        |it| Some(it.resource_ref.name.as_ref().map(|name| (name.group(), &name.kind))),
         |old, new| by_content(old, new, NEW_NAME),
     );
     matcher.pairing
@@ -85,27 +85,31 @@ fn same_identity(old: &[&Resource], new: &[&Resource]) -> Pairs {
     }
     let features = |side: &[&Resource]| side.iter().map(|it| content(it, false)).collect::<Vec<_>>();
     let (olds, news) = (features(old), features(new));
-    let score = |(a, b): (usize, usize)| (olds[a].likeness(&news[b]) + shared_tail(&old[a].label, &new[b].label), a, b);
+    let score = |(a, b): (usize, usize)| {
+        (olds[a].likeness(&news[b]) + shared_tail(&old[a].resource_ref, &new[b].resource_ref), a, b)
+    };
     clear_best(candidates(&olds, &news).into_iter().map(score).collect())
 }
 
 /// Equal contents in different files: the files' names break ties.
 fn by_file_name(old: &[&Resource], new: &[&Resource]) -> Pairs {
     let features = |side: &[&Resource]| {
-        side.iter().map(|it| Features::of_lines(it.label.file.replace('/', "\n").as_bytes())).collect::<Vec<_>>()
+        side.iter().map(|it| Features::of_lines(it.resource_ref.file.replace('/', "\n").as_bytes())).collect::<Vec<_>>()
     };
     let pairs = candidates(&features(old), &features(new));
-    clear_best(pairs.into_iter().map(|(a, b)| (shared_tail(&old[a].label, &new[b].label), a, b)).collect())
+    clear_best(
+        pairs.into_iter().map(|(a, b)| (shared_tail(&old[a].resource_ref, &new[b].resource_ref), a, b)).collect(),
+    )
 }
 
 /// A small bonus for each part, from the end, that the two files' paths share.
-fn shared_tail(a: &Label, b: &Label) -> f32 {
+fn shared_tail(a: &ResourceRef, b: &ResourceRef) -> f32 {
     0.1 * a.file.rsplit('/').zip(b.file.rsplit('/')).take_while(|(a, b)| a == b).count().min(4) as f32
 }
 
 /// With `nameless`, the resource's own name is blanked wherever it occurs, as in labels and selectors.
 fn content(resource: &Resource, nameless: bool) -> Features {
-    let name = resource.label.name.as_ref().map(|name| &*name.name).filter(|_| nameless);
+    let name = resource.resource_ref.name.as_ref().map(|name| &*name.name).filter(|_| nameless);
     Features::of(&resource.value, NAMING_FIELDS, &|line| name.filter(|name| line == *name).map(|_| String::new()))
 }
 
@@ -113,7 +117,7 @@ fn by_content(old: &[&Resource], new: &[&Resource], least: f32) -> Pairs {
     let features = |side: &[&Resource]| side.iter().map(|it| content(it, false)).collect::<Vec<_>>();
     let (olds, news) = (features(old), features(new));
     let score = |(a, b): (usize, usize)| {
-        let (from, to) = (&old[a].label, &new[b].label);
+        let (from, to) = (&old[a].resource_ref, &new[b].resource_ref);
         let names = from.name.as_ref().zip(to.name.as_ref()).map(|(from, to)| (&*from.name, &*to.name));
         let related = names.is_some_and(|(from, to)| from.contains(to) || to.contains(from));
         let mut likeness = olds[a].likeness(&news[b]);

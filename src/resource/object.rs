@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{File, Label, Name, resources_of};
-use crate::tree::{Data, Kind, Value};
+use super::{ObjectName, ParsedFile, ResourceRef, resources_of};
+use crate::tree::{ScalarKind, Value, ValueData};
 
 pub const INVENTORY_FILE: &str = "resourcegroup.yaml";
 
@@ -51,9 +51,9 @@ impl fmt::Display for ObjectId {
 }
 
 #[derive(Clone)]
-pub struct Object {
+pub struct KubernetesObject {
     pub id: ObjectId,
-    pub label: Label,
+    pub resource_ref: ResourceRef,
     pub line: usize,
     /// Its strings are strings, whatever they hold, and its numbers are spelled as JSON does.
     pub value: Value,
@@ -61,7 +61,7 @@ pub struct Object {
 
 /// Something that keeps objects from being applied, and where it is written.
 #[derive(Debug)]
-pub struct Fault {
+pub struct PackageFault {
     pub file: String,
     pub line: usize,
     pub message: String,
@@ -74,29 +74,37 @@ pub struct Definition<'a> {
     pub is_namespaced: bool,
 }
 
-impl Object {
+impl KubernetesObject {
     /// The objects of a file, with Lists expanded, and a fault for each document that is no object.
-    pub fn all_in(file: &File) -> Vec<Result<Object, Fault>> {
-        let Some(source) = file.source() else { return Vec::new() };
+    pub fn all_in(file: &ParsedFile) -> Vec<Result<KubernetesObject, PackageFault>> {
+        let Some(source) = file.parsed() else { return Vec::new() };
         let is_list = |value: &Value| {
-            value.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List")) && Name::of(value).is_none()
+            value.text_at(&["kind"]).is_some_and(|kind| kind.ends_with("List")) && ObjectName::of(value).is_none()
         };
         let documents = source.documents();
         let resources = resources_of(&file.path, documents).into_iter().filter(|it| {
             let is_shell = it.item.is_none() && is_list(&it.value) && it.value.get("items").is_none_or(Value::is_field);
-            !is_shell && it.value.kind() != Some(Kind::Null)
+            !is_shell && it.value.kind() != Some(ScalarKind::Null)
         });
         let object = |resource: super::Resource| {
             let start = file.node(&resource).map(|node| node.entries().first().map_or(node.span, |it| it.head).start);
             let line = start.map_or(1, |offset| source.line_of(offset));
-            let fault = |message: String| Fault { file: file.path.to_string(), line, message };
-            let name =
-                resource.label.name.as_ref().filter(|name| !name.api_version.is_empty() && !name.name.is_empty());
+            let fault = |message: String| PackageFault { file: file.path.to_string(), line, message };
+            let name = resource
+                .resource_ref
+                .name
+                .as_ref()
+                .filter(|name| !name.api_version.is_empty() && !name.name.is_empty());
             let name = name.ok_or_else(|| {
                 fault("this is no Kubernetes object: it needs apiVersion, kind and metadata.name".into())
             })?;
             let value = as_json(&resource.value).map_err(fault)?;
-            Ok(Object { id: ObjectId::new(name.identity()), label: resource.label.clone(), line, value })
+            Ok(KubernetesObject {
+                id: ObjectId::new(name.identity()),
+                resource_ref: resource.resource_ref.clone(),
+                line,
+                value,
+            })
         };
         resources.map(object).collect()
     }
@@ -122,8 +130,12 @@ impl Object {
         Some(Definition { group: spec.text_at(&["group"])?, kind: spec.text_at(&["names", "kind"])?, is_namespaced })
     }
 
-    pub fn fault(&self, message: impl fmt::Display) -> Fault {
-        Fault { file: self.label.file.to_string(), line: self.line, message: format!("{}: {message}", self.id) }
+    pub fn fault(&self, message: impl fmt::Display) -> PackageFault {
+        PackageFault {
+            file: self.resource_ref.file.to_string(),
+            line: self.line,
+            message: format!("{}: {message}", self.id),
+        }
     }
 }
 
@@ -133,14 +145,14 @@ fn as_json(value: &Value) -> Result<Value, String> {
         return Err(format!("a cluster cannot read the tag {tag}"));
     }
     Ok(match value.data() {
-        Data::Scalar(Kind::Number, text) => {
+        ValueData::Scalar(ScalarKind::Number, text) => {
             let number = number(text).ok_or_else(|| format!("a cluster cannot read the number {text}; quote it"))?;
-            if number == **text { value.clone() } else { Value::scalar(Kind::Number, number) }
+            if number == **text { value.clone() } else { Value::scalar(ScalarKind::Number, number) }
         }
-        Data::Scalar(Kind::Unquoted, text) => Value::string(&**text),
-        Data::Scalar(..) => value.clone(),
-        Data::List(items) => Value::list(items.iter().map(as_json).collect::<Result<_, _>>()?, None),
-        Data::Map(map) => {
+        ValueData::Scalar(ScalarKind::Unquoted, text) => Value::string(&**text),
+        ValueData::Scalar(..) => value.clone(),
+        ValueData::List(items) => Value::list(items.iter().map(as_json).collect::<Result<_, _>>()?, None),
+        ValueData::Map(map) => {
             let entries = map.entries().iter().map(|(key, child)| Ok((key.clone(), as_json(child)?)));
             Value::map(entries.collect::<Result<_, String>>()?, None)
         }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::Name;
+use super::ObjectName;
 use crate::tree::{Key, Value};
 
 #[derive(Clone, Debug, Hash)]
@@ -17,10 +17,10 @@ pub struct ListKey {
 
 /// The part of a type that leads to keyed lists. A list and its items share one schema.
 #[derive(Clone, Debug, Default, Hash)]
-pub struct Schema(Option<Arc<Shape>>);
+pub struct Schema(Option<Arc<SchemaShape>>);
 
 #[derive(Debug, Hash)]
-struct Shape {
+struct SchemaShape {
     keys: Vec<ListKey>,
     fields: BTreeMap<Key, Schema>,
 }
@@ -30,7 +30,7 @@ const ANY_FIELD: &str = "*";
 
 impl Schema {
     fn new(keys: Vec<ListKey>, fields: BTreeMap<Key, Schema>) -> Schema {
-        Schema((!keys.is_empty() || !fields.is_empty()).then(|| Arc::new(Shape { keys, fields })))
+        Schema((!keys.is_empty() || !fields.is_empty()).then(|| Arc::new(SchemaShape { keys, fields })))
     }
 
     pub fn keys(&self) -> &[ListKey] {
@@ -92,9 +92,9 @@ fn built_in(name: &str, keys: &str) -> Schema {
 
 /// The schemas of the CRDs in a unit, by group and kind.
 #[derive(Clone, Default, Hash)]
-pub struct Catalog(BTreeMap<(Key, Key), Schema>);
+pub struct SchemaCatalog(BTreeMap<(Key, Key), Schema>);
 
-impl Catalog {
+impl SchemaCatalog {
     /// Learns from the value if it is a CRD. Of several versions, the first to describe a field counts.
     pub fn learn(&mut self, value: &Value) {
         let (Some("CustomResourceDefinition"), Some(group), Some(kind)) =
@@ -109,21 +109,21 @@ impl Catalog {
         self.0.insert((group.into(), kind.into()), Schema::new(Vec::new(), fields));
     }
 
-    pub fn extend(&mut self, other: &Catalog) {
+    pub fn extend(&mut self, other: &SchemaCatalog) {
         self.0.extend(other.0.clone());
     }
 
     /// Built-in kinds are looked up without their group, which has changed over the years for some.
-    pub fn schema(&self, name: Option<&Name>) -> Schema {
+    pub fn schema(&self, name: Option<&ObjectName>) -> Schema {
         let Some(name) = name else { return Schema::default() };
         let usual = || {
-            let (target, schema) = KINDS.get(&*name.kind).filter(|_| !Catalog::is_custom(name))?;
+            let (target, schema) = KINDS.get(&*name.kind).filter(|_| !SchemaCatalog::is_custom(name))?;
             Some(schema.get_or_init(|| built_in(target, "")))
         };
         self.0.get(&(name.group().into(), name.kind.clone())).or_else(usual).cloned().unwrap_or_default()
     }
 
-    pub fn is_custom(name: &Name) -> bool {
+    pub fn is_custom(name: &ObjectName) -> bool {
         let group = name.group();
         group.contains('.') && !(group.ends_with(".k8s.io") && KINDS.contains_key(&*name.kind))
     }

@@ -1,11 +1,11 @@
 //! Resolves addresses against resources and fields.
 
-use super::{Label, Trail};
-use crate::tree::{Address, NamePattern, Reading, Value, Word};
+use super::{FieldPath, ResourceRef};
+use crate::tree::{Address, AddressReading, NameGlob, NamePattern, Value};
 
 /// How an address relates to a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum AddressMatch {
     Misses,
     /// It names something below the place.
     Below,
@@ -14,9 +14,9 @@ pub enum Reach {
 }
 
 /// Whether a reading picks a resource. Files may be named from any directory above them.
-pub fn reaches(reading: &Reading, label: &Label) -> bool {
+pub fn reaches(reading: &AddressReading, resource_ref: &ResourceRef) -> bool {
     let named = |pattern: &NamePattern| {
-        label.name.as_ref().is_some_and(|name| {
+        resource_ref.name.as_ref().is_some_and(|name| {
             pattern.name.matches(&name.name)
                 && pattern.kind.matches(&name.kind.to_lowercase())
                 && pattern.group.as_ref().is_none_or(|group| group.matches(name.group()))
@@ -24,15 +24,15 @@ pub fn reaches(reading: &Reading, label: &Label) -> bool {
         })
     };
     reading.name.as_ref().is_none_or(named)
-        && reading.file.as_ref().is_none_or(|file| names_file(file, &label.file))
-        && reading.ordinal.is_none_or(|ordinal| label.name.is_none() && label.ordinal == ordinal)
+        && reading.file.as_ref().is_none_or(|file| names_file(file, &resource_ref.file))
+        && reading.ordinal.is_none_or(|ordinal| resource_ref.name.is_none() && resource_ref.ordinal == ordinal)
 }
 
 /// `./name` names the file or directory at exactly that path; without `./`, any tail of a path will do.
-fn names_file(word: &Word, file: &str) -> bool {
+fn names_file(word: &NameGlob, file: &str) -> bool {
     let (word, anchored) = match word.text().strip_prefix("./") {
-        Some(rest) => (Word::pattern(rest.trim_end_matches('/')), true),
-        None => (Word::pattern(word.text().trim_end_matches('/')), false),
+        Some(rest) => (NameGlob::pattern(rest.trim_end_matches('/')), true),
+        None => (NameGlob::pattern(word.text().trim_end_matches('/')), false),
     };
     let slashes = || file.match_indices('/').map(|(at, _)| at);
     let mut starts = std::iter::once(0).chain(slashes().map(|at| at + 1).filter(|_| !anchored));
@@ -41,59 +41,76 @@ fn names_file(word: &Word, file: &str) -> bool {
     })
 }
 
-/// `labels` are the names that the resource has or had. Readings by line are for the caller, who has the text.
-pub fn reach<'a>(address: &Address, labels: impl IntoIterator<Item = &'a Label> + Clone, trail: &Trail) -> Reach {
-    let reach = |reading: &Reading| match reading.path.0.len() <= trail.depth() {
-        _ if reading.line.is_some() || !trail.follows(&reading.path) => Reach::Misses,
-        _ if !labels.clone().into_iter().any(|label| reaches(reading, label)) => Reach::Misses,
-        true => Reach::Covers,
-        false => Reach::Below,
+/// `resource_refs` are the names that the resource has or had. Readings by line are for the caller, who has the text.
+pub fn reach<'a>(
+    address: &Address,
+    resource_refs: impl IntoIterator<Item = &'a ResourceRef> + Clone,
+    field_path: &FieldPath,
+) -> AddressMatch {
+    let reach = |reading: &AddressReading| match reading.path.0.len() <= field_path.depth() {
+        _ if reading.line.is_some() || !field_path.follows(&reading.path) => AddressMatch::Misses,
+        _ if !resource_refs.clone().into_iter().any(|resource_ref| reaches(reading, resource_ref)) => {
+            AddressMatch::Misses
+        }
+        true => AddressMatch::Covers,
+        false => AddressMatch::Below,
     };
-    address.readings.iter().map(reach).max().unwrap_or(Reach::Misses)
+    address.readings.iter().map(reach).max().unwrap_or(AddressMatch::Misses)
 }
 
 /// Whether an address names a field, by its path or by a line that its value takes up. The first label is today's.
-pub fn selects(address: &Address, labels: &[Label], trail: &Trail, line: Option<usize>, value: Option<&Value>) -> bool {
-    let on_line = |reading: &Reading| {
+pub fn selects(
+    address: &Address,
+    resource_refs: &[ResourceRef],
+    field_path: &FieldPath,
+    line: Option<usize>,
+    value: Option<&Value>,
+) -> bool {
+    let on_line = |reading: &AddressReading| {
         let below_header =
             || value.and_then(Value::text).filter(|text| text.contains('\n')).map_or(0, |text| text.lines().count());
         reading.line.zip(line).is_some_and(|(asked, own)| own <= asked && asked <= own + below_header())
-            && labels.first().is_some_and(|it| reaches(reading, it))
+            && resource_refs.first().is_some_and(|it| reaches(reading, it))
     };
-    reach(address, labels, trail) == Reach::Covers || address.readings.iter().any(on_line)
+    reach(address, resource_refs, field_path) == AddressMatch::Covers || address.readings.iter().any(on_line)
 }
 
 /// The few addresses among these places that are most like one that matched nothing.
-pub fn nearest<'a>(address: &Address, places: impl Iterator<Item = (&'a Label, &'a Trail)>) -> Vec<String> {
+pub fn nearest<'a>(address: &Address, places: impl Iterator<Item = (&'a ResourceRef, &'a FieldPath)>) -> Vec<String> {
     let places: Vec<_> = places.collect();
-    let wanted = |label: &Label| {
+    let wanted = |resource_ref: &ResourceRef| {
         address
             .readings
             .iter()
-            .filter(|it| !it.path.0.is_empty() && it.line.is_none() && reaches(it, label))
+            .filter(|it| !it.path.0.is_empty() && it.line.is_none() && reaches(it, resource_ref))
             .min_by_key(|it| it.path.0.len())
     };
     let mut scored: Vec<(f64, String)> = Vec::new();
     let mut seen = rustc_hash::FxHashSet::default();
-    for (label, trail) in &places {
-        let Some(reading) = wanted(label) else { continue };
+    for (resource_ref, field_path) in &places {
+        let Some(reading) = wanted(resource_ref) else { continue };
         let asked = reading.path.to_string();
-        for candidate in [trail.up_to(reading.path.0.len()), trail] {
-            if seen.insert((*label, candidate.id())) {
+        for candidate in [field_path.up_to(reading.path.0.len()), field_path] {
+            if seen.insert((*resource_ref, candidate.id())) {
                 let path = candidate.path().to_string();
                 let same_end = reading.path.0.last() == candidate.last();
                 scored.push((
                     strsim::sorensen_dice(&asked, &path) + if same_end { 0.3 } else { 0.0 },
-                    format!("{label}:{path}"),
+                    format!("{resource_ref}:{path}"),
                 ));
             }
         }
     }
     if scored.is_empty() {
         let asked = address.to_string().to_lowercase();
-        for (label, _) in places.iter().filter(|(label, _)| seen.insert((*label, Default::default()))) {
-            let short = label.name.as_ref().map_or(label.to_string(), |name| format!("{}/{}", name.kind, name.name));
-            scored.push((strsim::sorensen_dice(&asked, &short.to_lowercase()), label.to_string()));
+        for (resource_ref, _) in
+            places.iter().filter(|(resource_ref, _)| seen.insert((*resource_ref, Default::default())))
+        {
+            let short = resource_ref
+                .name
+                .as_ref()
+                .map_or(resource_ref.to_string(), |name| format!("{}/{}", name.kind, name.name));
+            scored.push((strsim::sorensen_dice(&asked, &short.to_lowercase()), resource_ref.to_string()));
         }
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));

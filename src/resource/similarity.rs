@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::tree::{Data, Value};
+use crate::tree::{Value, ValueData};
 
 /// Sorted hashes of the things that something consists of.
 #[derive(Default)]
@@ -15,13 +15,13 @@ impl Features {
         fn collect(value: &Value, seed: u64, skip: &[u64], scrub: &dyn Fn(&str) -> Option<String>, out: &mut Vec<u64>) {
             match value.data() {
                 _ if skip.contains(&seed) => {}
-                Data::Scalar(_, text) => out.extend(
+                ValueData::Scalar(_, text) => out.extend(
                     text.split('\n')
                         .filter(|line| text.is_empty() || !line.is_empty())
                         .map(|line| xxh3_64_with_seed(scrub(line).as_deref().unwrap_or(line).as_bytes(), seed)),
                 ),
-                Data::List(items) => items.iter().for_each(|item| collect(item, seed, skip, scrub, out)),
-                Data::Map(map) => {
+                ValueData::List(items) => items.iter().for_each(|item| collect(item, seed, skip, scrub, out)),
+                ValueData::Map(map) => {
                     for (key, child) in map.entries() {
                         collect(child, xxh3_64_with_seed(key.as_bytes(), seed), skip, scrub, out);
                     }
@@ -64,12 +64,14 @@ impl Features {
 pub fn item_likeness(a: &Value, b: &Value) -> f32 {
     match (a.data(), b.data()) {
         _ if a == b => 1.0,
-        (Data::Map(left), Data::Map(right)) => {
+        (ValueData::Map(left), ValueData::Map(right)) => {
             let shared: f32 =
                 left.entries().iter().filter_map(|(key, child)| Some(item_likeness(child, b.get(key)?))).sum();
             2.0 * shared / (left.entries().len() + right.entries().len()).max(1) as f32
         }
-        (Data::List(_), Data::List(_)) => Features::of(a, &[], &|_| None).likeness(&Features::of(b, &[], &|_| None)),
+        (ValueData::List(_), ValueData::List(_)) => {
+            Features::of(a, &[], &|_| None).likeness(&Features::of(b, &[], &|_| None))
+        }
         _ => 0.0,
     }
 }

@@ -5,73 +5,79 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Catalog, Pairing, Resource, match_resources, resources_of, shelf};
-use crate::format::{self, Format, Formats, Node, Source, Unreadable, embedded};
-use crate::git::{Blob, join};
+use super::{Pairing, Resource, SchemaCatalog, match_resources, parse_cache, resources_of};
+use crate::base::{Blob, join};
+use crate::format::{self, Format, FormatRegistry, Node, ParsedText, Unreadable, embedded};
 use crate::tree::Value;
 
 /// Files by path.
 pub type Files = BTreeMap<String, Blob>;
 
-pub enum Content {
-    Data(Box<Source>),
+pub enum FileContent {
+    Data(Box<ParsedText>),
     /// It has a format, but does not parse.
     Unreadable(Unreadable),
     /// It has no format that we read.
     Other,
 }
 
-pub struct File {
+pub struct ParsedFile {
     pub path: Arc<str>,
     pub blob: Blob,
     pub format: Option<&'static dyn Format>,
     /// Its resources have the data of the configuration in its strings.
     pub is_open: bool,
-    pub content: Content,
+    pub content: FileContent,
     pub documents: Vec<Value>,
     pub resources: Vec<Resource>,
 }
 
-impl File {
-    pub fn parse(path: &str, blob: Blob) -> File {
-        File::parse_as(format::of(path), path, blob)
+impl ParsedFile {
+    pub fn parse(path: &str, blob: Blob) -> ParsedFile {
+        ParsedFile::parse_as(format::of(path), path, blob)
     }
 
-    pub fn parse_as(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> File {
-        File::read(format, path, blob, format.is_some_and(Format::holds_embedded))
+    pub fn parse_as(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
+        ParsedFile::read(format, path, blob, format.is_some_and(Format::holds_embedded))
     }
 
     /// A string that holds configuration stays one field.
-    pub fn parse_closed(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> File {
-        File::read(format, path, blob, false)
+    pub fn parse_closed(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
+        ParsedFile::read(format, path, blob, false)
     }
 
-    fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> File {
+    fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> ParsedFile {
         let content = match format.filter(|_| blob.mode.is_regular()) {
-            Some(format) => {
-                Source::parse(format, path, &blob.bytes).map_or_else(Content::Unreadable, |it| Content::Data(it.into()))
-            }
-            None => Content::Other,
+            Some(format) => ParsedText::parse(format, path, &blob.bytes)
+                .map_or_else(FileContent::Unreadable, |it| FileContent::Data(it.into())),
+            None => FileContent::Other,
         };
-        let mut file =
-            File { path: path.into(), blob, format, is_open, content, documents: Vec::new(), resources: Vec::new() };
-        if let Some(source) = file.source() {
+        let mut file = ParsedFile {
+            path: path.into(),
+            blob,
+            format,
+            is_open,
+            content,
+            documents: Vec::new(),
+            resources: Vec::new(),
+        };
+        if let Some(source) = file.parsed() {
             file.documents = if is_open { embedded::open_source(source) } else { source.documents().to_vec() };
             file.resources = resources_of(&file.path, &file.documents);
         }
         file
     }
 
-    pub fn source(&self) -> Option<&Source> {
+    pub fn parsed(&self) -> Option<&ParsedText> {
         match &self.content {
-            Content::Data(source) => Some(source),
+            FileContent::Data(source) => Some(source),
             _ => None,
         }
     }
 
     /// Where one of this file's resources is written.
     pub fn node(&self, resource: &Resource) -> Option<&Node> {
-        let document = &self.source()?.root.entries().get(resource.document)?.node;
+        let document = &self.parsed()?.root.entries().get(resource.document)?.node;
         match resource.item {
             Some(item) => Some(document.get("items")?.entries().get(item)?.node.resolved()),
             None => Some(document),
@@ -80,7 +86,7 @@ impl File {
 
     /// SOPS signs a file as a whole, so no part of it can change alone.
     pub fn is_sealed(&self) -> bool {
-        self.source().is_some_and(|source| {
+        self.parsed().is_some_and(|source| {
             source.documents().iter().any(|it| it.at(&["sops", "mac"]).or(it.get("sops_mac")).is_some())
         })
     }
@@ -88,7 +94,7 @@ impl File {
 
 #[derive(Clone, Default)]
 pub struct Snapshot {
-    pub files: BTreeMap<Arc<str>, Arc<File>>,
+    pub files: BTreeMap<Arc<str>, Arc<ParsedFile>>,
 }
 
 impl Snapshot {
@@ -97,16 +103,16 @@ impl Snapshot {
         Snapshot::parse_with(files, |path, blob| {
             let mut versions = known.iter().filter_map(|known| known.files.get(path));
             let format = versions.clone().next().map_or_else(|| format::of(path), |file| file.format);
-            versions.find(|file| file.blob == blob).cloned().unwrap_or_else(|| shelf::parse(format, path, blob))
+            versions.find(|file| file.blob == blob).cloned().unwrap_or_else(|| parse_cache::parse(format, path, blob))
         })
     }
 
     /// The files are named from `dir`.
-    pub fn read(files: Files, formats: Formats, dir: &str) -> Snapshot {
-        Snapshot::parse_with(files, |path, blob| shelf::parse(formats.of(&join(dir, path)), path, blob))
+    pub fn read(files: Files, formats: FormatRegistry, dir: &str) -> Snapshot {
+        Snapshot::parse_with(files, |path, blob| parse_cache::parse(formats.of(&join(dir, path)), path, blob))
     }
 
-    pub fn parse_with(files: Files, parse: impl Fn(&str, Blob) -> Arc<File> + Sync) -> Snapshot {
+    pub fn parse_with(files: Files, parse: impl Fn(&str, Blob) -> Arc<ParsedFile> + Sync) -> Snapshot {
         let files = Vec::from_iter(files).into_par_iter().with_max_len(1);
         files.map(|(path, blob)| parse(&path, blob)).collect::<Vec<_>>().into_iter().collect()
     }
@@ -115,7 +121,7 @@ impl Snapshot {
         self.files.values().map(|file| (file.path.to_string(), file.blob.clone())).collect()
     }
 
-    pub fn resources(&self) -> impl Iterator<Item = (&File, &Resource)> {
+    pub fn resources(&self) -> impl Iterator<Item = (&ParsedFile, &Resource)> {
         self.files.values().flat_map(|file| file.resources.iter().map(move |resource| (&**file, resource)))
     }
 
@@ -125,15 +131,15 @@ impl Snapshot {
         match_resources(&old.collect::<Vec<_>>(), &new.collect::<Vec<_>>())
     }
 
-    pub fn catalog(&self) -> Catalog {
-        let mut catalog = Catalog::default();
+    pub fn catalog(&self) -> SchemaCatalog {
+        let mut catalog = SchemaCatalog::default();
         self.resources().for_each(|(_, resource)| catalog.learn(&resource.value));
         catalog
     }
 }
 
-impl FromIterator<Arc<File>> for Snapshot {
-    fn from_iter<I: IntoIterator<Item = Arc<File>>>(files: I) -> Snapshot {
+impl FromIterator<Arc<ParsedFile>> for Snapshot {
+    fn from_iter<I: IntoIterator<Item = Arc<ParsedFile>>>(files: I) -> Snapshot {
         Snapshot { files: files.into_iter().map(|file| (file.path.clone(), file)).collect() }
     }
 }

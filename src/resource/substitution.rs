@@ -7,17 +7,17 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json_path::{JsonPath, PathElement};
 
-use super::{Label, Schema, Trail, fields};
-use crate::tree::{Kind, Path, Step, Value};
+use super::{FieldPath, ResourceRef, Schema, fields};
+use crate::tree::{Path, ScalarKind, Step, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Substitution {
-    pub source_ref: Reference,
+    pub source_ref: ObjectReference,
     pub source_path: String,
     /// Without it, the target is the one resource that has the path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub target_ref: Option<Reference>,
+    pub target_ref: Option<ObjectReference>,
     pub target_path: String,
     /// The text to replace in the target. Without it, the value replaces the whole field and keeps its type.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,7 +27,7 @@ pub struct Substitution {
 /// An object by its kind and name, or a plain file. What is left out matches anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Reference {
+pub struct ObjectReference {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api_version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,7 +42,7 @@ pub struct Reference {
     pub file: Option<String>,
 }
 
-impl Reference {
+impl ObjectReference {
     /// The group, which wins over that of the API version.
     pub fn group(&self) -> Option<&str> {
         self.group
@@ -50,41 +50,44 @@ impl Reference {
             .or(self.api_version.as_deref().map(|it| it.rsplit_once('/').map_or("", |(group, _)| group)))
     }
 
-    pub fn matches(&self, label: &Label) -> bool {
+    pub fn matches(&self, resource_ref: &ResourceRef) -> bool {
         let wanted = [self.group(), self.kind.as_deref(), self.namespace.as_deref(), self.name.as_deref()];
-        let identity = label.identity().unwrap_or_default();
-        self.file.as_ref().is_none_or(|file| **file == *label.file)
+        let identity = resource_ref.identity().unwrap_or_default();
+        self.file.as_ref().is_none_or(|file| **file == *resource_ref.file)
             && wanted.iter().zip(identity).all(|(wanted, own)| wanted.is_none_or(|it| it == own))
     }
 }
 
 /// `KIND/[NAMESPACE/]NAME`, or the name of a file.
-impl std::str::FromStr for Reference {
+impl std::str::FromStr for ObjectReference {
     type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Reference, Self::Err> {
+    fn from_str(text: &str) -> Result<ObjectReference, Self::Err> {
         let own = |text: &str| Some(text.to_owned());
         match text.split('/').collect::<Vec<_>>()[..] {
             _ if crate::format::of(text).is_some() && !text.starts_with(char::is_uppercase) => {
-                Ok(Reference { file: own(text), ..Default::default() })
+                Ok(ObjectReference { file: own(text), ..Default::default() })
             }
-            [kind, name] => Ok(Reference { kind: own(kind), name: own(name), ..Default::default() }),
-            [kind, namespace, name] => {
-                Ok(Reference { kind: own(kind), namespace: own(namespace), name: own(name), ..Default::default() })
-            }
+            [kind, name] => Ok(ObjectReference { kind: own(kind), name: own(name), ..Default::default() }),
+            [kind, namespace, name] => Ok(ObjectReference {
+                kind: own(kind),
+                namespace: own(namespace),
+                name: own(name),
+                ..Default::default()
+            }),
             _ => Err("write KIND/NAME, KIND/NAMESPACE/NAME or the name of a file"),
         }
     }
 }
 
-impl std::fmt::Display for Reference {
+impl std::fmt::Display for ObjectReference {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&itertools::join([&self.file, &self.kind, &self.namespace, &self.name].into_iter().flatten(), "/"))
     }
 }
 
 /// A JSONPath, or without its `$`, one of our own paths.
-pub enum Locator {
+pub enum FieldLocator {
     Json(JsonPath),
     Own(Path),
 }
@@ -93,10 +96,10 @@ pub enum Locator {
 static HYPHENATED: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(\.?)\.(\w+(?:[-/]\w+)+)"#).ok());
 
-impl Locator {
-    pub fn parse(text: &str) -> Result<Locator> {
+impl FieldLocator {
+    pub fn parse(text: &str) -> Result<FieldLocator> {
         if !text.starts_with('$') {
-            return text.parse().map(Locator::Own).map_err(|cause: String| anyhow!(cause));
+            return text.parse().map(FieldLocator::Own).map_err(|cause: String| anyhow!(cause));
         }
         let bracket = |found: &Captures| {
             found.get(2).map_or(found[0].to_owned(), |name| format!("{}['{}']", found[1].repeat(2), name.as_str()))
@@ -106,13 +109,13 @@ impl Locator {
             text.contains("@.length").then(|| Regex::new(r"\[\(\s*@\.length\s*-\s*(\d+)\s*\)\]").ok()).flatten();
         let counted = counted.map_or(text.into(), |script| script.replace_all(text, "[-$1]"));
         let strict = HYPHENATED.as_ref().map_or(counted.clone(), |names| names.replace_all(&counted, bracket));
-        JsonPath::parse(&strict).map(Locator::Json).map_err(|error| anyhow!("`{text}` is not a JSONPath: {error}"))
+        JsonPath::parse(&strict).map(FieldLocator::Json).map_err(|error| anyhow!("`{text}` is not a JSONPath: {error}"))
     }
 
     /// The keys and indices that lead to each match.
     pub fn all(&self, value: &Value) -> Result<Vec<Path>> {
         match self {
-            Locator::Json(path) => {
+            FieldLocator::Json(path) => {
                 let json = serde_json::to_value(value)?;
                 let step = |element: &PathElement| match element {
                     PathElement::Name(name) => Step::Key((*name).into()),
@@ -120,10 +123,12 @@ impl Locator {
                 };
                 Ok(path.query_located(&json).locations().map(|it| Path(it.iter().map(step).collect())).collect())
             }
-            Locator::Own(path) => {
-                let all = fields(Some((value, None)), None, Trail::root(Schema::default()));
-                let inside = all.iter().filter(|it| it.trail.depth() >= path.0.len() && it.trail.follows(path));
-                Ok(itertools::Itertools::dedup(inside.map(|it| it.trail.up_to(path.0.len()).positions())).collect())
+            FieldLocator::Own(path) => {
+                let all = fields(Some((value, None)), None, FieldPath::root(Schema::default()));
+                let inside =
+                    all.iter().filter(|it| it.field_path.depth() >= path.0.len() && it.field_path.follows(path));
+                Ok(itertools::Itertools::dedup(inside.map(|it| it.field_path.up_to(path.0.len()).positions()))
+                    .collect())
             }
         }
     }
@@ -133,7 +138,7 @@ impl Substitution {
     /// The target field once it has the source's value. An error never quotes a value, which may be a Secret's.
     pub fn fill(&self, target: &Value, source: &Value) -> Result<Value> {
         let Some(token) = self.token.as_deref().filter(|token| !token.is_empty()) else { return Ok(source.clone()) };
-        let Some(text) = target.text().filter(|_| target.kind() == Some(Kind::String)) else {
+        let Some(text) = target.text().filter(|_| target.kind() == Some(ScalarKind::String)) else {
             bail!("{} is not a string, so it cannot hold the token {token}", self.target_path);
         };
         if !text.contains(token) {

@@ -4,7 +4,7 @@ mod brackets;
 mod lines;
 mod yaml;
 
-use crate::tree::{Kind, Value};
+use crate::tree::{ScalarKind, Value};
 
 /// A small generator, so that a seed means the same on every machine.
 pub struct Dice(pub u64);
@@ -180,7 +180,7 @@ impl Item {
 
     pub fn value(&self) -> Value {
         match &self.shape {
-            Shape::Number(number) => Value::scalar(Kind::Number, number.to_string()),
+            Shape::Number(number) => Value::scalar(ScalarKind::Number, number.to_string()),
             Shape::Text(text) => Value::string(text.as_str()),
             Shape::Map(items) => Value::map(items.iter().map(|item| (item.key().into(), item.value())).collect(), None),
             Shape::List(items) => Value::list(items.iter().map(Item::value).collect(), None),

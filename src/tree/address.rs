@@ -6,19 +6,19 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Path, Word};
+use super::{NameGlob, Path};
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Address {
     text: String,
-    pub readings: Vec<Reading>,
+    pub readings: Vec<AddressReading>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
+pub struct AddressReading {
     /// A file or a directory.
-    pub file: Option<Word>,
+    pub file: Option<NameGlob>,
     /// Which of a file's unnamed documents, from 0. It is written `values.yaml#2` for the second.
     pub ordinal: Option<usize>,
     pub name: Option<NamePattern>,
@@ -29,17 +29,17 @@ pub struct Reading {
 #[derive(Clone, Debug, PartialEq)]
 pub struct NamePattern {
     /// The API version is a field, so only its group takes part in a match.
-    pub group: Option<Word>,
-    pub kind: Word,
-    pub namespace: Option<Word>,
-    pub name: Word,
+    pub group: Option<NameGlob>,
+    pub kind: NameGlob,
+    pub namespace: Option<NameGlob>,
+    pub name: NameGlob,
 }
 
-impl Reading {
+impl AddressReading {
     /// Whether a `*` stands in the part that picks resources.
     pub fn has_resource_glob(&self) -> bool {
         let name = self.name.iter().flat_map(|name| [&name.kind, &name.name].into_iter().chain(&name.namespace));
-        self.file.iter().chain(name).any(Word::is_glob)
+        self.file.iter().chain(name).any(NameGlob::is_glob)
     }
 }
 
@@ -61,11 +61,17 @@ impl FromStr for Address {
         let mut error = format!("`{text}` names no resource or file before its path");
         for (target, rest) in splits(text).chain(whole).filter(|(target, _)| !target.is_empty()) {
             match rest.parse::<Path>() {
-                Ok(path) => readings.extend(targets(target).into_iter().map(|it| Reading { path: path.clone(), ..it })),
+                Ok(path) => {
+                    readings.extend(targets(target).into_iter().map(|it| AddressReading { path: path.clone(), ..it }))
+                }
                 Err(cause) => error = cause,
             }
             if let Ok(line) = rest.parse() {
-                readings.push(Reading { file: Some(Word::pattern(target)), line: Some(line), ..Reading::default() });
+                readings.push(AddressReading {
+                    file: Some(NameGlob::pattern(target)),
+                    line: Some(line),
+                    ..AddressReading::default()
+                });
             }
         }
         if readings.is_empty() {
@@ -82,20 +88,28 @@ fn splits(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text[..end].match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]))
 }
 
-fn targets(text: &str) -> Vec<Reading> {
+fn targets(text: &str) -> Vec<AddressReading> {
     let named = |file: Option<&str>, text: &str| {
-        let file = file.map(Word::pattern);
-        names(text).into_iter().map(move |name| Reading { file: file.clone(), name: Some(name), ..Reading::default() })
+        let file = file.map(NameGlob::pattern);
+        names(text).into_iter().map(move |name| AddressReading {
+            file: file.clone(),
+            name: Some(name),
+            ..AddressReading::default()
+        })
     };
-    let mut readings: Vec<Reading> = named(None, text).collect();
+    let mut readings: Vec<AddressReading> = named(None, text).collect();
     for (file, rest) in splits(text) {
         readings.extend(named(Some(file), rest));
     }
     if let Some((file, Ok(number @ 1..))) = text.rsplit_once('#').map(|(file, number)| (file, number.parse::<usize>()))
     {
-        readings.push(Reading { file: Some(Word::pattern(file)), ordinal: Some(number - 1), ..Reading::default() });
+        readings.push(AddressReading {
+            file: Some(NameGlob::pattern(file)),
+            ordinal: Some(number - 1),
+            ..AddressReading::default()
+        });
     }
-    readings.push(Reading { file: Some(Word::pattern(text)), ..Reading::default() });
+    readings.push(AddressReading { file: Some(NameGlob::pattern(text)), ..AddressReading::default() });
     readings
 }
 
@@ -103,12 +117,12 @@ fn targets(text: &str) -> Vec<Reading> {
 fn names(text: &str) -> Vec<NamePattern> {
     let pattern = |group: Option<&str>, kind: &str, rest: &str| {
         let (namespace, name) = rest.split_once('/').map_or((None, rest), |(namespace, name)| (Some(namespace), name));
-        let (group, namespace) = (group.map(Word::pattern), namespace.map(Word::pattern));
+        let (group, namespace) = (group.map(NameGlob::pattern), namespace.map(NameGlob::pattern));
         (!kind.is_empty() && !kind.contains(':') && !name.is_empty()).then(|| NamePattern {
             group,
-            kind: Word::pattern(&kind.to_lowercase()),
+            kind: NameGlob::pattern(&kind.to_lowercase()),
             namespace,
-            name: Word::pattern(name),
+            name: NameGlob::pattern(name),
         })
     };
     let full = text.split_once(':').and_then(|(kind, rest)| match kind.split('/').collect::<Vec<_>>()[..] {

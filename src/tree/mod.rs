@@ -6,7 +6,7 @@ mod path;
 mod sides;
 mod value;
 
-pub use address::{Address, NamePattern, Reading};
-pub use path::{Path, PathId, Step, Word};
+pub use address::{Address, AddressReading, NamePattern};
+pub use path::{NameGlob, Path, PathId, Step};
 pub use sides::{Side, Sides};
-pub use value::{Data, Key, Kind, Value, short_hash};
+pub use value::{Key, ScalarKind, Value, ValueData, short_hash};

@@ -13,30 +13,30 @@ use super::Key;
 
 /// A name to match: as it stands, or with `*` for any run of characters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Word {
+pub enum NameGlob {
     Exact(Key),
     Glob(Key),
 }
 
-impl Word {
-    pub fn pattern(text: &str) -> Word {
-        if text.contains('*') { Word::Glob(text.into()) } else { Word::Exact(text.into()) }
+impl NameGlob {
+    pub fn pattern(text: &str) -> NameGlob {
+        if text.contains('*') { NameGlob::Glob(text.into()) } else { NameGlob::Exact(text.into()) }
     }
 
     pub fn matches(&self, text: &str) -> bool {
         match self {
-            Word::Exact(word) => **word == *text,
-            Word::Glob(glob) => WildMatchPattern::<'*', '\0'>::new(glob).matches(text),
+            NameGlob::Exact(word) => **word == *text,
+            NameGlob::Glob(glob) => WildMatchPattern::<'*', '\0'>::new(glob).matches(text),
         }
     }
 
     pub fn text(&self) -> &str {
-        let (Word::Exact(text) | Word::Glob(text)) = self;
+        let (NameGlob::Exact(text) | NameGlob::Glob(text)) = self;
         text
     }
 
     pub fn is_glob(&self) -> bool {
-        matches!(self, Word::Glob(_))
+        matches!(self, NameGlob::Glob(_))
     }
 }
 
@@ -49,14 +49,14 @@ pub enum Step {
     /// `[2]`.
     Index(usize),
     /// `[name=app]`: the item that has these fields. `[=get]` is the item that is this scalar.
-    Select(Arc<[(Key, Word)]>),
+    Select(Arc<[(Key, NameGlob)]>),
     /// `[--port]` is that flag's item, and `[--port+]` the separate item that holds its value.
     Flag { name: Key, operand: bool },
 }
 
 impl Step {
     pub fn select(field: &str, text: &str) -> Step {
-        Step::Select([(field.into(), Word::Exact(text.into()))].into())
+        Step::Select([(field.into(), NameGlob::Exact(text.into()))].into())
     }
 
     pub fn is_glob(&self) -> bool {
@@ -184,7 +184,7 @@ fn dotted(text: &str) -> Option<(Step, &str)> {
     let (name, rest) = text.split_at(text.find(['.', '[', ']']).unwrap_or(text.len()));
     let name = name.replace("~1", ".").replace("~0", "~");
     let step = match name.strip_prefix('?').and_then(|selector| selector.split_once('=')) {
-        Some((field, value)) => Step::Select([(field.into(), Word::pattern(value))].into()),
+        Some((field, value)) => Step::Select([(field.into(), NameGlob::pattern(value))].into()),
         None if name.is_empty() => return None,
         None if name.contains('*') => Step::Glob(name.into()),
         None => Step::Key(name.into()),
@@ -221,18 +221,18 @@ fn bracketed(text: &str) -> Option<(Step, &str)> {
     }
 }
 
-fn word<'a>(text: &'a str, ends: &[char]) -> Option<(Word, &'a str)> {
+fn word<'a>(text: &'a str, ends: &[char]) -> Option<(NameGlob, &'a str)> {
     if text.starts_with('"') {
         let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
         let word = strings.next()?.ok()?;
-        return Some((Word::Exact(word.into()), &text[strings.byte_offset()..]));
+        return Some((NameGlob::Exact(word.into()), &text[strings.byte_offset()..]));
     }
     if let Some(inside) = text.strip_prefix('\'') {
         let (word, rest) = inside.split_once('\'')?;
-        return Some((Word::Exact(word.into()), rest));
+        return Some((NameGlob::Exact(word.into()), rest));
     }
     let (word, rest) = text.split_at(text.find(ends)?);
-    Some((Word::pattern(word), rest))
+    Some((NameGlob::pattern(word), rest))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ pub type Key = Arc<str>;
 
 /// What a scalar is. Two scalars are equal if kind and spelling are, so `1.10` is not `1.1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ScalarKind {
     Null,
     Bool,
     Number,
@@ -22,8 +22,8 @@ pub enum Kind {
     Alias,
 }
 
-pub enum Data {
-    Scalar(Kind, Box<str>),
+pub enum ValueData {
+    Scalar(ScalarKind, Box<str>),
     Map(Map),
     List(Vec<Value>),
 }
@@ -73,28 +73,28 @@ struct Inner {
     fields: u32,
     depth: u16,
     tag: Option<Box<str>>,
-    data: Data,
+    data: ValueData,
 }
 
 impl Value {
-    pub fn scalar(kind: Kind, text: impl Into<Box<str>>) -> Value {
-        Value::tagged(Data::Scalar(kind, text.into()), None)
+    pub fn scalar(kind: ScalarKind, text: impl Into<Box<str>>) -> Value {
+        Value::tagged(ValueData::Scalar(kind, text.into()), None)
     }
 
     pub fn string(text: impl Into<Box<str>>) -> Value {
-        Value::scalar(Kind::String, text)
+        Value::scalar(ScalarKind::String, text)
     }
 
     pub fn list(items: Vec<Value>, tag: Option<&str>) -> Value {
-        Value::tagged(Data::List(items), tag)
+        Value::tagged(ValueData::List(items), tag)
     }
 
     /// Of entries with the same key, the last one counts.
     pub fn map(entries: Vec<(Key, Value)>, tag: Option<&str>) -> Value {
-        Value::tagged(Data::Map(Map::new(entries)), tag)
+        Value::tagged(ValueData::Map(Map::new(entries)), tag)
     }
 
-    pub fn tagged(data: Data, tag: Option<&str>) -> Value {
+    pub fn tagged(data: ValueData, tag: Option<&str>) -> Value {
         let (mut fields, mut depth) = (0u32, 0u16);
         let mut bytes = Vec::new();
         let mut add = |key: &str, child: &Value| {
@@ -105,12 +105,12 @@ impl Value {
             bytes.push(0xff);
         };
         let mut digest = match &data {
-            Data::Scalar(kind, text) => xxh3_128_with_seed(canonical(*kind, text).as_bytes(), *kind as u64),
-            Data::Map(map) => {
+            ValueData::Scalar(kind, text) => xxh3_128_with_seed(canonical(*kind, text).as_bytes(), *kind as u64),
+            ValueData::Map(map) => {
                 map.sorted().for_each(|(key, child)| add(key, child));
                 xxh3_128_with_seed(&bytes, 16)
             }
-            Data::List(items) => {
+            ValueData::List(items) => {
                 items.iter().for_each(|child| add("", child));
                 xxh3_128_with_seed(&bytes, 17)
             }
@@ -121,7 +121,7 @@ impl Value {
         Value(Arc::new(Inner { digest, fields: fields.max(1), depth, tag: tag.map(Box::from), data }))
     }
 
-    pub fn data(&self) -> &Data {
+    pub fn data(&self) -> &ValueData {
         &self.0.data
     }
 
@@ -148,9 +148,9 @@ impl Value {
         self.0.depth == 0
     }
 
-    pub fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<ScalarKind> {
         match self.data() {
-            Data::Scalar(kind, _) => Some(*kind),
+            ValueData::Scalar(kind, _) => Some(*kind),
             _ => None,
         }
     }
@@ -158,21 +158,21 @@ impl Value {
     /// The spelling of a scalar other than null.
     pub fn text(&self) -> Option<&str> {
         match self.data() {
-            Data::Scalar(kind, text) if *kind != Kind::Null => Some(text),
+            ValueData::Scalar(kind, text) if *kind != ScalarKind::Null => Some(text),
             _ => None,
         }
     }
 
     pub fn as_map(&self) -> Option<&Map> {
         match self.data() {
-            Data::Map(map) => Some(map),
+            ValueData::Map(map) => Some(map),
             _ => None,
         }
     }
 
     pub fn as_list(&self) -> Option<&[Value]> {
         match self.data() {
-            Data::List(items) => Some(items),
+            ValueData::List(items) => Some(items),
             _ => None,
         }
     }
@@ -201,29 +201,32 @@ impl Value {
 
     /// Both are maps, or both are lists.
     pub fn same_collection(&self, other: &Value) -> bool {
-        matches!((self.data(), other.data()), (Data::Map(_), Data::Map(_)) | (Data::List(_), Data::List(_)))
+        matches!(
+            (self.data(), other.data()),
+            (ValueData::Map(_), ValueData::Map(_)) | (ValueData::List(_), ValueData::List(_))
+        )
     }
 
     /// The digest that records store. Its definition is part of the file format.
     pub fn fingerprint(&self) -> String {
         let tag = self.tag().unwrap_or("");
         match self.data() {
-            Data::Scalar(kind, text) => {
+            ValueData::Scalar(kind, text) => {
                 let kind = match kind {
-                    Kind::Null => "null",
-                    Kind::Bool => "bool",
-                    Kind::Number => "number",
-                    Kind::String => "string",
-                    Kind::Unquoted => "unquoted",
-                    Kind::Alias => "alias",
+                    ScalarKind::Null => "null",
+                    ScalarKind::Bool => "bool",
+                    ScalarKind::Number => "number",
+                    ScalarKind::String => "string",
+                    ScalarKind::Unquoted => "unquoted",
+                    ScalarKind::Alias => "alias",
                 };
-                short_hash([kind, tag, &canonical(self.kind().unwrap_or(Kind::Null), text)])
+                short_hash([kind, tag, &canonical(self.kind().unwrap_or(ScalarKind::Null), text)])
             }
-            Data::Map(map) => {
+            ValueData::Map(map) => {
                 let entries = map.sorted().flat_map(|(key, child)| [key.to_string(), child.fingerprint()]);
                 short_hash(["map".into(), tag.into()].into_iter().chain(entries))
             }
-            Data::List(items) => {
+            ValueData::List(items) => {
                 short_hash(["list".into(), tag.into()].into_iter().chain(items.iter().map(Value::fingerprint)))
             }
         }
@@ -232,9 +235,9 @@ impl Value {
     pub fn from_json(json: &serde_json::Value) -> Value {
         use serde_json::Value as Json;
         match json {
-            Json::Null => Value::scalar(Kind::Null, ""),
-            Json::Bool(flag) => Value::scalar(Kind::Bool, flag.to_string()),
-            Json::Number(number) => Value::scalar(Kind::Number, number.to_string()),
+            Json::Null => Value::scalar(ScalarKind::Null, ""),
+            Json::Bool(flag) => Value::scalar(ScalarKind::Bool, flag.to_string()),
+            Json::Number(number) => Value::scalar(ScalarKind::Number, number.to_string()),
             Json::String(text) => Value::string(text.as_str()),
             Json::Array(items) => Value::list(items.iter().map(Value::from_json).collect(), None),
             Json::Object(map) => Value::map(
@@ -245,10 +248,10 @@ impl Value {
     }
 }
 
-fn canonical(kind: Kind, text: &str) -> Cow<'_, str> {
+fn canonical(kind: ScalarKind, text: &str) -> Cow<'_, str> {
     match kind {
-        Kind::Null => "".into(),
-        Kind::Bool | Kind::Unquoted => text.to_ascii_lowercase().into(),
+        ScalarKind::Null => "".into(),
+        ScalarKind::Bool | ScalarKind::Unquoted => text.to_ascii_lowercase().into(),
         _ => text.into(),
     }
 }
@@ -275,15 +278,15 @@ impl Eq for Value {}
 impl serde::Serialize for Value {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match self.data() {
-            Data::Scalar(Kind::Null, _) => to.serialize_unit(),
-            Data::Scalar(Kind::Bool, text) => to.serialize_bool(text.eq_ignore_ascii_case("true")),
-            Data::Scalar(Kind::Number, text) if text.parse::<serde_json::Number>().is_ok() => {
+            ValueData::Scalar(ScalarKind::Null, _) => to.serialize_unit(),
+            ValueData::Scalar(ScalarKind::Bool, text) => to.serialize_bool(text.eq_ignore_ascii_case("true")),
+            ValueData::Scalar(ScalarKind::Number, text) if text.parse::<serde_json::Number>().is_ok() => {
                 let raw = serde_json::value::RawValue::from_string(text.to_string());
                 raw.map_err(serde::ser::Error::custom)?.serialize(to)
             }
-            Data::Scalar(_, text) => to.serialize_str(text),
-            Data::Map(map) => to.collect_map(map.entries.iter().map(|(key, child)| (key, child))),
-            Data::List(items) => to.collect_seq(items),
+            ValueData::Scalar(_, text) => to.serialize_str(text),
+            ValueData::Map(map) => to.collect_map(map.entries.iter().map(|(key, child)| (key, child))),
+            ValueData::List(items) => to.collect_seq(items),
         }
     }
 }
@@ -311,20 +314,20 @@ mod tests {
 
     #[test]
     fn spelling_and_type_count() {
-        assert_ne!(Value::scalar(Kind::Number, "1.10"), Value::scalar(Kind::Number, "1.1"));
-        assert_ne!(Value::scalar(Kind::Number, "1"), Value::string("1"));
-        assert_eq!(Value::scalar(Kind::Null, "~"), Value::scalar(Kind::Null, "null"));
+        assert_ne!(Value::scalar(ScalarKind::Number, "1.10"), Value::scalar(ScalarKind::Number, "1.1"));
+        assert_ne!(Value::scalar(ScalarKind::Number, "1"), Value::string("1"));
+        assert_eq!(Value::scalar(ScalarKind::Null, "~"), Value::scalar(ScalarKind::Null, "null"));
     }
 
     #[test]
     fn json_keeps_the_spelling_of_numbers() {
-        let list = Value::list(["1.10", "0644"].map(|text| Value::scalar(Kind::Number, text)).into(), None);
+        let list = Value::list(["1.10", "0644"].map(|text| Value::scalar(ScalarKind::Number, text)).into(), None);
         assert_eq!(format!("{list:?}"), r#"[1.10,"0644"]"#);
     }
 
     #[test]
     fn fingerprints_follow_the_documented_definition() {
         // printf 'number\0\0005\0' | sha256sum
-        assert_eq!(Value::scalar(Kind::Number, "5").fingerprint(), "f2c208efb1b54a19");
+        assert_eq!(Value::scalar(ScalarKind::Number, "5").fingerprint(), "f2c208efb1b54a19");
     }
 }

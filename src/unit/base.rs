@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::DIGESTS;
 use super::stored::{self, is_default};
-use crate::git::{Blob, Mode, Repo, join};
-use crate::resource::{Files, Label, Snapshot};
+use crate::base::{Blob, FileMode, join};
+use crate::git::Repo;
+use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::tree::short_hash;
 
 pub const BASE_DIR: &str = ".mutations/base/";
@@ -18,20 +19,20 @@ const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\nbase/**
 
 /// What a resource keeps through renames, and in every variant.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Lineage {
+pub struct ResourceLineage {
     pub id: String,
     /// The names that it had before, oldest first.
     #[serde(default)]
     pub aliases: Vec<String>,
 }
 
-impl Lineage {
-    pub fn fresh(label: &Label) -> Lineage {
-        Lineage { id: label.fresh_id(), aliases: Vec::new() }
+impl ResourceLineage {
+    pub fn fresh(resource_ref: &ResourceRef) -> ResourceLineage {
+        ResourceLineage { id: resource_ref.fresh_id(), aliases: Vec::new() }
     }
 
     /// The lineage after a step from one label to another.
-    pub fn renamed(&self, from: &Label, to: &Label) -> Lineage {
+    pub fn renamed(&self, from: &ResourceRef, to: &ResourceRef) -> ResourceLineage {
         let mut next = self.clone();
         if from.identity() != to.identity() || from.name.is_none() && from.file != to.file {
             let (old, new) = (from.to_string(), to.to_string());
@@ -46,22 +47,22 @@ impl Lineage {
 pub struct Base {
     pub snapshot: Snapshot,
     /// In the order of the snapshot's resources.
-    pub lineages: Vec<Lineage>,
+    pub lineages: Vec<ResourceLineage>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Digests {
     version: u32,
-    files: BTreeMap<String, Listed>,
+    files: BTreeMap<String, ListedResource>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Listed {
+struct ListedResource {
     digest: String,
     #[serde(default, skip_serializing_if = "is_default")]
-    mode: Mode,
+    mode: FileMode,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    resources: BTreeMap<String, Lineage>,
+    resources: BTreeMap<String, ResourceLineage>,
 }
 
 /// Without dots, a stored file has no extension, so no tool applies it and Git reads no settings from it.
@@ -71,22 +72,29 @@ fn stored_name(path: &str) -> String {
     BASE_DIR.to_owned() + &escaped.replace("Kustomization", "%4Bustomization").replace("Kptfile", "%4Bptfile")
 }
 
-fn key_in_file(label: &Label) -> String {
-    let name = label.name.as_ref().map(ToString::to_string).unwrap_or_default();
-    if label.name.is_some() && label.ordinal == 0 { name } else { format!("{name}#{}", label.ordinal + 1) }
+fn key_in_file(resource_ref: &ResourceRef) -> String {
+    let name = resource_ref.name.as_ref().map(ToString::to_string).unwrap_or_default();
+    if resource_ref.name.is_some() && resource_ref.ordinal == 0 {
+        name
+    } else {
+        format!("{name}#{}", resource_ref.ordinal + 1)
+    }
 }
 
 impl Base {
     /// A base whose resources have no known past.
     pub fn bare(snapshot: Snapshot) -> Base {
-        Base { lineages: snapshot.resources().map(|(_, it)| Lineage::fresh(&it.label)).collect(), snapshot }
+        Base {
+            lineages: snapshot.resources().map(|(_, it)| ResourceLineage::fresh(&it.resource_ref)).collect(),
+            snapshot,
+        }
     }
 
     /// What stands in for the base of `content`, which has none. Its resources keep the ids that they have without one.
-    pub fn standing_in(snapshot: Snapshot, content: &Snapshot) -> Base {
+    pub fn provenance_in(snapshot: Snapshot, content: &Snapshot) -> Base {
         let mut base = Base::bare(snapshot);
         for ((_, resource), old) in content.resources().zip(content.match_from(&base.snapshot).old_of) {
-            old.into_iter().for_each(|at| base.lineages[at] = Lineage::fresh(&resource.label));
+            old.into_iter().for_each(|at| base.lineages[at] = ResourceLineage::fresh(&resource.resource_ref));
         }
         base
     }
@@ -116,10 +124,12 @@ impl Base {
             bail!("{} holds files that {} does not list", join(dir, BASE_DIR), join(dir, DIGESTS));
         }
         let snapshot = Snapshot::parse(files, &[content]);
-        let lineage = |label: &Label| digests.files.get(&*label.file)?.resources.get(&key_in_file(label)).cloned();
+        let lineage = |resource_ref: &ResourceRef| {
+            digests.files.get(&*resource_ref.file)?.resources.get(&key_in_file(resource_ref)).cloned()
+        };
         let lineages = snapshot
             .resources()
-            .map(|(_, it)| lineage(&it.label).unwrap_or_else(|| Lineage::fresh(&it.label)))
+            .map(|(_, it)| lineage(&it.resource_ref).unwrap_or_else(|| ResourceLineage::fresh(&it.resource_ref)))
             .collect();
         Ok(Some(Base { snapshot, lineages }))
     }
@@ -130,12 +140,13 @@ impl Base {
         let mut files = Files::from([(ATTRIBUTES_FILE.to_owned(), Blob::file(ATTRIBUTES))]);
         let mut lineages = self.lineages.iter().cloned();
         for file in self.snapshot.files.values() {
-            let resources = file.resources.iter().map(|it| key_in_file(&it.label)).zip(lineages.by_ref()).collect();
+            let resources =
+                file.resources.iter().map(|it| key_in_file(&it.resource_ref)).zip(lineages.by_ref()).collect();
             digests.files.insert(
                 file.path.to_string(),
-                Listed { digest: short_hash([&file.blob.bytes]), mode: file.blob.mode, resources },
+                ListedResource { digest: short_hash([&file.blob.bytes]), mode: file.blob.mode, resources },
             );
-            files.insert(stored_name(&file.path), Blob { mode: Mode::File, bytes: file.blob.bytes.clone() });
+            files.insert(stored_name(&file.path), Blob { mode: FileMode::File, bytes: file.blob.bytes.clone() });
         }
         files.insert(DIGESTS.to_owned(), Blob::file(stored::write(&digests)?));
         Ok(files)
@@ -149,19 +160,21 @@ impl Base {
     pub fn succeeded_by(
         &self,
         snapshot: Snapshot,
-        find: impl FnOnce() -> Result<rustc_hash::FxHashMap<Label, Lineage>>,
+        find: impl FnOnce() -> Result<rustc_hash::FxHashMap<ResourceRef, ResourceLineage>>,
     ) -> Result<Base> {
         let pairing = snapshot.match_from(&self.snapshot);
         let found = if pairing.free_new().is_empty() { Default::default() } else { find()? };
-        let old: Vec<_> = self.snapshot.resources().map(|(_, it)| &it.label).zip(&self.lineages).collect();
+        let old: Vec<_> = self.snapshot.resources().map(|(_, it)| &it.resource_ref).zip(&self.lineages).collect();
         let mut used: rustc_hash::FxHashSet<String> = self.lineages.iter().map(|it| it.id.clone()).collect();
         let lineage = |((_, resource), from): ((_, &crate::resource::Resource), &Option<usize>)| match from
             .and_then(|at| old.get(at))
         {
-            Some((label, lineage)) => lineage.renamed(label, &resource.label),
+            Some((resource_ref, lineage)) => lineage.renamed(resource_ref, &resource.resource_ref),
             None => {
-                let mut lineage =
-                    found.get(&resource.label).cloned().unwrap_or_else(|| Lineage::fresh(&resource.label));
+                let mut lineage = found
+                    .get(&resource.resource_ref)
+                    .cloned()
+                    .unwrap_or_else(|| ResourceLineage::fresh(&resource.resource_ref));
                 // Records go by id, so a resource that matches nothing must not get another's.
                 while !used.insert(lineage.id.clone()) {
                     lineage.id = short_hash([&lineage.id]);

@@ -5,21 +5,21 @@ use std::sync::Arc;
 use anyhow::Result;
 use cel::{Context, Env, Program};
 
-use super::Source;
-use crate::problem::problem;
-use crate::resource::{Label, Trail};
+use super::MutationSource;
+use crate::base::problem;
+use crate::resource::{FieldPath, ResourceRef};
 
-pub struct Filter {
+pub struct FieldFilter {
     text: String,
     env: Arc<Env>,
     program: Program,
 }
 
 /// What an expression may ask of a field.
-pub struct Facts<'a> {
-    pub label: &'a Label,
-    pub trail: &'a Trail,
-    pub source: Source,
+pub struct FilterFacts<'a> {
+    pub resource_ref: &'a ResourceRef,
+    pub field_path: &'a FieldPath,
+    pub source: MutationSource,
     pub author: &'a str,
     pub protected: bool,
 }
@@ -39,14 +39,20 @@ pub(super) fn compile(text: &str, hint: &str) -> Result<(Arc<Env>, Program)> {
     Ok((env, program))
 }
 
-impl Filter {
+impl FieldFilter {
     /// Also tries the expression once, so that an unknown name or a wrong type shows before any work is done.
-    pub fn compile(text: &str) -> Result<Filter> {
+    pub fn compile(text: &str) -> Result<FieldFilter> {
         let (env, program) = compile(text, HINT)?;
-        let filter = Filter { text: text.to_owned(), env, program };
-        let (label, trail) = (Label::of_file(""), Trail::root(Default::default()));
+        let filter = FieldFilter { text: text.to_owned(), env, program };
+        let (resource_ref, field_path) = (ResourceRef::of_file(""), FieldPath::root(Default::default()));
         for protected in [false, true] {
-            filter.holds(&Facts { label: &label, trail: &trail, source: Source::Update, author: "", protected })?;
+            filter.holds(&FilterFacts {
+                resource_ref: &resource_ref,
+                field_path: &field_path,
+                source: MutationSource::Update,
+                author: "",
+                protected,
+            })?;
         }
         Ok(filter)
     }
@@ -55,15 +61,15 @@ impl Filter {
         self.program.references().has_variable(name)
     }
 
-    pub fn holds(&self, facts: &Facts) -> Result<bool> {
+    pub fn holds(&self, facts: &FilterFacts) -> Result<bool> {
         let mut context = Context::with_env(self.env.clone());
-        let (path, resource) = (facts.trail.path().to_string(), facts.label.to_string());
+        let (path, resource) = (facts.field_path.path().to_string(), facts.resource_ref.to_string());
         for (name, text) in [
             ("source", facts.source.name()),
             ("author", facts.author),
             ("path", &path),
             ("resource", &resource),
-            ("file", &facts.label.file),
+            ("file", &facts.resource_ref.file),
         ] {
             context.add_variable_from_value(name, text.to_owned());
         }

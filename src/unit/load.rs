@@ -4,12 +4,12 @@ use anyhow::{Result, bail};
 
 use super::base::BASE_DIR;
 use super::{
-    Base, DIGESTS, Flagged, Intent, Ledger, MUTATIONS, Record, SIDECAR, Source, Standing, Transition, UNITFILE,
-    Unitfile, Upstream, stored,
+    Base, DIGESTS, FieldProvenance, FlagIntent, MUTATIONS, MutationSource, Record, RecordIndex, SIDECAR, Transition,
+    UNITFILE, UnitProvenance, Unitfile, Upstream, stored,
 };
-use crate::format::Formats;
-use crate::git::{Blob, Oid, Repo, View, below, join, parents, shown};
-use crate::problem::problem;
+use crate::base::{Blob, Oid, below, join, parents, problem, shown};
+use crate::format::FormatRegistry;
+use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
 use crate::tree::short_hash;
 
@@ -35,7 +35,7 @@ fn relative(dir: &str, files: Files) -> Files {
 }
 
 /// What a directory would hand down to a variant.
-pub fn content_of(repo: &Repo, view: &View, dir: &str) -> Result<Files> {
+pub fn content_of(repo: &Repo, view: &RepoView, dir: &str) -> Result<Files> {
     Ok(relative(dir, repo.files(view, &[dir], |path| !is_own_file(path))?))
 }
 
@@ -59,14 +59,15 @@ impl Unit {
         Unit { dir: dir.to_owned(), ..Unit::default() }
     }
 
-    pub fn load(repo: &Repo, view: &View, dir: &str) -> Result<Unit> {
+    pub fn load(repo: &Repo, view: &RepoView, dir: &str) -> Result<Unit> {
         Unit::from_files(repo, view, dir, repo.files(view, &[dir], |_| true)?)
     }
 
     /// `files` go by their paths from the root, and need not include all of the content.
-    pub fn from_files(repo: &Repo, view: &View, dir: &str, files: Files) -> Result<Unit> {
+    pub fn from_files(repo: &Repo, view: &RepoView, dir: &str, files: Files) -> Result<Unit> {
         let (own, content): (Files, Files) = relative(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
-        let mut unit = Unit { content: Snapshot::read(content, Formats::of_repo(repo), dir), ..Unit::empty(dir) };
+        let mut unit =
+            Unit { content: Snapshot::read(content, FormatRegistry::of_repo(repo), dir), ..Unit::empty(dir) };
         for (path, blob) in own.iter().filter(|(path, _)| !path.contains(MUTATIONS) && path.ends_with(UNITFILE)) {
             match (owner_of(path).unwrap_or(""), Unitfile::read(&join(dir, path), &blob.bytes)?) {
                 ("", unitfile) => unit.unitfile = unitfile,
@@ -105,34 +106,35 @@ impl Unit {
     }
 
     /// What its Unitfiles and records say, for content whose paths are from `dir` below the root of the content.
-    pub fn ledgers(&self, dir: &str) -> Vec<Ledger> {
-        let nested = self.nested.iter().map(|(inner, unitfile)| Ledger::new(&join(dir, inner), &unitfile.pins, &[]));
-        let mut own = Ledger::new(dir, &self.unitfile.pins, &self.records);
+    pub fn ledgers(&self, dir: &str) -> Vec<RecordIndex> {
+        let nested =
+            self.nested.iter().map(|(inner, unitfile)| RecordIndex::new(&join(dir, inner), &unitfile.pins, &[]));
+        let mut own = RecordIndex::new(dir, &self.unitfile.pins, &self.records);
         own.has_base = self.base.is_some();
         std::iter::once(own).chain(nested).collect()
     }
 
-    pub fn standing(&self) -> Standing {
-        Standing::assess(&self.content, self.base.as_ref(), self.ledgers(""))
+    pub fn provenance(&self) -> UnitProvenance {
+        UnitProvenance::assess(&self.content, self.base.as_ref(), self.ledgers(""))
     }
 
-    /// A quicker standing, good only for finding the overrides.
-    pub fn overrides(&self) -> Standing {
-        Standing::build(&self.content, self.base.as_ref(), self.ledgers(""), true)
+    /// A quicker provenance, good only for finding the overrides.
+    pub fn overrides(&self) -> UnitProvenance {
+        UnitProvenance::build(&self.content, self.base.as_ref(), self.ledgers(""), true)
     }
 
     /// The flags for imports, links and triggers, which give way only to hand edits and pins. Without a base, a hand
     /// edit is one that replaced what a command wrote.
-    pub fn hand_edits(&self) -> Standing {
-        let mut standing = self.standing();
-        for held in &mut standing.resources {
-            for Flagged { field, origin, .. } in &mut held.fields {
-                let is_known =
-                    self.base.is_some() || standing.ledgers.iter().any(|it| it.knows(&held.lineage.id, field));
-                origin.protected &= origin.source == Source::Update && is_known;
+    pub fn hand_edits(&self) -> UnitProvenance {
+        let mut provenance = self.provenance();
+        for resource_provenance in &mut provenance.resources {
+            for FieldProvenance { field, origin, .. } in &mut resource_provenance.fields {
+                let is_known = self.base.is_some()
+                    || provenance.ledgers.iter().any(|it| it.knows(&resource_provenance.lineage.id, field));
+                origin.protected &= origin.source == MutationSource::Update && is_known;
             }
         }
-        standing
+        provenance
     }
 
     pub fn record(&self, name: Option<&str>) -> Option<&Record> {
@@ -140,8 +142,8 @@ impl Unit {
     }
 
     /// The source of what equals its base.
-    pub fn base_source(&self) -> Source {
-        if self.unitfile.upstream.is_some() { Source::Upgrade } else { Source::External }
+    pub fn base_source(&self) -> MutationSource {
+        if self.unitfile.upstream.is_some() { MutationSource::Upgrade } else { MutationSource::External }
     }
 
     /// The unit with its first base.
@@ -155,12 +157,12 @@ impl Unit {
     }
 
     /// The unit with other content, and a record of the difference.
-    pub fn mutated(&self, content: Snapshot, mut record: Record, intent: Intent) -> Result<Unit> {
-        let before = self.standing();
+    pub fn mutated(&self, content: Snapshot, mut record: Record, intent: FlagIntent) -> Result<Unit> {
+        let before = self.provenance();
         let transition = Transition::new(&before, &self.content, &content);
         let mut unit = Unit { content, ..self.clone() };
         unit.unitfile.pins = transition.repinned(&unit.unitfile.pins, "");
-        transition.account(&unit.standing(), intent, &mut record);
+        transition.account(&unit.provenance(), intent, &mut record);
         unit.records.push(record.seal()?);
         Ok(unit)
     }
@@ -225,10 +227,10 @@ fn read_stored(repo: &Repo, dir: &str, own: &Files, content: &Snapshot) -> Resul
 }
 
 /// The error for damage under `.mutations`, with the newest commit that has the folder whole.
-fn damaged(repo: &Repo, view: &View, dir: &str, cause: &str) -> anyhow::Error {
+fn damaged(repo: &Repo, view: &RepoView, dir: &str, cause: &str) -> anyhow::Error {
     let folder = join(dir, MUTATIONS);
     let is_whole = |commit: &Oid| {
-        let own = repo.files(&View::Commit(*commit), &[&folder], |_| true).map(|files| relative(dir, files));
+        let own = repo.files(&RepoView::Commit(*commit), &[&folder], |_| true).map(|files| relative(dir, files));
         own.is_ok_and(|own| matches!(read_stored(repo, dir, &own, &Snapshot::default()), Ok((Some(_), _))))
     };
     let tip = view.commit().or_else(|| repo.head().ok().flatten());

@@ -2,30 +2,36 @@
 //!
 //! Nothing here reads history. Tracked files alone decide, so a squash, a rebase or a shallow clone changes no flag.
 
-mod account;
+pub mod addresses;
 mod base;
+mod effects;
 mod filter;
-mod guard;
-mod ledger;
 mod load;
-mod pending;
+mod protection_policy;
+mod provenance;
 mod record;
-mod standing;
+mod record_index;
 mod stored;
+mod transition;
 mod trigger;
+mod unit_merge;
 mod unitfile;
+mod withheld;
 
-pub use account::{Intent, Transition};
-pub use base::{Base, Lineage};
-pub use filter::{Facts, Filter};
-pub use guard::{Guard, Rules};
-pub use ledger::{Ledger, Origin};
+pub use base::{Base, ResourceLineage};
+pub use effects::{Effects, FlagChange, UnitOutcome};
+pub use filter::{FieldFilter, FilterFacts};
 pub use load::{Unit, content_of, is_own_file, owner_of};
-pub use pending::{Pending, Retry};
-pub use record::{Entry, Filled, Record, Source, Withheld};
-pub use standing::{Flagged, Held, Standing};
-pub use trigger::{Link, Rule, Trigger};
+pub use protection_policy::{MergeRules, ProtectionPolicy};
+pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
+pub use record::{FilledField, MutationSource, Record, RecordEntry, WithheldEntry};
+pub use record_index::{RecordIndex, ValueOrigin};
+pub use transition::{FlagIntent, Transition};
+pub use trigger::{CelRule, Link, Trigger};
+pub use unit_merge::{UnitMerge, refuse_broken};
 pub use unitfile::{Pin, Unitfile, Upstream};
+pub use withheld::WithheldGroup;
+pub use withheld::{RetryPolicy, WithheldChange};
 
 pub const UNITFILE: &str = "Unitfile";
 pub const MUTATIONS: &str = ".mutations";

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Upstream;
 use super::stored::{self, is_default};
-use crate::git::Blob;
+use crate::base::Blob;
 use crate::merge::{Reason, Subject};
 use crate::tree::{Path, short_hash};
 
 /// How a value got there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Source {
+pub enum MutationSource {
     /// A hand edit.
     Update,
     Clone,
@@ -25,18 +25,18 @@ pub enum Source {
     Link,
 }
 
-impl Source {
+impl MutationSource {
     pub fn name(self) -> &'static str {
         match self {
-            Source::Update => "update",
-            Source::Clone => "clone",
-            Source::Upgrade => "upgrade",
-            Source::Merge => "merge",
-            Source::External => "external",
-            Source::Import => "import",
-            Source::Function => "function",
-            Source::Trigger => "trigger",
-            Source::Link => "link",
+            MutationSource::Update => "update",
+            MutationSource::Clone => "clone",
+            MutationSource::Upgrade => "upgrade",
+            MutationSource::Merge => "merge",
+            MutationSource::External => "external",
+            MutationSource::Import => "import",
+            MutationSource::Function => "function",
+            MutationSource::Trigger => "trigger",
+            MutationSource::Link => "link",
         }
     }
 }
@@ -51,14 +51,14 @@ pub struct Record {
     pub version: u32,
     /// Above that of every record that the unit had.
     pub sequence: u64,
-    pub source: Source,
+    pub source: MutationSource,
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: Option<String>,
     /// A function's name and arguments, or what was imported.
     #[serde(default, skip_serializing_if = "is_default")]
     pub detail: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub filled: Vec<Filled>,
+    pub filled: Vec<FilledField>,
     /// Where the values came from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upstream: Option<Upstream>,
@@ -88,14 +88,14 @@ pub struct ResourceLog {
     #[serde(default, skip_serializing_if = "is_default")]
     pub id: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub fields: Vec<Entry>,
+    pub fields: Vec<RecordEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub withheld: Vec<Withheld>,
+    pub withheld: Vec<WithheldEntry>,
 }
 
 /// A field that links have filled.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Filled {
+pub struct FilledField {
     /// As the link spells it.
     pub target: String,
     /// The fingerprint of the value that it got.
@@ -109,7 +109,7 @@ pub struct Filled {
 
 /// What a mutation left at a path.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Entry {
+pub struct RecordEntry {
     pub path: Path,
     /// For people; it decides nothing.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -123,12 +123,12 @@ pub struct Entry {
     pub protected: bool,
     /// Where the mutation only keeps a flag, the source that the value had.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub source: Option<Source>,
+    pub source: Option<MutationSource>,
 }
 
 /// A change that was kept out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Withheld {
+pub struct WithheldEntry {
     pub path: Path,
     #[serde(default, skip_serializing_if = "is_default")]
     pub subject: Subject,
@@ -161,7 +161,7 @@ impl PartialEq for Record {
 }
 
 impl Record {
-    pub fn new(source: Source, after: &[Record]) -> Record {
+    pub fn new(source: MutationSource, after: &[Record]) -> Record {
         Record {
             name: String::new(),
             blob: None,
@@ -193,7 +193,7 @@ impl Record {
 
     /// For a promotion, the directory that it took from and the commit at which its range ended.
     pub fn promoted_from(&self) -> Option<&Upstream> {
-        self.upstream.as_ref().filter(|_| self.source == Source::Merge && !self.partial)
+        self.upstream.as_ref().filter(|_| self.source == MutationSource::Merge && !self.partial)
     }
 
     pub fn has_withheld(&self) -> bool {

@@ -4,8 +4,8 @@ use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::base::problem;
 use crate::format::{decode, yaml};
-use crate::problem::problem;
 use crate::tree::Value;
 
 /// The newest format that we know.

@@ -8,9 +8,9 @@ use cel::{Context, Env, Program};
 use serde::{Deserialize, Serialize};
 
 use super::stored::is_default;
-use crate::problem::problem;
-use crate::resource::{Label, Substitution};
-use crate::tree::{Data, Kind, Value};
+use crate::base::problem;
+use crate::resource::{ResourceRef, Substitution};
+use crate::tree::{ScalarKind, Value, ValueData};
 
 /// It has one of `run`, `exec`, `rule` and `validate`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,19 +52,19 @@ impl Link {
 }
 
 /// A CEL expression that every resource must satisfy.
-pub struct Rule {
+pub struct CelRule {
     env: Arc<Env>,
     program: Program,
 }
 
-impl Rule {
-    pub fn compile(text: &str) -> Result<Rule> {
+impl CelRule {
+    pub fn compile(text: &str) -> Result<CelRule> {
         let hint = "write CEL over object, resource and file, such as `object.kind != 'Deployment' || object.spec.replicas > 1`";
         let (env, program) = super::filter::compile(text, hint)?;
-        Ok(Rule { env, program })
+        Ok(CelRule { env, program })
     }
 
-    pub fn holds(&self, label: &Label, object: &Value) -> Result<bool> {
+    pub fn holds(&self, resource_ref: &ResourceRef, object: &Value) -> Result<bool> {
         let mut context = Context::with_env(self.env.clone());
         // So that `object.kind` can be asked of a plain file too.
         let object = if object.as_map().is_some() && object.get("kind").is_none() {
@@ -73,8 +73,8 @@ impl Rule {
             object
         };
         context.add_variable_from_value("object", to_cel(object));
-        context.add_variable_from_value("resource", label.to_string());
-        context.add_variable_from_value("file", label.file.to_string());
+        context.add_variable_from_value("resource", resource_ref.to_string());
+        context.add_variable_from_value("file", resource_ref.file.to_string());
         match self.program.execute(&context) {
             Ok(cel::Value::Bool(answer)) => Ok(answer),
             Err(error @ (cel::ExecutionError::NoSuchKey(_) | cel::ExecutionError::UndeclaredReference(_))) => {
@@ -88,16 +88,16 @@ impl Rule {
 
 fn to_cel(value: &Value) -> cel::Value {
     match value.data() {
-        Data::Scalar(Kind::Null, _) => cel::Value::Null,
-        Data::Scalar(Kind::Bool, text) => cel::Value::Bool(text.eq_ignore_ascii_case("true")),
-        Data::Scalar(Kind::Number, text) => text
+        ValueData::Scalar(ScalarKind::Null, _) => cel::Value::Null,
+        ValueData::Scalar(ScalarKind::Bool, text) => cel::Value::Bool(text.eq_ignore_ascii_case("true")),
+        ValueData::Scalar(ScalarKind::Number, text) => text
             .parse()
             .map(cel::Value::Int)
             .or_else(|_| text.parse().map(cel::Value::Float))
             .unwrap_or_else(|_| (**text).into()),
-        Data::Scalar(_, text) => (**text).into(),
-        Data::List(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
-        Data::Map(map) => {
+        ValueData::Scalar(_, text) => (**text).into(),
+        ValueData::List(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        ValueData::Map(map) => {
             map.entries().iter().map(|(key, child)| (key.to_string(), to_cel(child))).collect::<HashMap<_, _>>().into()
         }
     }

@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::stored::{self, is_default};
 use super::{Link, Trigger, UNITFILE};
+use crate::base::{Blob, Oid, problem};
 use crate::format::yaml::Yaml;
-use crate::git::{Blob, Oid};
 use crate::merge::{self, Change, Policy, Subject, Verdict};
-use crate::problem::problem;
-use crate::resource::{File, Snapshot};
+use crate::resource::{ParsedFile, Snapshot};
 use crate::tree::{Address, Sides};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -146,9 +145,9 @@ impl Unitfile {
             return Ok(old.clone());
         }
         let sides = Sides::new(Blob::file(before.print()?), old.clone(), fresh);
-        let sides =
-            sides.map(|blob| Snapshot::from_iter([Arc::new(File::parse_as(Some(&Yaml), UNITFILE, blob.clone()))]));
-        let merged = merge::merge(sides.map(|side| side), &TheirData)
+        let sides = sides
+            .map(|blob| Snapshot::from_iter([Arc::new(ParsedFile::parse_as(Some(&Yaml), UNITFILE, blob.clone()))]));
+        let merged = merge::merge(sides.map(|side| side), &TheirDataPolicy)
             .snapshot
             .files
             .into_values()
@@ -188,9 +187,9 @@ impl Unitfile {
     }
 }
 
-struct TheirData;
+struct TheirDataPolicy;
 
-impl Policy for TheirData {
+impl Policy for TheirDataPolicy {
     fn decide(&self, change: &Change) -> Verdict {
         if change.subject == Subject::Comment { Verdict::Ignore } else { Verdict::Take }
     }

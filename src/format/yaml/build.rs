@@ -9,18 +9,20 @@ use super::revise::Graft;
 use super::scalar::kind_of;
 use crate::format::cursor::{Cursor, Leading, hash_comment};
 use crate::format::syntax::MERGE_KEY;
-use crate::format::{Collection, Duplicate, Entry, Form, MAX_ALIASED_FIELDS, MAX_DEPTH, Node, Span, Style};
-use crate::format::{SyntaxError, Tree};
-use crate::tree::{Data, Key, Kind, Value};
+use crate::format::{
+    Collection, DuplicateKey, Entry, MAX_ALIASED_FIELDS, MAX_DEPTH, Node, NodeForm, Span, Style, SyntaxError,
+    SyntaxTree,
+};
+use crate::tree::{Key, ScalarKind, Value, ValueData};
 
-type Parsed<T> = Result<T, SyntaxError>;
+type ParsedNode<T> = Result<T, SyntaxError>;
 type Token<'a> = (Event<'a>, granit_parser::Span);
 
 /// Each graft must turn out to be an entry of a block collection, which then stands for the graft's entries.
-pub fn parse(text: &str, grafts: &[Graft]) -> Parsed<Tree> {
+pub fn parse(text: &str, grafts: &[Graft]) -> ParsedNode<SyntaxTree> {
     let mut options = Options::default();
     options.emit_comments = false;
-    let mut builder = Builder {
+    let mut builder = TreeBuilder {
         parser: Parser::new_from_str_with_options(text, options),
         cursor: Cursor::new(text, hash_comment),
         anchors: FxHashMap::default(),
@@ -32,17 +34,17 @@ pub fn parse(text: &str, grafts: &[Graft]) -> Parsed<Tree> {
     let root = builder.stream()?;
     match builder.grafts.first() {
         Some(graft) => Err(builder.cursor.error(graft.head, "an unchanged part has a new meaning")),
-        None => Ok(Tree { root, duplicates: builder.duplicates }),
+        None => Ok(SyntaxTree { root, duplicates: builder.duplicates }),
     }
 }
 
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     cursor: Cursor<'a>,
     anchors: FxHashMap<usize, Arc<Node>>,
     aliased_fields: usize,
     depth: usize,
-    duplicates: Vec<Duplicate>,
+    duplicates: Vec<DuplicateKey>,
     /// Those not yet met.
     grafts: &'a [Graft],
 }
@@ -67,8 +69,8 @@ fn custom(tag: Option<&Tag>) -> Option<String> {
         .map(Tag::original)
 }
 
-impl<'a> Builder<'a> {
-    fn next(&mut self) -> Parsed<Token<'a>> {
+impl<'a> TreeBuilder<'a> {
+    fn next(&mut self) -> ParsedNode<Token<'a>> {
         match self.parser.next() {
             Some(Ok(token)) => Ok(token),
             Some(Err(error)) => Err(self.cursor.error(
@@ -79,7 +81,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn stream(&mut self) -> Parsed<Node> {
+    fn stream(&mut self) -> ParsedNode<Node> {
         let mut entries = Vec::new();
         loop {
             let marker = match self.next()? {
@@ -99,7 +101,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Documents without content count as comments, in the gap before the next one.
-    fn document(&mut self, marker: Option<Span>, token: Token<'a>) -> Parsed<Entry> {
+    fn document(&mut self, marker: Option<Span>, token: Token<'a>) -> ParsedNode<Entry> {
         let start = self.cursor.at;
         self.cursor.at = match marker {
             Some(marker) => marker.start,
@@ -142,7 +144,7 @@ impl<'a> Builder<'a> {
         head: Span,
         token: Token<'a>,
         style: Style,
-    ) -> Parsed<Entry> {
+    ) -> ParsedNode<Entry> {
         let anchor_id = properties(&token.0).0;
         let anchor = self.take_properties(&token.0, style == Style::Flow);
         let is_map = matches!(token.0, Event::MappingStart { .. });
@@ -179,7 +181,7 @@ impl<'a> Builder<'a> {
         };
         let comma = if style == Style::Flow { self.cursor.comma() } else { Span::empty(self.cursor.at) };
         let (comment, eol) = line.unwrap_or_else(|| self.cursor.rest_of_line());
-        if let Form::Block { body } = &mut node.form {
+        if let NodeForm::Block { body } = &mut node.form {
             *body = self.body(node.span, bytes(&token.1).end);
         }
         let notes = match style {
@@ -226,15 +228,15 @@ impl<'a> Builder<'a> {
         self.cursor.take_to(self.cursor.at + lines.len() - if keeps { 0 } else { blank })
     }
 
-    fn leaf(&mut self, (event, span): &Token<'a>, tag: Option<String>) -> Parsed<Node> {
+    fn leaf(&mut self, (event, span): &Token<'a>, tag: Option<String>) -> ParsedNode<Node> {
         let mut place = bytes(span);
         let (value, written, form) = match event {
             Event::Scalar { value: text, style, .. } => {
                 let kind = scalar_kind(text, style, properties(event).1);
                 let text = if style.is_omitted() { "" } else { text };
-                let value = Value::tagged(Data::Scalar(kind, text.into()), tag.as_deref());
+                let value = Value::tagged(ValueData::Scalar(kind, text.into()), tag.as_deref());
                 let header = style.block_syntax().and_then(|syntax| syntax.header_byte_range(span));
-                let form = if header.is_some() { Form::Block { body: place } } else { Form::Scalar };
+                let form = if header.is_some() { NodeForm::Block { body: place } } else { NodeForm::Scalar };
                 place = match header {
                     Some(header) => Span::new(header.start, header.end),
                     None if style.is_omitted() => Span::empty(self.cursor.at),
@@ -252,7 +254,11 @@ impl<'a> Builder<'a> {
                     return Err(self.cursor.error(place.start, message));
                 }
                 self.check_depth(target.value.depth(), place.start)?;
-                (target.value.clone(), Value::scalar(Kind::Alias, place.of(self.cursor.text)), Form::Alias(target))
+                (
+                    target.value.clone(),
+                    Value::scalar(ScalarKind::Alias, place.of(self.cursor.text)),
+                    NodeForm::Alias(target),
+                )
             }
             _ => return Err(self.cursor.error(place.start, "a value was expected")),
         };
@@ -260,14 +266,14 @@ impl<'a> Builder<'a> {
         Ok(Node { span: place, value, written, anchor: None, form, meaning: OnceLock::new() })
     }
 
-    fn check_depth(&self, more: usize, offset: usize) -> Parsed<()> {
+    fn check_depth(&self, more: usize, offset: usize) -> ParsedNode<()> {
         if self.depth + more > MAX_DEPTH {
             return Err(SyntaxError::too_deep(offset));
         }
         Ok(())
     }
 
-    fn collection(&mut self, style: Style, is_map: bool, tag: Option<String>) -> Parsed<Node> {
+    fn collection(&mut self, style: Style, is_map: bool, tag: Option<String>) -> ParsedNode<Node> {
         let start = self.cursor.at;
         self.depth += 1;
         self.check_depth(0, start)?;
@@ -326,7 +332,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Reads a key through its colon. Keys compare by their text, as they do once Kubernetes has made JSON of them.
-    fn key(&mut self, token: Token<'a>, style: Style) -> Parsed<Key> {
+    fn key(&mut self, token: Token<'a>, style: Style) -> ParsedNode<Key> {
         let rest = self.cursor.from(self.cursor.at);
         if rest.starts_with('?') && rest[1..].starts_with(char::is_whitespace) {
             self.cursor.at += 1;
@@ -385,19 +391,19 @@ impl<'a> Builder<'a> {
             let mut seen = FxHashSet::default();
             let keys = entries
                 .iter()
-                .filter_map(|entry| Some(Duplicate { key: entry.key.clone()?, offset: entry.head.start }));
+                .filter_map(|entry| Some(DuplicateKey { key: entry.key.clone()?, offset: entry.head.start }));
             self.duplicates.extend(keys.filter(|it| !seen.insert(it.key.clone())));
         }
         let (span, value) = (Span::new(start, self.cursor.at), with_merged_keys(value));
-        Node { span, value, written, anchor: None, form: Form::Collection(collection), meaning: OnceLock::new() }
+        Node { span, value, written, anchor: None, form: NodeForm::Collection(collection), meaning: OnceLock::new() }
     }
 }
 
-fn scalar_kind(text: &str, style: &ScalarStyle, tag: Option<&Tag>) -> Kind {
+fn scalar_kind(text: &str, style: &ScalarStyle, tag: Option<&Tag>) -> ScalarKind {
     match tag.map(Tag::core_suffix) {
         Some(Some("int" | "float" | "bool" | "null")) => kind_of(text),
         None if style.is_plain() => kind_of(text),
-        _ => Kind::String,
+        _ => ScalarKind::String,
     }
 }
 

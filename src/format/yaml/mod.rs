@@ -10,8 +10,8 @@ mod scalar;
 pub use print::{document, inline, inline_string};
 pub use scalar::kind_of;
 
-use super::{Form, Format, Node, Revision, Source, Spelling, Style, SyntaxError, Tree};
-use crate::tree::{Data, Kind, Value};
+use super::{Format, Node, NodeForm, ParsedText, ParsedVersion, Spelling, Style, SyntaxError, SyntaxTree};
+use crate::tree::{ScalarKind, Value, ValueData};
 
 pub struct Yaml;
 
@@ -28,11 +28,11 @@ impl Format for Yaml {
         true
     }
 
-    fn parse(&self, text: &str) -> Result<Tree, SyntaxError> {
+    fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
         build::parse(text, &[])
     }
 
-    fn revise(&self, text: String, earlier: Option<&Revision>) -> Result<Revision, SyntaxError> {
+    fn revise(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
         revise::revise(text, earlier.and_then(|earlier| earlier.memory.downcast_ref()))
     }
 
@@ -63,20 +63,20 @@ impl Format for Yaml {
     }
 
     /// A block scalar merges by its lines as written, so that a folded one keeps its wrapping.
-    fn lines_of(&self, source: &Source, node: &Node) -> Option<String> {
+    fn lines_of(&self, source: &ParsedText, node: &Node) -> Option<String> {
         match node.form {
-            Form::Block { body } if source.at(node.span).starts_with('>') => Some(dedent(source.at(body))),
+            NodeForm::Block { body } if source.at(node.span).starts_with('>') => Some(dedent(source.at(body))),
             _ => node.value.text().map(str::to_owned),
         }
     }
 
-    fn with_lines(&self, source: &Source, like: &Node, lines: &str) -> Option<Spelling> {
+    fn with_lines(&self, source: &ParsedText, like: &Node, lines: &str) -> Option<Spelling> {
         let header = source.at(like.span);
-        let string = |text: &str| Value::tagged(Data::Scalar(Kind::String, text.into()), like.value.tag());
+        let string = |text: &str| Value::tagged(ValueData::Scalar(ScalarKind::String, text.into()), like.value.tag());
         let quoted = || Spelling { text: inline_string(lines), body: None, value: string(lines) };
         if header.starts_with('\'') && !lines.contains(char::is_control) {
             return Some(Spelling { text: format!("'{}'", lines.replace('\'', "''")), ..quoted() });
-        } else if !matches!(like.form, Form::Block { .. }) {
+        } else if !matches!(like.form, NodeForm::Block { .. }) {
             return Some(quoted());
         }
         if header.starts_with('>') {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::format::{Entry, Form};
+use crate::format::{Entry, NodeForm};
 use crate::tree::{Key, Value};
 
 /// A block entry that starts a line. It runs from that line to its next sibling's.
@@ -33,7 +33,7 @@ pub fn placed(entries: &[Arc<Outline>], end: usize) -> Vec<Placed<'_>> {
 
 /// Whether the entry itself, its children aside, has no anchor or alias.
 pub fn is_own(entry: &Entry) -> bool {
-    entry.node.anchor.is_none() && !matches!(entry.node.form, Form::Alias(_)) && !entry.odd_key
+    entry.node.anchor.is_none() && !matches!(entry.node.form, NodeForm::Alias(_)) && !entry.odd_key
 }
 
 pub fn is_portable(entry: &Entry) -> bool {
@@ -47,24 +47,24 @@ pub fn line_at(text: &str, at: usize) -> &str {
 
 /// Where a line's content starts, and whether it is a list item.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Shape {
+pub struct LineShape {
     pub indent: usize,
     pub is_item: bool,
 }
 
-impl Shape {
+impl LineShape {
     /// Of the first line of the text; `None` for a line without content.
-    pub fn of(text: &str) -> Option<Shape> {
+    pub fn of(text: &str) -> Option<LineShape> {
         let indent = text.bytes().take_while(|&byte| byte == b' ').count();
         let content = &text[indent..];
         let is_item = content.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_whitespace));
-        (!content.starts_with(['#', '\n', '\r', '\t'])).then_some(Shape { indent, is_item })
+        (!content.starts_with(['#', '\n', '\r', '\t'])).then_some(LineShape { indent, is_item })
     }
 
     /// Whether `rest` cannot continue an entry of this shape. A key's list may be indented by nothing.
     pub fn is_ended_by(self, rest: &str) -> bool {
         rest.is_empty()
-            || Shape::of(rest).is_some_and(|next| {
+            || LineShape::of(rest).is_some_and(|next| {
                 next.indent < self.indent || next.indent == self.indent && (self.is_item || !next.is_item)
             })
     }
@@ -78,7 +78,7 @@ pub struct Texts<'a> {
 
 impl Texts<'_> {
     /// The old entry's bytes stand at `at` in the new text, and the line after them cannot continue it.
-    pub fn is_unchanged(self, (from, old): Placed, at: usize, shape: Shape) -> bool {
+    pub fn is_unchanged(self, (from, old): Placed, at: usize, shape: LineShape) -> bool {
         let Some(bytes) = self.old.as_bytes().get(from..from + old.len) else { return false };
         old.portable
             && shape.is_item == old.key.is_none()

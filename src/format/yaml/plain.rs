@@ -5,11 +5,10 @@
 
 use std::sync::Arc;
 
-use super::outline::{Outline, Placed, Shape, Texts, is_portable, line_at, placed};
+use super::outline::{LineShape, Outline, Placed, Texts, is_portable, line_at, placed};
 use super::{build, kind_of};
 use crate::format::MAX_DEPTH;
 use crate::format::syntax::MERGE_KEY;
-
 use crate::tree::{Key, Value};
 
 /// How many old entries, from the expected one on, are looked at for a new one's earlier version.
@@ -23,7 +22,7 @@ fn split_key(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The entry whose head is in the line at `start`, in the column that `shape` gives.
-pub fn entry(texts: Texts, start: usize, shape: Shape, old: Option<Placed>) -> Option<Outline> {
+pub fn entry(texts: Texts, start: usize, shape: LineShape, old: Option<Placed>) -> Option<Outline> {
     let line = line_at(texts.new, start);
     let (head, below) = (line.get(shape.indent..).filter(|_| shape.indent < MAX_DEPTH)?, start + line.len());
     let (key, rest) =
@@ -31,12 +30,12 @@ pub fn entry(texts: Texts, start: usize, shape: Shape, old: Option<Placed>) -> O
     let olds = || old.map(|(at, old)| placed(&old.children, at + old.len)).unwrap_or_default();
     let (value, children, end) = match rest.strip_prefix(' ') {
         None => {
-            let inner =
-                Shape::of(&texts.new[below..]).filter(|_| rest == "\n" && !shape.is_ended_by(&texts.new[below..]))?;
+            let inner = LineShape::of(&texts.new[below..])
+                .filter(|_| rest == "\n" && !shape.is_ended_by(&texts.new[below..]))?;
             collection(texts, below, inner, &olds(), false)?
         }
         Some(rest) if shape.is_item && split_key(rest).is_some() => {
-            collection(texts, start, Shape { indent: shape.indent + 2, is_item: false }, &olds(), true)?
+            collection(texts, start, LineShape { indent: shape.indent + 2, is_item: false }, &olds(), true)?
         }
         Some(rest) => {
             let body = &texts.new[below..];
@@ -57,12 +56,12 @@ pub fn entry(texts: Texts, start: usize, shape: Shape, old: Option<Placed>) -> O
 fn collection(
     texts: Texts,
     start: usize,
-    shape: Shape,
+    shape: LineShape,
     olds: &[Placed],
     is_compact: bool,
 ) -> Option<(Value, Vec<Arc<Outline>>, usize)> {
     let (mut entries, mut at, mut next) = (Vec::with_capacity(olds.len() + 1), start, 0);
-    while at == start || at < texts.new.len() && Shape::of(&texts.new[at..]) == Some(shape) {
+    while at == start || at < texts.new.len() && LineShape::of(&texts.new[at..]) == Some(shape) {
         let near = next..if is_compact && at == start { next } else { olds.len().min(next + WINDOW) };
         let unchanged = |&n: &usize| texts.is_unchanged(olds[n], at, shape);
         let twin = match split_key(texts.new.get(at + shape.indent..)?) {
@@ -100,10 +99,10 @@ fn is_printable(text: &str) -> bool {
 }
 
 /// Each of these gives a value that starts with `rest`, and how much of the lines below it takes.
-fn literal(rest: &str, body: &str, shape: Shape) -> Option<(Value, usize)> {
+fn literal(rest: &str, body: &str, shape: LineShape) -> Option<(Value, usize)> {
     let keeps_end = ["|-\n", "|\n"].iter().position(|header| *header == rest)?;
     let indent =
-        &body[..Shape::of(body).filter(|first| first.indent > shape.indent && first.indent < body.len())?.indent];
+        &body[..LineShape::of(body).filter(|first| first.indent > shape.indent && first.indent < body.len())?.indent];
     let (mut text, mut length) = (String::new(), 0);
     for line in lines(body) {
         let Some(content) = line.strip_prefix(indent).or(line.is_empty().then_some(line)) else { break };
@@ -114,12 +113,12 @@ fn literal(rest: &str, body: &str, shape: Shape) -> Option<(Value, usize)> {
     is_printable(&text).then(|| (Value::string(text), length))
 }
 
-fn unquoted(rest: &str, body: &str, shape: Shape) -> Option<(Value, usize)> {
+fn unquoted(rest: &str, body: &str, shape: LineShape) -> Option<(Value, usize)> {
     let mut text =
         rest.strip_suffix('\n').filter(|text| text.starts_with(|c: char| c.is_ascii_alphanumeric()))?.to_owned();
     let mut length = 0;
     for line in lines(body) {
-        let Some(Shape { indent, .. }) = Shape::of(line).filter(|own| own.indent > shape.indent) else { break };
+        let Some(LineShape { indent, .. }) = LineShape::of(line).filter(|own| own.indent > shape.indent) else { break };
         if indent == line.len() || text.ends_with(' ') {
             return None;
         }
@@ -130,7 +129,7 @@ fn unquoted(rest: &str, body: &str, shape: Shape) -> Option<(Value, usize)> {
     is_whole.then(|| (Value::scalar(kind_of(&text), text), length))
 }
 
-fn parsed(head: &str, body: &str, shape: Shape) -> Option<(Value, usize)> {
+fn parsed(head: &str, body: &str, shape: LineShape) -> Option<(Value, usize)> {
     let is_inside = |line: &&str| line.bytes().take(shape.indent + 1).all(|byte| byte == b' ');
     let length = lines(body).take_while(is_inside).map(|line| line.len() + 1).sum();
     let tree = build::parse(&[&" ".repeat(shape.indent), head, &body[..length]].concat(), &[]).ok()?;

@@ -1,7 +1,7 @@
 //! Values to YAML that reads back as the same values, under YAML 1.1 and 1.2 alike.
 
 use super::scalar::kind_of;
-use crate::tree::{Data, Kind, Value};
+use crate::tree::{ScalarKind, Value, ValueData};
 
 /// A string on one line, quoted unless it is plainly a string in any context.
 pub fn inline_string(text: &str) -> String {
@@ -10,7 +10,7 @@ pub fn inline_string(text: &str) -> String {
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && text.chars().all(|c| c.is_alphanumeric() || " -_./:@+=()".contains(c))
-        && kind_of(text) == Kind::String;
+        && kind_of(text) == ScalarKind::String;
     if plain { text.to_owned() } else { quoted(text) }
 }
 
@@ -38,11 +38,11 @@ pub fn inline(value: &Value) -> String {
 
 fn untagged(value: &Value) -> String {
     match value.data() {
-        Data::Scalar(Kind::Null, _) => "null".into(),
-        Data::Scalar(Kind::String, text) => inline_string(text),
-        Data::Scalar(_, text) => text.to_string(),
-        Data::List(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
-        Data::Map(map) => {
+        ValueData::Scalar(ScalarKind::Null, _) => "null".into(),
+        ValueData::Scalar(ScalarKind::String, text) => inline_string(text),
+        ValueData::Scalar(_, text) => text.to_string(),
+        ValueData::List(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        ValueData::Map(map) => {
             let entries = map.entries().iter().map(|(key, child)| format!("{}: {}", inline_string(key), inline(child)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }

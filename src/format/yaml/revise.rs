@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::outline::{Outline, Placed, Shape, Texts, is_own, is_portable, line_at, placed};
+use super::outline::{LineShape, Outline, Placed, Texts, is_own, is_portable, line_at, placed};
 use super::{build, plain};
-use crate::format::{Entry, Node, Revision, SyntaxError};
+use crate::format::{Entry, Node, ParsedVersion, SyntaxError};
 
 /// A run of old entries, and its stand-in.
 pub struct Graft {
@@ -28,10 +28,10 @@ pub struct Memory {
     entries: Vec<(usize, Arc<Outline>)>,
 }
 
-pub fn revise(text: String, earlier: Option<&Memory>) -> Result<Revision, SyntaxError> {
+pub fn revise(text: String, earlier: Option<&Memory>) -> Result<ParsedVersion, SyntaxError> {
     // Lines are told apart by their line feeds here, and YAML also ends one at a lone carriage return.
     if crate::format::cursor::lone_return(&text).is_some() {
-        return Ok(Revision::of(build::parse(&text, &[])?));
+        return Ok(ParsedVersion::of(build::parse(&text, &[])?));
     }
     let texts = Texts { old: earlier.map_or("", |earlier| &earlier.text), new: &text };
     let mut short = Shortener { texts, at: 0, out: String::new(), grafts: Vec::new() };
@@ -49,7 +49,7 @@ pub fn revise(text: String, earlier: Option<&Memory>) -> Result<Revision, Syntax
         let children = outline(&document.node, end, &grafts);
         entries.extend(placed(&children, end).into_iter().map(|(at, child)| (at, child.clone())));
     }
-    Ok(Revision { documents: tree.root.value.items().to_vec(), memory: Box::new(Memory { text, entries }) })
+    Ok(ParsedVersion { documents: tree.root.value.items().to_vec(), memory: Box::new(Memory { text, entries }) })
 }
 
 fn whole_offset(grafts: &[Graft], offset: usize) -> usize {
@@ -91,13 +91,13 @@ impl Shortener<'_> {
     /// Goes through the lines of one collection, whose entries were `olds`. The top level runs to the end.
     fn level(&mut self, olds: &[Placed], top: bool) {
         let texts = self.texts;
-        let own = olds.first().and_then(|(at, _)| Shape::of(line_at(texts.old, *at))).unwrap_or_default();
+        let own = olds.first().and_then(|(at, _)| LineShape::of(line_at(texts.old, *at))).unwrap_or_default();
         let by_line = LazyCell::new(|| (0..olds.len()).into_group_map_by(|&n| line_at(texts.old, olds[n].0)));
         let (mut next, mut in_run) = (0, false);
         while self.at < texts.new.len() {
             let line = line_at(texts.new, self.at);
             let mut changed = None;
-            match Shape::of(line) {
+            match LineShape::of(line) {
                 Some(shape) if !top && shape != own && own.is_ended_by(line) => return,
                 Some(shape) if shape == own => {
                     let is_unchanged =
@@ -166,11 +166,13 @@ pub fn headings(text: &str) -> String {
         if skipping_below.is_some() && line.starts_with("      ") {
             continue;
         }
-        match (Shape::of(line), skipping_below) {
+        match (LineShape::of(line), skipping_below) {
             (None, Some(_)) => continue,
-            (Some(Shape { indent, is_item }), Some(limit)) if indent > limit || indent == limit && is_item => continue,
+            (Some(LineShape { indent, is_item }), Some(limit)) if indent > limit || indent == limit && is_item => {
+                continue;
+            }
             // In a `kind: List`, the objects' own keys are indented.
-            (Some(Shape { indent, .. }), _) if indent <= 4 && matches!(line.trim(), "spec:" | "data:") => {
+            (Some(LineShape { indent, .. }), _) if indent <= 4 && matches!(line.trim(), "spec:" | "data:") => {
                 skipping_below = Some(indent)
             }
             _ => skipping_below = None,

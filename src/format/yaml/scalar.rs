@@ -3,18 +3,18 @@
 //! Kubernetes and Helm read YAML 1.1, and other tools 1.2. Wherever either reads a plain scalar as
 //! something other than a string, putting quotes around it is a change.
 
-use crate::tree::Kind;
+use crate::tree::ScalarKind;
 
-pub fn kind_of(plain: &str) -> Kind {
+pub fn kind_of(plain: &str) -> ScalarKind {
     match plain {
-        "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
-        "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => Kind::Bool,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Kind::Unquoted,
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Kind::Unquoted,
-        _ if !plain.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) => Kind::String,
-        _ if is_number(plain.strip_prefix(['+', '-']).unwrap_or(plain)) => Kind::Number,
-        _ if is_date(plain) || is_base_60(plain) => Kind::Unquoted,
-        _ => Kind::String,
+        "" | "~" | "null" | "Null" | "NULL" => ScalarKind::Null,
+        "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => ScalarKind::Bool,
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => ScalarKind::Unquoted,
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => ScalarKind::Unquoted,
+        _ if !plain.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) => ScalarKind::String,
+        _ if is_number(plain.strip_prefix(['+', '-']).unwrap_or(plain)) => ScalarKind::Number,
+        _ if is_date(plain) || is_base_60(plain) => ScalarKind::Unquoted,
+        _ => ScalarKind::String,
     }
 }
 
@@ -54,9 +54,12 @@ mod tests {
     #[test]
     fn plain_scalars_get_their_kinds() {
         for (kind, texts) in [
-            (Kind::Number, &["1", "-1.10", "1e9", "0644", "0xFF", "1_000", ".5", "-.inf"][..]),
-            (Kind::Unquoted, &["NO", "on", "22:30", "2024-01-31", "2024-01-31T10:00:00Z"]),
-            (Kind::String, &["1.2.3", "500m", "-", ".", "8080:80", "--port", "0.0.0.0", "-inf", "nan", "2024-01-31-x"]),
+            (ScalarKind::Number, &["1", "-1.10", "1e9", "0644", "0xFF", "1_000", ".5", "-.inf"][..]),
+            (ScalarKind::Unquoted, &["NO", "on", "22:30", "2024-01-31", "2024-01-31T10:00:00Z"]),
+            (
+                ScalarKind::String,
+                &["1.2.3", "500m", "-", ".", "8080:80", "--port", "0.0.0.0", "-inf", "nan", "2024-01-31-x"],
+            ),
         ] {
             texts.iter().for_each(|text| assert_eq!(kind_of(text), kind, "{text}"));
         }

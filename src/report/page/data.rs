@@ -5,17 +5,17 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
+use crate::base::{Oid, shown};
 use crate::blame::{Blame, BlamedField, BlamedResource};
-use crate::git::{Oid, shown};
-use crate::ops::{self, Survey};
-use crate::report::Showing;
+use crate::commands::{self, ReportData};
+use crate::report::DisplayOptions;
 use crate::report::changes::{spell, why};
-use crate::report::rows::Row;
+use crate::report::rows::BlameRow;
 use crate::report::status::pin_terms;
-use crate::resource::{Label, Trail, brief, printable};
+use crate::resource::{FieldPath, ResourceRef, brief, printable};
 use crate::tree::{Side, Value};
 
-/// A position in [`Data::texts`]. Variants share most of their paths, values and lines. The first text is empty.
+/// A position in [`PageData::texts`]. Variants share most of their paths, values and lines. The first text is empty.
 type Text = usize;
 
 const OVERRIDE: u8 = 1;
@@ -24,7 +24,7 @@ const WITHHELD: u8 = 4;
 const DIFFERS: u8 = 8;
 
 #[derive(Serialize, Default)]
-pub struct Data {
+pub struct PageData {
     title: String,
     head: Option<String>,
     /// In seconds since 1970, as are the commits' times.
@@ -33,8 +33,8 @@ pub struct Data {
     texts: IndexSet<String, FxBuildHasher>,
     /// Id, author, date, time and summary.
     commits: Vec<(String, Text, Text, i64, Text)>,
-    files: Vec<File>,
-    matrices: Vec<Matrix>,
+    files: Vec<PageFile>,
+    matrices: Vec<PageMatrix>,
     #[serde(skip)]
     positions: FxHashMap<Oid, usize>,
 }
@@ -44,35 +44,35 @@ fn in_order<S: serde::Serializer>(texts: &IndexSet<String, FxBuildHasher>, to: S
 }
 
 #[derive(Serialize)]
-struct File {
+struct PageFile {
     path: Text,
     /// Its unit, or outside any, its directory.
     group: Text,
     lines: Vec<Text>,
-    fields: Vec<Field>,
+    fields: Vec<PageField>,
 }
 
 /// Its first and last lines (0 if it is deleted), resource, path, marks and a note. Then each state, newest first: a
 /// commit and a value.
-type Field = (usize, usize, Text, Text, u8, Text, Vec<(usize, Text)>);
+type PageField = (usize, usize, Text, Text, u8, Text, Vec<(usize, Text)>);
 
 #[derive(Serialize)]
-struct Matrix {
+struct PageMatrix {
     columns: Vec<Text>,
     /// Resource, path and cells.
-    rows: Vec<(Text, Text, Vec<Cell>)>,
+    rows: Vec<(Text, Text, Vec<PageCell>)>,
 }
 
 /// Value (empty if absent), marks, note, file and line.
-type Cell = (Text, u8, Text, Text, usize);
+type PageCell = (Text, u8, Text, Text, usize);
 
-impl Data {
-    pub fn of(survey: &Survey, title: &str, showing: Showing) -> Data {
-        let (head, made) = (survey.head.map(|it| it.short()), jiff::Timestamp::now().as_second());
-        let mut data = Data { title: printable(title).into(), head, made, ..Data::default() };
+impl PageData {
+    pub fn of(report_data: &ReportData, title: &str, showing: DisplayOptions) -> PageData {
+        let (head, made) = (report_data.head.map(|it| it.short()), jiff::Timestamp::now().as_second());
+        let mut data = PageData { title: printable(title).into(), head, made, ..PageData::default() };
         data.text("");
-        survey.blames.iter().for_each(|blame| data.add_files(blame, showing));
-        survey.matrices.iter().for_each(|matrix| data.add_matrix(matrix, showing));
+        report_data.blames.iter().for_each(|blame| data.add_files(blame, showing));
+        report_data.matrices.iter().for_each(|matrix| data.add_matrix(matrix, showing));
         data
     }
 
@@ -97,26 +97,37 @@ impl Data {
         self.positions[&id]
     }
 
-    fn add_files(&mut self, blame: &Blame, showing: Showing) {
+    fn add_files(&mut self, blame: &Blame, showing: DisplayOptions) {
         let sources: FxHashMap<_, _> = blame.files().collect();
-        for (path, resources) in &blame.resources.iter().chunk_by(|it| &*it.label.file) {
+        for (path, resources) in &blame.resources.iter().chunk_by(|it| &*it.resource_ref.file) {
             let resources = resources.collect_vec();
             let lines =
                 sources.get(path).map(|file| super::listing::lines(file, &resources, showing)).unwrap_or_default();
-            let rows = resources.iter().flat_map(|it| Row::all(&it.fields).map(move |row| (it, row)));
+            let rows = resources.iter().flat_map(|it| BlameRow::all(&it.fields).map(move |row| (it, row)));
             let fields = rows.map(|(resource, row)| self.field(blame, resource, &row, showing)).collect();
             let unit = resources[0].unit.as_ref().map(|unit| &*unit.dir);
-            let group = self.text(shown(unit.or(crate::git::parents(path).next()).unwrap_or("")));
-            let file =
-                File { path: self.text(path), group, lines: lines.iter().map(|it| self.text(it)).collect(), fields };
+            let group = self.text(shown(unit.or(crate::base::parents(path).next()).unwrap_or("")));
+            let file = PageFile {
+                path: self.text(path),
+                group,
+                lines: lines.iter().map(|it| self.text(it)).collect(),
+                fields,
+            };
             self.files.push(file);
         }
     }
 
-    fn field(&mut self, blame: &Blame, resource: &BlamedResource, row: &Row, showing: Showing) -> Field {
-        let Row { field, .. } = row;
-        let values =
-            field.states().map(|it| (it.commit, it.value.map(|it| showing.value(&resource.label, &field.trail, &it))));
+    fn field(
+        &mut self,
+        blame: &Blame,
+        resource: &BlamedResource,
+        row: &BlameRow,
+        showing: DisplayOptions,
+    ) -> PageField {
+        let BlameRow { field, .. } = row;
+        let values = field
+            .states()
+            .map(|it| (it.commit, it.value.map(|it| showing.value(&resource.resource_ref, &field.field_path, &it))));
         let values = values.take(if row.fields > 1 { 1 } else { usize::MAX }).collect_vec();
         let state = |(at, (commit, value)): (usize, &(Oid, Option<Value>))| {
             let older = values.get(at + 1).and_then(|(_, it)| it.as_ref());
@@ -130,16 +141,24 @@ impl Data {
         let first = field.line.unwrap_or(0);
         let marks =
             OVERRIDE * u8::from(resource.has_base() && field.origin.protected) + PIN * u8::from(field.pin.is_some());
-        let (label, note) = (self.text(resource.label.to_string()), self.text(note(resource, field)));
-        (first, first + text.map_or(0, |it| it.lines().count()), label, self.text(row.path()), marks, note, states)
+        let (resource_ref, note) = (self.text(resource.resource_ref.to_string()), self.text(note(resource, field)));
+        (
+            first,
+            first + text.map_or(0, |it| it.lines().count()),
+            resource_ref,
+            self.text(row.path()),
+            marks,
+            note,
+            states,
+        )
     }
 
-    fn add_matrix(&mut self, matrix: &ops::Matrix, showing: Showing) {
+    fn add_matrix(&mut self, matrix: &commands::Matrix, showing: DisplayOptions) {
         let columns = matrix.columns.iter().map(|name| self.text(name)).collect();
-        let row = |(label, trail, cells): &(Label, Trail, Vec<ops::Cell>)| {
-            let cell = |cell: &ops::Cell| {
+        let row = |(resource_ref, field_path, cells): &(ResourceRef, FieldPath, Vec<commands::MatrixCell>)| {
+            let cell = |cell: &commands::MatrixCell| {
                 let value = cell.value.as_ref().map(|value| {
-                    let masked = |value| showing.value(label, trail, value);
+                    let masked = |value| showing.value(resource_ref, field_path, value);
                     changed_part(
                         &masked(value),
                         cells.iter().filter_map(|it| it.value.as_ref()).find(|it| *it != value).map(masked).as_ref(),
@@ -161,11 +180,11 @@ impl Data {
             };
             let cells = cells.iter().map(cell).collect();
             let path =
-                Some(trail.path().to_string()).filter(|it| !it.is_empty()).unwrap_or("(the resource)".to_owned());
-            (self.text(label.to_string()), self.text(path), cells)
+                Some(field_path.path().to_string()).filter(|it| !it.is_empty()).unwrap_or("(the resource)".to_owned());
+            (self.text(resource_ref.to_string()), self.text(path), cells)
         };
         let rows = matrix.rows.iter().map(row).collect();
-        self.matrices.push(Matrix { columns, rows });
+        self.matrices.push(PageMatrix { columns, rows });
     }
 }
 

@@ -3,16 +3,16 @@
 use itertools::Itertools;
 
 use crate::blame::BlamedResource;
-use crate::report::Showing;
-use crate::resource::{File, Resource, Schema, Trail, brief, masked, printable};
+use crate::report::DisplayOptions;
+use crate::resource::{FieldPath, ParsedFile, Resource, Schema, brief, masked, printable};
 
 /// A longer line is cut.
 const MOST_CHARACTERS: usize = 2000;
 
 /// A Secret's value may stand in a comment, in an anchor or beside other fields. So no text of a document that has a
 /// Secret is shown: each of its lines gets the paths and the masked values of the fields on it.
-pub fn lines(file: &File, resources: &[&BlamedResource], showing: Showing) -> Vec<String> {
-    let Some(source) = file.source() else { return Vec::new() };
+pub fn lines(file: &ParsedFile, resources: &[&BlamedResource], showing: DisplayOptions) -> Vec<String> {
+    let Some(source) = file.parsed() else { return Vec::new() };
     let shown = |line: &str| {
         let cut = line.chars().nth(MOST_CHARACTERS).map(|_| '…');
         printable(&line.chars().take(MOST_CHARACTERS).chain(cut).collect::<String>().replace('\t', "    ")).into_owned()
@@ -21,7 +21,8 @@ pub fn lines(file: &File, resources: &[&BlamedResource], showing: Showing) -> Ve
     let (mut is_hidden, documents) = (vec![false; lines.len()], source.root.entries());
     let has_secret = |it: &&Resource| {
         !showing.secrets
-            && (it.label.is_secret() || masked(&it.label, &Trail::root(Schema::default()), &it.value) != it.value)
+            && (it.resource_ref.is_secret()
+                || masked(&it.resource_ref, &FieldPath::root(Schema::default()), &it.value) != it.value)
     };
     for at in file.resources.iter().filter(has_secret).map(|it| it.document).dedup() {
         // From the end of the data before it to the start of the next, so that no comment of its own is left.
@@ -36,8 +37,11 @@ pub fn lines(file: &File, resources: &[&BlamedResource], showing: Showing) -> Ve
     for (resource, field) in resources.iter().flat_map(|it| it.fields.iter().map(move |field| (it, field))) {
         let at = field.line.map(|line| line - 1).filter(|&at| is_hidden.get(at) == Some(&true));
         if let Some((at, value)) = at.zip(field.value.as_ref()) {
-            let text =
-                format!("{}: {}  ", field.trail.path(), brief(&showing.value(&resource.label, &field.trail, value)));
+            let text = format!(
+                "{}: {}  ",
+                field.field_path.path(),
+                brief(&showing.value(&resource.resource_ref, &field.field_path, value))
+            );
             lines[at] += &shown(&text);
         }
     }

@@ -1,0 +1,19 @@
+//! What every other folder builds on: paths, object ids, blobs, errors, progress and atomic writes.
+
+mod atomic_write;
+mod blob;
+mod finding;
+mod memo;
+mod oid;
+mod path;
+mod problem;
+mod progress;
+
+pub use atomic_write::{replace_atomically, write_atomically};
+pub use blob::{Blob, FileMode};
+pub use finding::Finding;
+pub use memo::Memo;
+pub use oid::Oid;
+pub use path::{below, join, parents, shown};
+pub use problem::{Problem, problem, refusal};
+pub use progress::Progress;

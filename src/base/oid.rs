@@ -1,0 +1,56 @@
+//! Object ids.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A SHA-1 or SHA-256 object id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Oid {
+    bytes: [u8; 32],
+    len: u8,
+}
+
+impl Oid {
+    /// Stands for work that is not committed yet, as in `git blame`.
+    pub const UNCOMMITTED: Oid = Oid { bytes: [0; 32], len: 20 };
+
+    pub fn from_bytes(raw: &[u8]) -> Option<Oid> {
+        let mut bytes = [0; 32];
+        bytes.get_mut(..raw.len()).filter(|_| matches!(raw.len(), 20 | 32))?.copy_from_slice(raw);
+        Some(Oid { bytes, len: raw.len() as u8 })
+    }
+
+    pub fn from_hex(hex: &str) -> Option<Oid> {
+        let mut bytes = [0; 32];
+        let raw = bytes.get_mut(..hex.len() / 2)?;
+        hex::decode_to_slice(hex, raw).ok()?;
+        Oid::from_bytes(raw)
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.len).min(32)]
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.bytes == [0; 32]
+    }
+
+    pub fn short(&self) -> String {
+        let mut short = hex::encode(&self.bytes[..4]);
+        short.pop();
+        short
+    }
+}
+
+impl fmt::Display for Oid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.as_bytes()))
+    }
+}
+
+impl fmt::Debug for Oid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,87 @@
+//! `git unit init`: adopts a copy that was made without us.
+
+use anyhow::Result;
+
+use crate::base::{Progress, problem, shown};
+use crate::format::yaml::Yaml;
+use crate::resource::{FileContent, ParsedFile, Snapshot};
+use crate::transaction::{Outcome, Transaction, WritePlan};
+use crate::unit::{Effects, MutationSource, Unit, Upstream};
+use crate::upstream::{DirectoryNames, FetchedUpstream, Likeness, UpstreamLocation};
+
+/// Without a `place`, the directory's Kptfile says where it came from.
+pub fn init(
+    transaction: Transaction,
+    dir: &str,
+    place: Option<UpstreamLocation>,
+    base: Option<String>,
+) -> Result<Outcome> {
+    let (repo, progress, unit) = (transaction.repo, transaction.progress, transaction.unit(dir)?);
+    if unit.base.is_some() {
+        let hint = "to follow another upstream, change it in the Unitfile, commit, and upgrade";
+        return Err(problem(format!("{} has an upstream already", shown(dir)), hint));
+    }
+    transaction.refuse_inside_unit(&unit)?;
+    let (place, base) = match place {
+        Some(place) => (place, base),
+        None => from_kptfile(&unit).map(|(place, locked)| (place, base.or(locked)))?,
+    };
+    let upstream = place.resolve(repo, dir)?;
+    let mut fetched = FetchedUpstream::fetch(repo, &upstream, base.as_deref(), progress)?;
+    let likeness = Likeness::to(&unit.content);
+    if base.is_none() {
+        let Some(closest) = closest(&fetched, &likeness, progress)? else {
+            let cause = format!("no revision of {} has anything in common with {}", upstream.place(), shown(dir));
+            return Err(problem(cause, "check the path, or name the commit that was copied with --base"));
+        };
+        fetched = closest;
+    }
+    let snapshot = Snapshot::parse(fetched.files(false)?, &[&unit.content]);
+    let effects = Effects {
+        upstream: Some(Upstream { path: upstream.path, ..fetched.upstream.clone() }),
+        likeness: Some(likeness.of(&snapshot)),
+        ..Effects::default()
+    };
+    let base = fetched.first_base(snapshot, progress)?;
+    let next = unit.based(base, transaction.record(MutationSource::Clone, &unit), effects.upstream.clone())?;
+    transaction.finish(WritePlan::of(
+        &unit,
+        &next,
+        format!("Adopt {} as a variant of {}", shown(dir), fetched.describe()),
+        effects,
+    )?)
+}
+
+/// The revision that is most like the copy, under any name that the directory has had. Between equals, the newer name wins.
+fn closest<'a>(
+    tip: &FetchedUpstream<'a>,
+    likeness: &Likeness,
+    progress: &dyn Progress,
+) -> Result<Option<FetchedUpstream<'a>>> {
+    let mut found = Vec::new();
+    for name in DirectoryNames::of(tip.repo(), tip.commit, tip.upstream.dir())?.all {
+        if let Some(commit) = likeness.closest(tip.repo(), tip.commit, &name, progress)? {
+            let mut fetched = tip.clone().at(commit);
+            fetched.upstream.path = shown(&name).to_owned();
+            found.push((likeness.of(&Snapshot::parse(fetched.files(false)?, &[])), fetched));
+        }
+    }
+    Ok(found.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, fetched)| fetched))
+}
+
+/// The upstream of a kpt package, and the commit that it last took.
+fn from_kptfile(unit: &Unit) -> Result<(UpstreamLocation, Option<String>)> {
+    let hint = "name it with --upstream SRC, and with --repo URL if it is in another repository";
+    let unknown = || problem(format!("{} has no Kptfile that names its upstream", shown(&unit.dir)), hint);
+    let kptfile = unit.content.files.get("Kptfile").ok_or_else(unknown)?;
+    let kptfile = ParsedFile::parse_as(Some(&Yaml), "Kptfile", kptfile.blob.clone());
+    if let FileContent::Unreadable(why) = &kptfile.content {
+        return Err(problem(format!("Kptfile:{why}"), hint));
+    }
+    let data = &kptfile.resources.first().ok_or_else(unknown)?.value;
+    let read = |key: &str| {
+        ["upstreamLock", "upstream"].iter().find_map(|part| data.text_at(&[part, "git", key])).map(str::to_owned)
+    };
+    let repo = Some(read("repo").ok_or_else(unknown)?);
+    Ok((UpstreamLocation { repo, path: read("directory").unwrap_or_default(), rev: read("ref") }, read("commit")))
+}

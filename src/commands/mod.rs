@@ -1,0 +1,45 @@
+//! What the commands do. One that writes plans a unit's next files and hands them to the transaction.
+
+mod cherry_picks;
+mod clone;
+mod diff;
+mod fleet;
+mod import;
+mod init;
+mod input;
+mod link;
+mod merge;
+mod merge_file;
+mod promote;
+mod report;
+mod resolve;
+mod restore;
+mod run;
+mod selection;
+mod set_protection;
+mod settle;
+mod status;
+mod update;
+mod upgrade;
+mod withheld;
+
+pub use clone::clone;
+pub use diff::{Diff, DiffSide, diff};
+pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, fleet_status, upgrade_all};
+pub use import::import;
+pub use init::init;
+pub use input::ExternalInput;
+pub use link::link;
+pub use merge::merge_branch;
+pub use merge_file::{FileMergeRequest, merge_file};
+pub use promote::promote;
+pub use report::{ReportData, report_data};
+pub use resolve::resolve;
+pub use restore::restore;
+pub use run::{Function, run};
+pub use selection::Selection;
+pub use set_protection::{ProtectionRequest, set_protection};
+pub use settle::{dismiss, take};
+pub use status::{UnitStatus, WithheldStatus, status};
+pub use update::update;
+pub use upgrade::{upgrade, upgrade_from};

@@ -1,0 +1,37 @@
+//! `git unit restore`: brings back a revision's data together with its base, Unitfile and records.
+
+use anyhow::Result;
+
+use super::update::changes_with_flags;
+use crate::base::{join, problem, shown};
+use crate::git::RepoView;
+use crate::resource::Snapshot;
+use crate::transaction::{Outcome, Transaction, WritePlan};
+use crate::unit::{DIGESTS, Unit, content_of};
+use crate::upstream::DirectoryNames;
+
+pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome> {
+    let (repo, now) = (transaction.repo, transaction.committed());
+    let commit = repo.commit(rev)?;
+    let mut unit = Unit::load(repo, &RepoView::Commit(commit), dir)?;
+    if !unit.exists() {
+        let names = DirectoryNames::of(repo, transaction.require_head()?, dir)?;
+        unit = Unit::load(repo, &RepoView::Commit(commit), names.at(repo, commit)?)?;
+        unit.dir = dir.to_owned();
+    }
+    if !unit.exists() {
+        let hint = format!("`git log --oneline -- {}` lists its revisions", repo.typed(dir));
+        return Err(problem(format!("there is no directory {} at {rev}", shown(dir)), hint));
+    }
+    // Today's unit is not loaded: a restore is one way out of damage.
+    let before = repo.files(&now, &[dir], |_| true)?;
+    Unit::refuse_newer_format(&before)?;
+    let mut effects = changes_with_flags(&Snapshot::parse(content_of(repo, &now, dir)?, &[&unit.content]), &unit);
+    let (after, digests) = (unit.files_as_read(), join(dir, DIGESTS));
+    if unit.unitfile.upstream.is_some() && before.get(&digests).is_some_and(|now| after.get(&digests) != Some(now)) {
+        let advice = "pin what must stay with `git unit set-protection`";
+        effects.warnings.push(format!("the next upgrade takes upstream's later changes again; {advice}"));
+    }
+    let summary = format!("Restore {} to {}", shown(dir), commit.short());
+    transaction.finish(WritePlan { dir: dir.to_owned(), summary, before, after, effects, ..WritePlan::default() })
+}

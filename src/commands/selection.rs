@@ -1,0 +1,38 @@
+//! Turns `--where`, `--subtract`, `--only` and the Unitfile's settings into the rules of one merge.
+
+use anyhow::Result;
+
+use crate::blame::{BlameQuery, blame};
+use crate::transaction::Transaction;
+use crate::tree::Address;
+use crate::unit::{FieldFilter, MergeRules, Unitfile, addresses};
+
+/// What the command line says of the changes to take.
+#[derive(Default)]
+pub struct Selection {
+    pub filter: Option<String>,
+    pub subtract: bool,
+    pub only: Vec<Address>,
+}
+
+impl Selection {
+    /// For a merge of the files under `scope`, which names them from `root`.
+    pub fn rules(&self, transaction: &Transaction, unitfile: &Unitfile, root: &str, scope: &str) -> Result<MergeRules> {
+        let filter =
+            self.filter.as_ref().or(unitfile.filter.as_ref()).map(|text| FieldFilter::compile(text)).transpose()?;
+        let only = self.only.iter().map(|address| addresses::local(transaction.repo, root, address)).collect();
+        let mut rules =
+            MergeRules { filter, subtract: self.subtract || unitfile.subtract, only, ..MergeRules::default() };
+        if rules.filter.as_ref().is_some_and(|filter| filter.uses("author")) {
+            let found = blame(transaction.repo, &BlameQuery::of(transaction.committed(), scope), transaction.progress)?;
+            let authors = found.fields().filter_map(|(resource, field)| {
+                Some((
+                    (resource.resource_ref.below(root)?, field.field_path.current().id()),
+                    found.author(field.commit).to_owned(),
+                ))
+            });
+            rules.authors = authors.collect();
+        }
+        Ok(rules)
+    }
+}

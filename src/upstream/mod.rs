@@ -1,0 +1,11 @@
+//! Finds and reads the upstream of a unit, in this repository or another, and says how far the unit is behind it.
+
+mod fetch;
+mod lag;
+mod likeness;
+mod renames;
+
+pub use fetch::{FetchedUpstream, RemoteTips, UpstreamLocation, follows_head};
+pub use lag::{Lag, LagCalculator};
+pub use likeness::Likeness;
+pub use renames::{DirectoryNames, counterpart_of};
