@@ -1,6 +1,7 @@
 //! JSON and TOML.
 
-use super::{Item, Layout, Shape};
+use super::item::{Item, Shape};
+use super::layout::Layout;
 
 fn comments(item: &Item, sign: &str, pad: &str) -> (String, String) {
     (
@@ -10,7 +11,7 @@ fn comments(item: &Item, sign: &str, pad: &str) -> (String, String) {
 }
 
 pub fn json(items: &[Item], layout: Layout) -> String {
-    ["", "// Licence\n"][layout.seed as usize % 2].to_owned() + &json_lines(items, true, 0, layout) + "\n"
+    ["", "// Licence\n"][layout.file_style % 2].to_owned() + &json_lines(items, true, 0, layout) + "\n"
 }
 
 fn json_lines(items: &[Item], is_map: bool, indent: usize, layout: Layout) -> String {
@@ -19,12 +20,12 @@ fn json_lines(items: &[Item], is_map: bool, indent: usize, layout: Layout) -> St
         let (above, beside) = comments(item, "//", &pad);
         let key = if is_map { format!("\"{}\": ", item.key()) } else { String::new() };
         let value = match &item.shape {
-            Shape::Map(children) | Shape::List(children) if !layout.dice(item).one_in(4) => {
+            Shape::Map(children) | Shape::List(children) if layout.style(item) < 6 => {
                 json_lines(children, matches!(item.shape, Shape::Map(_)), pad.len(), layout)
             }
             _ => format!("{:?}", item.value()),
         };
-        let comma = if position + 1 < items.len() || layout.seed.is_multiple_of(3) { "," } else { "" };
+        let comma = if position + 1 < items.len() || layout.file_style % 3 == 2 { "," } else { "" };
         format!("{above}{pad}{key}{value}{comma}{beside}\n")
     };
     let [open, close] = if is_map { ['{', '}'] } else { ['[', ']'] };
@@ -50,7 +51,7 @@ fn toml_inline(item: &Item) -> String {
 fn toml_table(items: &[Item], path: &str, layout: Layout) -> String {
     let (mut keys, mut sections) = (String::new(), String::new());
     for item in items {
-        let ((above, beside), key, style) = (comments(item, "#", ""), item.key(), layout.dice(item).below(4));
+        let ((above, beside), key, style) = (comments(item, "#", ""), item.key(), layout.style(item) % 4);
         let table = |children: &[Item]| toml_table(children, &format!("{path}{key}."), layout);
         match &item.shape {
             Shape::Map(children) if style > 1 => {

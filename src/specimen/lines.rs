@@ -1,18 +1,22 @@
 //! INI, `.env` and `.properties`.
 
-use super::{Item, Layout, Shape};
+use super::item::{Item, Shape};
+use super::layout::Layout;
+use crate::tree::{ScalarKind, Value};
 
 /// `line` writes a key and its text in one of four styles.
 fn write(items: &[Item], layout: Layout, line: &dyn Fn(&Item, &str, usize) -> String) -> String {
     let (mut keys, mut sections) = (String::new(), String::new());
     for item in items {
-        let mut dice = layout.dice(item);
-        let above = if dice.one_in(6) { "\n" } else { "" }.to_owned()
+        let above = if layout.has_gap(item) { "\n" } else { "" }.to_owned()
             + &item.above.map_or(String::new(), |it| format!("# {it}\n"));
         match &item.shape {
             Shape::Map(children) => sections += &format!("{above}[{}]\n{}", item.key(), write(children, layout, line)),
             _ => {
-                keys += &format!("{above}{}\n", line(item, item.value().text().unwrap_or("").trim_end(), dice.below(4)))
+                keys += &format!(
+                    "{above}{}\n",
+                    line(item, item.value().text().unwrap_or("").trim_end(), layout.style(item) % 4)
+                )
             }
         }
     }
@@ -48,4 +52,11 @@ pub fn embedded(items: &[Item], layout: Layout) -> String {
         .map(|line| format!("    {line}").trim_end().to_owned() + "\n")
         .collect();
     format!("data:\n  app.properties: |\n{lines}  last: 1\n")
+}
+
+/// The data of what [`embedded`] writes for the entries of `root`.
+pub fn embedded_data(root: &Item) -> Value {
+    let last = Value::scalar(ScalarKind::Number, "1");
+    let data = Value::map(vec![("app.properties".into(), root.untyped_value()), ("last".into(), last)], None);
+    Value::map(vec![("data".into(), data)], None)
 }

@@ -1,20 +1,22 @@
-use super::{Item, Layout, Shape};
+//! YAML.
+
+use super::item::{Item, Shape};
+use super::layout::Layout;
 use crate::format::yaml::{inline, inline_string};
 
 pub fn write(items: &[Item], layout: Layout) -> String {
-    let head = ["", "---\n", "# Licence\n\n"][layout.seed as usize % 3];
+    let head = ["", "---\n", "# Licence\n\n"][layout.file_style % 3];
     head.to_owned() + &block(items, true, 0, layout)
 }
 
 fn block(items: &[Item], is_map: bool, indent: usize, layout: Layout) -> String {
     let pad = " ".repeat(indent);
     let entry = |(position, item): (usize, &Item)| {
-        let mut dice = layout.dice(item);
-        let gap = if dice.one_in(6) && position > 0 { "\n" } else { "" };
+        let gap = if layout.has_gap(item) && position > 0 { "\n" } else { "" };
         let above = item.above.map_or(String::new(), |it| format!("{pad}# {it}\n"));
         let beside = item.beside.map_or(String::new(), |it| format!(" # {it}"));
         let head = if is_map { item.key() + ":" } else { "-".into() };
-        let (style, inner) = (dice.below(8), indent + layout.indent);
+        let (style, inner) = (layout.style(item), indent + layout.indent);
         let value = match &item.shape {
             Shape::Text(text) if text.contains('\n') && style < 6 => {
                 format!(" |{beside}\n{}", text.lines().map(|line| format!("{:inner$}{line}\n", "")).collect::<String>())
@@ -39,7 +41,7 @@ fn block(items: &[Item], is_map: bool, indent: usize, layout: Layout) -> String 
             Shape::List(children) => {
                 format!(
                     "{beside}\n{}",
-                    block(children, false, if layout.seed.is_multiple_of(2) { indent } else { inner }, layout)
+                    block(children, false, if layout.file_style.is_multiple_of(2) { indent } else { inner }, layout)
                 )
             }
             _ => format!(" {}{beside}\n", inline(&item.value())),

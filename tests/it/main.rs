@@ -18,6 +18,7 @@ mod manual;
 mod merge_file;
 mod outputs;
 mod promote;
+#[path = "../../src/specimen/property.rs"]
 mod property;
 mod protection;
 mod released;

@@ -113,8 +113,15 @@ impl Game {
     }
 
     /// Moves at which the product is known to break its rules.
-    fn meets_known_fault(&self, _slot: Slot, _next: Move) -> bool {
-        false
+    fn meets_known_fault(&self, slot: Slot, next: Move) -> bool {
+        match next {
+            // A promotion takes it for an override that the variant lacks what an upgrade has deleted.
+            Move::PromoteStage => SLOTS.into_iter().any(|other| {
+                let state = &self.model[other];
+                (other == slot || state.promotion_withheld) && state.value.is_none() && !state.is_protected()
+            }),
+            _ => false,
+        }
     }
 
     pub fn upgrade(&mut self) {

@@ -1,4 +1,4 @@
-//! Runs a property over generated inputs, the same ones on every machine.
+//! Runs a property over generated inputs, the same ones on every machine. `tests/it` uses this file too.
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -16,7 +16,7 @@ pub fn for_all<S: Strategy>(share: Share, inputs: S, property: impl Fn(S::Value)
         cases: std::env::var("SEEDS").map_or(share.cases, |count| count.parse().expect("SEEDS is a number")),
         rng_seed: RngSeed::Fixed(share.seed),
         failure_persistence: None,
-        // Each try runs many commands, so a failure gives up on a smaller input after half a minute.
+        // A try may run many commands, so a failure gives up on a smaller input after half a minute.
         max_shrink_iters: 10_000,
         max_shrink_time: 30_000,
         ..Config::default()
