@@ -12,7 +12,7 @@ pub const LAST: usize = 1;
 pub const FIRST_NUMBER: usize = 100_000;
 
 /// An item's value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
     Number(usize),
     Text(String),
@@ -22,7 +22,7 @@ pub enum Shape {
 }
 
 /// An entry of a map, or an item of a list.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Item {
     /// Makes its key, and picks its layout.
     pub id: usize,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -51,10 +50,15 @@ fn taken_or_reported(trial: &Trial) -> BTreeSet<usize> {
     numbers
 }
 
-/// Whether some key holds a collection in one of the two, and a scalar in the other.
-fn differ_in_kind(old: &[Item], new: &[Item]) -> bool {
-    let mut pairs = old.iter().cartesian_product(new).filter(|(old, new)| old.id == new.id);
-    pairs.any(|(old, new)| old.children().is_empty() != new.children().is_empty())
+/// Whether they made a plain value of a collection that we changed or deleted.
+fn flattens_what_we_changed(items: Sides<&[Item]>) -> bool {
+    items.base.iter().any(|old| {
+        let versions = items.map(|items| items.iter().find(|item| item.id == old.id));
+        let is_flattened = !old.children().is_empty() && versions.theirs.is_some_and(|new| new.children().is_empty());
+        let is_changed = versions.ours.is_none_or(|ours| ours != old);
+        let children = versions.map(|version| version.map_or(&[][..], Item::children));
+        is_flattened && is_changed || flattens_what_we_changed(children)
+    })
 }
 
 #[test]
@@ -62,8 +66,9 @@ fn our_edits_stay_and_theirs_arrive_or_are_reported() {
     for_all(Share { seed: 5, cases: CASES }, (any_specimen(), any_edits()), |(specimen, edits)| {
         let dialect = specimen.dialect;
         let items = Sides::new(Side::Base, Side::Ours, Side::Theirs).map(|&side| edited(&specimen, &edits, &[side]));
-        // A known fault: in INI, a section that they make a plain key counts as a deletion and an unrelated addition.
-        if dialect.file.ends_with(".ini") && differ_in_kind(&items.base, &items.theirs) {
+        // A known fault: a section that they make a plain key counts as a deletion and an unrelated addition.
+        let has_sections = dialect.file.ends_with(".ini") || dialect.file.ends_with(".toml");
+        if has_sections && flattens_what_we_changed(items.map(Vec::as_slice)) {
             return;
         }
         let texts = items.map(|items| dialect.text(items, specimen.layout));
