@@ -1,6 +1,6 @@
 //! What the targets in `.fuzz/` run. It is behind the `fuzzing` feature, and no part of what the crate promises.
 
-use crate::format::{self, embedded};
+use crate::format::{self, FormatRegistry, embedded};
 use crate::git::{ConflictMarkers, ConflictStyle};
 use crate::merge::merge_file;
 use crate::resource::{FieldPath, ParsedFile, fields};
@@ -9,8 +9,11 @@ use crate::tree::{Address, Path, Sides};
 /// The bytes are three versions of a file, with a `~` between them.
 pub fn format(name: &str, bytes: &[u8]) {
     let mut parts = bytes.split(|&byte| byte == b'~').cycle();
-    let (texts, Some(format)) = (Sides::from_fn(|_| parts.next().unwrap_or(&[])), format::of(name)) else { return };
-    let files = texts.map(|text| ParsedFile::parse(name, crate::base::Blob::file(*text)));
+    let (texts, Some(format)) = (Sides::from_fn(|_| parts.next().unwrap_or(&[])), FormatRegistry::NAMES_ONLY.of(name))
+    else {
+        return;
+    };
+    let files = texts.map(|text| ParsedFile::parse_as(Some(format), name, crate::base::Blob::file(*text)));
     let mut earlier = None;
     for file in files.iter() {
         let Ok(text) = format::decode(file.blob.bytes.to_vec()) else { continue };
@@ -32,7 +35,9 @@ pub fn format(name: &str, bytes: &[u8]) {
     let markers = ConflictMarkers { style: Some(ConflictStyle::Diff3), size: 7, labels: Default::default() };
     if files.iter().all(|file| file.parsed().is_some() && file.blob.is_text()) {
         let merged = merge_file(Some(format), name, texts, &markers).ok().filter(|it| it.is_clean);
-        assert!(merged.is_none_or(|it| ParsedFile::parse(name, crate::base::Blob::file(it.bytes)).parsed().is_some()));
+        assert!(merged.is_none_or(|it| {
+            ParsedFile::parse_as(Some(format), name, crate::base::Blob::file(it.bytes)).parsed().is_some()
+        }));
     }
 }
 

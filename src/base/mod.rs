@@ -3,17 +3,20 @@
 mod atomic_write;
 mod blob;
 mod finding;
+mod ids;
 mod memo;
 mod oid;
 mod path;
 mod problem;
 mod progress;
+mod text_type;
 
 pub use atomic_write::{replace_atomically, write_atomically};
 pub use blob::{Blob, FileMode};
 pub use finding::Finding;
+pub use ids::{ContentDigest, Fingerprint, RecordName, ResourceId, short_hash};
 pub use memo::Memo;
 pub use oid::Oid;
 pub use path::{below, join, parents, shown};
-pub use problem::{Problem, problem, refusal};
+pub use problem::{FileError, Problem, ProblemKind, problem, refusal};
 pub use progress::Progress;

@@ -128,7 +128,7 @@ fn uncommitted<'a>(
         olds.extend(before.flatten().into_iter().flatten().enumerate().map(|(position, it)| (it, position, job)));
     }
     let pairing = match_resources(&olds.iter().map(|(it, ..)| it).collect_vec(), &news.iter().collect_vec());
-    let marker = Marker::new(Oid::UNCOMMITTED, false, walker.walk_options.keeps_log);
+    let marker = Marker::new(Oid::UNCOMMITTED, &walker.walk_options);
     let mut annotations = FxHashMap::default();
     let mut tracks = FxHashMap::default();
     for (resource, old) in news.iter().zip(pairing.old_of).filter(|(it, _)| wanted.contains_key(&*it.resource_ref.file))
@@ -204,7 +204,7 @@ fn join_flags(subject: &ResourceToBlame, track: Option<&Track>, fallback: Oid) -
             missing_from_depth: Some(tombstone.missing_from_depth),
         };
         // The base lacks it too, so there is nothing to protect.
-        let record_index = group.provenance.ledgers.first().filter(|_| has_base);
+        let record_index = group.provenance.record_indexes.first().filter(|_| has_base);
         let origin = record_index
             .map_or(&ValueOrigin::HAND_EDIT, |record_index| {
                 record_index.recorded(&resource_provenance.lineage.id, &field).unwrap_or(&record_index.inherited)

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Raise this whenever the same history would give other marks, or an entry is laid out otherwise.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 const MOST_BYTES: u64 = 128 << 20;
 /// What a file costs on disk at the least.
 const BLOCK: u64 = 4096;

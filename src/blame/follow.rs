@@ -37,7 +37,7 @@ fn origin(
     match field.origin.source {
         MutationSource::Clone | MutationSource::Upgrade if field.equals_base => unit.unitfile.upstream.clone(),
         MutationSource::Clone | MutationSource::Upgrade => then(&unit.dir, field.commit),
-        MutationSource::Merge => unit.record(field.origin.record.as_deref())?.upstream.clone(),
+        MutationSource::Merge => unit.record(field.origin.record.as_ref())?.upstream.clone(),
         _ => None,
     }
 }

@@ -197,7 +197,8 @@ pub struct Marker {
 pub type Parent<'a> = (&'a Value, &'a Mark);
 
 impl Marker {
-    pub fn new(commit: Oid, is_skipped: bool, keeps_log: bool) -> Marker {
+    pub fn new(commit: Oid, options: &WalkOptions) -> Marker {
+        let (is_skipped, keeps_log) = (options.skipped.contains(&commit), options.keeps_log);
         let [added, updated] = [ChangeKind::Added, ChangeKind::Updated].map(|kind| Mark::whole(Some(commit), kind));
         Marker { commit, is_skipped, keeps_log, added, updated }
     }
@@ -314,4 +315,13 @@ impl Marker {
         });
         DeletedPaths::Branch(steps(value, site).into_iter().zip(shapes).collect())
     }
+}
+
+/// All that marks depend on, besides the commits.
+pub struct WalkOptions {
+    /// From [`Repo::history_overrides`].
+    pub overrides: Vec<u8>,
+    pub catalog: crate::resource::SchemaCatalog,
+    pub skipped: rustc_hash::FxHashSet<Oid>,
+    pub keeps_log: bool,
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::base::Oid;
-use crate::format;
+use crate::format::{self, FormatRegistry};
 use crate::git::{FileChange, Repo, TreeEntry};
 use crate::resource::{Pairing, Resource, match_resources, resources_of};
 
@@ -28,8 +28,8 @@ pub struct Moves {
 }
 
 /// The resources of a version of a file; none if it does not parse.
-fn resources(path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
-    let (format, text) = (format::of(path)?, format::decode(bytes).ok()?);
+fn resources(formats: FormatRegistry, path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
+    let (format, text) = (formats.of(path)?, format::decode(bytes).ok()?);
     let documents = if skim { format.skim(text).ok()? } else { format.revise(text, None).ok()?.documents };
     Some(resources_of(&path.into(), &documents))
 }
@@ -44,6 +44,7 @@ impl Moves {
         let changes = repo.changes(Some(parent), Some(commit), "")?;
 
         let blob = |entry: Option<TreeEntry>| entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid);
+        let formats = FormatRegistry::of_repo(repo);
         let mut moves = Moves::default();
 
         let mut renames = Pairing::new(changes.len(), changes.len());
@@ -57,15 +58,16 @@ impl Moves {
             renames.pairs().map(|(old, new)| (changes[new].path.clone(), changes[old].path.as_str().into())).collect();
         let rest = changes.iter().enumerate().filter(|(at, _)| renames.new_of[*at].or(renames.old_of[*at]).is_none());
         let rest: Vec<&FileChange> =
-            rest.map(|(_, change)| change).filter(|change| format::of(&change.path).is_some()).collect();
+            rest.map(|(_, change)| change).filter(|change| formats.of(&change.path).is_some()).collect();
         if rest.iter().all(|change| blob(change.old).is_none()) {
             return Ok(moves);
         }
 
         repo.prefetch(&rest.iter().flat_map(|change| [blob(change.old), blob(change.new)]).flatten().collect_vec())?;
         let read = |change: &FileChange, entry, skim| {
-            blob(entry)
-                .map_or(Ok(Some(Vec::new())), |blob| anyhow::Ok(resources(&change.path, repo.object(blob)?, skim)))
+            blob(entry).map_or(Ok(Some(Vec::new())), |blob| {
+                anyhow::Ok(resources(formats, &change.path, repo.object(blob)?, skim))
+            })
         };
         // Only a file that loses or gains a name is parsed whole.
         let (mut involved, mut any_loses) = (Vec::new(), false);

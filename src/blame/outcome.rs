@@ -58,7 +58,7 @@ pub struct BlamedResource {
 impl BlamedResource {
     /// The providing units and addresses of a value that a link wrote.
     pub fn providers(&self, field: &BlamedField) -> &[(String, String)] {
-        let record = self.unit.as_ref().and_then(|unit| unit.record(field.origin.record.as_deref()));
+        let record = self.unit.as_ref().and_then(|unit| unit.record(field.origin.record.as_ref()));
         let filled = record.map_or(&[][..], |record| &record.filled);
         let is_it = |it: &&FilledField| field.value.as_ref().is_some_and(|value| value.fingerprint() == it.digest);
         filled.iter().find(is_it).or(filled.first().filter(|_| filled.len() == 1)).map_or(&[], |it| &it.from)
@@ -67,7 +67,7 @@ impl BlamedResource {
     /// The function, the provider or the input behind a value, if a command computed it.
     pub fn detail(&self, field: &BlamedField) -> Option<String> {
         let record =
-            self.unit.as_ref()?.record(field.origin.record.as_deref()).filter(|it| it.source == field.origin.source)?;
+            self.unit.as_ref()?.record(field.origin.record.as_ref()).filter(|it| it.source == field.origin.source)?;
         let providers =
             self.providers(field).iter().map(|(dir, address)| format!("{address} in {}", crate::base::shown(dir)));
         record.detail.clone().or_else(|| providers.reduce(|all, next| format!("{all}, {next}")))

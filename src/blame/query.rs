@@ -5,8 +5,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attribute::{Attributed, Attributor};
+use super::mark::WalkOptions;
 use super::subjects::{ResourceToBlame, read};
-use super::walk::{WalkOptions, Walker};
+use super::walk::Walker;
 use super::{Blame, BlamedField, BlamedResource};
 use crate::base::{Oid, Progress, problem, shown};
 use crate::git::{Repo, RepoView};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::format::{self, Format, ParsedVersion, embedded};
+use crate::format::{self, Format, FormatRegistry, ParsedVersion, embedded};
 use crate::resource::{ParsedFile, Resource, resources_of};
 use crate::tree::Value;
 
@@ -32,8 +32,8 @@ impl VersionReader {
     }
 
     /// For a file from which a resource came.
-    pub fn for_file(self, path: &str) -> VersionReader {
-        VersionReader { format: format::of(path).unwrap_or(self.format), ..self }
+    pub fn for_file(self, formats: FormatRegistry, path: &str) -> VersionReader {
+        VersionReader { format: formats.of(path).unwrap_or(self.format), ..self }
     }
 
     /// What tells its results from another's.

@@ -57,7 +57,7 @@ impl MutationSources<'_> {
                 .filter(|it| !it.is_empty())
                 .unwrap_or(&resource.resource_ref.file);
             let resource_ref = ResourceRef { file: file.into(), ..resource.resource_ref.clone() };
-            let [id, name, file] = [&resource.lineage.id, &resource_ref.to_string(), file].map(yaml::inline_string);
+            let [id, name, file] = [&*resource.lineage.id, &resource_ref.to_string(), file].map(yaml::inline_string);
             let aliases = inline(&json!(resource.lineage.aliases));
             out.push_str(&format!(
                 "  - id: {id}\n    resource: {name}\n    file: {file}\n    aliases: {aliases}\n    paths:\n"

@@ -11,12 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
 use super::history::{FileHistory, FileVersion};
-use super::mark::{ChangeKind, Mark, Marker};
+use super::mark::{ChangeKind, Mark, Marker, WalkOptions};
 use super::moves::Moves;
 use super::reader::{ReadVersion, VersionReader};
 use crate::base::{Oid, Progress, below, parents};
+use crate::format::FormatRegistry;
 use crate::git::Repo;
-use crate::resource::{Resource, ResourceRef, SchemaCatalog, match_resources};
+use crate::resource::{Resource, ResourceRef, match_resources};
 use crate::unit::ResourceLineage;
 
 /// What history says of one resource.
@@ -93,15 +94,6 @@ impl<K: Hash + Eq, V> OnceMap<K, V> {
     }
 }
 
-/// All that marks depend on, besides the commits.
-pub struct WalkOptions {
-    /// From [`Repo::history_overrides`].
-    pub overrides: Vec<u8>,
-    pub catalog: SchemaCatalog,
-    pub skipped: FxHashSet<Oid>,
-    pub keeps_log: bool,
-}
-
 /// A file to walk.
 #[derive(Clone, Copy)]
 pub struct WalkJob<'a> {
@@ -140,6 +132,8 @@ impl<'a> Walker<'a> {
         let mut salt = xxhash_rust::xxh3::Xxh3::new();
         (&walk_options.overrides, &walk_options.catalog, walk_options.skipped.iter().sorted().collect_vec())
             .hash(&mut salt);
+        // Resources are followed into other files, which are read in their own formats.
+        FormatRegistry::of_repo(repo).cache_key().hash(&mut salt);
         let cache = Cache::new(Some(dir.clone()).filter(|_| !walk_options.keeps_log), &salt.digest128().to_le_bytes());
         let history_cache = Cache::new(Some(dir), &walk_options.overrides);
         let (histories, annotations, moves) = (Mutex::default(), OnceMap::new(), OnceMap::new());
@@ -362,7 +356,11 @@ impl<'a> Walker<'a> {
                     self.moves.get_or((parent, commit), || Moves::find(self.repo, parent, commit).map(Arc::new))?;
                 let place = moves.place(&resource.resource_ref.file, position);
                 if let Some(place) = place.filter(|place| place.file != resource.resource_ref.file) {
-                    let reader = if place.resource.is_some() { job.reader.for_file(&place.file) } else { job.reader };
+                    let reader = if place.resource.is_some() {
+                        job.reader.for_file(FormatRegistry::of_repo(self.repo), &place.file)
+                    } else {
+                        job.reader
+                    };
                     let track = self
                         .annotation(parent, WalkJob { path: &place.file, reader, ..job }, false)?
                         .tracks
@@ -377,7 +375,7 @@ impl<'a> Walker<'a> {
                 }
             }
         }
-        let marker = Marker::new(commit, self.walk_options.skipped.contains(&commit), self.walk_options.keeps_log);
+        let marker = Marker::new(commit, &self.walk_options);
         let track = |(position, resource): (usize, &Resource)| {
             self.track(
                 &marker,

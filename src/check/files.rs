@@ -28,7 +28,7 @@ pub fn check(
     unfilled: Option<Option<&Regex>>,
 ) -> Result<CheckResult> {
     let upstream = upstream.map(|rev| repo.commit(rev)).transpose()?;
-    let range = CheckedRange::of(repo, scope, upstream.is_some())?;
+    let range = CheckedRange::of(repo, scope, upstream)?;
     let formats = FormatRegistry::of_repo(repo);
     formats.check()?;
     let is_checked = |path: &str| formats.of(path).is_some() || is_own_file(path);
@@ -38,7 +38,7 @@ pub fn check(
     };
     let (own, content) =
         repo.files(&range.after, &paths, is_checked)?.into_iter().partition(|(path, _)| is_own_file(path));
-    let content = Snapshot::read(content, formats, "");
+    let content = Snapshot::parse(content, formats);
     let mut findings = content.files.values().flat_map(|file| faults(file)).collect_vec();
     let units: BTreeSet<&str> = own.keys().chain(&range.changed).filter_map(|path| owner_of(path)).collect();
     for dir in units {
@@ -114,14 +114,19 @@ fn unit_fault(repo: &Repo, view: &RepoView, dir: &str) -> Result<Option<Finding>
     let (unitfile, folder) = (join(dir, UNITFILE), join(dir, MUTATIONS));
     let own = repo.files(view, &[&unitfile, &folder], |_| true)?;
     let finding = |file: &str, rule, error: anyhow::Error| {
-        let hint = error.downcast_ref::<Problem>().map(|problem| problem.hint.clone());
-        let text = error.to_string();
-        let placed = text.strip_prefix(file).and_then(|rest| rest.splitn(4, ':').skip(1).collect_tuple());
-        let placed = placed.and_then(|(line, column, message): (&str, &str, &str)| {
-            Some((line.parse().ok()?, column.parse().ok()?, message.trim()))
-        });
-        let (line, column, message) = placed.unwrap_or((1, 1, &text));
-        Finding { file: file.to_owned(), line, column, rule, message: message.to_owned(), hint }
+        let problem = error.downcast_ref::<Problem>();
+        let (line, column, message) = match problem.and_then(|problem| problem.file_error.as_deref()) {
+            Some(fault) if fault.file == file => (fault.line, fault.column, fault.message.clone()),
+            _ => (1, 1, error.to_string()),
+        };
+        Finding {
+            file: file.to_owned(),
+            line,
+            column,
+            rule,
+            message,
+            hint: problem.map(|problem| problem.hint.clone()),
+        }
     };
     if let Some(blob) = own.get(&unitfile) {
         let read = Unitfile::read(&unitfile, &blob.bytes)

@@ -49,8 +49,9 @@ pub fn overwritten(repo: &Repo, range: &CheckedRange, known: &Snapshot, upstream
         }
         let paths = changed.iter().copied().filter(|path| below(dir, path).is_some()).collect_vec();
         let read = |view: &RepoView, paths: &[&str]| {
-            anyhow::Ok(Snapshot::parse(
+            anyhow::Ok(Snapshot::parse_reusing(
                 repo.files(view, paths, |path| FormatRegistry::of_repo(repo).of(path).is_some())?,
+                FormatRegistry::of_repo(repo),
                 &[known],
             ))
         };

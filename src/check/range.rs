@@ -23,7 +23,7 @@ pub struct CheckedRange {
 }
 
 impl CheckedRange {
-    pub fn of(repo: &Repo, scope: &CheckScope, has_upstream: bool) -> Result<CheckedRange> {
+    pub fn of(repo: &Repo, scope: &CheckScope, upstream: Option<Oid>) -> Result<CheckedRange> {
         let rev = match scope {
             CheckScope::Staged => {
                 let (before, changed) = rayon::join(|| repo.head(), || repo.staged_changes());
@@ -32,7 +32,7 @@ impl CheckedRange {
             }
             CheckScope::Since(rev) => Some(repo.commit(rev)?),
             // After a merge is committed, it is that merge which is to be checked.
-            CheckScope::All if has_upstream => repo.try_commit("HEAD^")?,
+            CheckScope::All if upstream.is_some() => repo.try_commit("HEAD^")?,
             CheckScope::All => None,
         };
         let after = repo.current_view()?;

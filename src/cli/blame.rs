@@ -106,11 +106,16 @@ impl BlameArgs {
         let sidecar = || MutationSources { blame: &found, dir: &query.scope }.to_yaml();
         let printed = match &self.output {
             BlameOutput::Table if self.log => report::blame_log(&mut screen, &found, showing),
-            BlameOutput::Table => {
-                report::blame_table(&mut screen, &found, showing, self.deleted || query.address.is_some())
+            BlameOutput::Table => report::blame_table(
+                &mut screen,
+                &found,
+                showing,
+                report::Detail::full_if(self.deleted || query.address.is_some()),
+            ),
+            BlameOutput::Json => report::blame_json(&mut screen, &found, showing, report::Detail::full_if(self.log)),
+            BlameOutput::Mutations => {
+                report::blame_flags(&mut screen, &found, showing, report::Detail::full_if(self.verbose))
             }
-            BlameOutput::Json => report::blame_json(&mut screen, &found, showing, self.log),
-            BlameOutput::Mutations => report::blame_flags(&mut screen, &found, showing, self.verbose),
             BlameOutput::Sources => screen.data().write_all(sidecar().as_bytes()),
             BlameOutput::Jq(expression) => report::jq(&mut screen, expression, &sidecar())
                 .map_or_else(|error| error.downcast().map(Err), |()| Ok(Ok(())))?,

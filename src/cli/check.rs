@@ -51,7 +51,7 @@ impl CheckArgs {
         )?;
         let mut screen = Screen::new(Some(&repo));
         let printed = match self.output {
-            CheckOutput::Text => report::checked(&mut screen, &repo, &checked, self.quiet),
+            CheckOutput::Text => report::checked(&mut screen, &repo, &checked, report::Detail::full_if(!self.quiet)),
             CheckOutput::Github => report::checked_github(&mut screen, &checked),
             CheckOutput::Json => report::checked_json(&mut screen, &checked),
         };

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::WriteArgs;
+use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 use crate::unit::Trigger;
 use crate::upstream::UpstreamLocation;
@@ -35,7 +35,8 @@ impl CloneArgs {
         let trigger =
             |call: &String| Trigger { run: call.split_whitespace().map(str::to_owned).collect(), ..Trigger::default() };
         let triggers = self.trigger.iter().map(trigger).collect();
-        self.writing
-            .run(false, |repo, transaction| commands::clone(transaction, place, &repo.path_of(&self.dir)?, triggers))
+        self.writing.run(OnWithheld::Succeed, |repo, transaction| {
+            commands::clone(transaction, place, &repo.path_of(&self.dir)?, triggers)
+        })
     }
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{WriteArgs, read_input};
+use super::writing::{OnWithheld, WriteArgs, read_input};
 use crate::commands;
 
 /// Merge objects from a cluster into a unit, without what the server owns
@@ -22,7 +22,7 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let input = read_input(&self.file)?;
-        self.writing.run(self.fail_on_withheld, |repo, transaction| {
+        self.writing.run(OnWithheld::from_flag(self.fail_on_withheld), |repo, transaction| {
             commands::import(transaction, &repo.path_of(&self.dir)?, &input)
         })
     }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::WriteArgs;
+use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 use crate::upstream::UpstreamLocation;
 
@@ -30,7 +30,8 @@ pub struct InitArgs {
 impl InitArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let place = self.upstream.map(|path| UpstreamLocation { repo: self.repo, path, rev: self.rev });
-        self.writing
-            .run(false, |repo, transaction| commands::init(transaction, &repo.path_of(&self.dir)?, place, self.base))
+        self.writing.run(OnWithheld::Succeed, |repo, transaction| {
+            commands::init(transaction, &repo.path_of(&self.dir)?, place, self.base)
+        })
     }
 }

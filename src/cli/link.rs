@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::WriteArgs;
+use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 use crate::resource::{ObjectReference, Substitution};
 
@@ -40,7 +40,7 @@ impl LinkArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let LinkArgs { dir, provider, source_ref, source_path, target_ref, target_path, token, writing } = self;
         let substitution = Substitution { source_ref, source_path, target_ref, target_path, token };
-        writing.run(false, |repo, transaction| {
+        writing.run(OnWithheld::Succeed, |repo, transaction| {
             commands::link(transaction, &repo.path_of(&dir)?, &repo.path_of(&provider)?, substitution)
         })
     }
@@ -65,7 +65,7 @@ pub struct ResolveArgs {
 
 impl ResolveArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        self.writing.run(self.fail_on_withheld, |repo, transaction| {
+        self.writing.run(OnWithheld::from_flag(self.fail_on_withheld), |repo, transaction| {
             commands::resolve(transaction, self.dir.map(|dir| repo.path_of(&dir)).transpose()?.as_deref())
         })
     }

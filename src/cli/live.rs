@@ -127,7 +127,8 @@ impl ActionArgs {
     ) -> Result<Exit> {
         let live_options =
             LiveOptions { dry_run: self.dry_run, policy: self.inventory_policy, delete_timeout: self.prune_timeout.0 };
-        let ending = work(&self.place.dir, &self.place.target(), live_options, &EventPrinter::new(self.dry_run))?;
+        let printer = EventPrinter::new(&live_options);
+        let ending = work(&self.place.dir, &self.place.target(), live_options, &printer)?;
         Ok(if ending == Ending::Complete { Exit::Done } else { Exit::Incomplete })
     }
 }
@@ -179,7 +180,11 @@ impl LiveArgs {
                     live::status(&place.dir, &place.target(), (poll_until, timeout.0), changed, ProgressMeter::new)?;
                 let mut screen = Screen::new(None);
                 let printed = match output {
-                    StatusOutput::Text => report::live_status(&mut screen, &found, poll_until == WaitUntil::Known),
+                    StatusOutput::Text => report::live_status(
+                        &mut screen,
+                        &found,
+                        report::Detail::full_if(poll_until == WaitUntil::Known),
+                    ),
                     StatusOutput::Json => report::live_status_json(&mut screen, &found),
                 };
                 Exit::Done.after(printed.and_then(|()| screen.finish()))

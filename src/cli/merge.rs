@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{SelectionArgs, WriteArgs};
+use super::writing::{OnWithheld, SelectionArgs, WriteArgs};
 use crate::commands;
 
 /// Merge a branch into this variant branch, keeping our edits and pins
@@ -19,7 +19,7 @@ pub struct MergeArgs {
 impl MergeArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let selection = self.merging.selection(Vec::new());
-        self.writing.run(self.merging.fail_on_withheld, |_, transaction| {
+        self.writing.run(OnWithheld::from_flag(self.merging.fail_on_withheld), |_, transaction| {
             commands::merge_branch(transaction, &self.branch, &selection)
         })
     }

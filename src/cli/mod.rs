@@ -10,6 +10,7 @@ mod init;
 mod install;
 mod link;
 mod live;
+mod logging;
 mod manual;
 mod merge;
 mod merge_file;
@@ -31,7 +32,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::base::Problem;
+use crate::base::{Problem, ProblemKind};
 use crate::git::Repo;
 
 const HELP: &str = "Examples:
@@ -183,6 +184,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK: usize = 16 << 20;
 
 fn run(on_one_core: bool, for_error: Exit, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
+    logging::start();
     let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK);
     let start = || {
         if on_one_core {
@@ -195,7 +197,11 @@ fn run(on_one_core: bool, for_error: Exit, command: impl FnOnce() -> Result<Exit
     };
     let exit = start().unwrap_or_else(|error| {
         crate::report::error(&error);
-        if error.downcast_ref::<Problem>().is_some_and(|it| it.is_refusal) { Exit::Failed } else { for_error }
+        if error.downcast_ref::<Problem>().is_some_and(|it| it.kind == ProblemKind::Refusal) {
+            Exit::Failed
+        } else {
+            for_error
+        }
     });
     ExitCode::from(exit as u8)
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{SelectionArgs, WriteArgs};
+use super::writing::{OnWithheld, SelectionArgs, WriteArgs};
 use crate::commands;
 use crate::tree::Address;
 
@@ -28,7 +28,7 @@ pub struct PromoteArgs {
 impl PromoteArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let selection = self.merging.selection(self.only);
-        self.writing.run(self.merging.fail_on_withheld, |repo, transaction| {
+        self.writing.run(OnWithheld::from_flag(self.merging.fail_on_withheld), |repo, transaction| {
             commands::promote(transaction, &self.src, &repo.path_of(&self.dir)?, self.range.as_deref(), &selection)
         })
     }

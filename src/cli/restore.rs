@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::WriteArgs;
+use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 
 /// Bring back an earlier revision's data, provenance and flags in a new commit
@@ -19,6 +19,8 @@ pub struct RestoreArgs {
 
 impl RestoreArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        self.writing.run(false, |repo, transaction| commands::restore(transaction, &repo.path_of(&self.dir)?, &self.to))
+        self.writing.run(OnWithheld::Succeed, |repo, transaction| {
+            commands::restore(transaction, &repo.path_of(&self.dir)?, &self.to)
+        })
     }
 }

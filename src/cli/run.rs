@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::WriteArgs;
+use super::writing::{OnWithheld, WriteArgs};
 use crate::commands::{self, Function};
+use crate::unit::FlagIntent;
 
 fn help() -> String {
     let examples = "git unit run prod set-image app web:1.2\n  git unit run prod --exec ./set-owner team=shop";
@@ -34,8 +35,9 @@ impl RunArgs {
             Some(program) => Function::Program([vec![program], self.words].concat()),
             None => Function::BuiltIn(self.words),
         };
-        self.writing.run(false, |repo, transaction| {
-            commands::run(transaction, &repo.path_of(&self.dir)?, &function, self.preserve_protection)
+        let intent = if self.preserve_protection { FlagIntent::Preserve } else { FlagIntent::Own };
+        self.writing.run(OnWithheld::Succeed, |repo, transaction| {
+            commands::run(transaction, &repo.path_of(&self.dir)?, &function, intent)
         })
     }
 }

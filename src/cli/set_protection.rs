@@ -3,7 +3,7 @@ use clap::ArgGroup;
 use jiff::civil::Date;
 
 use super::Exit;
-use super::writing::WriteArgs;
+use super::writing::{OnWithheld, WriteArgs};
 use crate::commands::{self, ProtectionRequest};
 use crate::tree::Address;
 
@@ -39,6 +39,8 @@ impl SetProtectionArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let SetProtectionArgs { dir, protect, unprotect, reason, until, absent, writing } = self;
         let asked = ProtectionRequest { protect, unprotect, reason, until, absent };
-        writing.run(false, |repo, transaction| commands::set_protection(transaction, &repo.path_of(&dir)?, &asked))
+        writing.run(OnWithheld::Succeed, |repo, transaction| {
+            commands::set_protection(transaction, &repo.path_of(&dir)?, &asked)
+        })
     }
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::WriteArgs;
+use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 use crate::tree::Address;
 
@@ -35,13 +35,16 @@ struct SettleArgs {
 impl TakeArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let SettleArgs { dir, addresses, writing } = self.args;
-        writing.run(false, |repo, transaction| commands::take(transaction, &repo.path_of(&dir)?, &addresses))
+        writing
+            .run(OnWithheld::Succeed, |repo, transaction| commands::take(transaction, &repo.path_of(&dir)?, &addresses))
     }
 }
 
 impl DismissArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let SettleArgs { dir, addresses, writing } = self.args;
-        writing.run(false, |repo, transaction| commands::dismiss(transaction, &repo.path_of(&dir)?, &addresses))
+        writing.run(OnWithheld::Succeed, |repo, transaction| {
+            commands::dismiss(transaction, &repo.path_of(&dir)?, &addresses)
+        })
     }
 }

@@ -5,6 +5,7 @@ use super::Exit;
 use crate::commands;
 use crate::git::Repo;
 use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
+use crate::upstream::Network;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum StatusOutput {
@@ -39,14 +40,14 @@ impl StatusArgs {
         let (mut screen, showing) =
             (Screen::new(Some(&repo)), DisplayOptions { repo: &repo, secrets: self.show_secrets });
         let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?;
+        let network = if self.offline { Network::Offline } else { Network::Online };
         if self.all {
-            let units = commands::fleet_status(&repo, &dir.unwrap_or_default(), self.offline, &ProgressMeter::new())?;
+            let units = commands::fleet_status(&repo, &dir.unwrap_or_default(), network, &ProgressMeter::new())?;
             let print = if matches!(self.output, StatusOutput::Json) { report::fleet_json } else { report::fleet };
             let exit = if units.iter().all(|it| it.summary.is_ok()) { Exit::Done } else { Exit::Error };
             return exit.after(print(&mut screen, &units, showing).and_then(|()| screen.finish()));
         }
-        let status =
-            commands::status(&repo, dir.as_ref().unwrap_or(&repo.prefix), self.offline, &ProgressMeter::new())?;
+        let status = commands::status(&repo, dir.as_ref().unwrap_or(&repo.prefix), network, &ProgressMeter::new())?;
         let printed = match self.output {
             StatusOutput::Text => report::status(&mut screen, &status, showing),
             StatusOutput::Json => report::status_json(&mut screen, &status, showing),

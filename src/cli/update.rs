@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{WriteArgs, read_input};
+use super::writing::{OnWithheld, WriteArgs, read_input};
 use crate::commands;
+use crate::unit::FlagIntent;
 
 /// Commit a unit's edits, or a file as its new data
 #[derive(clap::Args)]
@@ -22,8 +23,9 @@ pub struct UpdateArgs {
 impl UpdateArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let input = self.file.as_deref().map(read_input).transpose()?;
-        self.writing.run(false, |repo, transaction| {
-            commands::update(transaction, &repo.path_of(&self.dir)?, input.as_ref(), self.preserve_protection)
+        let intent = if self.preserve_protection { FlagIntent::Preserve } else { FlagIntent::Claim };
+        self.writing.run(OnWithheld::Succeed, |repo, transaction| {
+            commands::update(transaction, &repo.path_of(&self.dir)?, input.as_ref(), intent)
         })
     }
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::writing::{SelectionArgs, WriteArgs, read_input};
+use super::writing::{OnWithheld, SelectionArgs, WriteArgs, read_input};
 use crate::commands;
 use crate::tree::Address;
 
@@ -35,7 +35,7 @@ pub struct UpgradeArgs {
 impl UpgradeArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let (selection, input) = (self.merging.selection(self.only), self.from.as_deref().map(read_input).transpose()?);
-        self.writing.run(self.merging.fail_on_withheld, |repo, transaction| {
+        self.writing.run(OnWithheld::from_flag(self.merging.fail_on_withheld), |repo, transaction| {
             let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?.unwrap_or_default();
             match &input {
                 Some(input) => commands::upgrade_from(transaction, &dir, input, &selection),

@@ -6,12 +6,27 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use super::Exit;
+use crate::base::ProblemKind;
 use crate::commands::{ExternalInput, Selection};
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
 use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
 use crate::transaction::{Outcome, Transaction, WriteOptions};
 use crate::tree::Address;
+
+/// What the exit code says when a change was withheld.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnWithheld {
+    Succeed,
+    Fail,
+}
+
+impl OnWithheld {
+    /// What `--fail-on-withheld` asks for.
+    pub fn from_flag(is_given: bool) -> OnWithheld {
+        if is_given { OnWithheld::Fail } else { OnWithheld::Succeed }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum WriteOutput {
@@ -48,7 +63,7 @@ pub struct WriteArgs {
 impl WriteArgs {
     pub fn run(
         self,
-        fail_on_withheld: bool,
+        on_withheld: OnWithheld,
         operation: impl FnOnce(&Repo, Transaction) -> Result<Outcome>,
     ) -> Result<Exit> {
         let (repo, meter) = (Repo::discover()?, ProgressMeter::new());
@@ -60,15 +75,20 @@ impl WriteArgs {
         let printed = match self.output {
             WriteOutput::Json => report::outcome_json(&mut screen, &outcome, showing),
             WriteOutput::Markdown => report::outcome_markdown(&mut screen, &outcome, showing),
-            output => report::outcome(&mut screen, &outcome, showing, output == WriteOutput::Mutations),
+            output => report::outcome(
+                &mut screen,
+                &outcome,
+                showing,
+                if output == WriteOutput::Mutations { report::Grouping::ByFlag } else { report::Grouping::ByVerdict },
+            ),
         };
         let printed = printed.and_then(|()| screen.finish());
         report::outcome_messages(&outcome, showing);
         let failures = outcome.effects.units.iter().filter_map(|it| it.failure.as_ref());
-        let exit = match failures.map(|it| it.is_refusal).min() {
-            Some(false) => Exit::Error,
-            Some(true) => Exit::Failed,
-            None => Exit::done_if(!fail_on_withheld || outcome.effects.withheld.is_empty()),
+        let exit = match failures.map(|it| it.kind).min() {
+            Some(ProblemKind::Error) => Exit::Error,
+            Some(ProblemKind::Refusal) => Exit::Failed,
+            None => Exit::done_if(on_withheld == OnWithheld::Succeed || outcome.effects.withheld.is_empty()),
         };
         exit.after(printed)
     }

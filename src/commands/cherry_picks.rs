@@ -7,6 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::base::Oid;
+use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::Change;
 use crate::resource::{FieldPath, Snapshot, fields};
@@ -30,7 +31,8 @@ impl CherryPicks<'_> {
             let commits = paths.iter().map(|path| self.repo.commits_touching(self.tip, self.bases, path, None));
             let ours = paths.iter().filter_map(|path| self.ours.files.get(*path).cloned()).collect::<Snapshot>();
             for commit in commits.flatten_ok().collect::<Result<FxHashSet<_>>>()? {
-                let theirs = Snapshot::parse(self.repo.files(&RepoView::Commit(commit), &paths, |_| true)?, &[&ours]);
+                let files = self.repo.files(&RepoView::Commit(commit), &paths, |_| true)?;
+                let theirs = Snapshot::parse_reusing(files, FormatRegistry::of_repo(self.repo), &[&ours]);
                 let is_theirs = |blob| theirs.files.values().any(|file| file.blob == blob);
                 whole.extend(
                     ours.files.values().filter(|file| is_theirs(file.blob.clone())).map(|file| file.path.clone()),

@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use crate::base::{problem, shown};
+use crate::format::FormatRegistry;
 use crate::resource::{INVENTORY_FILE, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, MutationSource, Trigger, Unit};
-use crate::upstream::{FetchedUpstream, UpstreamLocation};
+use crate::upstream::{FetchedUpstream, NamedBy, UpstreamLocation};
 
 pub fn clone(transaction: Transaction, place: UpstreamLocation, dir: &str, triggers: Vec<Trigger>) -> Result<Outcome> {
     let repo = transaction.repo;
@@ -20,7 +21,7 @@ pub fn clone(transaction: Transaction, place: UpstreamLocation, dir: &str, trigg
         return Err(problem(format!("{dir} exists already"), hint));
     }
     let fetched = FetchedUpstream::fetch(repo, &upstream, None, transaction.progress)?;
-    let content = Snapshot::parse(fetched.files(false)?, &[]);
+    let content = Snapshot::parse(fetched.files(NamedBy::User)?, FormatRegistry::of_dir(repo, dir));
     let base = fetched.first_base(content.clone(), transaction.progress)?;
     let mut effects = Effects::between(&Snapshot::default(), &content, |_| false);
     effects.upstream = Some(fetched.upstream.clone());

@@ -56,7 +56,7 @@ pub fn diff(repo: &Repo, versions: [DiffSide; 2], within: &[String]) -> Result<D
     let other_files = olds.keys().merge(news.keys()).dedup().filter(is_other).cloned().collect();
     let [olds, news] = [olds, news].map(|mut files| {
         files.retain(|path, _| formats.of(path).is_some());
-        Snapshot::read(files, formats, "")
+        Snapshot::parse(files, formats)
     });
     let broken = news.files.values().filter_map(|file| match &file.content {
         FileContent::Unreadable(why) if !why.template => {

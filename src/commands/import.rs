@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::input::ExternalInput;
 use crate::base::{problem, shown};
-use crate::format::embedded;
+use crate::format::{FormatRegistry, embedded};
 use crate::functions::EditableResources;
 use crate::merge::exclude;
 use crate::resource::{FieldPath, ObjectName, name_items, pair_items};
@@ -119,7 +119,8 @@ fn with_string_data(ours: &Value, theirs: Value) -> Value {
 }
 
 pub fn import(transaction: Transaction, dir: &str, input: &ExternalInput) -> Result<Outcome> {
-    let (unit, file) = (transaction.unit_or_empty(dir)?, input.parse()?);
+    let formats = FormatRegistry::of_dir(transaction.repo, dir);
+    let (unit, file) = (transaction.unit_or_empty(dir)?, input.parse(formats)?);
     transaction.refuse_inside_unit(&unit)?;
     let objects = file.resources.iter().filter_map(|it| Some((it.resource_ref.name.as_ref()?, it))).collect_vec();
     if objects.is_empty() {
@@ -144,7 +145,7 @@ pub fn import(transaction: Transaction, dir: &str, input: &ExternalInput) -> Res
         match [find(true), find(false)].into_iter().find(|found| !found.is_empty()).unwrap_or_default()[..] {
             [] => {
                 let raw = file.node(resource).map_or(&resource.value, |node| &node.value);
-                data.add(None, name, declared(name, raw))?;
+                data.add(formats, None, name, declared(name, raw))?;
             }
             [at] => {
                 let (ours, theirs) = (&data.items[at].resource.value, declared(name, &resource.value));

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use crate::base::{Progress, problem, shown};
+use crate::format::FormatRegistry;
 use crate::format::yaml::Yaml;
 use crate::resource::{FileContent, ParsedFile, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, MutationSource, Unit, Upstream};
-use crate::upstream::{DirectoryNames, FetchedUpstream, Likeness, UpstreamLocation};
+use crate::upstream::{DirectoryNames, FetchedUpstream, Likeness, NamedBy, UpstreamLocation};
 
 /// Without a `place`, the directory's Kptfile says where it came from.
 pub fn init(
@@ -28,15 +29,16 @@ pub fn init(
     };
     let upstream = place.resolve(repo, dir)?;
     let mut fetched = FetchedUpstream::fetch(repo, &upstream, base.as_deref(), progress)?;
+    let formats = FormatRegistry::of_dir(repo, dir);
     let likeness = Likeness::to(&unit.content);
     if base.is_none() {
-        let Some(closest) = closest(&fetched, &likeness, progress)? else {
+        let Some(closest) = closest(&fetched, &likeness, formats, progress)? else {
             let cause = format!("no revision of {} has anything in common with {}", upstream.place(), shown(dir));
             return Err(problem(cause, "check the path, or name the commit that was copied with --base"));
         };
         fetched = closest;
     }
-    let snapshot = Snapshot::parse(fetched.files(false)?, &[&unit.content]);
+    let snapshot = Snapshot::parse_reusing(fetched.files(NamedBy::User)?, formats, &[&unit.content]);
     let effects = Effects {
         upstream: Some(Upstream { path: upstream.path, ..fetched.upstream.clone() }),
         likeness: Some(likeness.of(&snapshot)),
@@ -56,14 +58,15 @@ pub fn init(
 fn closest<'a>(
     tip: &FetchedUpstream<'a>,
     likeness: &Likeness,
+    formats: FormatRegistry,
     progress: &dyn Progress,
 ) -> Result<Option<FetchedUpstream<'a>>> {
     let mut found = Vec::new();
     for name in DirectoryNames::of(tip.repo(), tip.commit, tip.upstream.dir())?.all {
-        if let Some(commit) = likeness.closest(tip.repo(), tip.commit, &name, progress)? {
+        if let Some(commit) = likeness.closest(tip.repo(), tip.commit, &name, formats, progress)? {
             let mut fetched = tip.clone().at(commit);
             fetched.upstream.path = shown(&name).to_owned();
-            found.push((likeness.of(&Snapshot::parse(fetched.files(false)?, &[])), fetched));
+            found.push((likeness.of(&Snapshot::parse(fetched.files(NamedBy::User)?, formats)), fetched));
         }
     }
     Ok(found.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, fetched)| fetched))

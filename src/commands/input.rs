@@ -7,7 +7,8 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use crate::base::{Blob, problem};
-use crate::format::{self, Span};
+use crate::format::yaml::Yaml;
+use crate::format::{Format, FormatRegistry, Span};
 use crate::resource::{FileContent, ParsedFile, Snapshot};
 
 pub struct ExternalInput {
@@ -24,12 +25,17 @@ impl ExternalInput {
         self.path.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or("standard input")
     }
 
-    pub(super) fn parse(&self) -> Result<ParsedFile> {
-        let name = Some(self.describe()).filter(|name| format::of(name).is_some()).unwrap_or(USUAL_NAME);
-        let file = ParsedFile::parse(name, Blob::file(self.bytes.clone()));
+    /// It has the format that a file of its name would have in the unit, whose `formats` these are.
+    pub(super) fn parse(&self, formats: FormatRegistry) -> Result<ParsedFile> {
+        let (name, format) =
+            match formats.of(self.describe()).or_else(|| FormatRegistry::NAMES_ONLY.of(self.describe())) {
+                Some(format) => (self.describe(), format),
+                None => (USUAL_NAME, &Yaml as &dyn Format),
+            };
+        let file = ParsedFile::parse_as(Some(format), name, Blob::file(self.bytes.clone()));
         match &file.content {
             FileContent::Unreadable(why) => {
-                Err(problem(format!("{}:{why}", self.describe()), "the input must parse as it is"))
+                Err(why.in_file(self.describe()).with_hint("the input must parse as it is"))
             }
             _ if !file.resources.iter().any(|it| it.value.as_map().is_some_and(|map| !map.entries().is_empty())) => {
                 Err(problem(
@@ -42,8 +48,8 @@ impl ExternalInput {
     }
 
     /// The files of `old`, with their data replaced by the input. Each document goes to the file that has it in `layout`.
-    pub fn laid_over(&self, old: &Snapshot, layout: &Snapshot) -> Result<Snapshot> {
-        let whole = Arc::new(self.parse()?);
+    pub fn laid_over(&self, old: &Snapshot, layout: &Snapshot, formats: FormatRegistry) -> Result<Snapshot> {
+        let whole = Arc::new(self.parse(formats)?);
         let source = whole.parsed().ok_or_else(|| anyhow!("{} is in no format that we read", self.describe()))?;
         let known = layout.resources().map(|(file, _)| &*file.path).collect_vec();
         let pairing = Snapshot::from_iter([whole.clone()]).match_from(layout);
@@ -101,6 +107,6 @@ impl ExternalInput {
                 layout.files.get(path).map(|file| file.blob.mode).filter(|mode| mode.is_regular()).unwrap_or_default();
             files.insert(path.to_owned(), Blob { mode, ..if is_one { whole.blob.clone() } else { Blob::file(text) } });
         }
-        Ok(Snapshot::parse(files, &[old]))
+        Ok(Snapshot::parse_reusing(files, formats, &[old]))
     }
 }

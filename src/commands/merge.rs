@@ -40,11 +40,11 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
 
     let content = |files: &Files| files.clone().into_iter().filter(|(path, _)| !is_own_file(path)).collect();
     let Sides { base: old, ours: mine, theirs: new } =
-        files.map(|files| Snapshot::read(content(files), FormatRegistry::of_repo(repo), ""));
+        files.map(|files| Snapshot::parse(content(files), FormatRegistry::of_repo(repo)));
     let sides = Sides::new(&old, &mine, &new);
     refuse_broken(sides, "")?;
-    let ledgers = units.iter().flat_map(|unit| unit.ledgers(&unit.dir)).collect();
-    let mut provenance = UnitProvenance::assess(&mine, Some(&Base::bare(old.clone())), ledgers);
+    let record_indexes = units.iter().flat_map(|unit| unit.record_indexes(&unit.dir)).collect();
+    let mut provenance = UnitProvenance::assess(&mine, Some(&Base::bare(old.clone())), record_indexes);
     let plain = Unit::default();
     let settings =
         units.iter().rev().filter(|unit| unit.unitfile.filter.is_some() || unit.unitfile.subtract).chain([&plain]);
@@ -147,7 +147,7 @@ fn ancestor(repo: &Repo, bases: &[Oid], read: &dyn Fn(Oid) -> Result<Files>) -> 
     }
     let files =
         Sides::new(ancestor(repo, &repo.merge_bases(last, rest)?, read)?, ancestor(repo, rest, read)?, read(last)?);
-    let snapshots = files.map(|files| Snapshot::read(files.clone(), FormatRegistry::of_repo(repo), ""));
+    let snapshots = files.map(|files| Snapshot::parse(files.clone(), FormatRegistry::of_repo(repo)));
     Ok(merge::merge(snapshots.map(|it| it), &Symmetric(Side::Base)).snapshot.blobs())
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::base::{Blob, replace_atomically};
-use crate::format::{self, FormatRegistry};
+use crate::format::{Format, FormatRegistry};
 use crate::git::{ConflictMarkers, Repo};
 use crate::merge::{self, FileMerge};
 use crate::tree::{Side, Sides};
@@ -33,17 +33,7 @@ pub fn merge_file(job: &FileMergeRequest) -> Result<Option<FileMerge>> {
     if texts.winner().is_none() && !blobs.iter().all(Blob::is_text) {
         return Ok(None);
     }
-    let names = job.path.iter().cloned().chain(job.files.iter().map(|file| file.to_string_lossy().into_owned()));
-    // Git runs a driver at the root, and names the file from there.
-    let attributes = job
-        .path
-        .as_ref()
-        .and_then(|path| Repo::discover().ok()?.attribute(format::ATTRIBUTE, [&**path]).ok())
-        .unwrap_or_default();
-    let (path, format) = names
-        .take(if job.path.is_some() { 1 } else { 3 })
-        .find_map(|name| Some((name.clone(), Some(FormatRegistry::new(&attributes).of(&name)?))))
-        .unwrap_or_default();
+    let (path, format) = path_and_format(job).map_or((String::new(), None), |(path, format)| (path, Some(format)));
     // Git takes whatever a failed driver leaves as the result, so no fault of ours may keep their side out of it.
     let by_field = || match job
         .path
@@ -63,6 +53,16 @@ pub fn merge_file(job: &FileMergeRequest) -> Result<Option<FileMerge>> {
             .with_context(|| format!("cannot write {}", job.files.ours.display()))?;
     }
     Ok(Some(merged))
+}
+
+/// The path that the request names, or without one the first of its three files that has a format, and that format.
+fn path_and_format(job: &FileMergeRequest) -> Option<(String, &'static dyn Format)> {
+    // Git runs a driver at the root, and names the file from there.
+    if let Some(path) = &job.path {
+        return Some((path.clone(), FormatRegistry::of_single_file(Repo::discover().ok().as_ref(), path)?));
+    }
+    let mut names = job.files.iter().map(|file| file.to_string_lossy());
+    names.find_map(|name| Some((name.to_string(), FormatRegistry::NAMES_ONLY.of(&name)?)))
 }
 
 /// A merge of Unitfiles as data, if no setting or pin clashes.

@@ -9,6 +9,7 @@ use super::upgrade::UpstreamVersion;
 use super::withheld::withheld_groups;
 use crate::base::{Oid, join, problem, shown};
 use crate::blame::taken_from;
+use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::Snapshot;
 use crate::transaction::{Outcome, Transaction, WritePlan};
@@ -32,7 +33,7 @@ pub fn promote(
     };
     let names = DirectoryNames::of(repo, head, from.dir())?;
     let files = |commit: Oid| content_of(repo, &RepoView::Commit(commit), names.at(repo, commit)?);
-    let parse = |files| Snapshot::parse(files, &[&unit.content]);
+    let parse = |files| Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, dir), &[&unit.content]);
     let read = |commit: Oid| files(commit).map(parse);
     let (new, path) = (files(end)?, names.at(repo, end)?.to_owned());
     let Some(&end) = repo.commits_touching(end, &[], &path, Some(1))?.first().filter(|_| !new.is_empty()) else {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::update::changes_with_flags;
 use crate::base::{join, problem, shown};
+use crate::format::FormatRegistry;
 use crate::git::RepoView;
 use crate::resource::Snapshot;
 use crate::transaction::{Outcome, Transaction, WritePlan};
@@ -26,7 +27,9 @@ pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome
     // Today's unit is not loaded: a restore is one way out of damage.
     let before = repo.files(&now, &[dir], |_| true)?;
     Unit::refuse_newer_format(&before)?;
-    let mut effects = changes_with_flags(&Snapshot::parse(content_of(repo, &now, dir)?, &[&unit.content]), &unit);
+    let current =
+        Snapshot::parse_reusing(content_of(repo, &now, dir)?, FormatRegistry::of_dir(repo, dir), &[&unit.content]);
+    let mut effects = changes_with_flags(&current, &unit);
     let (after, digests) = (unit.files_as_read(), join(dir, DIGESTS));
     if unit.unitfile.upstream.is_some() && before.get(&digests).is_some_and(|now| after.get(&digests) != Some(now)) {
         let advice = "pin what must stay with `git unit set-protection`";

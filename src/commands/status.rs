@@ -13,7 +13,7 @@ use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
 use crate::resource::FileContent;
 use crate::unit::{Pin, Unit, Upstream};
-use crate::upstream::{FetchedUpstream, Lag, LagCalculator};
+use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 
 pub struct UnitStatus {
     pub dir: String,
@@ -43,14 +43,14 @@ pub struct WithheldStatus {
     pub theirs: Option<CommitInfo>,
 }
 
-pub fn status(repo: &Repo, dir: &str, offline: bool, progress: &dyn Progress) -> Result<UnitStatus> {
+pub fn status(repo: &Repo, dir: &str, network: Network, progress: &dyn Progress) -> Result<UnitStatus> {
     let view = repo.current_view()?;
     let unit = Unit::load(repo, &view, dir)?;
     if !unit.exists() {
         return Err(problem(format!("`{}` is not a directory with files", repo.typed(dir)), "check its name"));
     }
     let mut warnings = Vec::new();
-    let lag = LagCalculator::new(repo, unit.unitfile.upstream.iter(), offline, progress).lag(&unit, &mut warnings)?;
+    let lag = LagCalculator::new(repo, unit.unitfile.upstream.iter(), network, progress).lag(&unit, &mut warnings)?;
     let (stale, head) = (stale_links(repo, &view, &unit, &mut warnings), view.commit());
     let mut ours = blame(repo, &BlameQuery::of(view, dir), progress)?;
     let (edited_files, broken) = (edited_files(&unit), broken_files(repo, &unit, &mut warnings));

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::input::ExternalInput;
 use crate::base::{join, problem, shown};
+use crate::format::FormatRegistry;
 use crate::git::RepoView;
 use crate::merge::{Change, Subject};
 use crate::resource::{FileContent, Snapshot};
@@ -12,7 +13,12 @@ use crate::transaction::{Outcome, Transaction, WritePlan, edits};
 use crate::tree::{Path, PathId};
 use crate::unit::{Effects, FlagIntent, MutationSource, Unit, UnitProvenance};
 
-pub fn update(transaction: Transaction, dir: &str, input: Option<&ExternalInput>, preserve: bool) -> Result<Outcome> {
+pub fn update(
+    transaction: Transaction,
+    dir: &str,
+    input: Option<&ExternalInput>,
+    intent: FlagIntent,
+) -> Result<Outcome> {
     let repo = transaction.repo;
     let committed = Unit::load(repo, &transaction.committed(), dir)?;
     let edited = match input {
@@ -27,18 +33,18 @@ pub fn update(transaction: Transaction, dir: &str, input: Option<&ExternalInput>
         return Err(problem(format!("`{}` is not a directory with files", repo.typed(dir)), "check its name"));
     }
     transaction.refuse_inside_unit(&edited)?;
-    let content =
-        input.map_or(Ok(edited.content.clone()), |input| input.laid_over(&edited.content, &edited.content))?;
+    let content = input.map_or(Ok(edited.content.clone()), |input| {
+        input.laid_over(&edited.content, &edited.content, FormatRegistry::of_dir(transaction.repo, dir))
+    })?;
     refuse_unparsed(&committed, &content)?;
 
     let mut next = edited.clone();
     // Uncommitted records come from a command that was run with --no-commit, and account for its changes.
     if edited.records == committed.records
         && content.blobs() != committed.content.blobs()
-        && (preserve || edited.base.is_some())
+        && (intent == FlagIntent::Preserve || edited.base.is_some())
     {
         next.content = committed.content.clone();
-        let intent = if preserve { FlagIntent::Preserve } else { FlagIntent::Claim };
         next = next.mutated(content, transaction.record(MutationSource::Update, &edited), intent)?;
     } else {
         next.content = content;
@@ -57,7 +63,7 @@ fn refuse_unparsed(old: &Unit, new: &Snapshot) -> Result<()> {
         if let FileContent::Unreadable(why) = &file.content
             && !why.template
         {
-            return Err(problem(format!("{}:{why}", join(&old.dir, &file.path)), "mend that line, and run this again"));
+            return Err(why.in_file(&join(&old.dir, &file.path)).with_hint("mend that line, and run this again"));
         }
     }
     Ok(())

@@ -7,10 +7,11 @@ use super::input::ExternalInput;
 use super::selection::Selection;
 use super::withheld::withheld_groups;
 use crate::base::{Memo, problem, shown};
+use crate::format::FormatRegistry;
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, Unit, UnitMerge, Upstream};
-use crate::upstream::FetchedUpstream;
+use crate::upstream::{FetchedUpstream, NamedBy};
 
 /// What an upstream has for the units that last took the same commit from it.
 pub struct UpstreamVersion<'a> {
@@ -29,7 +30,7 @@ impl<'a> UpstreamVersion<'a> {
     pub fn of(fetched: FetchedUpstream<'a>) -> Result<UpstreamVersion<'a>> {
         let (new_ids, skipped, lineages, holds_last) = Default::default();
         Ok(UpstreamVersion {
-            files: fetched.files(true)?,
+            files: fetched.files(NamedBy::Unitfile)?,
             fetched,
             new_ids,
             source: MutationSource::Upgrade,
@@ -71,7 +72,8 @@ pub fn plan(
     selection: &Selection,
 ) -> Result<WritePlan> {
     let (old, followed, fetched) = (unit.require_base()?, followed(transaction, unit)?, &upstream_version.fetched);
-    let new = Snapshot::parse(upstream_version.files.clone(), &[&old.snapshot, &unit.content]);
+    let formats = FormatRegistry::of_dir(transaction.repo, &unit.dir);
+    let new = Snapshot::parse_reusing(upstream_version.files.clone(), formats, &[&old.snapshot, &unit.content]);
     let lineages =
         || upstream_version.new_ids.clone().into_iter().chain(fetched.lineages(transaction.progress)).collect();
     let base = old.succeeded_by(new, || Ok(upstream_version.lineages.get(&(), lineages)))?;
@@ -123,7 +125,8 @@ pub fn upgrade_from(
     let unit = transaction.unit_or_empty(dir)?;
     let old = unit.base.clone().unwrap_or_default();
     let layout = unit.base.as_ref().map_or(&unit.content, |base| &base.snapshot);
-    let base = old.succeeded_by(input.laid_over(&old.snapshot, layout)?, || Ok(Default::default()))?;
+    let formats = FormatRegistry::of_dir(transaction.repo, dir);
+    let base = old.succeeded_by(input.laid_over(&old.snapshot, layout, formats)?, || Ok(Default::default()))?;
     let (next, mut effects) =
         rebase(&transaction, &unit, base, None, transaction.record(MutationSource::External, &unit), selection)?;
     let replaced = |it: &Upstream| {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
+use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Verdict};
 use crate::resource::Snapshot;
@@ -16,8 +17,9 @@ pub fn withheld_groups(repo: &Repo, unit: &Unit) -> Result<Vec<WithheldGroup>> {
             Some(from) => {
                 // A squash or a shallow clone may have taken the commit away, but not the directory.
                 let head = repo.try_commit(&from.commit)?.or(repo.head()?);
-                Snapshot::parse(
+                Snapshot::parse_reusing(
                     content_of(repo, &RepoView::WorkTree { head, dirty: Vec::new() }, from.dir())?,
+                    FormatRegistry::of_dir(repo, &unit.dir),
                     &[&unit.content],
                 )
             }

@@ -64,7 +64,8 @@ impl<L: Lexicon> BracketReader<'_, L> {
                 let (foot, close) =
                     (Span::new(leading.gap.start, leading.lead.end), Span::new(leading.indent.start, self.cursor.at));
                 let collection = Collection { style: Style::Flow, entries, open, foot, close, rigid };
-                return Ok(nest::node(collection, is_map, Span::new(start, close.end), &mut self.duplicates));
+                let kind = if is_map { nest::CollectionKind::Map } else { nest::CollectionKind::List };
+                return Ok(nest::node(collection, kind, Span::new(start, close.end), &mut self.duplicates));
             }
             // A comment before an entry on its line travels with its head.
             leading.indent.end = self.cursor.past_spaces(leading.indent.start);

@@ -13,7 +13,8 @@ use crate::tree::{ScalarKind, Value, ValueData};
 pub fn format_of(key: &str, value: &Value) -> Option<&'static dyn Format> {
     let text = value.text().filter(|_| value.kind() == Some(ScalarKind::String) && value.tag().is_none())?;
     let is_object = text.starts_with('{') && text.trim_end().ends_with('}');
-    let named = (key.contains('.') && (is_object || text.contains('\n'))).then(|| super::of(key));
+    let named =
+        (key.contains('.') && (is_object || text.contains('\n'))).then(|| super::FormatRegistry::NAMES_ONLY.of(key));
     named.flatten().or(is_object.then_some(&Json))
 }
 

@@ -73,7 +73,10 @@ pub fn parse(text: &str, dialect: &LineDialect) -> Result<SyntaxTree, SyntaxErro
         let own = entries.split_off(at + 1);
         sections.extend(entries.pop().map(|header| {
             let span = Span::new(header.eol.end, own.last().unwrap_or(&header).notes.end);
-            let (keys, node) = (header.keys().to_vec(), Arc::new(nest::section(own, true, span, &mut duplicates)));
+            let (keys, node) = (
+                header.keys().to_vec(),
+                Arc::new(nest::section(own, nest::CollectionKind::Map, span, &mut duplicates)),
+            );
             Entry { node, notes: Span::empty(span.end), ..header }.under(&keys, "[]")
         }));
     }

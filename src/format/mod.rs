@@ -20,7 +20,7 @@ pub mod yaml;
 use std::any::Any;
 
 pub use parsed_text::{ParsedText, Unreadable, decode};
-pub use registry::{ATTRIBUTE, ENV_PREFIX, FORMATS, FormatRegistry, of};
+pub use registry::{ENV_PREFIX, FORMATS, FormatRegistry};
 pub use syntax::{Collection, DuplicateKey, Entry, MERGE_KEY, Node, NodeForm, Span, Style, SyntaxError, SyntaxTree};
 
 use crate::tree::Value;
@@ -33,7 +33,7 @@ pub const MAX_DEPTH: usize = 200;
 pub const MAX_ALIASED_FIELDS: usize = 500_000;
 
 pub trait Format: Sync {
-    /// As the [`ATTRIBUTE`] spells it.
+    /// As the `config-format` attribute spells it.
     fn name(&self) -> &'static str;
 
     /// Parses text that is empty or ends with a line end.
@@ -118,4 +118,10 @@ impl ParsedVersion {
     fn of(tree: SyntaxTree) -> ParsedVersion {
         ParsedVersion { documents: tree.root.value.items().to_vec(), memory: Box::new(()) }
     }
+}
+
+/// The format that a bare file name calls for.
+#[cfg(test)]
+pub fn of(name: &str) -> Option<&'static dyn Format> {
+    FormatRegistry::NAMES_ONLY.of(name)
 }

@@ -12,8 +12,16 @@ use super::cursor::Leading;
 use super::{Collection, DuplicateKey, Entry, Node, NodeForm, Span, Style, SyntaxTree};
 use crate::tree::{Key, Value};
 
-pub fn node(collection: Collection, is_map: bool, span: Span, duplicates: &mut Vec<DuplicateKey>) -> Node {
+/// What a collection holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectionKind {
+    Map,
+    List,
+}
+
+pub fn node(collection: Collection, kind: CollectionKind, span: Span, duplicates: &mut Vec<DuplicateKey>) -> Node {
     let entries = &collection.entries;
+    let is_map = kind == CollectionKind::Map;
     let build = |pick: fn(&Node) -> &Value| match is_map {
         true => Value::map(
             entries.iter().map(|it| (it.key.clone().unwrap_or_default(), pick(&it.node).clone())).collect(),
@@ -40,8 +48,8 @@ pub fn node(collection: Collection, is_map: bool, span: Span, duplicates: &mut V
 }
 
 /// Lines of entries, which end where `end` is.
-pub fn section(entries: Vec<Entry>, is_map: bool, span: Span, duplicates: &mut Vec<DuplicateKey>) -> Node {
-    node(Collection::bare(Style::Section, entries, span), is_map, span, duplicates)
+pub fn section(entries: Vec<Entry>, kind: CollectionKind, span: Span, duplicates: &mut Vec<DuplicateKey>) -> Node {
+    node(Collection::bare(Style::Section, entries, span), kind, span, duplicates)
 }
 
 /// A file of one document, or without one, of comments alone.
@@ -49,14 +57,14 @@ pub fn file(document: Option<Entry>, length: usize, duplicates: Vec<DuplicateKey
     let (span, end) = (Span::new(0, length), document.as_ref().map_or(0, |entry| entry.notes.end));
     let stream =
         Collection { foot: Span::new(end, length), ..Collection::bare(Style::Stream, Vec::from_iter(document), span) };
-    SyntaxTree { root: node(stream, false, span, &mut Vec::new()), duplicates }
+    SyntaxTree { root: node(stream, CollectionKind::List, span, &mut Vec::new()), duplicates }
 }
 
 /// A file whose one document is these lines. A section may be opened more than once, and each time is an entry.
 pub fn file_of_lines(mut entries: Vec<Entry>, length: usize, mut duplicates: Vec<DuplicateKey>) -> SyntaxTree {
     number_sections(&mut entries);
     let document = entries.last().map(|last| last.notes.end).map(|end| {
-        let node = section(entries, true, Span::new(0, end), &mut duplicates);
+        let node = section(entries, CollectionKind::Map, Span::new(0, end), &mut duplicates);
         Entry::new(Vec::new(), Leading::none(0), Arc::new(node), end)
     });
     file(document, length, duplicates)
@@ -127,6 +135,7 @@ impl Nest {
         };
         let entries =
             children.into_iter().map(|(keys, nest)| Entry::new(keys, Leading::none(0), nest.finish(), 0)).collect();
-        Arc::new(section(entries, is_map, span, &mut Vec::new()))
+        let kind = if is_map { CollectionKind::Map } else { CollectionKind::List };
+        Arc::new(section(entries, kind, span, &mut Vec::new()))
     }
 }

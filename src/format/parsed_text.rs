@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use super::{DuplicateKey, Format, MAX_FILE_BYTES, Node, Span, SyntaxError};
+use crate::base::FileError;
 use crate::tree::Value;
 
 const BOM: &str = "\u{feff}";
@@ -31,6 +32,11 @@ pub struct Unreadable {
 }
 
 impl Unreadable {
+    /// The same fault, as an error that names its file.
+    pub fn in_file(&self, file: &str) -> FileError {
+        FileError { file: file.to_owned(), line: self.line, column: self.column, message: self.message.clone() }
+    }
+
     fn at(before: &[u8], message: String, template: bool) -> Unreadable {
         let last_line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or(&[]);
         let line = memchr::memchr_iter(b'\n', before).count() + 1;

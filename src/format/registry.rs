@@ -1,6 +1,4 @@
-//! Which format a file has.
-
-use std::collections::BTreeMap;
+//! The registry of formats, which is the only way to choose one for a file.
 
 use super::Format;
 use super::env::Env;
@@ -9,9 +7,11 @@ use super::json::Json;
 use super::properties::Properties;
 use super::toml::Toml;
 use super::yaml::Yaml;
+use crate::base::{join, problem};
+use crate::git::Repo;
 
 /// The Git attribute that names a file's format, or when unset, leaves the file to Git.
-pub const ATTRIBUTE: &str = "config-format";
+const ATTRIBUTE: &str = "config-format";
 
 /// Each format with its extensions, of which the first is its name. A leading dot alone makes one too, as in `.env`.
 pub const FORMATS: &[(&dyn Format, &[&str])] = &[
@@ -33,7 +33,7 @@ fn named(name: &str) -> Option<&'static dyn Format> {
 }
 
 /// The format that a file's name calls for.
-pub fn of(path: &str) -> Option<&'static dyn Format> {
+fn by_name(path: &str) -> Option<&'static dyn Format> {
     let name = path.rsplit('/').next()?;
     let format = named(name.rsplit_once('.')?.1).or(name.starts_with(ENV_PREFIX).then_some(&Env))?;
     // `leader-lock.yaml` may well be a manifest; in YAML only pnpm and conda write lock files.
@@ -43,31 +43,65 @@ pub fn of(path: &str) -> Option<&'static dyn Format> {
     (!is_lock).then_some(format)
 }
 
-/// Picks formats by name, but for the files that have the [`ATTRIBUTE`].
+/// The format for a file, given its value of the [`ATTRIBUTE`].
+fn choose(path: &str, attribute: Option<&str>) -> Option<&'static dyn Format> {
+    let format = attribute.map_or_else(|| by_name(path), named);
+    tracing::debug!(path, attribute, format = format.map_or("none", Format::name), "chose a format");
+    format
+}
+
+/// Chooses a file's format: by its [`ATTRIBUTE`] if it has one, and else by its name.
+///
+/// The work tree's attributes decide for every version of a file, and for a file that is yet to be written. So the
+/// base, ours and theirs are all read in one way, if each is asked about under the path that it has in the unit.
 #[derive(Clone, Copy)]
-pub struct FormatRegistry<'a>(&'a BTreeMap<String, String>);
+pub struct FormatRegistry<'a> {
+    repo: Option<&'a Repo>,
+    /// The directory from which the paths start.
+    dir: &'a str,
+}
 
 impl<'a> FormatRegistry<'a> {
-    pub fn of_repo(repo: &'a crate::git::Repo) -> Self {
-        FormatRegistry(repo.marked_files(ATTRIBUTE))
+    /// For a name that is no path in a repository, such as a key of a ConfigMap.
+    pub const NAMES_ONLY: FormatRegistry<'static> = FormatRegistry { repo: None, dir: "" };
+
+    /// For paths from the repository's root.
+    pub fn of_repo(repo: &'a Repo) -> Self {
+        FormatRegistry::of_dir(repo, "")
     }
 
-    pub fn new(attributes: &'a BTreeMap<String, String>) -> Self {
-        FormatRegistry(attributes)
+    /// For paths from a directory, such as a unit's.
+    pub fn of_dir(repo: &'a Repo, dir: &'a str) -> Self {
+        FormatRegistry { repo: Some(repo), dir }
     }
 
-    /// `path` is from the root.
+    /// The format of a file, or `None` if the file is not read as data.
     pub fn of(self, path: &str) -> Option<&'static dyn Format> {
-        self.0.get(path).map_or_else(|| of(path), |value| named(value))
+        let Some(repo) = self.repo else { return by_name(path) };
+        let path = join(self.dir, path);
+        choose(&path, repo.attribute_of(ATTRIBUTE, &path).as_deref())
+    }
+
+    /// As [`FormatRegistry::of`], for a program that asks about one file only. It does not list the work tree.
+    pub fn of_single_file(repo: Option<&Repo>, path: &str) -> Option<&'static dyn Format> {
+        let values = repo.and_then(|repo| repo.attribute(ATTRIBUTE, [path]).ok()).unwrap_or_default();
+        choose(path, values.get(path).map(String::as_str))
+    }
+
+    /// Text that changes when the attribute of a file does, for the name of a cache's entry.
+    pub fn cache_key(self) -> String {
+        let marked = self.repo.into_iter().flat_map(|repo| repo.marked_files(ATTRIBUTE));
+        marked.map(|(path, value)| format!("{path}\0{value}\0")).collect()
     }
 
     /// An error for a value of the attribute that names no format.
     pub fn check(self) -> anyhow::Result<()> {
-        let Some((path, value)) = self.0.iter().find(|(_, value)| *value != "unset" && named(value).is_none()) else {
+        let mut marked = self.repo.into_iter().flat_map(|repo| repo.marked_files(ATTRIBUTE));
+        let Some((path, value)) = marked.find(|(_, value)| *value != "unset" && named(value).is_none()) else {
             return Ok(());
         };
         let names: Vec<_> = FORMATS.iter().map(|(format, _)| format.name()).collect();
         let hint = format!("in .gitattributes, set it to one of {}, or write -{ATTRIBUTE}", names.join(", "));
-        Err(crate::base::problem(format!("{path} has the attribute {ATTRIBUTE}={value}, which names no format"), hint))
+        Err(problem(format!("{path} has the attribute {ATTRIBUTE}={value}, which names no format"), hint))
     }
 }

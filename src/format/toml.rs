@@ -149,7 +149,8 @@ impl BracketReader<'_, Scalars<'_>> {
         let head = Span::new(leading.indent.end, self.cursor.take_to(end).end);
         let (comment, eol) = self.cursor.rest_of_line();
         let entries = self.table(&header.keys, header.is_item)?;
-        let node = nest::section(entries, true, Span::new(eol.end, self.cursor.at), &mut Vec::new());
+        let node =
+            nest::section(entries, nest::CollectionKind::Map, Span::new(eol.end, self.cursor.at), &mut Vec::new());
         Ok(Entry { head, comment, eol, ..Entry::new(Vec::new(), leading, Arc::new(node), self.cursor.at) })
     }
 
@@ -161,7 +162,8 @@ impl BracketReader<'_, Scalars<'_>> {
         while let Some((_, end)) = self.header()?.filter(|(next, _)| next == header) {
             items.push(self.section(header, end)?);
         }
-        let node = nest::section(items, false, Span::new(gap.end, self.cursor.at), &mut Vec::new());
+        let node =
+            nest::section(items, nest::CollectionKind::List, Span::new(gap.end, self.cursor.at), &mut Vec::new());
         Ok(Entry::new(Vec::new(), Leading { gap, ..Leading::none(gap.end) }, Arc::new(node), self.cursor.at))
     }
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::data::EditableResources;
-use super::setting;
+use super::setting::{self, Caller};
 use crate::base::problem;
 use crate::git::Repo;
 use crate::resource::{ObjectName, is_cluster_scoped};
@@ -28,7 +28,7 @@ pub const USAGE: &[&str] = &[
 const SCALED: &[&str] = &["Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"];
 
 /// A trigger runs again and again, so for one it is no error that its work is done, and it is not done twice.
-pub fn apply<'a>(repo: &Repo, unit: &'a Unit, words: &[String], is_trigger: bool) -> Result<EditableResources<'a>> {
+pub fn apply<'a>(repo: &Repo, unit: &'a Unit, words: &[String], caller: Caller) -> Result<EditableResources<'a>> {
     let mut data = EditableResources::of(&unit.content);
     let address = |text: &str| {
         text.parse::<Address>().map(|it| addresses::local(repo, &unit.dir, &it)).map_err(|cause| anyhow!(cause))
@@ -52,9 +52,7 @@ pub fn apply<'a>(repo: &Repo, unit: &'a Unit, words: &[String], is_trigger: bool
                 Some(Value::from_json(&json)),
             )?;
         }
-        ["delete", place] => {
-            setting::delete(&mut data, &unit.provenance(), &unit.content, &address(place)?, is_trigger)?
-        }
+        ["delete", place] => setting::delete(&mut data, &unit.provenance(), &unit.content, &address(place)?, caller)?,
         ["set-image", name, image] if !image.is_empty() => {
             containers(&mut data, name, &|it| it.with_at(&["image"], Some(Value::string(image))))?
         }
@@ -64,7 +62,7 @@ pub fn apply<'a>(repo: &Repo, unit: &'a Unit, words: &[String], is_trigger: bool
         ["set-label", key, text] if !key.is_empty() => metadata(&mut data, "labels", key, text),
         ["set-annotation", key, text] if !key.is_empty() => metadata(&mut data, "annotations", key, text),
         ["search-replace", from, to] if !from.is_empty() => {
-            let replace = |text: &str| match is_trigger && to.contains(from) {
+            let replace = |text: &str| match caller == Caller::Trigger && to.contains(from) {
                 true => text.split(to).map(|part| part.replace(from, to)).join(to),
                 false => text.replace(from, to),
             };

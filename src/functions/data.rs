@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::rewrite::rewrite;
 use crate::base::problem;
-use crate::format;
+use crate::format::{Format, FormatRegistry};
 use crate::merge::{self, Change};
 use crate::resource::{ObjectName, ParsedFile, Resource, Snapshot};
 use crate::tree::{Sides, Value};
@@ -21,6 +21,8 @@ pub struct EditableResources<'a> {
     pub items: Vec<EditableResource<'a>>,
     /// New resources, by file.
     added: BTreeMap<String, Vec<Value>>,
+    /// The formats of the files that get new resources.
+    added_formats: BTreeMap<String, &'static dyn Format>,
 }
 
 pub struct EditableResource<'a> {
@@ -37,7 +39,7 @@ impl<'a> EditableResources<'a> {
             resource,
             value: Some(resource.value.clone()),
         });
-        EditableResources { content, items: items.collect(), added: BTreeMap::new() }
+        EditableResources { content, items: items.collect(), added: BTreeMap::new(), added_formats: BTreeMap::new() }
     }
 
     /// Changes each Kubernetes object that may be written to.
@@ -50,18 +52,19 @@ impl<'a> EditableResources<'a> {
     }
 
     /// Without a `file`, it gets one named after it.
-    pub fn add(&mut self, file: Option<&str>, name: &ObjectName, value: Value) -> Result<()> {
+    pub fn add(&mut self, formats: FormatRegistry, file: Option<&str>, name: &ObjectName, value: Value) -> Result<()> {
         let usual = format!("{}-{}", name.kind, name.name)
             .to_lowercase()
             .replace(|c: char| !c.is_alphanumeric() && c != '.', "-")
             + ".yaml";
         let file = file.map_or(usual, str::to_owned);
-        if format::of(&file).is_none_or(|format| !format.holds_embedded()) || is_own_file(&file) {
+        let Some(format) = formats.of(&file).filter(|format| format.holds_embedded() && !is_own_file(&file)) else {
             return Err(problem(
                 format!("{name} cannot be written to `{file}`"),
                 "an object belongs in a YAML or JSON file of the unit",
             ));
-        }
+        };
+        self.added_formats.insert(file.clone(), format);
         self.added.entry(file).or_default().push(value);
         Ok(())
     }
@@ -81,7 +84,8 @@ impl<'a> EditableResources<'a> {
         wanted.append(&mut self.added);
         let write = |(path, documents): (&String, &Vec<Value>)| {
             let old = self.content.files.get(&**path).map(|it| &**it);
-            let new = rewrite(path, old, documents)?;
+            let format = old.map_or_else(|| self.added_formats.get(path).copied(), |old| old.format);
+            let new = rewrite(path, format, old, documents)?;
             refuse_twins(old, new.as_ref()).map(|()| new)
         };
         let files: Vec<Option<ParsedFile>> = wanted.par_iter().map(write).collect::<Result<_>>()?;

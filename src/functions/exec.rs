@@ -12,10 +12,11 @@ use wait_timeout::ChildExt;
 use super::data::{EditableResource, EditableResources};
 use crate::base::problem;
 use crate::format::yaml::Yaml;
-use crate::format::{Format, MAX_FILE_BYTES, ParsedText, embedded};
+use crate::format::{Format, FormatRegistry, MAX_FILE_BYTES, ParsedText, embedded};
 use crate::git::Repo;
 use crate::resource::{ObjectName, Snapshot, pair_items};
 use crate::tree::{ScalarKind, Value};
+use crate::unit::Unit;
 
 /// The prefixes of the annotations by which a function knows where an object is, and we know it again.
 const PREFIXES: [&str; 2] = ["internal.config.kubernetes.io/", "config.kubernetes.io/"];
@@ -173,13 +174,8 @@ pub fn validate(repo: &Repo, place: &Path, content: &Snapshot, words: &[String])
 }
 
 /// It runs in `place`, or else in the current directory.
-pub fn apply<'a>(
-    repo: &Repo,
-    place: Option<&Path>,
-    content: &'a Snapshot,
-    words: &[String],
-) -> Result<EditableResources<'a>> {
-    let mut data = EditableResources::of(content);
+pub fn apply<'a>(repo: &Repo, place: Option<&Path>, unit: &'a Unit, words: &[String]) -> Result<EditableResources<'a>> {
+    let mut data = EditableResources::of(&unit.content);
     let rubbish = |what: &str| {
         problem(
             format!("{} printed {what}", words[0]),
@@ -215,7 +211,7 @@ pub fn apply<'a>(
                 let new = as_we_spell(&old, &unmarked(object, Some(&old)));
                 item.value = Some(embedded::open(&new, Some((&old, &item.resource.value))));
             }
-            None => data.add(path, &name, unmarked(object, None))?,
+            None => data.add(FormatRegistry::of_dir(repo, &unit.dir), path, &name, unmarked(object, None))?,
         }
     }
     Ok(data)

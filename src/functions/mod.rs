@@ -16,4 +16,5 @@ pub use data::EditableResources;
 pub use describe::describe_call;
 pub use links::{fill_links, placeholders, providers_first, stale_links};
 pub use rewrite::rewrite;
+pub use setting::Caller;
 pub use triggers::{apply_triggers, violations};

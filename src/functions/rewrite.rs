@@ -7,19 +7,23 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::base::{Blob, problem};
-use crate::format::{self, Format, Node, NodeForm, ParsedText, Span, embedded};
+use crate::format::{Format, Node, NodeForm, ParsedText, Span, embedded};
 use crate::merge::{self, Change, Policy, Subject, Verdict};
 use crate::resource::{ObjectName, ParsedFile, Snapshot, pair_items};
 use crate::tree::{ScalarKind, Sides, Value};
 
 /// `None` if no document is left.
-pub fn rewrite(path: &str, old: Option<&ParsedFile>, documents: &[Value]) -> Result<Option<ParsedFile>> {
+pub fn rewrite(
+    path: &str,
+    format: Option<&'static dyn Format>,
+    old: Option<&ParsedFile>,
+    documents: &[Value],
+) -> Result<Option<ParsedFile>> {
     if old.is_some_and(ParsedFile::is_sealed) {
         return Err(problem(format!("{path} is encrypted and signed by SOPS"), "change it with `sops`"));
     } else if documents.is_empty() {
         return Ok(None);
     }
-    let format = old.map_or_else(|| format::of(path), |old| old.format);
     let wanted = |file: &ParsedFile| {
         file.documents.len() == documents.len()
             && file.documents.iter().zip(documents).all(|(own, it)| own == it || *own == embedded::open(it, None))

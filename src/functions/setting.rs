@@ -5,9 +5,18 @@ use itertools::Itertools;
 
 use super::data::EditableResources;
 use crate::base::problem;
+use crate::format::FormatRegistry;
 use crate::resource::{AddressMatch, ResourceRef, Snapshot, address_of, reach};
 use crate::tree::{Address, Path, ScalarKind, Step, Value};
 use crate::unit::{UnitProvenance, addresses};
+
+/// Who calls a built-in function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caller {
+    User,
+    /// It runs again and again, so it is no error that its work is done.
+    Trigger,
+}
 
 /// Fields that hold a number in one file and a text in the next.
 const NUMBER_OR_TEXT: &[&str] =
@@ -50,16 +59,16 @@ fn refuse_several(data: &EditableResources, address: &Address, places: &[(usize,
     }
 }
 
-/// With `is_lenient`, it is no error if it is gone already.
+/// For a trigger, it is no error if it is gone already.
 pub fn delete(
     data: &mut EditableResources,
     provenance: &UnitProvenance,
     content: &Snapshot,
     address: &Address,
-    is_lenient: bool,
+    caller: Caller,
 ) -> Result<()> {
     let places = places(provenance, content, address);
-    if places.is_empty() && !is_lenient {
+    if places.is_empty() && caller == Caller::User {
         return Err(unmatched(provenance, content, address));
     }
     refuse_several(data, address, &places)?;
@@ -106,7 +115,7 @@ pub fn set(
             .iter()
             .rev()
             .skip(1)
-            .find_map(|step| if let Step::Key(key) = step { crate::format::of(key) } else { None });
+            .find_map(|step| if let Step::Key(key) = step { FormatRegistry::NAMES_ONLY.of(key) } else { None });
         let is_typed = inner.or(item.file.format).is_some_and(|format| format.has_types());
         let old = whole.find(&path.0);
         let text = with_flag(address, old, text);

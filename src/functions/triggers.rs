@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::describe::describe_call;
-use super::{built_in, exec};
+use super::{Caller, built_in, exec};
 use crate::base::{Finding, join, problem, shown};
 use crate::git::Repo;
 use crate::unit::{CelRule, Effects, FlagIntent, MutationSource, Record, UNITFILE, Unit};
@@ -68,8 +68,8 @@ pub fn apply_triggers(repo: &Repo, mut unit: Unit) -> Result<(Unit, Effects)> {
     for trigger in unit.unitfile.triggers.clone().iter().filter(|it| !it.run.is_empty() || !it.exec.is_empty()) {
         let (words, mut own) = (if trigger.run.is_empty() { &trigger.exec } else { &trigger.run }, Effects::default());
         let data = match trigger.run.is_empty() {
-            true => exec::apply(repo, Some(&permit(repo, &unit, words)?), &unit.content, words),
-            false => built_in::apply(repo, &unit, words, true),
+            true => exec::apply(repo, Some(&permit(repo, &unit, words)?), &unit, words),
+            false => built_in::apply(repo, &unit, words, Caller::Trigger),
         };
         let content = data.and_then(|data| data.written_around(&unit.hand_edits(), &mut own));
         let content = content.with_context(|| format!("the trigger {} of {} fails", words[0], shown(&unit.dir)))?;

@@ -2,16 +2,17 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use anyhow::{Context, Result, anyhow};
+use itertools::Itertools;
 
 pub struct Git {
     pub command: Command,
     input: Option<Vec<u8>>,
 }
 
-pub const NOT_STARTED: &str = "cannot run `git`; is it installed and on PATH?";
+const NOT_STARTED: &str = "cannot run `git`; is it installed and on PATH?";
 
 impl Git {
     pub fn new() -> Git {
@@ -49,8 +50,17 @@ impl Git {
         self
     }
 
+    /// Starts the command. Every `git` that we run starts here, and so is in the log.
+    pub fn spawn(&mut self) -> Result<Child> {
+        tracing::debug!(
+            "git {}",
+            self.command.get_args().map(|arg| without_credentials(&arg.to_string_lossy())).join(" ")
+        );
+        self.command.spawn().context(NOT_STARTED)
+    }
+
     pub fn output(mut self) -> Result<Output> {
-        let mut child = self.command.spawn().context(NOT_STARTED)?;
+        let mut child = self.spawn()?;
         std::thread::scope(|scope| {
             if let Some((mut stdin, input)) = child.stdin.take().zip(self.input) {
                 // If Git stops reading, its exit status says why.
@@ -77,6 +87,14 @@ impl Git {
     }
 }
 
+/// An argument without the parts of a URL that can hold a password or a token: the login and the query.
+fn without_credentials(arg: &str) -> String {
+    let Some((scheme, rest)) = arg.split_once("://") else { return arg.to_owned() };
+    let rest = rest.split_once('?').map_or(rest, |(rest, _query)| rest);
+    let rest = rest.rsplit_once('@').map_or(rest, |(_login, rest)| rest);
+    format!("{scheme}://{rest}")
+}
+
 pub fn pathspec(path: &str) -> String {
     if path.is_empty() { ":/".into() } else { format!(":(top,literal){path}") }
 }
@@ -87,5 +105,20 @@ pub fn failure(output: &Output) -> anyhow::Error {
     match lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n") {
         said if said.is_empty() => anyhow!("git failed ({})", output.status),
         said => anyhow!(said),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_credentials;
+
+    #[test]
+    fn the_log_gets_no_login_and_no_query() {
+        assert_eq!(without_credentials("https://me:p@ss@example.com/a.git?token=t"), "https://example.com/a.git");
+        assert_eq!(
+            without_credentials("remote.a.url=https://token@example.com/a"),
+            "remote.a.url=https://example.com/a"
+        );
+        assert_eq!(without_credentials("HEAD@{1}"), "HEAD@{1}");
     }
 }

@@ -3,6 +3,7 @@
 //! Repositories are read through the `git` command, so every kind of clone that Git can read works alike.
 //! Paths are from the repository's root, with `/` between their parts; the root itself is the empty path.
 
+mod attributes;
 mod command;
 mod line_merge;
 mod listing;

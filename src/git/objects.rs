@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail};
 use itertools::{EitherOrBoth, Itertools};
 
 use super::Repo;
-use super::command::NOT_STARTED;
 use crate::base::{Blob, FileMode, Oid, join, problem};
 
 pub struct ObjectReader {
@@ -84,8 +83,12 @@ impl Repo {
                 let mut git = self.git().args(["-c", "core.deltaBaseCacheLimit=32m", "cat-file", "--batch"]);
                 // Else glibc gives each large blob's memory back, and the next one faults it in again.
                 git = git.env("MALLOC_MMAP_THRESHOLD_", "16777216").env("MALLOC_TRIM_THRESHOLD_", "33554432");
-                let mut child = git.command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().context(NOT_STARTED)?;
-                let output = BufReader::with_capacity(1 << 16, child.stdout.take().context(NOT_STARTED)?);
+                git.command.stdin(Stdio::piped()).stderr(Stdio::null());
+                let mut child = git.spawn()?;
+                let output = BufReader::with_capacity(
+                    1 << 16,
+                    child.stdout.take().context("the output of `git` cannot be read")?,
+                );
                 // With room for a large file, Git unpacks the next one while we parse.
                 #[cfg(target_os = "linux")]
                 let _ = rustix::pipe::fcntl_setpipe_size(output.get_ref(), 1 << 20);

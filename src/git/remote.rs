@@ -9,7 +9,7 @@ use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use super::Repo;
-use super::command::{Git, NOT_STARTED};
+use super::command::Git;
 use crate::base::{Oid, Progress, problem};
 
 /// The user's settings that say how to reach a remote. Those of their repository count for our copy too.
@@ -158,9 +158,10 @@ impl Repo {
 
 /// Runs a fetch, and passes on each line of its progress.
 fn relay(mut git: Git, progress: &dyn Progress) -> Result<()> {
-    let mut child = git.command.stdout(std::process::Stdio::null()).spawn().context(NOT_STARTED)?;
+    git.command.stdout(std::process::Stdio::null());
+    let mut child = git.spawn()?;
     let mut said = Vec::new();
-    for chunk in BufReader::new(child.stderr.take().context(NOT_STARTED)?).split(b'\r') {
+    for chunk in BufReader::new(child.stderr.take().context("the output of `git` cannot be read")?).split(b'\r') {
         for line in String::from_utf8_lossy(&chunk?).lines().filter(|line| !line.trim().is_empty()) {
             progress.status(line.trim());
             if !line.contains('%') {

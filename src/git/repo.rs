@@ -1,11 +1,11 @@
 //! Finding the repository, and asking it about revisions, paths and settings.
 
-use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 
+use super::attributes::AttributeCache;
 use super::command::{Git, failure};
 use super::objects::ObjectReader;
 use crate::base::{Blob, FileMode, Oid, problem};
@@ -26,7 +26,7 @@ pub struct Repo {
     /// The remote from which a partial clone gets what it lacks.
     pub(super) promisor: OnceLock<Option<String>>,
     pub(super) oversized: OnceLock<Arc<[u8]>>,
-    pub(super) marked: OnceLock<BTreeMap<String, String>>,
+    pub(super) attributes: AttributeCache,
 }
 
 /// Variables that place a repository. Git sets some of them for hooks, relative to the current directory.
@@ -64,7 +64,7 @@ impl Repo {
             largest_file: usize::MAX,
             readers: Mutex::default(),
             promisor: OnceLock::new(),
-            marked: OnceLock::new(),
+            attributes: AttributeCache::default(),
             oversized: OnceLock::new(),
         })
     }
@@ -93,7 +93,7 @@ impl Repo {
             largest_file: usize::MAX,
             readers: Mutex::default(),
             promisor: OnceLock::new(),
-            marked: OnceLock::new(),
+            attributes: AttributeCache::default(),
             oversized: OnceLock::new(),
         }
     }

@@ -130,40 +130,6 @@ impl Repo {
         self.git().args(["diff", "--cached", "--name-only", "-z", "--no-renames", "--no-relative"]).records()
     }
 
-    /// The value of a Git attribute for each of the paths for which it is specified.
-    pub fn attribute<'a>(
-        &self,
-        name: &str,
-        paths: impl IntoIterator<Item = &'a str>,
-    ) -> Result<BTreeMap<String, String>> {
-        let input: String = paths.into_iter().flat_map(|path| [path, "\0"]).collect();
-        let records = self.git().args(["check-attr", "-z", "--stdin", name]).input(input).records()?;
-        Ok(records
-            .into_iter()
-            .tuples()
-            .filter(|(_, _, value)| value != "unspecified")
-            .map(|(path, _, value)| (path, value))
-            .collect())
-    }
-
-    /// The files of the work tree and the index for which an attribute is specified. Only one attribute can be asked about.
-    pub fn marked_files(&self, name: &str) -> &BTreeMap<String, String> {
-        self.marked.get_or_init(|| {
-            let list = [
-                "ls-files",
-                "-z",
-                "--cached",
-                "--others",
-                "--exclude-standard",
-                "--",
-                &format!(":(exclude,attr:!{name})"),
-            ];
-            let paths =
-                self.root.as_ref().and_then(|_| self.git().args(list).records().ok()).filter(|paths| !paths.is_empty());
-            paths.and_then(|paths| self.attribute(name, paths.iter().map(String::as_str)).ok()).unwrap_or_default()
-        })
-    }
-
     /// The Git command that has stopped halfway, and that a commit would conclude.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let is_pending = |name: &str| {

@@ -48,7 +48,8 @@ fn attribute_lines(repo: &Repo) -> Result<String> {
     let (tracked, formats) = (repo.tracked_files()?, FormatRegistry::of_repo(repo));
     let mut chosen = repo.attribute("merge", tracked.iter().map(String::as_str))?;
     let is_matched = |path: &str| {
-        extensions().any(|it| path.to_lowercase().ends_with(&format!(".{it}"))) || format::of(path).is_some()
+        extensions().any(|it| path.to_lowercase().ends_with(&format!(".{it}")))
+            || FormatRegistry::NAMES_ONLY.of(path).is_some()
     };
     chosen.retain(|path, _| is_matched(path) || formats.of(path).is_some());
     for path in tracked.iter().filter(|path| is_matched(path) != formats.of(path).is_some()) {

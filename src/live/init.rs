@@ -78,7 +78,8 @@ fn replaced(dir: &str, path: &str, new: Option<Value>) -> Result<Option<Vec<u8>>
     let others = others.map(|it| if path == KPTFILE { it.with_at(&["inventory"], None) } else { it.clone() });
     let documents = others.chain(new).collect_vec();
     Ok(match &documents[..] {
-        [only] if path == INVENTORY_FILE => Some(yaml::document(only, true).into_bytes()),
-        _ => rewrite(path, old.as_ref(), &documents)?.map(|file| file.blob.bytes.to_vec()),
+        [only] if path == INVENTORY_FILE => Some(yaml::document(only, yaml::ItemLayout::Compact).into_bytes()),
+        _ => rewrite(path, Some(&crate::format::yaml::Yaml), old.as_ref(), &documents)?
+            .map(|file| file.blob.bytes.to_vec()),
     })
 }

@@ -224,7 +224,13 @@ mod tests {
             let items: String = held(true).map(item).collect();
             let list = (!items.is_empty()).then(|| format!("apiVersion: v1\nkind: List\nitems:\n{items}"));
             let text = list.into_iter().chain(held(false)).join("---\n").replace('\n', eol);
-            (!text.is_empty()).then(|| Arc::new(ParsedFile::parse(&format!("f{file}.yaml"), Blob::file(text))))
+            (!text.is_empty()).then(|| {
+                Arc::new(ParsedFile::parse_as(
+                    Some(&crate::format::yaml::Yaml),
+                    &format!("f{file}.yaml"),
+                    Blob::file(text),
+                ))
+            })
         };
         (0..3).filter_map(file).collect()
     }

@@ -8,9 +8,10 @@ use rustc_hash::FxHashSet;
 use super::policy::Referee;
 use super::{Change, Subject, lines};
 use crate::base::Blob;
+use crate::base::short_hash;
 use crate::git::line_merge;
 use crate::resource::{ParsedFile, ResourceRef};
-use crate::tree::{Side, Sides, Value, short_hash};
+use crate::tree::{Side, Sides, Value};
 
 /// The merged file, or `None` if it is gone. With `whole`, not even text is merged by line.
 pub fn merge(files: Sides<Option<&ParsedFile>>, whole: bool, referee: &mut Referee) -> Option<Blob> {

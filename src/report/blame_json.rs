@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{DisplayOptions, JSON_VERSION, Screen};
+use super::{Detail, DisplayOptions, JSON_VERSION, Screen};
 use crate::base::Oid;
 use crate::blame::{Blame, BlamedField, BlamedResource, ChangeKind};
 use crate::git::CommitInfo;
@@ -81,8 +81,9 @@ struct StateJson<'a> {
     commit: CommitJson<'a>,
 }
 
-pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, with_log: bool) -> io::Result<()> {
-    sections(screen, blame, &[("fields", blame.fields().collect())], showing, with_log)
+/// In full, each field has its earlier states.
+pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, detail: Detail) -> io::Result<()> {
+    sections(screen, blame, &[("fields", blame.fields().collect())], showing, detail)
 }
 
 type SectionJson<'a> = (&'a str, Vec<(&'a BlamedResource, &'a BlamedField)>);
@@ -93,7 +94,7 @@ pub fn sections(
     blame: &Blame,
     sections: &[SectionJson],
     showing: DisplayOptions,
-    with_log: bool,
+    detail: Detail,
 ) -> io::Result<()> {
     let (mut out, mut printer) = (screen.data(), FieldPathPrinter::default());
     write!(out, "{{\"version\": {JSON_VERSION}")?;
@@ -119,7 +120,7 @@ pub fn sections(
                 source: hop.source,
                 commit: CommitJson::of(blame, hop.commit),
             });
-            let states = field.states().filter(|_| with_log);
+            let states = field.states().filter(|_| detail == Detail::Full);
 
             let entry = FieldJson {
                 resource: &name,

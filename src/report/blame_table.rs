@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::path_column::{INDENT, Printed, headings};
 use super::rows::{BlameRow, Credit};
 use super::screen::{BAD, BOLD, COMMIT, DIM, OURS, PLAIN, ScreenCell, VALUE, cut_middle, width};
-use super::{DisplayOptions, Screen, count};
+use super::{Detail, DisplayOptions, Screen, count};
 use crate::blame::{Blame, BlamedField, BlamedResource};
 use crate::resource::FieldPathPrinter;
 
@@ -56,9 +56,10 @@ impl Widths {
     }
 }
 
-pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, all_deletions: bool) -> io::Result<()> {
+/// In full, every deleted field is listed.
+pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, detail: Detail) -> io::Result<()> {
     let parts = blame.resources.iter().map(|resource| Part { resource, fields: resource.fields.iter().collect() });
-    table(screen, blame, &parts.collect_vec(), showing, all_deletions)?;
+    table(screen, blame, &parts.collect_vec(), showing, detail)?;
     if blame.fields().any(|(resource, field)| field.pin.is_some() || resource.has_base() && field.is_protected()) {
         screen.blank()?;
         screen.line("* local override   ! pinned", DIM)?;
@@ -77,7 +78,7 @@ pub fn table(
     blame: &Blame,
     parts: &[Part],
     showing: DisplayOptions,
-    all_deletions: bool,
+    detail: Detail,
 ) -> io::Result<()> {
     let authors = parts
         .iter()
@@ -105,7 +106,7 @@ pub fn table(
             BlameRow::all(part.fields.iter().copied()).map(line).partition(|it| it.row.field.value.is_some());
         let is_override = |line: &TableLine| resource.has_base() && line.row.field.is_protected();
         deleted.sort_by_key(|line| (!is_override(line), !line.credit.date.is_empty(), Reverse(line.credit.date)));
-        let shown = if all_deletions {
+        let shown = if detail == Detail::Full {
             usize::MAX
         } else {
             deleted.iter().filter(|line| is_override(line)).count().max(RECENT_DELETIONS)

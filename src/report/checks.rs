@@ -6,13 +6,14 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::screen::{BAD, BOLD, DIM, GOOD, PLAIN, ScreenCell};
-use super::{JSON_VERSION, Screen, count};
+use super::{Detail, JSON_VERSION, Screen, count};
 use crate::base::Finding;
 use crate::check::CheckResult;
 use crate::git::Repo;
 use crate::install::SetupCheck;
 
-pub fn checked(screen: &mut Screen, repo: &Repo, checked: &CheckResult, quiet: bool) -> io::Result<()> {
+/// In brief, a check that finds nothing prints nothing.
+pub fn checked(screen: &mut Screen, repo: &Repo, checked: &CheckResult, detail: Detail) -> io::Result<()> {
     for Finding { file, line, column, message, .. } in &checked.findings {
         let place = format!("{}:{line}:{column}: ", repo.typed(file));
         screen.row(&[ScreenCell(&place, BOLD, None), ScreenCell(&message.lines().join(" "), PLAIN, None)])?;
@@ -20,17 +21,19 @@ pub fn checked(screen: &mut Screen, repo: &Repo, checked: &CheckResult, quiet: b
     let mut hints = checked.findings.iter().filter_map(|finding| finding.hint.as_ref()).unique();
     hints.try_for_each(|hint| screen.line(&format!("hint: {hint}"), DIM))?;
     match checked.findings.len() {
-        0 if quiet => Ok(()),
+        0 if detail == Detail::Brief => Ok(()),
         0 => screen.line(&format!("Checked {}: nothing is amiss.", count(checked.files, "file")), GOOD),
         found => screen.line(&format!("Checked {}: {}.", count(checked.files, "file"), count(found, "problem")), BAD),
     }
 }
 
+/// In brief, a check that finds nothing prints nothing.
 pub fn checked_json(screen: &mut Screen, checked: &CheckResult) -> io::Result<()> {
     screen.json(&json!({"version": JSON_VERSION, "files": checked.files, "findings": checked.findings}))
 }
 
 /// Workflow commands, which GitHub shows beside the lines of a pull request.
+/// In brief, a check that finds nothing prints nothing.
 pub fn checked_github(screen: &mut Screen, checked: &CheckResult) -> io::Result<()> {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     for Finding { file, line, column, rule, message, hint } in &checked.findings {

@@ -37,14 +37,14 @@ pub fn diff(screen: &mut Screen, diff: &Diff, showing: DisplayOptions) -> io::Re
 
 pub fn diff_json(screen: &mut Screen, diff: &Diff, showing: DisplayOptions) -> io::Result<()> {
     #[derive(serde::Serialize)]
-    struct Report {
+    struct DiffJson {
         #[serde(flatten)]
         about: serde_json::Value,
         changes: Vec<MadeJson>,
     }
     let [from, to] = &diff.names;
     let about = json!({"version": JSON_VERSION, "from": from, "to": to, "other_files": diff.other_files, "warnings": diff.warnings});
-    screen.json(&Report {
+    screen.json(&DiffJson {
         about,
         changes: diff.changes.iter().map(|change| MadeJson::of(showing, "", change, None)).collect(),
     })

@@ -7,10 +7,12 @@ use itertools::Itertools;
 use super::changes::{ChangeListing, ELIGIBLE, OVERRIDDEN, sign};
 use super::rows::{BlameRow, Credit};
 use super::screen::{BOLD, COMMIT, DIM, PLAIN, ScreenCell, width};
-use super::{DisplayOptions, Screen, count};
+use super::{Detail, DisplayOptions, Screen, count};
 use crate::blame::Blame;
 
-pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, verbose: bool) -> io::Result<()> {
+/// In full, each field has a note, and the mutations are listed.
+pub fn blame_flags(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, detail: Detail) -> io::Result<()> {
+    let verbose = detail == Detail::Full;
     for (heading, protected) in [(OVERRIDDEN, true), (ELIGIBLE, false)] {
         let mut listing = ChangeListing::default();
         for resource in &blame.resources {

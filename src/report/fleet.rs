@@ -134,7 +134,7 @@ struct FleetOverrideJson {
 
 pub fn fleet_json(screen: &mut Screen, units: &[FleetStatus], showing: DisplayOptions) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Report<'a> {
+    struct FleetJson<'a> {
         version: u32,
         units: Vec<UnitJson<'a>>,
     }
@@ -168,5 +168,5 @@ pub fn fleet_json(screen: &mut Screen, units: &[FleetStatus], showing: DisplayOp
         }
     });
     warn(units, showing);
-    screen.json(&Report { version: JSON_VERSION, units: listed.collect() })
+    screen.json(&FleetJson { version: JSON_VERSION, units: listed.collect() })
 }

@@ -5,7 +5,7 @@ use std::io;
 use super::blame_json::sections;
 use super::blame_table::{Part, table};
 use super::screen::{BOLD, DIM};
-use super::{DisplayOptions, Screen};
+use super::{Detail, DisplayOptions, Screen};
 use crate::blame::{BlamedField, BlamedResource, Layers};
 
 type LayerRows<'a> = Vec<(&'a BlamedResource, &'a BlamedField)>;
@@ -20,7 +20,7 @@ fn lists(layers: &Layers) -> [(&'static str, LayerRows<'_>); 4] {
 }
 
 pub fn layers_json(screen: &mut Screen, layers: &Layers, showing: DisplayOptions) -> io::Result<()> {
-    sections(screen, &layers.blame, &lists(layers), showing, false)
+    sections(screen, &layers.blame, &lists(layers), showing, Detail::Brief)
 }
 
 pub fn layers_table(screen: &mut Screen, layers: &Layers, showing: DisplayOptions) -> io::Result<()> {
@@ -40,7 +40,7 @@ pub fn layers_table(screen: &mut Screen, layers: &Layers, showing: DisplayOption
         let by_file = rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
         let parts: Vec<_> =
             by_file.map(|rows| Part { resource: rows[0].0, fields: rows.iter().map(|it| it.1).collect() }).collect();
-        table(screen, &layers.blame, &parts, showing, true)?;
+        table(screen, &layers.blame, &parts, showing, Detail::Full)?;
         for (field, commit) in
             rows.iter().filter(|_| *name == "orphaned").filter_map(|(_, it)| Some((it, layers.dropped_in(it)?)))
         {

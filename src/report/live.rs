@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::blame_json::CommitJson;
 use super::screen::{BAD, BOLD, DIM, PLAIN};
-use super::{JSON_VERSION, ProgressMeter, Screen, count, messages};
+use super::{Detail, JSON_VERSION, ProgressMeter, Screen, count, messages};
 use crate::base::Progress;
 use crate::live::{Action, Drift, Event, LiveStatus, ObjectStatus, Observer, Phase};
 use crate::resource::{ObjectId, brief};
@@ -36,8 +36,8 @@ pub struct EventPrinter {
 }
 
 impl EventPrinter {
-    pub fn new(dry_run: bool) -> EventPrinter {
-        EventPrinter { dry_run, meter: RefCell::default(), next_note: Cell::default() }
+    pub fn new(options: &crate::live::LiveOptions) -> EventPrinter {
+        EventPrinter { dry_run: options.dry_run, meter: RefCell::default(), next_note: Cell::default() }
     }
 
     /// A run goes on when nobody reads its output any more.
@@ -127,9 +127,9 @@ pub fn live_state(inventory: &str, ObjectStatus { id, state, message, is_listed,
     format!("{inventory}/{}/{}/{} is {state:?}: {message}{note}", kind(id), id.namespace, id.name)
 }
 
-/// `with_states` is false if they were shown as they changed.
-pub fn live_status(screen: &mut Screen, report: &LiveStatus, with_states: bool) -> io::Result<()> {
-    for object_status in report.objects.iter().filter(|_| with_states) {
+/// In brief, the objects' states are left out, since they were shown as they changed.
+pub fn live_status(screen: &mut Screen, report: &LiveStatus, detail: Detail) -> io::Result<()> {
+    for object_status in report.objects.iter().filter(|_| detail == Detail::Full) {
         screen.line(&live_state(&report.inventory, object_status), PLAIN)?;
     }
     if report.objects.is_empty() {

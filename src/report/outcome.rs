@@ -15,8 +15,18 @@ use crate::transaction::{Applied, Outcome};
 use crate::tree::{Side, Value};
 use crate::unit::{FlagChange, UnitOutcome, Upstream};
 
-/// With `by_flag`, every change is listed under its flag. Otherwise a command that was carried out lists what it withheld.
-pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions, by_flag: bool) -> io::Result<()> {
+/// How an outcome's changes are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// A command that was carried out lists what it withheld, and a dry run also what it would change.
+    ByVerdict,
+    /// Every change is listed under its flag.
+    ByFlag,
+}
+
+/// Prints what a command has done, or would do.
+pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions, grouping: Grouping) -> io::Result<()> {
+    let by_flag = grouping == Grouping::ByFlag;
     let (dir, effects) = (&outcome.dir, &outcome.effects);
     headline(screen, outcome)?;
     units(screen, &effects.units, showing)?;

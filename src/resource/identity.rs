@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::tree::{Key, Value, short_hash};
+use crate::base::{ResourceId, short_hash};
+use crate::tree::{Key, Value};
 
 /// What Kubernetes calls an object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -78,9 +79,9 @@ impl ResourceRef {
     }
 
     /// The id that a resource gets where it first appears.
-    pub fn fresh_id(&self) -> String {
+    pub fn fresh_id(&self) -> ResourceId {
         let identity = self.name.as_ref().map_or([""; 4], ObjectName::identity);
-        short_hash(identity.into_iter().chain([&*self.file, &self.ordinal.to_string()]))
+        ResourceId::new(short_hash(identity.into_iter().chain([&*self.file, &self.ordinal.to_string()])))
     }
 
     pub fn identity(&self) -> Option<[&str; 4]> {

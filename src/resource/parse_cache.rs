@@ -28,14 +28,12 @@ pub fn parse(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> Arc
     let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
     let key = (path.to_owned(), xxhash_rust::xxh3::xxh3_64(&blob.bytes));
     let known = cache().files.get(&key).cloned();
-    known.filter(|file| file.blob == blob && file.format.map(Format::name) == format.map(Format::name)).unwrap_or_else(
-        || {
-            let (file, mut cache) = (Arc::new(ParsedFile::parse_as(format, path, blob)), cache());
-            let cleared = (cache.bytes > MOST_BYTES).then(|| std::mem::take(&mut *cache));
-            cache.bytes += file.blob.bytes.len();
-            cache.files.insert(key, file.clone());
-            drop((cache, cleared));
-            file
-        },
-    )
+    known.filter(|file| file.is_parse_of(&blob, format)).unwrap_or_else(|| {
+        let (file, mut cache) = (Arc::new(ParsedFile::parse_as(format, path, blob)), cache());
+        let cleared = (cache.bytes > MOST_BYTES).then(|| std::mem::take(&mut *cache));
+        cache.bytes += file.blob.bytes.len();
+        cache.files.insert(key, file.clone());
+        drop((cache, cleared));
+        file
+    })
 }

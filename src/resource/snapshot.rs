@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Pairing, Resource, SchemaCatalog, match_resources, parse_cache, resources_of};
-use crate::base::{Blob, join};
-use crate::format::{self, Format, FormatRegistry, Node, ParsedText, Unreadable, embedded};
+use crate::base::Blob;
+use crate::format::{Format, FormatRegistry, Node, ParsedText, Unreadable, embedded};
 use crate::tree::Value;
 
 /// Files by path.
@@ -33,8 +33,10 @@ pub struct ParsedFile {
 }
 
 impl ParsedFile {
+    /// Parses a file in the format that its bare name calls for.
+    #[cfg(test)]
     pub fn parse(path: &str, blob: Blob) -> ParsedFile {
-        ParsedFile::parse_as(format::of(path), path, blob)
+        ParsedFile::parse_as(FormatRegistry::NAMES_ONLY.of(path), path, blob)
     }
 
     pub fn parse_as(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
@@ -68,6 +70,11 @@ impl ParsedFile {
         file
     }
 
+    /// Whether it is this blob, read in this format.
+    pub(super) fn is_parse_of(&self, blob: &Blob, format: Option<&'static dyn Format>) -> bool {
+        self.blob == *blob && self.format.map(Format::name) == format.map(Format::name)
+    }
+
     pub fn parsed(&self) -> Option<&ParsedText> {
         match &self.content {
             FileContent::Data(source) => Some(source),
@@ -98,18 +105,21 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Another version of the `known` snapshots. Its files have their formats, and those that they have are not parsed again.
-    pub fn parse(files: Files, known: &[&Snapshot]) -> Snapshot {
-        Snapshot::parse_with(files, |path, blob| {
-            let mut versions = known.iter().filter_map(|known| known.files.get(path));
-            let format = versions.clone().next().map_or_else(|| format::of(path), |file| file.format);
-            versions.find(|file| file.blob == blob).cloned().unwrap_or_else(|| parse_cache::parse(format, path, blob))
-        })
+    /// Parses each file in the format that `formats` chooses for its path.
+    pub fn parse(files: Files, formats: FormatRegistry) -> Snapshot {
+        Snapshot::parse_reusing(files, formats, &[])
     }
 
-    /// The files are named from `dir`.
-    pub fn read(files: Files, formats: FormatRegistry, dir: &str) -> Snapshot {
-        Snapshot::parse_with(files, |path, blob| parse_cache::parse(formats.of(&join(dir, path)), path, blob))
+    /// As [`Snapshot::parse`], but a file that one of the `known` snapshots has is not parsed again.
+    pub fn parse_reusing(files: Files, formats: FormatRegistry, known: &[&Snapshot]) -> Snapshot {
+        Snapshot::parse_with(files, |path, blob| {
+            let format = formats.of(path);
+            let mut versions = known.iter().filter_map(|snapshot| snapshot.files.get(path));
+            match versions.find(|file| file.is_parse_of(&blob, format)) {
+                Some(file) => file.clone(),
+                None => parse_cache::parse(format, path, blob),
+            }
+        })
     }
 
     pub fn parse_with(files: Files, parse: impl Fn(&str, Blob) -> Arc<ParsedFile> + Sync) -> Snapshot {

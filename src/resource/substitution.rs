@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json_path::{JsonPath, PathElement};
 
 use super::{FieldPath, ResourceRef, Schema, fields};
+use crate::format::FormatRegistry;
 use crate::tree::{Path, ScalarKind, Step, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,7 +66,7 @@ impl std::str::FromStr for ObjectReference {
     fn from_str(text: &str) -> Result<ObjectReference, Self::Err> {
         let own = |text: &str| Some(text.to_owned());
         match text.split('/').collect::<Vec<_>>()[..] {
-            _ if crate::format::of(text).is_some() && !text.starts_with(char::is_uppercase) => {
+            _ if FormatRegistry::NAMES_ONLY.of(text).is_some() && !text.starts_with(char::is_uppercase) => {
                 Ok(ObjectReference { file: own(text), ..Default::default() })
             }
             [kind, name] => Ok(ObjectReference { kind: own(kind), name: own(name), ..Default::default() }),

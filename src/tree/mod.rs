@@ -9,4 +9,4 @@ mod value;
 pub use address::{Address, AddressReading, NamePattern};
 pub use path::{NameGlob, Path, PathId, Step};
 pub use sides::{Side, Sides};
-pub use value::{Key, ScalarKind, Value, ValueData, short_hash};
+pub use value::{Key, ScalarKind, Value, ValueData};

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::base::{Fingerprint, short_hash};
 
 pub type Key = Arc<str>;
 
@@ -208,9 +209,9 @@ impl Value {
     }
 
     /// The digest that records store. Its definition is part of the file format.
-    pub fn fingerprint(&self) -> String {
+    pub fn fingerprint(&self) -> Fingerprint {
         let tag = self.tag().unwrap_or("");
-        match self.data() {
+        let hash = match self.data() {
             ValueData::Scalar(kind, text) => {
                 let kind = match kind {
                     ScalarKind::Null => "null",
@@ -223,13 +224,14 @@ impl Value {
                 short_hash([kind, tag, &canonical(self.kind().unwrap_or(ScalarKind::Null), text)])
             }
             ValueData::Map(map) => {
-                let entries = map.sorted().flat_map(|(key, child)| [key.to_string(), child.fingerprint()]);
+                let entries = map.sorted().flat_map(|(key, child)| [key.to_string(), child.fingerprint().to_string()]);
                 short_hash(["map".into(), tag.into()].into_iter().chain(entries))
             }
-            ValueData::List(items) => {
-                short_hash(["list".into(), tag.into()].into_iter().chain(items.iter().map(Value::fingerprint)))
-            }
-        }
+            ValueData::List(items) => short_hash(
+                ["list".into(), tag.into()].into_iter().chain(items.iter().map(|item| item.fingerprint().to_string())),
+            ),
+        };
+        Fingerprint::new(hash)
     }
 
     pub fn from_json(json: &serde_json::Value) -> Value {
@@ -254,16 +256,6 @@ fn canonical(kind: ScalarKind, text: &str) -> Cow<'_, str> {
         ScalarKind::Bool | ScalarKind::Unquoted => text.to_ascii_lowercase().into(),
         _ => text.into(),
     }
-}
-
-/// The first 16 hexadecimal digits of the SHA-256 of the parts, each ended by a zero byte.
-pub fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update(part);
-        hasher.update([0]);
-    }
-    hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl PartialEq for Value {
@@ -328,6 +320,6 @@ mod tests {
     #[test]
     fn fingerprints_follow_the_documented_definition() {
         // printf 'number\0\0005\0' | sha256sum
-        assert_eq!(Value::scalar(ScalarKind::Number, "5").fingerprint(), "f2c208efb1b54a19");
+        assert_eq!(&*Value::scalar(ScalarKind::Number, "5").fingerprint(), "f2c208efb1b54a19");
     }
 }

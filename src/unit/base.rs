@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::DIGESTS;
 use super::stored::{self, is_default};
-use crate::base::{Blob, FileMode, join};
+use crate::base::{Blob, ContentDigest, FileMode, ResourceId, join, short_hash};
+use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{Files, ResourceRef, Snapshot};
-use crate::tree::short_hash;
 
 pub const BASE_DIR: &str = ".mutations/base/";
 const ATTRIBUTES_FILE: &str = ".mutations/.gitattributes";
@@ -20,7 +20,7 @@ const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\nbase/**
 /// What a resource keeps through renames, and in every variant.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ResourceLineage {
-    pub id: String,
+    pub id: ResourceId,
     /// The names that it had before, oldest first.
     #[serde(default)]
     pub aliases: Vec<String>,
@@ -53,12 +53,12 @@ pub struct Base {
 #[derive(Serialize, Deserialize)]
 struct Digests {
     version: u32,
-    files: BTreeMap<String, ListedResource>,
+    files: BTreeMap<String, ListedFile>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct ListedResource {
-    digest: String,
+struct ListedFile {
+    digest: ContentDigest,
     #[serde(default, skip_serializing_if = "is_default")]
     mode: FileMode,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -91,7 +91,7 @@ impl Base {
     }
 
     /// What stands in for the base of `content`, which has none. Its resources keep the ids that they have without one.
-    pub fn provenance_in(snapshot: Snapshot, content: &Snapshot) -> Base {
+    pub fn stand_in(snapshot: Snapshot, content: &Snapshot) -> Base {
         let mut base = Base::bare(snapshot);
         for ((_, resource), old) in content.resources().zip(content.match_from(&base.snapshot).old_of) {
             old.into_iter().for_each(|at| base.lineages[at] = ResourceLineage::fresh(&resource.resource_ref));
@@ -113,7 +113,7 @@ impl Base {
         for (path, listed) in &digests.files {
             let name = stored_name(path);
             match own.get(&name) {
-                Some(blob) if repo.is_stand_in(blob) || short_hash([&blob.bytes]) == listed.digest => {
+                Some(blob) if repo.is_stand_in(blob) || ContentDigest::of(&blob.bytes) == listed.digest => {
                     files.insert(path.clone(), Blob { mode: listed.mode, bytes: blob.bytes.clone() });
                 }
                 Some(_) => bail!("{} does not match its digest", join(dir, &name)),
@@ -123,7 +123,7 @@ impl Base {
         if stored_files.count() != files.len() {
             bail!("{} holds files that {} does not list", join(dir, BASE_DIR), join(dir, DIGESTS));
         }
-        let snapshot = Snapshot::parse(files, &[content]);
+        let snapshot = Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, dir), &[content]);
         let lineage = |resource_ref: &ResourceRef| {
             digests.files.get(&*resource_ref.file)?.resources.get(&key_in_file(resource_ref)).cloned()
         };
@@ -144,7 +144,7 @@ impl Base {
                 file.resources.iter().map(|it| key_in_file(&it.resource_ref)).zip(lineages.by_ref()).collect();
             digests.files.insert(
                 file.path.to_string(),
-                ListedResource { digest: short_hash([&file.blob.bytes]), mode: file.blob.mode, resources },
+                ListedFile { digest: ContentDigest::of(&file.blob.bytes), mode: file.blob.mode, resources },
             );
             files.insert(stored_name(&file.path), Blob { mode: FileMode::File, bytes: file.blob.bytes.clone() });
         }
@@ -152,8 +152,8 @@ impl Base {
         Ok(files)
     }
 
-    pub fn digest(&self) -> Result<String> {
-        Ok(short_hash(self.write()?.get(DIGESTS).map(|blob| &blob.bytes)))
+    pub fn digest(&self) -> Result<ContentDigest> {
+        Ok(ContentDigest::of(&self.write()?[DIGESTS].bytes))
     }
 
     /// The base that follows this one. `find` is asked for lineages only if the new files have new resources.
@@ -165,7 +165,7 @@ impl Base {
         let pairing = snapshot.match_from(&self.snapshot);
         let found = if pairing.free_new().is_empty() { Default::default() } else { find()? };
         let old: Vec<_> = self.snapshot.resources().map(|(_, it)| &it.resource_ref).zip(&self.lineages).collect();
-        let mut used: rustc_hash::FxHashSet<String> = self.lineages.iter().map(|it| it.id.clone()).collect();
+        let mut used: rustc_hash::FxHashSet<ResourceId> = self.lineages.iter().map(|it| it.id.clone()).collect();
         let lineage = |((_, resource), from): ((_, &crate::resource::Resource), &Option<usize>)| match from
             .and_then(|at| old.get(at))
         {
@@ -177,7 +177,7 @@ impl Base {
                     .unwrap_or_else(|| ResourceLineage::fresh(&resource.resource_ref));
                 // Records go by id, so a resource that matches nothing must not get another's.
                 while !used.insert(lineage.id.clone()) {
-                    lineage.id = short_hash([&lineage.id]);
+                    lineage.id = ResourceId::new(short_hash([&*lineage.id]));
                 }
                 lineage
             }

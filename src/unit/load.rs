@@ -3,15 +3,15 @@
 use anyhow::{Result, bail};
 
 use super::base::BASE_DIR;
+use super::provenance::Coverage;
 use super::{
     Base, DIGESTS, FieldProvenance, FlagIntent, MUTATIONS, MutationSource, Record, RecordIndex, SIDECAR, Transition,
     UNITFILE, UnitProvenance, Unitfile, Upstream, stored,
 };
-use crate::base::{Blob, Oid, below, join, parents, problem, shown};
+use crate::base::{Blob, ContentDigest, Oid, RecordName, below, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
-use crate::tree::short_hash;
 
 /// The unit that a file describes, if it is one of a unit's own files and not content.
 pub fn owner_of(path: &str) -> Option<&str> {
@@ -67,7 +67,7 @@ impl Unit {
     pub fn from_files(repo: &Repo, view: &RepoView, dir: &str, files: Files) -> Result<Unit> {
         let (own, content): (Files, Files) = relative(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
         let mut unit =
-            Unit { content: Snapshot::read(content, FormatRegistry::of_repo(repo), dir), ..Unit::empty(dir) };
+            Unit { content: Snapshot::parse(content, FormatRegistry::of_dir(repo, dir)), ..Unit::empty(dir) };
         for (path, blob) in own.iter().filter(|(path, _)| !path.contains(MUTATIONS) && path.ends_with(UNITFILE)) {
             match (owner_of(path).unwrap_or(""), Unitfile::read(&join(dir, path), &blob.bytes)?) {
                 ("", unitfile) => unit.unitfile = unitfile,
@@ -106,7 +106,7 @@ impl Unit {
     }
 
     /// What its Unitfiles and records say, for content whose paths are from `dir` below the root of the content.
-    pub fn ledgers(&self, dir: &str) -> Vec<RecordIndex> {
+    pub fn record_indexes(&self, dir: &str) -> Vec<RecordIndex> {
         let nested =
             self.nested.iter().map(|(inner, unitfile)| RecordIndex::new(&join(dir, inner), &unitfile.pins, &[]));
         let mut own = RecordIndex::new(dir, &self.unitfile.pins, &self.records);
@@ -115,12 +115,12 @@ impl Unit {
     }
 
     pub fn provenance(&self) -> UnitProvenance {
-        UnitProvenance::assess(&self.content, self.base.as_ref(), self.ledgers(""))
+        UnitProvenance::assess(&self.content, self.base.as_ref(), self.record_indexes(""))
     }
 
     /// A quicker provenance, good only for finding the overrides.
     pub fn overrides(&self) -> UnitProvenance {
-        UnitProvenance::build(&self.content, self.base.as_ref(), self.ledgers(""), true)
+        UnitProvenance::build(&self.content, self.base.as_ref(), self.record_indexes(""), Coverage::Overrides)
     }
 
     /// The flags for imports, links and triggers, which give way only to hand edits and pins. Without a base, a hand
@@ -130,15 +130,15 @@ impl Unit {
         for resource_provenance in &mut provenance.resources {
             for FieldProvenance { field, origin, .. } in &mut resource_provenance.fields {
                 let is_known = self.base.is_some()
-                    || provenance.ledgers.iter().any(|it| it.knows(&resource_provenance.lineage.id, field));
+                    || provenance.record_indexes.iter().any(|it| it.knows(&resource_provenance.lineage.id, field));
                 origin.protected &= origin.source == MutationSource::Update && is_known;
             }
         }
         provenance
     }
 
-    pub fn record(&self, name: Option<&str>) -> Option<&Record> {
-        self.records.iter().find(|record| Some(&*record.name) == name)
+    pub fn record(&self, name: Option<&RecordName>) -> Option<&Record> {
+        self.records.iter().find(|record| Some(&record.name) == name)
     }
 
     /// The source of what equals its base.
@@ -183,6 +183,16 @@ impl Unit {
         for (path, blob) in self.base.as_ref().map(Base::write).transpose()?.unwrap_or_default() {
             files.entry(path).or_insert(blob);
         }
+        // The digests list the resources as they are read today, which an attribute can change. Only a mutation that
+        // records the new digests may write them.
+        if let Some(stored) = self.own.get(DIGESTS)
+            && let Some(digests) = files.get_mut(DIGESTS)
+        {
+            let digest = Some(ContentDigest::of(&digests.bytes));
+            if !self.records.iter().any(|record| record.base == digest) {
+                *digests = stored.clone();
+            }
+        }
         files.extend(
             self.records.iter().filter_map(|record| Some((join(MUTATIONS, &record.name), record.blob.clone()?))),
         );
@@ -216,7 +226,7 @@ fn read_stored(repo: &Repo, dir: &str, own: &Files, content: &Snapshot) -> Resul
     let records: Vec<Record> =
         records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;
     let base = Base::read(repo, dir, own, content)?;
-    match own.get(DIGESTS).map(|blob| short_hash([&blob.bytes])) {
+    match own.get(DIGESTS).map(|blob| ContentDigest::of(&blob.bytes)) {
         None if records.iter().any(|record| record.first) => bail!("{} is missing", join(dir, DIGESTS)),
         // That record lists what is withheld, and which overrides equal the base.
         digest @ Some(_) if !records.iter().any(|record| record.base == digest) => {

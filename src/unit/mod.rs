@@ -30,8 +30,7 @@ pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};
 pub use unit_merge::{UnitMerge, refuse_broken};
 pub use unitfile::{Pin, Unitfile, Upstream};
-pub use withheld::WithheldGroup;
-pub use withheld::{RetryPolicy, WithheldChange};
+pub use withheld::{RetryPolicy, WithheldChange, WithheldGroup};
 
 pub const UNITFILE: &str = "Unitfile";
 pub const MUTATIONS: &str = ".mutations";

@@ -112,7 +112,7 @@ impl<'a> ProtectionPolicy<'a> {
     }
 
     fn pinned(&self, change: &Change, resource_refs: &[ResourceRef]) -> Option<Verdict> {
-        let pins = self.provenance.ledgers.iter().filter(|record_index| !record_index.pins.is_empty()).flat_map(
+        let pins = self.provenance.record_indexes.iter().filter(|record_index| !record_index.pins.is_empty()).flat_map(
             |record_index| {
                 let local =
                     resource_refs.iter().filter_map(|resource_ref| resource_ref.below(&record_index.dir)).collect_vec();

@@ -13,10 +13,18 @@ use crate::resource::{
 };
 use crate::tree::{Path, Value};
 
+/// Which fields a provenance lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    AllFields,
+    /// A resource in which there can be no override is listed without its fields.
+    Overrides,
+}
+
 pub struct UnitProvenance {
     /// The content's resources in their order, then those that only the base has.
     pub resources: Vec<ResourceProvenance>,
-    pub ledgers: Vec<RecordIndex>,
+    pub record_indexes: Vec<RecordIndex>,
     pub catalog: SchemaCatalog,
     positions: FxHashMap<ResourceRef, usize>,
 }
@@ -74,16 +82,15 @@ impl ResourceProvenance {
 
 impl UnitProvenance {
     /// The newest record that wrote a value decides; else what equals the base is eligible; else it is a hand edit.
-    pub fn assess(content: &Snapshot, base: Option<&Base>, ledgers: Vec<RecordIndex>) -> UnitProvenance {
-        UnitProvenance::build(content, base, ledgers, false)
+    pub fn assess(content: &Snapshot, base: Option<&Base>, record_indexes: Vec<RecordIndex>) -> UnitProvenance {
+        UnitProvenance::build(content, base, record_indexes, Coverage::AllFields)
     }
 
-    /// With `is_sparse`, a resource in which there can be no override is listed without its fields.
     pub(super) fn build(
         content: &Snapshot,
         base: Option<&Base>,
-        ledgers: Vec<RecordIndex>,
-        is_sparse: bool,
+        record_indexes: Vec<RecordIndex>,
+        coverage: Coverage,
     ) -> UnitProvenance {
         let none = Base::default();
         let base = base.unwrap_or(&none);
@@ -96,12 +103,12 @@ impl UnitProvenance {
         let all = present.chain(pairing.free_old().into_iter().map(|at| (None, olds.get(at).copied()))).collect_vec();
         let mut provenance = UnitProvenance {
             resources: Vec::new(),
-            ledgers,
+            record_indexes,
             catalog: content.catalog(),
             positions: FxHashMap::default(),
         };
         provenance.resources =
-            all.into_par_iter().with_max_len(1).filter_map(|(own, old)| provenance.hold(own, old, is_sparse)).collect();
+            all.into_par_iter().with_max_len(1).filter_map(|(own, old)| provenance.hold(own, old, coverage)).collect();
         provenance.positions = provenance
             .resources
             .iter()
@@ -135,20 +142,20 @@ impl UnitProvenance {
         &self,
         own: Option<(&ParsedFile, &Resource)>,
         old: Option<(&Resource, &ResourceLineage)>,
-        is_sparse: bool,
+        coverage: Coverage,
     ) -> Option<ResourceProvenance> {
         let resource_ref = own.map(|(_, it)| it).or(old.map(|(it, _)| it))?.resource_ref.clone();
-        let ledgers = self
-            .ledgers
+        let record_indexes = self
+            .record_indexes
             .iter()
             .filter_map(|record_index| Some((record_index, resource_ref.below(&record_index.dir)?)))
             .collect_vec();
         let lineage = match old {
             Some((old, lineage)) => lineage.renamed(&old.resource_ref, &resource_ref),
-            None => ResourceLineage::fresh(ledgers.first().map_or(&resource_ref, |(_, local)| local)),
+            None => ResourceLineage::fresh(record_indexes.first().map_or(&resource_ref, |(_, local)| local)),
         };
         let (value, base_value) = (own.map(|(_, it)| it.value.clone()), old.map(|(it, _)| it.value.clone()));
-        let names = ledgers.iter().flat_map(|(record_index, _)| record_index.names(&lineage.id));
+        let names = record_indexes.iter().flat_map(|(record_index, _)| record_index.names(&lineage.id));
         let recorded_refs =
             names.map(|name| ResourceRef::parse(name, &resource_ref.file)).filter(|it| it.name.is_some()).collect();
         let schema = self.catalog.schema(resource_ref.name.as_ref());
@@ -164,7 +171,7 @@ impl UnitProvenance {
         };
 
         // The records of a directory without a base of its own go by the name that the resource has now.
-        let ids = ledgers
+        let ids = record_indexes
             .iter()
             .map(
                 |(record_index, local)| {
@@ -172,9 +179,9 @@ impl UnitProvenance {
                 },
             )
             .collect_vec();
-        if is_sparse
+        if coverage == Coverage::Overrides
             && resource_provenance.value == resource_provenance.base_value
-            && !ledgers.iter().zip(&ids).any(|((it, _), id)| it.protects_any(id))
+            && !record_indexes.iter().zip(&ids).any(|((it, _), id)| it.protects_any(id))
         {
             return Some(resource_provenance);
         }
@@ -183,7 +190,7 @@ impl UnitProvenance {
             resource_provenance.base_value.as_ref(),
             FieldPath::root(schema),
         );
-        let recorded = ledgers
+        let recorded = record_indexes
             .iter()
             .zip(&ids)
             .flat_map(|((record_index, _), id)| record_index.protected_absences(id))
@@ -194,7 +201,7 @@ impl UnitProvenance {
         found.extend(unlisted);
 
         let resource_refs = resource_provenance.resource_refs();
-        let pins = ledgers.iter().flat_map(|(record_index, _)| {
+        let pins = record_indexes.iter().flat_map(|(record_index, _)| {
             let local =
                 resource_refs.iter().filter_map(|resource_ref| resource_ref.below(&record_index.dir)).collect_vec();
             let names_it = |pin: &&Pin| {
@@ -208,9 +215,9 @@ impl UnitProvenance {
         let pins = pins.collect_vec();
         let flag = |(position, field): (usize, Field)| {
             let recorded =
-                ledgers.iter().zip(&ids).find_map(|((record_index, _), id)| record_index.recorded(id, &field));
+                record_indexes.iter().zip(&ids).find_map(|((record_index, _), id)| record_index.recorded(id, &field));
             let inherited = || {
-                self.ledgers
+                self.record_indexes
                     .first()
                     .map_or(ValueOrigin { protected: false, ..ValueOrigin::HAND_EDIT }, |it| it.inherited.clone())
             };

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Upstream;
 use super::stored::{self, is_default};
-use crate::base::Blob;
+use crate::base::{Blob, ContentDigest, Fingerprint, RecordName, ResourceId, short_hash};
 use crate::merge::{Reason, Subject};
-use crate::tree::{Path, short_hash};
+use crate::tree::Path;
 
 /// How a value got there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl MutationSource {
 pub struct Record {
     /// The file's name, which ends with the digest of its bytes.
     #[serde(skip)]
-    pub name: String,
+    pub name: RecordName,
     #[serde(skip)]
     pub blob: Option<Blob>,
     pub version: u32,
@@ -67,13 +67,13 @@ pub struct Record {
     pub first: bool,
     /// The digest of the `digests` file that it wrote.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub base: Option<String>,
+    pub base: Option<ContentDigest>,
     /// It is a promotion that started elsewhere than the last one ended, so the next starts where that one did.
     #[serde(default, skip_serializing_if = "is_default")]
     pub partial: bool,
     /// Records whose withheld changes it has taken over.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub supersedes: Vec<String>,
+    pub supersedes: Vec<RecordName>,
     /// The keys of withheld changes that it took or dismissed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settles: Vec<String>,
@@ -86,7 +86,7 @@ pub struct ResourceLog {
     pub resource: String,
     /// Empty for a file that is not read as data.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub id: String,
+    pub id: ResourceId,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<RecordEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -99,7 +99,7 @@ pub struct FilledField {
     /// As the link spells it.
     pub target: String,
     /// The fingerprint of the value that it got.
-    pub digest: String,
+    pub digest: Fingerprint,
     /// The text that had the tokens.
     #[serde(default, skip_serializing_if = "is_default")]
     pub template: Option<String>,
@@ -116,7 +116,7 @@ pub struct RecordEntry {
     pub value: Option<String>,
     /// The fingerprint of a field's value. Without it or `absent`, the entry is about all here that equals the base.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub digest: Option<String>,
+    pub digest: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub absent: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -140,10 +140,10 @@ pub struct WithheldEntry {
     pub to: Option<String>,
     /// The fingerprint of the old base's value.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub was: Option<String>,
+    pub was: Option<Fingerprint>,
     /// The digest of the comments that the old base had there.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub remarks: Option<String>,
+    pub remarks: Option<ContentDigest>,
     /// For a hunk, the digests of some of its lines, by which it is found again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lines: Option<String>,
@@ -163,7 +163,7 @@ impl PartialEq for Record {
 impl Record {
     pub fn new(source: MutationSource, after: &[Record]) -> Record {
         Record {
-            name: String::new(),
+            name: RecordName::default(),
             blob: None,
             version: stored::VERSION,
             sequence: after.iter().map(|record| record.sequence).max().unwrap_or(0).saturating_add(1),
@@ -182,10 +182,11 @@ impl Record {
     }
 
     /// The part for one resource, made if there is none yet.
-    pub fn log(&mut self, resource: &str, id: &str) -> &mut ResourceLog {
-        let found = self.resources.iter().rposition(|log| log.id == id && (!id.is_empty() || log.resource == resource));
+    pub fn log(&mut self, resource: &str, id: &ResourceId) -> &mut ResourceLog {
+        let found =
+            self.resources.iter().rposition(|log| log.id == *id && (!id.is_empty() || log.resource == resource));
         let at = found.unwrap_or_else(|| {
-            self.resources.push(ResourceLog { resource: resource.into(), id: id.into(), ..ResourceLog::default() });
+            self.resources.push(ResourceLog { resource: resource.into(), id: id.clone(), ..ResourceLog::default() });
             self.resources.len() - 1
         });
         &mut self.resources[at]
@@ -203,7 +204,7 @@ impl Record {
     /// Fixes its bytes and its name. It holds no time, so two branches that do the same thing write the same file.
     pub fn seal(mut self) -> Result<Record> {
         let text = stored::write(&self)?;
-        self.name = format!("{:04}-{}-{}", self.sequence, self.source.name(), short_hash([&text]));
+        self.name = RecordName::new(format!("{:04}-{}-{}", self.sequence, self.source.name(), short_hash([&text])));
         self.blob = Some(Blob::file(text));
         Ok(self)
     }
@@ -213,6 +214,6 @@ impl Record {
         if !name.ends_with(&format!("-{}", short_hash([&blob.bytes]))) {
             bail!("{path} does not match the digest in its name");
         }
-        Ok(Record { name: name.to_owned(), blob: Some(blob.clone()), ..stored::read(path, &blob.bytes)? })
+        Ok(Record { name: RecordName::new(name), blob: Some(blob.clone()), ..stored::read(path, &blob.bytes)? })
     }
 }

@@ -1,12 +1,11 @@
 //! A directory's pins and records, indexed to answer for one field at a time.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use std::collections::HashMap;
 
 use super::{MutationSource, Pin, Record, RecordEntry};
+use crate::base::{RecordName, ResourceId};
 use crate::resource::{AddressMatch, Field, FieldPath, ResourceRef, reach};
 use crate::tree::PathId;
 
@@ -16,7 +15,7 @@ pub struct ValueOrigin {
     pub source: MutationSource,
     pub protected: bool,
     /// The name of the record that says so.
-    pub record: Option<Arc<str>>,
+    pub record: Option<RecordName>,
 }
 
 impl ValueOrigin {
@@ -35,8 +34,8 @@ pub struct RecordIndex {
     /// Those that have not expired.
     pub pins: Vec<Pin>,
     /// By resource id and path.
-    entries: FxHashMap<String, FxHashMap<PathId, Vec<Noted>>>,
-    names: HashMap<String, Vec<String>>,
+    entries: FxHashMap<ResourceId, FxHashMap<PathId, Vec<Noted>>>,
+    names: HashMap<ResourceId, Vec<String>>,
     /// Of what equals the base and has no record.
     pub inherited: ValueOrigin,
     pub has_base: bool,
@@ -44,15 +43,14 @@ pub struct RecordIndex {
 
 impl RecordIndex {
     pub fn new(dir: &str, pins: &[Pin], records: &[Record]) -> RecordIndex {
-        let mut entries = FxHashMap::<String, FxHashMap<PathId, Vec<Noted>>>::default();
+        let mut entries = FxHashMap::<ResourceId, FxHashMap<PathId, Vec<Noted>>>::default();
         for record in records {
-            let name: Arc<str> = record.name.as_str().into();
             for (log, entry) in record.resources.iter().flat_map(|log| log.fields.iter().map(move |entry| (log, entry)))
             {
                 let origin = ValueOrigin {
                     source: entry.source.unwrap_or(record.source),
                     protected: entry.protected,
-                    record: Some(name.clone()),
+                    record: Some(record.name.clone()),
                 };
                 let noted = Noted { sequence: record.sequence, entry: entry.clone(), origin };
                 entries.entry(log.id.clone()).or_default().entry(entry.path.id()).or_default().push(noted);
@@ -62,7 +60,7 @@ impl RecordIndex {
         let inherited = ValueOrigin {
             source: first.map_or(MutationSource::Clone, |it| it.source),
             protected: false,
-            record: first.map(|it| it.name.as_str().into()),
+            record: first.map(|it| it.name.clone()),
         };
         RecordIndex {
             dir: dir.to_owned(),
@@ -80,12 +78,12 @@ impl RecordIndex {
     }
 
     /// The names that records give a resource.
-    pub fn names(&self, id: &str) -> &[String] {
+    pub fn names(&self, id: &ResourceId) -> &[String] {
         self.names.get(id).map_or(&[], Vec::as_slice)
     }
 
     /// What the newest record for a field's path says, if it wrote the value that the field has.
-    pub fn recorded(&self, id: &str, field: &Field) -> Option<&ValueOrigin> {
+    pub fn recorded(&self, id: &ResourceId, field: &Field) -> Option<&ValueOrigin> {
         let paths = self.entries.get(id)?;
         let noted = || {
             let at = |field_path: &FieldPath| paths.get(&field_path.id()).into_iter().flatten();
@@ -106,16 +104,16 @@ impl RecordIndex {
     }
 
     /// Whether any record speaks of this very field.
-    pub fn knows(&self, id: &str, field: &Field) -> bool {
+    pub fn knows(&self, id: &ResourceId, field: &Field) -> bool {
         self.entries.get(id).is_some_and(|paths| paths.contains_key(&field.field_path.id()))
     }
 
-    pub fn protects_any(&self, id: &str) -> bool {
+    pub fn protects_any(&self, id: &ResourceId) -> bool {
         self.entries.get(id).is_some_and(|paths| paths.values().flatten().any(|it| it.entry.protected))
     }
 
     /// The paths whose absence a record protects.
-    pub fn protected_absences(&self, id: &str) -> impl Iterator<Item = &RecordEntry> {
+    pub fn protected_absences(&self, id: &ResourceId) -> impl Iterator<Item = &RecordEntry> {
         let noted = self.entries.get(id).into_iter().flat_map(|paths| paths.values().flatten());
         noted.map(|it| &it.entry).filter(|entry| entry.absent && entry.protected)
     }

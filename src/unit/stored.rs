@@ -1,10 +1,10 @@
 //! Reads and writes our own YAML files, each of which says which version of its format it has.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::problem;
+use crate::base::{FileError, problem};
 use crate::format::{decode, yaml};
 use crate::tree::Value;
 
@@ -31,20 +31,17 @@ pub fn check_version(path: &str, bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// An error starts with the file, line and column.
-pub fn read<T: DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T> {
-    let text = decode(bytes.to_vec()).map_err(|error| anyhow!("{path}:{error}"))?;
+pub fn read<T: DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T, FileError> {
+    let text = decode(bytes.to_vec()).map_err(|error| error.in_file(path))?;
     serde_yaml_ng::from_str(&text).map_err(|error| {
         let (line, column) = error.location().map_or((1, 1), |place| (place.line(), place.column()));
-        anyhow!(
-            "{path}:{line}:{column}: {}",
-            error.to_string().replace(&format!(" at line {line} column {column}"), "")
-        )
+        let message = error.to_string().replace(&format!(" at line {line} column {column}"), "");
+        FileError { file: path.to_owned(), line, column, message }
     })
 }
 
 pub fn write(data: &impl Serialize) -> Result<String> {
-    Ok(yaml::document(&Value::from_json(&serde_json::to_value(data)?), true))
+    Ok(yaml::document(&Value::from_json(&serde_json::to_value(data)?), yaml::ItemLayout::Compact))
 }
 
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

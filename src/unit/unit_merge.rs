@@ -49,8 +49,8 @@ impl<'a> UnitMerge<'a> {
         if self.has_changed() {
             unit = unit.mutated(self.content.clone(), self.record.clone(), FlagIntent::Adopt)?;
         }
-        let base = unit.base.clone().unwrap_or_else(|| Base::provenance_in(old.clone(), &unit.content));
-        Ok(UnitProvenance::assess(&unit.content, Some(&base), unit.ledgers("")))
+        let base = unit.base.clone().unwrap_or_else(|| Base::stand_in(old.clone(), &unit.content));
+        Ok(UnitProvenance::assess(&unit.content, Some(&base), unit.record_indexes("")))
     }
 
     /// Keeps a batch listed as it is.
@@ -113,7 +113,7 @@ impl<'a> UnitMerge<'a> {
             let mut withheld_change = WithheldChange::new(
                 change,
                 reason,
-                id.map_or("", |resource_provenance| &resource_provenance.lineage.id),
+                &id.map(|resource_provenance| resource_provenance.lineage.id.clone()).unwrap_or_default(),
                 from.cloned(),
             );
             // Two changes in one place are one change, from the older one's base.
@@ -165,7 +165,9 @@ impl<'a> UnitMerge<'a> {
     pub fn finish(mut self, base: Option<Base>) -> Result<(Unit, Effects)> {
         let before = match (&self.unit.base, &base) {
             // With a first base, what equals it is no hand edit.
-            (None, Some(first)) => UnitProvenance::assess(&self.unit.content, Some(first), self.unit.ledgers("")),
+            (None, Some(first)) => {
+                UnitProvenance::assess(&self.unit.content, Some(first), self.unit.record_indexes(""))
+            }
             _ => self.unit.provenance(),
         };
         let transition = Transition::new(&before, &self.unit.content, &self.content);
@@ -175,8 +177,7 @@ impl<'a> UnitMerge<'a> {
         if base.is_some() {
             let deciding = transition.deciding_records();
             let promotions = unit.records.iter().rev().filter_map(|it| Some((it.promoted_from()?, it.name.clone())));
-            let newest: FxHashSet<String> =
-                promotions.unique_by(|(from, _)| &from.path).map(|(_, name)| name).collect();
+            let newest: FxHashSet<_> = promotions.unique_by(|(from, _)| &from.path).map(|(_, name)| name).collect();
             unit.records.retain(|it| it.first || deciding.contains(&*it.name) || newest.contains(&it.name));
             self.record.first = unit.base.is_none();
             self.record.base = base.as_ref().map(Base::digest).transpose()?;

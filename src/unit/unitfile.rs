@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -115,16 +115,12 @@ impl Default for Unitfile {
 impl Unitfile {
     pub fn read(path: &str, bytes: &[u8]) -> Result<Unitfile> {
         stored::check_version(path, bytes)?;
-        let well_formed = |unitfile: Unitfile| {
-            ensure!(
-                unitfile.triggers.iter().all(Trigger::is_well_formed),
-                "{path}: each trigger needs one of run, exec, rule and validate"
-            );
-            Ok(unitfile)
-        };
-        stored::read(path, bytes)
-            .and_then(well_formed)
-            .map_err(|error| problem(error.to_string(), "mend that line; docs/formats.md describes the Unitfile"))
+        let hint = "mend that line; docs/formats.md describes the Unitfile";
+        let unitfile: Unitfile = stored::read(path, bytes).map_err(|error| error.with_hint(hint))?;
+        if !unitfile.triggers.iter().all(Trigger::is_well_formed) {
+            return Err(problem(format!("{path}: each trigger needs one of run, exec, rule and validate"), hint));
+        }
+        Ok(unitfile)
     }
 
     /// Pins stand one to a line, below a key that is always there and apart from `commit`, so that Git can merge them by line.

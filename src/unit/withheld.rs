@@ -8,15 +8,16 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Record, UnitProvenance, Upstream, WithheldEntry};
+use crate::base::{ContentDigest, ResourceId, short_hash};
 use crate::merge::{self, Change, Merged, Policy, Reason, Subject, Verdict};
 use crate::resource::{Snapshot, brief};
-use crate::tree::{Side, Sides, Value, short_hash};
+use crate::tree::{Side, Sides, Value};
 
 /// A withheld change, and the resource that it is to.
 #[derive(Clone)]
 pub struct WithheldChange {
     pub resource: String,
-    pub id: String,
+    pub id: ResourceId,
     pub withheld: WithheldEntry,
 }
 
@@ -28,8 +29,8 @@ pub fn quote(value: &Value) -> String {
     if text.chars().count() > QUOTED { text.chars().take(QUOTED).chain(['…']).collect() } else { text }
 }
 
-fn remarks_digest(remarks: &str) -> Option<String> {
-    (!remarks.is_empty()).then(|| short_hash([remarks]))
+fn remarks_digest(remarks: &str) -> Option<ContentDigest> {
+    (!remarks.is_empty()).then(|| ContentDigest::of(remarks))
 }
 
 /// The digests of the lines that set ours and theirs apart.
@@ -45,14 +46,14 @@ fn line_digests(change: &Change) -> impl Iterator<Item = String> {
 }
 
 impl WithheldChange {
-    pub fn new(change: &Change, reason: Reason, id: &str, upstream: Option<Upstream>) -> WithheldChange {
+    pub fn new(change: &Change, reason: Reason, id: &ResourceId, upstream: Option<Upstream>) -> WithheldChange {
         // A file goes by their name for it, which only a merge can change.
         let file =
             change.resource_refs.theirs.clone().filter(|_| matches!(change.subject, Subject::Lines | Subject::File));
         let (path, resource) = (change.field_path.current(), file.unwrap_or_else(|| change.resource_ref()).to_string());
         let to = change.values.theirs.as_ref().map(Value::fingerprint).unwrap_or_default();
         let withheld = WithheldEntry {
-            key: short_hash([if id.is_empty() { &resource } else { id }, &path.to_string(), &to]),
+            key: short_hash([if id.is_empty() { &*resource } else { id }, &path.to_string(), &to]),
             path,
             subject: change.subject,
             reason,
@@ -63,7 +64,7 @@ impl WithheldChange {
             lines: (change.subject == Subject::Lines).then(|| line_digests(change).take(16).join(" ")),
             upstream,
         };
-        WithheldChange { resource, id: id.to_owned(), withheld }
+        WithheldChange { resource, id: id.clone(), withheld }
     }
 
     /// Its resource's id, or the name of a file that has no resources.
@@ -73,7 +74,7 @@ impl WithheldChange {
 
     /// Those that no record has settled or taken over.
     pub fn listed(records: &[Record]) -> Vec<WithheldChange> {
-        let superseded: FxHashSet<&String> = records.iter().flat_map(|record| &record.supersedes).collect();
+        let superseded: FxHashSet<_> = records.iter().flat_map(|record| &record.supersedes).collect();
         let mut all = Vec::new();
         for record in records.iter().rev().filter(|record| !superseded.contains(&record.name)) {
             // A change that was settled, and withheld anew by a later upgrade, is pending again.
@@ -161,7 +162,7 @@ impl<'a> RetryPolicy<'a> {
             .resource_provenance(&resource_ref)
             .map(|resource_provenance| resource_provenance.lineage.id.clone());
         let files = change.resource_refs.iter().flatten().map(|it| it.file.to_string());
-        let names = id.iter().cloned().chain([resource_ref.to_string()]).chain(files);
+        let names = id.iter().map(ResourceId::to_string).chain([resource_ref.to_string()]).chain(files);
         let positions = names.filter_map(|name| self.by_name.get(&name)).flatten();
         // Overlays share names, so a name counts only where there is no id to go by.
         let is_its = |withheld_change: &&WithheldChange| {

@@ -13,6 +13,15 @@ use crate::git::{Repo, RepoView};
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::unit::{Base, ResourceLineage, Upstream, content_of};
 
+/// How a command came by an upstream's directory, which decides the hint if it is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NamedBy {
+    /// It was typed, and may be mistyped.
+    User,
+    /// It was there before, and may have moved.
+    Unitfile,
+}
+
 /// An upstream as the user names it.
 pub struct UpstreamLocation {
     pub repo: Option<String>,
@@ -169,12 +178,13 @@ impl<'a> FetchedUpstream<'a> {
         )
     }
 
-    /// With `is_followed`, the directory was there before.
-    pub fn files(&self, is_followed: bool) -> Result<Files> {
+    /// Its content. It is an error if there is none.
+    pub fn files(&self, named_by: NamedBy) -> Result<Files> {
         let files = content_of(self.repo(), &RepoView::Commit(self.commit), self.upstream.dir())?;
         if !files.is_empty() {
             return Ok(files);
         }
+        let is_followed = named_by == NamedBy::Unitfile;
         let hint = match is_followed.then(|| moved_to(self.repo(), self.commit, self.upstream.dir())).transpose()? {
             None => "name a directory whose files are committed; in another repository, name it from the root".into(),
             Some(Some(new)) => format!("it seems to have moved: set `path: {new}` in the Unitfile, and commit"),

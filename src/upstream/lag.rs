@@ -10,6 +10,14 @@ use crate::git::{Repo, RepoView};
 use crate::resource::Files;
 use crate::unit::{Unit, Upstream, content_of};
 
+/// Whether other repositories may be asked for their newest commits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Network {
+    Online,
+    /// What was last fetched stands in for them.
+    Offline,
+}
+
 pub struct Lag {
     /// Upstream's commits to the directory since the one last taken. None if that one is not in its history.
     pub commits: Option<usize>,
@@ -33,10 +41,14 @@ impl<'a> LagCalculator<'a> {
     pub fn new<'u>(
         home: &'a Repo,
         all: impl Iterator<Item = &'u Upstream>,
-        offline: bool,
+        network: Network,
         progress: &dyn Progress,
     ) -> Self {
-        let tips = FetchedUpstream::followed_tips(home, all.filter(|it| !offline || it.repo.is_none()), progress);
+        let tips = FetchedUpstream::followed_tips(
+            home,
+            all.filter(|it| network == Network::Online || it.repo.is_none()),
+            progress,
+        );
         LagCalculator { home, tips, earlier: Memo::default(), files: Memo::default(), steps: Memo::default() }
     }
 

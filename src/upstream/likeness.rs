@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::base::{Oid, Progress};
 use crate::blame::FileHistory;
-use crate::format::{self, ParsedVersion};
+use crate::format::{self, FormatRegistry, ParsedVersion};
 use crate::git::Repo;
 use crate::resource::{ParsedFile, Resource, Snapshot, resources_of};
 use crate::tree::Value;
@@ -54,7 +54,7 @@ fn closed(snapshot: &Snapshot) -> Snapshot {
     snapshot
         .files
         .values()
-        .map(|file| ParsedFile::parse_closed(format::of(&file.path), &file.path, file.blob.clone()).into())
+        .map(|file| ParsedFile::parse_closed(file.format, &file.path, file.blob.clone()).into())
         .collect()
 }
 
@@ -122,7 +122,15 @@ impl Likeness {
     }
 
     /// Of equally close commits the oldest: a base that is too new would hide upstream's changes as our overrides.
-    pub fn closest(&self, repo: &Repo, tip: Oid, dir: &str, progress: &dyn Progress) -> Result<Option<Oid>> {
+    /// `formats` are the copy's.
+    pub fn closest(
+        &self,
+        repo: &Repo,
+        tip: Oid,
+        dir: &str,
+        formats: FormatRegistry,
+        progress: &dyn Progress,
+    ) -> Result<Option<Oid>> {
         let history = FileHistory::read(repo, tip, dir)?;
         let files = history.files().filter(|(path, _)| !is_own_file(path)).collect_vec();
         let count_versions = |(path, versions): &(&str, &[crate::blame::FileVersion])| {
@@ -131,7 +139,8 @@ impl Likeness {
             progress.expect(blobs.len());
             repo.prefetch(&blobs)?;
             repo.each_object(&blobs, |at, bytes| {
-                last = format::of(path)
+                last = crate::base::below(dir, path)
+                    .and_then(|path| formats.of(path))
                     .and_then(|format| format.revise(format::decode(bytes.clone()).ok()?, last.as_ref()).ok());
                 let resources = last.as_ref().map(|revision| resources_of(&(*path).into(), &revision.documents));
                 counts.insert(blobs[at], self.count(resources.as_deref(), &bytes, &mut known));

@@ -5,7 +5,7 @@ mod lag;
 mod likeness;
 mod renames;
 
-pub use fetch::{FetchedUpstream, RemoteTips, UpstreamLocation, follows_head};
-pub use lag::{Lag, LagCalculator};
+pub use fetch::{FetchedUpstream, NamedBy, RemoteTips, UpstreamLocation, follows_head};
+pub use lag::{Lag, LagCalculator, Network};
 pub use likeness::Likeness;
 pub use renames::{DirectoryNames, counterpart_of};

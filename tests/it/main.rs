@@ -9,6 +9,7 @@ mod check;
 mod clones;
 mod diff;
 mod fleet;
+mod format_choice;
 mod formats;
 mod functions;
 mod guides;

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Fleet;
-use crate::base::join;
+use crate::base::{ResourceId, join};
 use crate::commands::withheld::withheld_groups;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Reason, Subject};
@@ -82,7 +82,7 @@ pub fn matrices(repo: &Repo, view: &RepoView, dirs: &[String], warnings: &mut Ve
 /// The ways in which one resource is known again in another column, the surest first.
 #[derive(PartialEq, Eq, Hash)]
 enum Known {
-    Id(String),
+    Id(ResourceId),
     Ref(ResourceRef),
     /// Environments often differ in their namespace, and in their files' names.
     Name(Arc<str>, Arc<str>),

@@ -13,7 +13,7 @@ use crate::merge::{Change, Reason};
 use crate::resource::{FieldPath, ResourceRef};
 use crate::tree::Value;
 use crate::unit::{FieldProvenance, Pin, ResourceProvenance, Unit, Upstream};
-use crate::upstream::{Lag, LagCalculator};
+use crate::upstream::{Lag, LagCalculator, Network};
 
 pub struct FleetStatus {
     pub dir: String,
@@ -43,12 +43,12 @@ pub struct FleetOverride {
     pub is_redundant: bool,
 }
 
-pub fn fleet_status(repo: &Repo, scope: &str, offline: bool, progress: &dyn Progress) -> Result<Vec<FleetStatus>> {
+pub fn fleet_status(repo: &Repo, scope: &str, network: Network, progress: &dyn Progress) -> Result<Vec<FleetStatus>> {
     let (view, _) = rayon::join(|| repo.current_view(), || crate::format::FormatRegistry::of_repo(repo).check());
     let view = view?;
     let fleet = Fleet::read(repo, &view, scope)?;
     let lag_calculator =
-        LagCalculator::new(repo, fleet.members.iter().filter_map(|it| it.upstream.as_ref()), offline, progress);
+        LagCalculator::new(repo, fleet.members.iter().filter_map(|it| it.upstream.as_ref()), network, progress);
     let one = |(at, depth): (usize, usize)| {
         let member = &fleet.members[at];
         let summary =

@@ -7,7 +7,7 @@ mod print;
 mod revise;
 mod scalar;
 
-pub use print::{document, inline, inline_string};
+pub use print::{ItemLayout, document, inline, inline_string};
 pub use scalar::kind_of;
 
 use super::{Format, Node, NodeForm, ParsedText, ParsedVersion, Spelling, Style, SyntaxError, SyntaxTree};
@@ -21,7 +21,7 @@ impl Format for Yaml {
     }
 
     fn print(&self, documents: &[Value]) -> String {
-        documents.iter().map(|value| print::document(value, false)).collect::<Vec<_>>().join("---\n")
+        documents.iter().map(|value| print::document(value, ItemLayout::Block)).collect::<Vec<_>>().join("---\n")
     }
 
     fn holds_embedded(&self) -> bool {

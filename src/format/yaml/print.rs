@@ -3,6 +3,14 @@
 use super::scalar::kind_of;
 use crate::tree::{ScalarKind, Value, ValueData};
 
+/// How the items of a list are printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemLayout {
+    Block,
+    /// An item that nests nothing takes one line.
+    Compact,
+}
+
 /// A string on one line, quoted unless it is plainly a string in any context.
 pub fn inline_string(text: &str) -> String {
     let word = text.strip_prefix("--").or(text.strip_prefix('-')).unwrap_or(text);
@@ -65,17 +73,18 @@ pub fn literal(text: &str) -> Option<(String, String)> {
     })
 }
 
-/// A whole document in block style. With `compact_items`, a list item that nests nothing takes one line.
-pub fn document(value: &Value, compact_items: bool) -> String {
+/// A whole document in block style.
+pub fn document(value: &Value, layout: ItemLayout) -> String {
     let mut out = String::new();
-    block(value, 0, compact_items, &mut out);
+    block(value, 0, layout, &mut out);
     out
 }
 
 /// Writes from the place of the first entry's head on.
-fn block(value: &Value, indent: usize, compact_items: bool, out: &mut String) {
-    let lines =
-        value.text().filter(|text| text.contains('\n') && !compact_items && indent > 0 && value.tag().is_none());
+fn block(value: &Value, indent: usize, layout: ItemLayout, out: &mut String) {
+    let lines = value
+        .text()
+        .filter(|text| text.contains('\n') && layout == ItemLayout::Block && indent > 0 && value.tag().is_none());
     if let Some((header, body)) = lines.and_then(literal) {
         out.extend([&header, "\n"]);
         body.split_inclusive('\n')
@@ -92,13 +101,13 @@ fn block(value: &Value, indent: usize, compact_items: bool, out: &mut String) {
                 out.push_str(&format!("{}: ", inline_string(key)))
             }
             Some(key) => out.push_str(&format!("{}:\n{}", inline_string(key), " ".repeat(indent + 2))),
-            None if compact_items && child.depth() == 1 => {
+            None if layout == ItemLayout::Compact && child.depth() == 1 => {
                 out.push_str(&format!("- {}\n", inline(child)));
                 continue;
             }
             None => out.push_str("- "),
         }
-        block(child, indent + 2, compact_items, out);
+        block(child, indent + 2, layout, out);
     }
 }
 
@@ -112,7 +121,7 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
-        fn strings_read_back(text in "no|1\\.10|a: b|[ -~]{0,6}|[a\\n\\t :#\u{85}\u{7f}é]{0,6}", compact: bool) {
+        fn strings_read_back(text in "no|1\\.10|a: b|[ -~]{0,6}|[a\\n\\t :#\u{85}\u{7f}é]{0,6}", compact in proptest::sample::select(&[ItemLayout::Block, ItemLayout::Compact])) {
             let inner = Value::map(vec![(text.as_str().into(), Value::string(text.as_str()))], None);
             let value = Value::map(vec![("list".into(), Value::list(vec![inner], None))], None);
             let tree = crate::format::yaml::Yaml.parse(&document(&value, compact)).unwrap();
