@@ -17,6 +17,6 @@ pub use finding::Finding;
 pub use ids::{ContentDigest, Fingerprint, RecordName, ResourceId, short_hash};
 pub use memo::Memo;
 pub use oid::Oid;
-pub use path::{below, join, parents, shown};
+pub use path::{RepoPath, UnitPath, below, join, parents, shown};
 pub use problem::{FileError, Problem, ProblemKind, problem, refusal};
 pub use progress::Progress;

@@ -12,7 +12,7 @@ use super::reader::VersionReader;
 use super::subjects::ResourceToBlame;
 use super::walk::{Annotation, Track, WalkJob, Walker};
 use super::{BlamedField, BlamedResource, PastValue};
-use crate::base::{Oid, join};
+use crate::base::{Oid, UnitPath, join};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Field, FieldPath, Resource, ResourceRef, match_resources, substitutions};
@@ -116,7 +116,7 @@ fn uncommitted<'a>(
     let (mut olds, mut news) = (Vec::<(Resource, usize, WalkJob)>::new(), Vec::new());
     let now = repo.work_files(&jobs.iter().map(|job| job.path.to_owned()).collect_vec())?;
     for job in jobs {
-        let read = |bytes: Vec<u8>| job.reader.read(bytes, None).map(|it| it.resources(&job.path.into()));
+        let read = |bytes: Vec<u8>| job.reader.read(bytes, None).map(|it| it.resources(&UnitPath::new(job.path)));
         news.extend(now.get(job.path).and_then(|blob| read(blob.bytes.to_vec())).unwrap_or_default());
         let committed = view.commit().map(|head| repo.entry(head, job.path)).transpose()?.flatten();
         let mut before =

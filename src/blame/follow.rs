@@ -45,7 +45,7 @@ fn origin(
 /// The upstream with the commit whose files were taken, as far as `tip` reaches that.
 pub fn taken_from(repo: &Repo, tip: Oid, upstream: &Upstream) -> Upstream {
     let since = upstream.commit().filter(|_| upstream.along);
-    let next = since.and_then(|since| repo.commits_touching(tip, &[since], upstream.dir(), None).ok()?.pop());
+    let next = since.and_then(|since| repo.commits_touching(tip, &[since], &upstream.dir(), None).ok()?.pop());
     Upstream { commit: next.map_or(upstream.commit.clone(), |it| it.to_string()), ..upstream.clone() }
 }
 
@@ -92,7 +92,7 @@ fn follow_from(stop: Stop, query: &BlameQuery, found: &mut Blame) -> Result<()> 
             let taken = query.view.commit().map_or(upstream.clone(), |tip| taken_from(there, tip, &upstream));
             let commit = there.try_commit(&taken.commit)?.or(brought).context("its commit is gone")?;
             let query =
-                BlameQuery { skip: query.skip.clone(), ..BlameQuery::of(RepoView::Commit(commit), upstream.dir()) };
+                BlameQuery { skip: query.skip.clone(), ..BlameQuery::of(RepoView::Commit(commit), &upstream.dir()) };
             let mut theirs = blame(there, &query, progress)?;
             follow_from(
                 Stop { repo: there, url: upstream.repo.as_deref().or(url), hops_left: hops_left - 1, ..stop },
@@ -110,7 +110,7 @@ fn follow_from(stop: Stop, query: &BlameQuery, found: &mut Blame) -> Result<()> 
         };
         for (at, positions) in places.into_iter().into_group_map() {
             let ours = &mut found.resources[at];
-            let named = ours.base_label.as_ref().map(|resource_ref| resource_ref.within(upstream.dir()));
+            let named = ours.base_label.as_ref().map(|resource_ref| resource_ref.within(&upstream.dir()));
             let by = |is_it: &dyn Fn(&BlamedResource) -> bool| theirs.resources.iter().find(|it| is_it(it));
             let twin = by(&|it| it.lineage.id == ours.lineage.id)
                 .or_else(|| by(&|it| Some(&it.resource_ref) == named.as_ref()))

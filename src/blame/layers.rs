@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Blame, BlameQuery, BlamedField, BlamedResource, blame};
-use crate::base::{Oid, Progress, problem};
+use crate::base::{Oid, Progress, RepoPath, problem};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{FieldPath, FileContent, ParsedFile};
@@ -21,15 +21,15 @@ pub struct Layers {
 pub type LayerRow<'a> = (&'a BlamedResource, &'a BlamedField);
 
 /// `files` are from the root, and each outranks those before it.
-pub fn layers(repo: &Repo, query: &BlameQuery, files: &[String], progress: &dyn Progress) -> Result<Layers> {
+pub fn layers(repo: &Repo, query: &BlameQuery, files: &[RepoPath], progress: &dyn Progress) -> Result<Layers> {
     let mut layers = Layers { blame: Blame::default(), values: Vec::new(), overrides: None };
     for (position, path) in files.iter().enumerate() {
         let unfit = |why: &str| {
             problem(format!("{}{why}", repo.typed(path)), "--layers takes Helm's values files, the chart's own first")
         };
         let blob = repo
-            .files(&query.view, &[path], |own| own == path)?
-            .remove(path)
+            .files(&query.view, &[path], |own| own == &**path)?
+            .remove(&**path)
             .ok_or_else(|| unfit(" is not a file in this revision"))?;
         let file = ParsedFile::parse_closed(FormatRegistry::of_repo(repo).of(path), path, blob);
         let value = match (&file.content, &file.resources[..]) {

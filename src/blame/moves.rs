@@ -1,12 +1,10 @@
 //! Where the resources that are new to their files in one commit were before it.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::base::Oid;
+use crate::base::{Oid, UnitPath};
 use crate::format::{self, FormatRegistry};
 use crate::git::{FileChange, Repo, TreeEntry};
 use crate::resource::{Pairing, Resource, match_resources, resources_of};
@@ -14,7 +12,7 @@ use crate::resource::{Pairing, Resource, match_resources, resources_of};
 /// A resource's file in the parent, and its position there.
 #[derive(Clone)]
 pub struct MoveOrigin {
-    pub file: Arc<str>,
+    pub file: UnitPath,
     pub position: usize,
     /// None if the file was renamed with the same bytes.
     pub resource: Option<Resource>,
@@ -22,16 +20,16 @@ pub struct MoveOrigin {
 
 #[derive(Default)]
 pub struct Moves {
-    renamed: FxHashMap<String, Arc<str>>,
+    renamed: FxHashMap<String, UnitPath>,
     /// By the new file, then by position in it.
-    moved: FxHashMap<Arc<str>, FxHashMap<usize, MoveOrigin>>,
+    moved: FxHashMap<UnitPath, FxHashMap<usize, MoveOrigin>>,
 }
 
 /// The resources of a version of a file; none if it does not parse.
 fn resources(formats: FormatRegistry, path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
     let (format, text) = (formats.of(path)?, format::decode(bytes).ok()?);
     let documents = if skim { format.skim(text).ok()? } else { format.revise(text, None).ok()?.documents };
-    Some(resources_of(&path.into(), &documents))
+    Some(resources_of(&UnitPath::new(path), &documents))
 }
 
 impl Moves {
@@ -55,7 +53,7 @@ impl Moves {
             renames.link_unique(|at| Some((deleted(at)?, tail(at))), |at| Some((added(at)?, tail(at))));
         }
         moves.renamed =
-            renames.pairs().map(|(old, new)| (changes[new].path.clone(), changes[old].path.as_str().into())).collect();
+            renames.pairs().map(|(old, new)| (changes[new].path.clone(), UnitPath::new(&*changes[old].path))).collect();
         let rest = changes.iter().enumerate().filter(|(at, _)| renames.new_of[*at].or(renames.old_of[*at]).is_none());
         let rest: Vec<&FileChange> =
             rest.map(|(_, change)| change).filter(|change| formats.of(&change.path).is_some()).collect();

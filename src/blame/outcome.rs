@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::ChangeKind;
-use crate::base::{Oid, join};
+use crate::base::{Oid, RepoPath, UnitPath, join};
 use crate::format::Unreadable;
 use crate::git::CommitInfo;
 use crate::resource::{FieldPath, FileContent, ParsedFile, ResourceRef, Substitution};
@@ -57,7 +57,7 @@ pub struct BlamedResource {
 
 impl BlamedResource {
     /// The providing units and addresses of a value that a link wrote.
-    pub fn providers(&self, field: &BlamedField) -> &[(String, String)] {
+    pub fn providers(&self, field: &BlamedField) -> &[(RepoPath, String)] {
         let record = self.unit.as_ref().and_then(|unit| unit.record(field.origin.record.as_ref()));
         let filled = record.map_or(&[][..], |record| &record.filled);
         let is_it = |it: &&FilledField| field.value.as_ref().is_some_and(|value| value.fingerprint() == it.digest);
@@ -137,7 +137,7 @@ pub struct PastValue {
 pub struct UpstreamHop {
     /// None for this repository.
     pub repo: Option<String>,
-    pub file: Arc<str>,
+    pub file: UnitPath,
     pub line: Option<usize>,
     pub commit: Oid,
     pub source: crate::unit::MutationSource,

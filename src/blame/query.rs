@@ -9,7 +9,7 @@ use super::mark::WalkOptions;
 use super::subjects::{ResourceToBlame, read};
 use super::walk::Walker;
 use super::{Blame, BlamedField, BlamedResource};
-use crate::base::{Oid, Progress, problem, shown};
+use crate::base::{Oid, Progress, RepoPath, problem, shown};
 use crate::git::{Repo, RepoView};
 use crate::resource::{ResourceRef, SchemaCatalog, nearest, reaches, selects};
 use crate::tree::Address;
@@ -18,7 +18,7 @@ use crate::tree::Address;
 pub struct BlameQuery {
     pub view: RepoView,
     /// A file or a directory.
-    pub scope: String,
+    pub scope: RepoPath,
     pub address: Option<Address>,
     pub skip: IgnoredCommits,
     /// List each field's earlier values.
@@ -31,10 +31,10 @@ pub struct BlameQuery {
 }
 
 impl BlameQuery {
-    pub fn of(view: RepoView, scope: &str) -> BlameQuery {
+    pub fn of(view: RepoView, scope: &RepoPath) -> BlameQuery {
         BlameQuery {
             view,
-            scope: scope.to_owned(),
+            scope: scope.clone(),
             address: None,
             skip: IgnoredCommits::default(),
             log: false,

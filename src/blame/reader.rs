@@ -1,7 +1,6 @@
 //! How every version of one file is read, so that its marks fit what the tip has.
 
-use std::sync::Arc;
-
+use crate::base::UnitPath;
 use crate::format::{self, Format, FormatRegistry, ParsedVersion, embedded};
 use crate::resource::{ParsedFile, Resource, resources_of};
 use crate::tree::Value;
@@ -54,7 +53,7 @@ impl VersionReader {
 }
 
 impl ReadVersion {
-    pub fn resources(&self, file: &Arc<str>) -> Vec<Resource> {
+    pub fn resources(&self, file: &UnitPath) -> Vec<Resource> {
         resources_of(file, self.opened.items())
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value as Json, json};
 
 use super::{Blame, BlamedField, BlamedResource};
-use crate::base::below;
+use crate::base::{UnitPath, below};
 use crate::format::yaml;
 use crate::resource::{FieldPathPrinter, ResourceRef};
 
@@ -56,7 +56,7 @@ impl MutationSources<'_> {
             let file = below(self.dir, &resource.resource_ref.file)
                 .filter(|it| !it.is_empty())
                 .unwrap_or(&resource.resource_ref.file);
-            let resource_ref = ResourceRef { file: file.into(), ..resource.resource_ref.clone() };
+            let resource_ref = ResourceRef { file: UnitPath::new(file), ..resource.resource_ref.clone() };
             let [id, name, file] = [&*resource.lineage.id, &resource_ref.to_string(), file].map(yaml::inline_string);
             let aliases = inline(&json!(resource.lineage.aliases));
             out.push_str(&format!(

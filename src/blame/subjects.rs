@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{BlameQuery, BlameWarning};
-use crate::base::{Blob, below, join, parents};
+use crate::base::{Blob, RepoPath, below, join, parents};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{AddressMatch, Field, Files, ParsedFile, ResourceRef, Snapshot, reach, selects};
@@ -66,7 +66,9 @@ pub fn read(repo: &Repo, query: &BlameQuery) -> Result<Vec<FileGroup>> {
     }
     let group = |(dir, paths): (Option<&str>, Vec<&String>)| {
         let unit = match dir {
-            Some(dir) => Some(Arc::new(load_unit(repo, query, dir, has_base.get(dir) == Some(&true), &files)?)),
+            Some(dir) => {
+                Some(Arc::new(load_unit(repo, query, &RepoPath::new(dir), has_base.get(dir) == Some(&true), &files)?))
+            }
             None => None,
         };
         let parse = |path: &str, blob: Blob| match query.folds && blob.bytes.len() > LARGE {
@@ -89,8 +91,8 @@ pub fn read(repo: &Repo, query: &BlameQuery) -> Result<Vec<FileGroup>> {
 }
 
 /// `files` are those in the query's scope. Resources are matched to a base among all of their unit's.
-fn load_unit(repo: &Repo, query: &BlameQuery, dir: &str, has_base: bool, files: &Files) -> Result<Unit> {
-    let near = files.range(dir.to_owned()..).take_while(|(path, _)| path.starts_with(dir));
+fn load_unit(repo: &Repo, query: &BlameQuery, dir: &RepoPath, has_base: bool, files: &Files) -> Result<Unit> {
+    let near = files.range(dir.to_string()..).take_while(|(path, _)| path.starts_with(&**dir));
     let mut own: Files = near.map(|(path, blob)| (path.clone(), blob.clone())).collect();
     if below(&query.scope, dir).is_none() {
         own.extend(repo.files(&query.view, &[dir], |path| is_own_file(path) || has_base && is_wanted(repo, path))?);

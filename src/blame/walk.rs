@@ -14,7 +14,7 @@ use super::history::{FileHistory, FileVersion};
 use super::mark::{ChangeKind, Mark, Marker, WalkOptions};
 use super::moves::Moves;
 use super::reader::{ReadVersion, VersionReader};
-use crate::base::{Oid, Progress, below, parents};
+use crate::base::{Oid, Progress, UnitPath, below, parents};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{Resource, ResourceRef, match_resources};
@@ -244,7 +244,7 @@ impl<'a> Walker<'a> {
         if let [VersionNode { known: Some(known), .. }] = &nodes[..] {
             return Ok(known.clone());
         }
-        let file = Arc::from(job.path);
+        let file = UnitPath::new(job.path);
         let mut uses = nodes.iter().flat_map(|node| node.parents.iter().flatten().copied()).counts();
         let mut states = FxHashMap::<u32, Arc<VersionState>>::default();
         let mut latest = Arc::<VersionState>::default();

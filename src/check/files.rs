@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::range::{CheckScope, CheckedRange};
 use super::{packages, pins};
-use crate::base::{Finding, Problem, join, parents};
+use crate::base::{Finding, Problem, RepoPath, join, parents};
 use crate::format::FormatRegistry;
 use crate::functions::{placeholders, violations};
 use crate::git::{Repo, RepoView};
@@ -42,7 +42,7 @@ pub fn check(
     let mut findings = content.files.values().flat_map(|file| faults(file)).collect_vec();
     let units: BTreeSet<&str> = own.keys().chain(&range.changed).filter_map(|path| owner_of(path)).collect();
     for dir in units {
-        findings.extend(unit_fault(repo, &range.after, dir)?);
+        findings.extend(unit_fault(repo, &range.after, &RepoPath::new(dir))?);
     }
     findings.extend(pins::overwritten(repo, &range, &content, upstream)?);
     let touched = content.files.keys().map(|path| &**path).chain(range.changed.iter().map(String::as_str));
@@ -56,7 +56,7 @@ pub fn check(
         };
         let dir = owner_of(&name).filter(|_| Unitfile::read(&name, &blob.bytes).is_ok_and(|it| is_active(&it)));
         // A unit that cannot be read has been reported above, or is not part of this change.
-        let Some(unit) = dir.and_then(|dir| Unit::load(repo, &range.after, dir).ok()) else { continue };
+        let Some(unit) = dir.and_then(|dir| Unit::load(repo, &range.after, &RepoPath::new(dir)).ok()) else { continue };
         findings.extend(violations(repo, &unit)?);
         let tokens = unit
             .unitfile
@@ -110,7 +110,7 @@ fn faults(file: &ParsedFile) -> Vec<Finding> {
     }
 }
 
-fn unit_fault(repo: &Repo, view: &RepoView, dir: &str) -> Result<Option<Finding>> {
+fn unit_fault(repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Option<Finding>> {
     let (unitfile, folder) = (join(dir, UNITFILE), join(dir, MUTATIONS));
     let own = repo.files(view, &[&unitfile, &folder], |_| true)?;
     let finding = |file: &str, rule, error: anyhow::Error| {

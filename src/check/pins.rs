@@ -9,7 +9,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::range::CheckedRange;
-use crate::base::{Finding, Oid, below, join, parents};
+use crate::base::{Finding, Oid, RepoPath, below, join, parents};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{AddressMatch, FieldPath, Files, ParsedFile, Resource, Snapshot, address_of, fields, reach};
@@ -55,8 +55,9 @@ pub fn overwritten(repo: &Repo, range: &CheckedRange, known: &Snapshot, upstream
                 &[known],
             ))
         };
-        let own =
-            |view: &RepoView| Unit::from_files(repo, view, dir, repo.files(view, &[&join(dir, MUTATIONS)], |_| true)?);
+        let own = |view: &RepoView| {
+            Unit::from_files(repo, view, &RepoPath::new(*dir), repo.files(view, &[&join(dir, MUTATIONS)], |_| true)?)
+        };
         let (was, unit) = (own(&before).unwrap_or_default(), own(&range.after).unwrap_or_default());
         let theirs = match upstream.or_else(|| repo.merging()) {
             Some(commit) => read(&RepoView::Commit(commit), &paths)?,

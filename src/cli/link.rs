@@ -66,7 +66,7 @@ pub struct ResolveArgs {
 impl ResolveArgs {
     pub(super) fn run(self) -> Result<Exit> {
         self.writing.run(OnWithheld::from_flag(self.fail_on_withheld), |repo, transaction| {
-            commands::resolve(transaction, self.dir.map(|dir| repo.path_of(&dir)).transpose()?.as_deref())
+            commands::resolve(transaction, self.dir.map(|dir| repo.path_of(&dir)).transpose()?.as_ref())
         })
     }
 }

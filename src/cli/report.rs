@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::Exit;
+use crate::base::RepoPath;
 use crate::commands;
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
@@ -31,7 +32,7 @@ impl ReportArgs {
         let name = repo.root.as_ref().unwrap_or(&repo.git_dir).file_name().unwrap_or_default().to_string_lossy();
         let title =
             if dirs.is_empty() { name.into_owned() } else { format!("{name}: {}", self.dirs.iter().join(", ")) };
-        dirs.extend(dirs.is_empty().then(String::new));
+        dirs.extend(dirs.is_empty().then(RepoPath::root));
         let report_data = commands::report_data(&repo, &dirs, &ProgressMeter::new())?;
         report_data.blames.iter().for_each(|blame| report::blame_warnings(&repo, &blame.warnings));
         report_data.warnings.iter().for_each(|text| report::warning(text));

@@ -1,12 +1,10 @@
 //! Values of ours that the merged branch has held since the merge base, as after a cherry-pick. They are no overrides.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::base::Oid;
+use crate::base::{Oid, UnitPath};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::Change;
@@ -22,7 +20,7 @@ pub struct CherryPicks<'a> {
 
 impl CherryPicks<'_> {
     /// Makes such values eligible in the files of the `disputed` changes. It gives the files that are borrowed whole.
-    pub fn release(&self, disputed: &[&Change], provenance: &mut UnitProvenance) -> Result<FxHashSet<Arc<str>>> {
+    pub fn release(&self, disputed: &[&Change], provenance: &mut UnitProvenance) -> Result<FxHashSet<UnitPath>> {
         let mut whole = FxHashSet::default();
         let files = disputed.iter().map(|change| {
             change.resource_refs.iter().flatten().map(|resource_ref| &*resource_ref.file).unique().collect_vec()

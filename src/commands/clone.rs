@@ -2,14 +2,19 @@
 
 use anyhow::Result;
 
-use crate::base::{problem, shown};
+use crate::base::{RepoPath, problem, shown};
 use crate::format::FormatRegistry;
 use crate::resource::{INVENTORY_FILE, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, MutationSource, Trigger, Unit};
 use crate::upstream::{FetchedUpstream, NamedBy, UpstreamLocation};
 
-pub fn clone(transaction: Transaction, place: UpstreamLocation, dir: &str, triggers: Vec<Trigger>) -> Result<Outcome> {
+pub fn clone(
+    transaction: Transaction,
+    place: UpstreamLocation,
+    dir: &RepoPath,
+    triggers: Vec<Trigger>,
+) -> Result<Outcome> {
     let repo = transaction.repo;
     let upstream = place.resolve(repo, dir)?;
     let is_committed = transaction.head.map(|head| repo.entry(head, dir)).transpose()?.flatten().is_some();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::base::{below, join};
+use crate::base::{UnitPath, below, join};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Subject};
@@ -68,7 +68,7 @@ pub fn diff(repo: &Repo, versions: [DiffSide; 2], within: &[String]) -> Result<D
     let placed = changes.map(|mut change| {
         let (ours, theirs) = (change.resource_refs.ours.clone(), change.resource_refs.theirs.clone());
         let gone = ours.map(|it| crate::resource::ResourceRef {
-            file: join(&old.path, below(&new.path, &it.file).unwrap_or(&it.file)).into(),
+            file: UnitPath::new(join(&old.path, below(&new.path, &it.file).unwrap_or(&it.file))),
             ..it
         });
         // A resource may be a Secret on one side alone, so each side keeps its kind.

@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
 
 use super::input::ExternalInput;
-use crate::base::{problem, shown};
+use crate::base::{RepoPath, problem, shown};
 use crate::format::{FormatRegistry, embedded};
 use crate::functions::EditableResources;
 use crate::merge::exclude;
@@ -118,7 +118,7 @@ fn with_string_data(ours: &Value, theirs: Value) -> Value {
     })
 }
 
-pub fn import(transaction: Transaction, dir: &str, input: &ExternalInput) -> Result<Outcome> {
+pub fn import(transaction: Transaction, dir: &RepoPath, input: &ExternalInput) -> Result<Outcome> {
     let formats = FormatRegistry::of_dir(transaction.repo, dir);
     let (unit, file) = (transaction.unit_or_empty(dir)?, input.parse(formats)?);
     transaction.refuse_inside_unit(&unit)?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::{Progress, problem, shown};
+use crate::base::{Progress, RepoPath, problem, shown};
 use crate::format::FormatRegistry;
 use crate::format::yaml::Yaml;
 use crate::resource::{FileContent, ParsedFile, Snapshot};
@@ -13,7 +13,7 @@ use crate::upstream::{DirectoryNames, FetchedUpstream, Likeness, NamedBy, Upstre
 /// Without a `place`, the directory's Kptfile says where it came from.
 pub fn init(
     transaction: Transaction,
-    dir: &str,
+    dir: &RepoPath,
     place: Option<UpstreamLocation>,
     base: Option<String>,
 ) -> Result<Outcome> {
@@ -62,7 +62,7 @@ fn closest<'a>(
     progress: &dyn Progress,
 ) -> Result<Option<FetchedUpstream<'a>>> {
     let mut found = Vec::new();
-    for name in DirectoryNames::of(tip.repo(), tip.commit, tip.upstream.dir())?.all {
+    for name in DirectoryNames::of(tip.repo(), tip.commit, &tip.upstream.dir())?.all {
         if let Some(commit) = likeness.closest(tip.repo(), tip.commit, &name, formats, progress)? {
             let mut fetched = tip.clone().at(commit);
             fetched.upstream.path = shown(&name).to_owned();

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::cherry_picks::CherryPicks;
 use super::selection::Selection;
-use crate::base::{Oid, below, join, parents, problem};
+use crate::base::{Oid, RepoPath, below, join, parents, problem};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{self, Change, Policy, Reason, Symmetric, Verdict};
@@ -48,7 +48,8 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
     let plain = Unit::default();
     let settings =
         units.iter().rev().filter(|unit| unit.unitfile.filter.is_some() || unit.unitfile.subtract).chain([&plain]);
-    let rules = settings.map(|unit| Ok((&*unit.dir, selection.rules(&transaction, &unit.unitfile, "", &unit.dir)?)));
+    let rules = settings
+        .map(|unit| Ok((&*unit.dir, selection.rules(&transaction, &unit.unitfile, &RepoPath::root(), &unit.dir)?)));
     let mut rules: Vec<(&str, MergeRules)> = rules.collect::<Result<_>>()?;
 
     let mut merged = merge::merge(sides, &DirectoryPolicies::new(&provenance, &rules)?);
@@ -169,7 +170,7 @@ fn units_above(transaction: &Transaction, paths: &BTreeSet<String>) -> Result<Ve
         if files.contains_key(&join(&dir, DIGESTS)) {
             files.retain(|path, _| is_unitfile(path));
         }
-        Unit::from_files(repo, &view, &dir, files)
+        Unit::from_files(repo, &view, &RepoPath::new(dir), files)
     };
     own.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(load).collect()
 }

@@ -7,7 +7,7 @@ use super::selection::Selection;
 use super::upgrade;
 use super::upgrade::UpstreamVersion;
 use super::withheld::withheld_groups;
-use crate::base::{Oid, join, problem, shown};
+use crate::base::{Oid, RepoPath, join, problem, shown};
 use crate::blame::taken_from;
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
@@ -19,7 +19,7 @@ use crate::upstream::{DirectoryNames, FetchedUpstream, UpstreamLocation, follows
 pub fn promote(
     transaction: Transaction,
     source: &str,
-    dir: &str,
+    dir: &RepoPath,
     range: Option<&str>,
     selection: &Selection,
 ) -> Result<Outcome> {
@@ -31,7 +31,7 @@ pub fn promote(
         Some(None) => return Err(problem("--range needs two revisions", "write it as A..B, or as A.. for up to HEAD")),
         None => (None, head),
     };
-    let names = DirectoryNames::of(repo, head, from.dir())?;
+    let names = DirectoryNames::of(repo, head, &from.dir())?;
     let files = |commit: Oid| content_of(repo, &RepoView::Commit(commit), names.at(repo, commit)?);
     let parse = |files| Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, dir), &[&unit.content]);
     let read = |commit: Oid| files(commit).map(parse);
@@ -52,11 +52,16 @@ pub fn promote(
         return transaction
             .finish_with_triggers(WritePlan { summary: summary(&path, dir, later.unwrap_or(taken), end), ..plan });
     }
-    let last = unit.records.iter().rev().find(|it| it.promoted_from().is_some_and(|it| names.all.contains(&it.path)));
+    let last = unit
+        .records
+        .iter()
+        .rev()
+        .find(|it| it.promoted_from().is_some_and(|it| names.all.contains(&RepoPath::new(&*it.path))));
     let usual = usual_start(repo, &unit, &names, last, head);
     let usual_old = usual.as_ref().ok().map(|&(commit, _)| read(commit)).transpose()?;
     let (start, squash) = start.map_or(usual, |start| Ok((start, None)))?;
-    let (old, new, from) = (read(start)?, parse(new), Upstream { commit: end.to_string(), path, ..from });
+    let (old, new, from) =
+        (read(start)?, parse(new), Upstream { commit: end.to_string(), path: path.to_string(), ..from });
 
     let rules = selection.rules(&transaction, &unit.unitfile, dir, dir)?;
     let partial = usual_old.is_some_and(|usual| usual.blobs() != old.blobs());
@@ -66,7 +71,7 @@ pub fn promote(
     );
     for group in withheld_groups(repo, &unit)? {
         match &group.from {
-            Some(earlier) if names.all.contains(&earlier.path) => unit_merge.retry(&group, &rules)?,
+            Some(earlier) if names.all.contains(&RepoPath::new(&*earlier.path)) => unit_merge.retry(&group, &rules)?,
             _ => unit_merge.carry(group),
         }
     }
@@ -88,14 +93,14 @@ pub fn promote(
     transaction.finish_with_triggers(WritePlan::of(&unit, &next, summary(&from.path, dir, start, end), effects)?)
 }
 
-fn summary(source: &str, dir: &str, start: Oid, end: Oid) -> String {
+fn summary(source: &str, dir: &RepoPath, start: Oid, end: Oid) -> String {
     format!("Promote {source} to {} ({}..{})", shown(dir), start.short(), end.short())
 }
 
 /// The unit's upstream and the commit last taken, if that is the `source` and `end` is no step back. Such a promotion moves
 /// the base as an upgrade does. With two accounts of one upstream, a change and its undoing could each go to another.
-fn own_upstream<'u>(repo: &Repo, unit: &'u Unit, source: &str, end: Oid) -> Result<Option<(&'u Upstream, Oid)>> {
-    let is_source = |it: &&Upstream| it.dir() == source && follows_head(repo, it);
+fn own_upstream<'u>(repo: &Repo, unit: &'u Unit, source: &RepoPath, end: Oid) -> Result<Option<(&'u Upstream, Oid)>> {
+    let is_source = |it: &&Upstream| it.dir() == *source && follows_head(repo, it);
     let Some(upstream) = unit.unitfile.upstream.as_ref().filter(is_source).filter(|_| unit.base.is_some()) else {
         return Ok(None);
     };

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::fleet::{Matrix, matrices};
-use crate::base::{Oid, Progress, problem};
+use crate::base::{Oid, Progress, RepoPath, problem};
 use crate::blame::{Blame, BlameQuery, blame};
 use crate::git::Repo;
 
@@ -15,7 +15,7 @@ pub struct ReportData {
     pub warnings: Vec<String>,
 }
 
-pub fn report_data(repo: &Repo, dirs: &[String], progress: &dyn Progress) -> Result<ReportData> {
+pub fn report_data(repo: &Repo, dirs: &[RepoPath], progress: &dyn Progress) -> Result<ReportData> {
     let (view, mut warnings, mut blames) = (repo.current_view()?, Vec::new(), Vec::new());
     for dir in dirs {
         if !repo.exists(&view, dir)? {

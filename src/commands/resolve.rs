@@ -1,6 +1,6 @@
 //! `git unit resolve`: writes the values that links provide, providers first.
 
-use crate::base::shown;
+use crate::base::{RepoPath, shown};
 use crate::functions::{fill_links, providers_first};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, FlagIntent, MutationSource, Record, UNITFILE, owner_of};
@@ -8,14 +8,22 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 /// `git unit resolve`, for one unit and those that provide for it, or without `dir` for all.
-pub fn resolve(transaction: Transaction, dir: Option<&str>) -> Result<Outcome> {
+pub fn resolve(transaction: Transaction, dir: Option<&RepoPath>) -> Result<Outcome> {
     let repo = transaction.repo;
     let tracked = if dir.is_none() { repo.tracked_files()? } else { Vec::new() };
-    let dirs = tracked.iter().filter(|path| path.ends_with(UNITFILE)).filter_map(|path| owner_of(path)).chain(dir);
-    let (order, mut units) =
-        providers_first(repo, &transaction.committed(), dirs.map(|dir| transaction.unit(dir)).collect::<Result<_>>()?)?;
+    let dirs = tracked
+        .iter()
+        .filter(|path| path.ends_with(UNITFILE))
+        .filter_map(|path| owner_of(path))
+        .map(RepoPath::new)
+        .chain(dir.cloned());
+    let (order, mut units) = providers_first(
+        repo,
+        &transaction.committed(),
+        dirs.map(|dir| transaction.unit(&dir)).collect::<Result<_>>()?,
+    )?;
     let mut plan = WritePlan {
-        summary: format!("Resolve the links of {}", dir.map_or("all units", shown)),
+        summary: format!("Resolve the links of {}", dir.map_or("all units", |dir| shown(dir))),
         ..WritePlan::default()
     };
     for dir in order.iter().filter(|dir| !units[*dir].unitfile.links.is_empty()).collect_vec() {

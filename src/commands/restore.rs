@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::update::changes_with_flags;
-use crate::base::{join, problem, shown};
+use crate::base::{RepoPath, join, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::RepoView;
 use crate::resource::Snapshot;
@@ -11,14 +11,14 @@ use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{DIGESTS, Unit, content_of};
 use crate::upstream::DirectoryNames;
 
-pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome> {
+pub fn restore(transaction: Transaction, dir: &RepoPath, rev: &str) -> Result<Outcome> {
     let (repo, now) = (transaction.repo, transaction.committed());
     let commit = repo.commit(rev)?;
     let mut unit = Unit::load(repo, &RepoView::Commit(commit), dir)?;
     if !unit.exists() {
         let names = DirectoryNames::of(repo, transaction.require_head()?, dir)?;
         unit = Unit::load(repo, &RepoView::Commit(commit), names.at(repo, commit)?)?;
-        unit.dir = dir.to_owned();
+        unit.dir = dir.clone();
     }
     if !unit.exists() {
         let hint = format!("`git log --oneline -- {}` lists its revisions", repo.typed(dir));
@@ -36,5 +36,5 @@ pub fn restore(transaction: Transaction, dir: &str, rev: &str) -> Result<Outcome
         effects.warnings.push(format!("the next upgrade takes upstream's later changes again; {advice}"));
     }
     let summary = format!("Restore {} to {}", shown(dir), commit.short());
-    transaction.finish(WritePlan { dir: dir.to_owned(), summary, before, after, effects, ..WritePlan::default() })
+    transaction.finish(WritePlan { dir: dir.clone(), summary, before, after, effects, ..WritePlan::default() })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::update::changes_with_flags;
-use crate::base::shown;
+use crate::base::{RepoPath, shown};
 use crate::functions::{Caller, built_in, describe_call, exec};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, FlagIntent, MutationSource, Record};
@@ -14,7 +14,7 @@ pub enum Function {
     Program(Vec<String>),
 }
 
-pub fn run(transaction: Transaction, dir: &str, function: &Function, intent: FlagIntent) -> Result<Outcome> {
+pub fn run(transaction: Transaction, dir: &RepoPath, function: &Function, intent: FlagIntent) -> Result<Outcome> {
     let (repo, unit) = (transaction.repo, transaction.unit(dir)?);
     transaction.refuse_inside_unit(&unit)?;
     let (words, data) = match function {

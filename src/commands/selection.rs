@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::base::RepoPath;
 use crate::blame::{BlameQuery, blame};
 use crate::transaction::Transaction;
 use crate::tree::Address;
@@ -17,7 +18,13 @@ pub struct Selection {
 
 impl Selection {
     /// For a merge of the files under `scope`, which names them from `root`.
-    pub fn rules(&self, transaction: &Transaction, unitfile: &Unitfile, root: &str, scope: &str) -> Result<MergeRules> {
+    pub fn rules(
+        &self,
+        transaction: &Transaction,
+        unitfile: &Unitfile,
+        root: &RepoPath,
+        scope: &RepoPath,
+    ) -> Result<MergeRules> {
         let filter =
             self.filter.as_ref().or(unitfile.filter.as_ref()).map(|text| FieldFilter::compile(text)).transpose()?;
         let only = self.only.iter().map(|address| addresses::local(transaction.repo, root, address)).collect();

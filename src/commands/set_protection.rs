@@ -5,7 +5,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use rustc_hash::FxHashSet;
 
-use crate::base::{problem, shown};
+use crate::base::{RepoPath, problem, shown};
 use crate::install::unitfile_driver;
 use crate::resource::{address_of, reaches};
 use crate::transaction::{Outcome, Transaction, WritePlan};
@@ -32,7 +32,7 @@ struct Editor<'a> {
     effects: Effects,
 }
 
-pub fn set_protection(transaction: Transaction, dir: &str, asked: &ProtectionRequest) -> Result<Outcome> {
+pub fn set_protection(transaction: Transaction, dir: &RepoPath, asked: &ProtectionRequest) -> Result<Outcome> {
     let (repo, unit) = (transaction.repo, transaction.unit(dir)?);
     transaction.refuse_inside_unit(&unit)?;
     let (record, pins) = (transaction.record(MutationSource::Update, &unit), unit.unitfile.pins.clone());

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::withheld::withheld_groups;
-use crate::base::{problem, shown};
+use crate::base::{RepoPath, problem, shown};
 use crate::merge::{Change, Subject, Verdict};
 use crate::resource::{AddressMatch, ResourceRef, reach};
 use crate::transaction::{Outcome, Transaction, WritePlan};
@@ -55,7 +55,7 @@ impl Choice {
     }
 }
 
-pub fn take(transaction: Transaction, dir: &str, typed: &[Address]) -> Result<Outcome> {
+pub fn take(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> Result<Outcome> {
     let unit = transaction.unit(dir)?;
     let groups = withheld_groups(transaction.repo, &unit)?;
     let choice = Choice::new(&transaction, &unit, &unit.provenance(), &groups, typed)?;
@@ -130,7 +130,7 @@ fn pins_just(pin: &Pin, resource_refs: &[ResourceRef], change: &Change) -> bool 
         && change.field_path.parent().is_some_and(|parent| !covers(parent))
 }
 
-pub fn dismiss(transaction: Transaction, dir: &str, typed: &[Address]) -> Result<Outcome> {
+pub fn dismiss(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> Result<Outcome> {
     let unit = transaction.unit(dir)?;
     let (provenance, groups) = (unit.provenance(), withheld_groups(transaction.repo, &unit)?);
     let choice = Choice::new(&transaction, &unit, &provenance, &groups, typed)?;

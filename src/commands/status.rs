@@ -1,13 +1,12 @@
 //! `git unit status`: how a unit stands to its upstream.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::withheld::withheld_groups;
-use crate::base::{Oid, Progress, join, problem, shown};
+use crate::base::{Oid, Progress, RepoPath, UnitPath, join, problem, shown};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame, taken_from};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
@@ -16,7 +15,7 @@ use crate::unit::{Pin, Unit, Upstream};
 use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 
 pub struct UnitStatus {
-    pub dir: String,
+    pub dir: RepoPath,
     pub upstream: Option<Upstream>,
     /// The commit whose files the base has. The Unitfile cannot name one that upgraded both units.
     pub taken: Option<Oid>,
@@ -43,7 +42,7 @@ pub struct WithheldStatus {
     pub theirs: Option<CommitInfo>,
 }
 
-pub fn status(repo: &Repo, dir: &str, network: Network, progress: &dyn Progress) -> Result<UnitStatus> {
+pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Progress) -> Result<UnitStatus> {
     let view = repo.current_view()?;
     let unit = Unit::load(repo, &view, dir)?;
     if !unit.exists() {
@@ -61,11 +60,11 @@ pub fn status(repo: &Repo, dir: &str, network: Network, progress: &dyn Progress)
         let from = group.from.as_ref().or(unit.unitfile.upstream.as_ref()).filter(|_| !open.is_empty());
         let there = from.and_then(|from| FetchedUpstream::offline(repo, from, &taken_from(repo, head?, from).commit));
         let theirs = there.and_then(|it| {
-            blame(it.repo(), &BlameQuery::of(RepoView::Commit(it.commit), it.upstream.dir()), progress).ok()
+            blame(it.repo(), &BlameQuery::of(RepoView::Commit(it.commit), &it.upstream.dir()), progress).ok()
         });
         let theirs = theirs.unwrap_or_default();
         let (our_setters, their_setters) =
-            (LastSetters::new(&ours, dir), LastSetters::new(&theirs, from.map_or("", Upstream::dir)));
+            (LastSetters::new(&ours, dir), LastSetters::new(&theirs, &from.map(Upstream::dir).unwrap_or_default()));
         withheld.extend(open.into_iter().map(|(withheld_change, change)| WithheldStatus {
             reason: withheld_change.withheld.reason,
             was: withheld_change.withheld.from,
@@ -80,7 +79,7 @@ pub fn status(repo: &Repo, dir: &str, network: Network, progress: &dyn Progress)
     }
     let Unit { unitfile, base, .. } = unit;
     Ok(UnitStatus {
-        dir: dir.to_owned(),
+        dir: dir.clone(),
         taken: unitfile.upstream.as_ref().zip(head).and_then(|(it, head)| taken_from(repo, head, it).commit()),
         upstream: unitfile.upstream,
         has_base: base.is_some(),
@@ -98,7 +97,7 @@ pub fn status(repo: &Repo, dir: &str, network: Network, progress: &dyn Progress)
 pub fn edited_files(unit: &Unit) -> Vec<String> {
     let Some(base) = &unit.base else { return Vec::new() };
     let (ours, theirs) = (&unit.content.files, &base.snapshot.files);
-    let is_edited = |path: &&Arc<str>| {
+    let is_edited = |path: &&UnitPath| {
         let [own, old] = [ours, theirs].map(|files| files.get(*path));
         own.or(old).is_some_and(|file| file.parsed().is_none())
             && own.map(|it| &it.blob) != old.map(|it| &it.blob)

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::input::ExternalInput;
-use crate::base::{join, problem, shown};
+use crate::base::{RepoPath, join, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::RepoView;
 use crate::merge::{Change, Subject};
@@ -15,7 +15,7 @@ use crate::unit::{Effects, FlagIntent, MutationSource, Unit, UnitProvenance};
 
 pub fn update(
     transaction: Transaction,
-    dir: &str,
+    dir: &RepoPath,
     input: Option<&ExternalInput>,
     intent: FlagIntent,
 ) -> Result<Outcome> {

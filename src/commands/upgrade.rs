@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::input::ExternalInput;
 use super::selection::Selection;
 use super::withheld::withheld_groups;
-use crate::base::{Memo, problem, shown};
+use crate::base::{Memo, RepoPath, problem, shown};
 use crate::format::FormatRegistry;
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
@@ -41,7 +41,7 @@ impl<'a> UpstreamVersion<'a> {
     }
 }
 
-pub fn upgrade(transaction: Transaction, dir: &str, to: Option<&str>, selection: &Selection) -> Result<Outcome> {
+pub fn upgrade(transaction: Transaction, dir: &RepoPath, to: Option<&str>, selection: &Selection) -> Result<Outcome> {
     let unit = transaction.unit(dir)?;
     let followed = followed(&transaction, &unit)?;
     let mut upstream_version =
@@ -118,7 +118,7 @@ pub fn refuse_rewritten(upstream_version: &UpstreamVersion, unit: &Unit) -> Resu
 /// The external merge. If there is no such directory yet, the input makes it.
 pub fn upgrade_from(
     transaction: Transaction,
-    dir: &str,
+    dir: &RepoPath,
     input: &ExternalInput,
     selection: &Selection,
 ) -> Result<Outcome> {

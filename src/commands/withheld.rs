@@ -18,7 +18,7 @@ pub fn withheld_groups(repo: &Repo, unit: &Unit) -> Result<Vec<WithheldGroup>> {
                 // A squash or a shallow clone may have taken the commit away, but not the directory.
                 let head = repo.try_commit(&from.commit)?.or(repo.head()?);
                 Snapshot::parse_reusing(
-                    content_of(repo, &RepoView::WorkTree { head, dirty: Vec::new() }, from.dir())?,
+                    content_of(repo, &RepoView::WorkTree { head, dirty: Vec::new() }, &from.dir())?,
                     FormatRegistry::of_dir(repo, &unit.dir),
                     &[&unit.content],
                 )

@@ -7,7 +7,7 @@ use super::json::Json;
 use super::properties::Properties;
 use super::toml::Toml;
 use super::yaml::Yaml;
-use crate::base::{join, problem};
+use crate::base::{RepoPath, join, problem};
 use crate::git::Repo;
 
 /// The Git attribute that names a file's format, or when unset, leaves the file to Git.
@@ -57,28 +57,28 @@ fn choose(path: &str, attribute: Option<&str>) -> Option<&'static dyn Format> {
 #[derive(Clone, Copy)]
 pub struct FormatRegistry<'a> {
     repo: Option<&'a Repo>,
-    /// The directory from which the paths start.
-    dir: &'a str,
+    /// The directory from which the paths start, if that is not the root.
+    dir: Option<&'a RepoPath>,
 }
 
 impl<'a> FormatRegistry<'a> {
     /// For a name that is no path in a repository, such as a key of a ConfigMap.
-    pub const NAMES_ONLY: FormatRegistry<'static> = FormatRegistry { repo: None, dir: "" };
+    pub const NAMES_ONLY: FormatRegistry<'static> = FormatRegistry { repo: None, dir: None };
 
     /// For paths from the repository's root.
     pub fn of_repo(repo: &'a Repo) -> Self {
-        FormatRegistry::of_dir(repo, "")
+        FormatRegistry { repo: Some(repo), dir: None }
     }
 
     /// For paths from a directory, such as a unit's.
-    pub fn of_dir(repo: &'a Repo, dir: &'a str) -> Self {
-        FormatRegistry { repo: Some(repo), dir }
+    pub fn of_dir(repo: &'a Repo, dir: &'a RepoPath) -> Self {
+        FormatRegistry { repo: Some(repo), dir: Some(dir) }
     }
 
     /// The format of a file, or `None` if the file is not read as data.
     pub fn of(self, path: &str) -> Option<&'static dyn Format> {
         let Some(repo) = self.repo else { return by_name(path) };
-        let path = join(self.dir, path);
+        let path = join(self.dir.map_or("", |dir| dir), path);
         choose(&path, repo.attribute_of(ATTRIBUTE, &path).as_deref())
     }
 

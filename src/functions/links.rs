@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::data::EditableResources;
 use super::setting;
-use crate::base::{Finding, join, problem, shown};
+use crate::base::{Finding, RepoPath, join, problem, shown};
 use crate::git::{Repo, RepoView};
 use crate::merge::Change;
 use crate::resource::{FieldLocator, FieldPath, ObjectReference, Snapshot, Substitution, address_of, fields};
@@ -45,14 +45,14 @@ pub fn locate_link_end(unit: &Unit, reference: Option<&ObjectReference>, path: &
 /// A unit's content once its links are resolved, with what to record of each field.
 pub fn fill_links(
     unit: &Unit,
-    providers: &BTreeMap<String, Unit>,
+    providers: &BTreeMap<RepoPath, Unit>,
     effects: &mut Effects,
 ) -> Result<(Snapshot, Vec<FilledField>)> {
     let mut targets = indexmap::IndexMap::<_, Vec<(&Unit, &Substitution)>>::new();
     for (link, substitution) in
         unit.unitfile.links.iter().flat_map(|link| link.substitutions.iter().map(move |it| (link, it)))
     {
-        let provider = providers.get(link.dir()).context("a provider was not read")?;
+        let provider = providers.get(&link.dir()).context("a provider was not read")?;
         targets
             .entry(locate_link_end(unit, substitution.target_ref.as_ref(), &substitution.target_path)?)
             .or_default()
@@ -118,26 +118,26 @@ pub fn providers_first(
     repo: &Repo,
     view: &RepoView,
     units: Vec<Unit>,
-) -> Result<(Vec<String>, BTreeMap<String, Unit>)> {
+) -> Result<(Vec<RepoPath>, BTreeMap<RepoPath, Unit>)> {
     fn visit(
-        dir: &str,
-        way: &mut Vec<String>,
-        order: &mut Vec<String>,
-        get: &mut dyn FnMut(&str) -> Result<Vec<String>>,
+        dir: &RepoPath,
+        way: &mut Vec<RepoPath>,
+        order: &mut Vec<RepoPath>,
+        get: &mut dyn FnMut(&RepoPath) -> Result<Vec<RepoPath>>,
     ) -> Result<()> {
         if let Some(start) = way.iter().position(|own| own == dir) {
-            let cycle = way[start..].iter().map(String::as_str).chain([dir]).map(shown).join(" → ");
+            let cycle = way[start..].iter().chain([dir]).map(|dir| shown(dir)).join(" → ");
             return Err(problem(format!("the links make a cycle: {cycle}"), "remove one of them from its Unitfile"));
         } else if !order.iter().any(|own| own == dir) {
-            way.push(dir.to_owned());
+            way.push(dir.clone());
             get(dir)?.iter().try_for_each(|provider| visit(provider, way, order, get))?;
             order.extend(way.pop());
         }
         Ok(())
     }
-    let mut all: BTreeMap<String, Unit> = units.into_iter().map(|unit| (unit.dir.clone(), unit)).collect();
+    let mut all: BTreeMap<RepoPath, Unit> = units.into_iter().map(|unit| (unit.dir.clone(), unit)).collect();
     let (starts, mut order) = (all.keys().cloned().collect_vec(), Vec::new());
-    let mut get = |dir: &str| {
+    let mut get = |dir: &RepoPath| {
         if !all.contains_key(dir) {
             let missing = || {
                 problem(
@@ -145,9 +145,9 @@ pub fn providers_first(
                     "name the provider from the repository's root",
                 )
             };
-            all.insert(dir.to_owned(), Some(Unit::load(repo, view, dir)?).filter(Unit::exists).ok_or_else(missing)?);
+            all.insert(dir.clone(), Some(Unit::load(repo, view, dir)?).filter(Unit::exists).ok_or_else(missing)?);
         }
-        Ok(all[dir].unitfile.links.iter().map(|link| link.dir().to_owned()).collect())
+        Ok(all[dir].unitfile.links.iter().map(|link| link.dir()).collect())
     };
     starts.iter().try_for_each(|dir| visit(dir, &mut Vec::new(), &mut order, &mut get))?;
     Ok((order, all))

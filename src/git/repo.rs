@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::attributes::AttributeCache;
 use super::command::{Git, failure};
 use super::objects::ObjectReader;
-use crate::base::{Blob, FileMode, Oid, problem};
+use crate::base::{Blob, FileMode, Oid, RepoPath, problem};
 
 pub struct Repo {
     pub git_dir: PathBuf,
@@ -17,7 +17,7 @@ pub struct Repo {
     /// None in a bare repository.
     pub root: Option<PathBuf>,
     /// The current directory.
-    pub prefix: String,
+    pub prefix: RepoPath,
     /// It is our own copy of an upstream, which the user's environment does not describe.
     pub(super) private: bool,
     /// A larger file is not read, and a stand-in that is just too large takes its place.
@@ -53,7 +53,7 @@ impl Repo {
                 "run this inside a Git repository, or make one with `git init`",
             ));
         };
-        let prefix = lines.next().unwrap_or("").trim_end_matches('/').to_owned();
+        let prefix = RepoPath::new(lines.next().unwrap_or("").trim_end_matches('/'));
         let root = lines.next().map(PathBuf::from);
         Ok(Repo {
             git_dir: git_dir.into(),
@@ -88,7 +88,7 @@ impl Repo {
             git_dir: dir.clone(),
             common_dir: dir,
             root: None,
-            prefix: String::new(),
+            prefix: RepoPath::root(),
             private: true,
             largest_file: usize::MAX,
             readers: Mutex::default(),
@@ -172,7 +172,7 @@ impl Repo {
     }
 
     /// Turns a path that the user typed into one from the root.
-    pub fn path_of(&self, typed: &str) -> Result<String> {
+    pub fn path_of(&self, typed: &str) -> Result<RepoPath> {
         let outside = || problem(format!("`{typed}` is outside the repository"), "give a path inside its work tree");
         let Some(root) = &self.root else { return normalize(Path::new(typed)).ok_or_else(outside) };
         let full = root.join(&self.prefix).join(typed);
@@ -249,7 +249,7 @@ impl Repo {
     }
 }
 
-fn normalize(path: &Path) -> Option<String> {
+fn normalize(path: &Path) -> Option<RepoPath> {
     let mut parts = Vec::new();
     for part in path.components() {
         match part {
@@ -259,5 +259,5 @@ fn normalize(path: &Path) -> Option<String> {
             _ => return None,
         }
     }
-    Some(parts.join("/"))
+    Some(RepoPath::new(parts.join("/")))
 }

@@ -14,7 +14,7 @@ use super::inventory::Inventory;
 use super::package::Package;
 use super::wait::{Sighting, follow};
 use super::{ClusterTarget, LiveObject, ReadinessState, connected, each, readiness};
-use crate::base::Progress;
+use crate::base::{Progress, RepoPath};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame};
 use crate::git::Repo;
 use crate::resource::{DependencyGraph, FieldPath, KubernetesObject, MUTATION, ObjectId, SchemaCatalog};
@@ -164,7 +164,7 @@ fn find_drift(objects: &[KubernetesObject], lives: &[Option<LiveObject>], standi
 }
 
 /// The directory from its repository's root, and its blame. None outside a repository.
-fn history(dir: &str, progress: &dyn Progress) -> Option<(String, Blame)> {
+fn history(dir: &str, progress: &dyn Progress) -> Option<(RepoPath, Blame)> {
     let repo = Repo::discover().ok()?;
     let root = repo.path_of(dir).ok()?;
     let found = blame(&repo, &BlameQuery::of(repo.current_view().ok()?, &root), progress).ok()?;

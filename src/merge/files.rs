@@ -12,7 +12,7 @@ use super::policy::Referee;
 use super::slot::{At, Fate, Slot};
 use super::splicer::Splicer;
 use super::{Decision, Policy, Verdict, opaque};
-use crate::base::Blob;
+use crate::base::{Blob, UnitPath};
 use crate::format::{Format, ParsedText, Style};
 use crate::git::line_merge;
 use crate::resource::{
@@ -25,9 +25,9 @@ pub struct Merged {
     pub snapshot: Snapshot,
     pub decisions: Vec<Decision>,
     /// Files whose splice did not read back as intended, and that were merged as one field instead.
-    pub unspliced: Vec<Arc<str>>,
+    pub unspliced: Vec<UnitPath>,
     /// Their new path for each file of the base that they renamed.
-    pub renames: BTreeMap<Arc<str>, Arc<str>>,
+    pub renames: BTreeMap<UnitPath, UnitPath>,
 }
 
 /// How many anchors of one file may have to be left alone before the file is given up on.

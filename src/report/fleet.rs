@@ -10,14 +10,14 @@ use super::outcome::WithheldJson;
 use super::screen::{BAD, BOLD, GOOD, PLAIN, ScreenCell, width};
 use super::status::{PinJson, behind};
 use super::{DisplayOptions, JSON_VERSION, Screen, count, messages};
-use crate::base::{Oid, shown};
+use crate::base::{Oid, RepoPath, shown};
 use crate::commands::{FleetStatus, UnitSummary};
 use crate::tree::Value;
 use crate::unit::Upstream;
 
 /// The lines that lead to each unit. One that has no upstream stands at the margin.
 fn branches(units: &[FleetStatus]) -> Vec<String> {
-    fn place(unit: &FleetStatus) -> Option<(Option<&str>, &str)> {
+    fn place(unit: &FleetStatus) -> Option<(Option<&str>, RepoPath)> {
         unit.upstream.as_ref().map(Upstream::location)
     }
     let mut trunk: Vec<&str> = Vec::new();
@@ -83,7 +83,7 @@ pub fn fleet(screen: &mut Screen, units: &[FleetStatus], showing: DisplayOptions
     let mut root = None;
     for ((unit, name), (state, style)) in units.iter().zip(&names).zip(&states) {
         let place =
-            unit.upstream.as_ref().map(|it| if it.repo.is_some() { it.place() } else { showing.repo.typed(it.dir()) });
+            unit.upstream.as_ref().map(|it| if it.repo.is_some() { it.place() } else { showing.repo.typed(&it.dir()) });
         if unit.depth == 0 && std::mem::replace(&mut root, place.clone()) != place {
             place.iter().try_for_each(|place| screen.line(place, BOLD))?;
         }

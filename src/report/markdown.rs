@@ -123,7 +123,7 @@ impl<'a> MarkdownPage<'a> {
 
 pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions) -> io::Result<()> {
     let (effects, mut page) = (&outcome.effects, MarkdownPage::new(showing, &outcome.dir));
-    page.units = effects.units.iter().map(|it| it.dir.as_str()).collect();
+    page.units = effects.units.iter().map(|it| &*it.dir).collect();
     page.paragraph(&format!("## {}", code(&outcome.summary)));
     page.paragraph(&format!("{} taken, {} withheld.", count(effects.made.len(), "change"), effects.withheld.len()));
     let flag = |FlagChange { address, protected }: &FlagChange| {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::count;
-use crate::base::Oid;
+use crate::base::{Oid, UnitPath};
 use crate::blame::{Blame, BlamedField};
 use crate::git::Repo;
 use crate::resource::{FieldPath, ResourceRef, brief, masked};
@@ -25,7 +25,7 @@ impl DisplayOptions<'_> {
 
     /// A resource's name, and its file unless that is its name.
     pub fn title(&self, resource_ref: &ResourceRef) -> (String, String) {
-        let typed = ResourceRef { file: self.repo.typed(&resource_ref.file).into(), ..resource_ref.clone() };
+        let typed = ResourceRef { file: UnitPath::new(self.repo.typed(&resource_ref.file)), ..resource_ref.clone() };
         (typed.to_string(), if resource_ref.name.is_some() { typed.file.to_string() } else { String::new() })
     }
 }

@@ -1,11 +1,10 @@
 //! Resources and their names.
 
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{ResourceId, short_hash};
+use crate::base::{ResourceId, UnitPath, short_hash};
 use crate::tree::{Key, Value};
 
 /// What Kubernetes calls an object.
@@ -52,7 +51,7 @@ impl fmt::Display for ObjectName {
 /// All that an address can say of a resource.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ResourceRef {
-    pub file: Arc<str>,
+    pub file: UnitPath,
     pub name: Option<ObjectName>,
     /// How many resources before it in the file have the same identity, or are also without a name.
     pub ordinal: usize,
@@ -60,7 +59,7 @@ pub struct ResourceRef {
 
 impl ResourceRef {
     pub fn of_file(file: &str) -> ResourceRef {
-        ResourceRef { file: file.into(), name: None, ordinal: 0 }
+        ResourceRef { file: UnitPath::new(file), name: None, ordinal: 0 }
     }
 
     /// Reads back a printed label. One that names an object is taken to be in `file`.
@@ -71,7 +70,7 @@ impl ResourceRef {
                 rest.split_once('/').map_or((None, rest), |(namespace, name)| (Some(namespace.into()), name));
             ObjectName { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }
         });
-        ResourceRef { file: if name.is_some() { file } else { printed }.into(), name, ordinal: 0 }
+        ResourceRef { file: UnitPath::new(if name.is_some() { file } else { printed }), name, ordinal: 0 }
     }
 
     pub fn is_secret(&self) -> bool {
@@ -90,12 +89,12 @@ impl ResourceRef {
 
     /// The same label with its file named from `dir`, if it is there.
     pub fn below(&self, dir: &str) -> Option<ResourceRef> {
-        Some(ResourceRef { file: crate::base::below(dir, &self.file)?.into(), ..self.clone() })
+        Some(ResourceRef { file: UnitPath::new(crate::base::below(dir, &self.file)?), ..self.clone() })
     }
 
     /// The same label, with its file named from above `dir`.
     pub fn within(&self, dir: &str) -> ResourceRef {
-        ResourceRef { file: crate::base::join(dir, &self.file).into(), ..self.clone() }
+        ResourceRef { file: UnitPath::new(crate::base::join(dir, &self.file)), ..self.clone() }
     }
 }
 
@@ -120,7 +119,7 @@ pub struct Resource {
 }
 
 /// The resources of a file, in the order written.
-pub fn resources_of(file: &Arc<str>, documents: &[Value]) -> Vec<Resource> {
+pub fn resources_of(file: &UnitPath, documents: &[Value]) -> Vec<Resource> {
     let mut found = Vec::with_capacity(documents.len());
     let mut seen = rustc_hash::FxHashMap::<Option<[String; 4]>, usize>::default();
     let mut add = |value: Value, document, item| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Pairing, Resource, SchemaCatalog, match_resources, parse_cache, resources_of};
-use crate::base::Blob;
+use crate::base::{Blob, UnitPath};
 use crate::format::{Format, FormatRegistry, Node, ParsedText, Unreadable, embedded};
 use crate::tree::Value;
 
@@ -22,7 +22,7 @@ pub enum FileContent {
 }
 
 pub struct ParsedFile {
-    pub path: Arc<str>,
+    pub path: UnitPath,
     pub blob: Blob,
     pub format: Option<&'static dyn Format>,
     /// Its resources have the data of the configuration in its strings.
@@ -55,7 +55,7 @@ impl ParsedFile {
             None => FileContent::Other,
         };
         let mut file = ParsedFile {
-            path: path.into(),
+            path: UnitPath::new(path),
             blob,
             format,
             is_open,
@@ -101,7 +101,7 @@ impl ParsedFile {
 
 #[derive(Clone, Default)]
 pub struct Snapshot {
-    pub files: BTreeMap<Arc<str>, Arc<ParsedFile>>,
+    pub files: BTreeMap<UnitPath, Arc<ParsedFile>>,
 }
 
 impl Snapshot {

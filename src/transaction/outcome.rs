@@ -1,6 +1,6 @@
 //! What a command that writes has done, or would do.
 
-use crate::base::Oid;
+use crate::base::{Oid, RepoPath};
 use crate::unit::Effects;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,7 +13,7 @@ pub enum Applied {
 
 pub struct Outcome {
     /// The labels of the effects name their files from here.
-    pub dir: String,
+    pub dir: RepoPath,
     pub summary: String,
     pub applied: Applied,
     /// Those written or removed, from the root.

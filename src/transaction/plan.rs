@@ -1,6 +1,6 @@
 //! What a command wants written.
 
-use crate::base::{Blob, Oid};
+use crate::base::{Blob, Oid, RepoPath};
 use crate::resource::Files;
 use crate::unit::{Effects, Unit};
 use anyhow::Result;
@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 /// What a command wants written. Paths are from the root.
 #[derive(Default)]
 pub struct WritePlan {
-    pub dir: String,
+    pub dir: RepoPath,
     pub summary: String,
     /// The committed files that the plan starts from, and what takes their place.
     pub before: Files,

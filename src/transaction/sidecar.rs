@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use crate::base::{Oid, Progress, join, parents, problem, write_atomically};
+use crate::base::{Oid, Progress, RepoPath, join, parents, problem, write_atomically};
 use crate::blame::{BlameQuery, MutationSources, blame};
 use crate::git::{Repo, RepoView};
 use crate::unit::{SIDECAR, UNITFILE, owner_of};
@@ -16,7 +16,7 @@ const STAMP: &str = "config-blame/sidecars";
 /// Each takes a blame. Where one change touches more units than this, their sidecars are removed and left to `rebuild`.
 const MOST_REFRESHED: usize = 64;
 
-fn write(repo: &Repo, view: &RepoView, dir: &str, progress: &dyn Progress) -> Result<()> {
+fn write(repo: &Repo, view: &RepoView, dir: &RepoPath, progress: &dyn Progress) -> Result<()> {
     let found = blame(repo, &BlameQuery::of(view.clone(), dir), progress)?;
     repo.add_info_line("exclude", SIDECAR)?;
     let (name, text) = (join(dir, SIDECAR), MutationSources { blame: &found, dir }.to_yaml());
@@ -24,12 +24,12 @@ fn write(repo: &Repo, view: &RepoView, dir: &str, progress: &dyn Progress) -> Re
 }
 
 /// Writes the sidecars of these directories, or without any, of every unit. It gives the directories.
-pub fn rebuild(repo: &Repo, mut dirs: Vec<String>, progress: &dyn Progress) -> Result<Vec<String>> {
+pub fn rebuild(repo: &Repo, mut dirs: Vec<RepoPath>, progress: &dyn Progress) -> Result<Vec<RepoPath>> {
     let (root, view) = (repo.work_tree()?, repo.current_view()?);
     if dirs.is_empty() {
         let tracked = repo.tracked_files()?;
         let units = tracked.iter().chain(view.dirty()).filter_map(|path| owner_of(path)).sorted().dedup();
-        dirs = units.filter(|dir| root.join(dir).is_dir()).map(str::to_owned).collect();
+        dirs = units.filter(|dir| root.join(dir).is_dir()).map(RepoPath::new).collect();
     }
     if let Some(odd) = dirs.iter().find(|dir| !root.join(dir).is_dir()) {
         return Err(problem(format!("`{}` is not a directory", repo.typed(odd)), "name a directory of configuration"));
@@ -39,7 +39,7 @@ pub fn rebuild(repo: &Repo, mut dirs: Vec<String>, progress: &dyn Progress) -> R
 }
 
 /// Refreshes the units that hold any of the paths, and any other such directory that has a sidecar.
-pub fn refresh(repo: &Repo, paths: &[String], progress: &dyn Progress) -> Result<Vec<String>> {
+pub fn refresh(repo: &Repo, paths: &[String], progress: &dyn Progress) -> Result<Vec<RepoPath>> {
     let root = repo.work_tree()?;
     let holders: BTreeSet<&str> = paths.iter().flat_map(|path| parents(path)).collect();
     let has = |dir: &str, name: &str| root.join(dir).join(name).is_file();
@@ -58,12 +58,13 @@ pub fn refresh(repo: &Repo, paths: &[String], progress: &dyn Progress) -> Result
     }
     let Some(view) = (!dirs.is_empty()).then(|| repo.current_view()).transpose()? else { return Ok(Vec::new()) };
     // One unit that fails does not keep the others stale.
-    let results = dirs.iter().map(|dir| write(repo, &view, dir, progress).map(|()| dir.to_string())).collect_vec();
+    let results =
+        dirs.into_iter().map(RepoPath::new).map(|dir| write(repo, &view, &dir, progress).map(|()| dir)).collect_vec();
     results.into_iter().collect()
 }
 
 /// Refreshes the units that the commits between the last such call and HEAD touch, in either direction.
-pub fn rebuild_changed(repo: &Repo, progress: &dyn Progress) -> Result<Vec<String>> {
+pub fn rebuild_changed(repo: &Repo, progress: &dyn Progress) -> Result<Vec<RepoPath>> {
     let Some(head) = repo.head()? else { return Ok(Vec::new()) };
     let stamp = repo.git_dir.join(STAMP);
     let last = std::fs::read_to_string(&stamp).ok().and_then(|text| Oid::from_hex(text.trim()));

@@ -1,7 +1,7 @@
 //! Runs the triggers of the units that a plan changes.
 
 use super::plan::{WritePlan, edits};
-use crate::base::{below, join, parents, refusal, shown};
+use crate::base::{RepoPath, below, join, parents, refusal, shown};
 use crate::functions::{apply_triggers, violations};
 use crate::git::{Repo, RepoView};
 use crate::unit::{UNITFILE, Unit, Unitfile};
@@ -28,7 +28,8 @@ pub fn run_triggers(repo: &Repo, view: &RepoView, plan: &mut WritePlan) -> Resul
             plan.before.insert(path.clone(), blob.clone());
             plan.after.insert(path, blob);
         }
-        let (unit, effects) = apply_triggers(repo, Unit::from_files(repo, view, dir, plan.after.clone())?)?;
+        let (unit, effects) =
+            apply_triggers(repo, Unit::from_files(repo, view, &RepoPath::new(dir), plan.after.clone())?)?;
         let findings = violations(repo, &unit)?;
         if !findings.is_empty() {
             let lines =

@@ -11,7 +11,7 @@ use super::outcome::{Applied, Outcome};
 use super::plan::{Edits, WritePlan, edits};
 use super::sidecar;
 use super::triggers::run_triggers;
-use crate::base::{Oid, Progress, below, join, parents, problem, shown};
+use crate::base::{Oid, Progress, RepoPath, below, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{PrivateIndex, Repo, RepoView};
 use crate::unit::{DIGESTS, MutationSource, Record, SIDECAR, Unit, Upstream, is_own_file, owner_of};
@@ -61,26 +61,26 @@ impl<'a> Transaction<'a> {
     }
 
     /// A unit's own files must have no edits.
-    pub fn require_clean(&self, dir: &str) -> Result<()> {
-        let is_its_own = |path: &&String| owner_of(path) == Some(dir) && !path.ends_with(SIDECAR);
+    pub fn require_clean(&self, dir: &RepoPath) -> Result<()> {
+        let is_its_own = |path: &&String| owner_of(path) == Some(&**dir) && !path.ends_with(SIDECAR);
         let edited = self.dirty.iter().filter(is_its_own).collect_vec();
         if edited.is_empty() { Ok(()) } else { Err(self.in_the_way(&edited)) }
     }
 
     /// The unit as it is committed, which may be as nothing.
-    pub fn unit_or_empty(&self, dir: &str) -> Result<Unit> {
+    pub fn unit_or_empty(&self, dir: &RepoPath) -> Result<Unit> {
         self.require_clean(dir)?;
         Unit::load(self.repo, &self.committed(), dir)
     }
 
-    pub fn unit(&self, dir: &str) -> Result<Unit> {
+    pub fn unit(&self, dir: &RepoPath) -> Result<Unit> {
         Some(self.unit_or_empty(dir)?).filter(Unit::exists).ok_or_else(|| {
             let cause = format!("`{}` is not a directory with committed files", self.repo.typed(dir));
             problem(cause, "check its name, or commit it first")
         })
     }
 
-    pub fn dirty_under<'s>(&'s self, dir: &'s str) -> impl Iterator<Item = &'s String> {
+    pub fn dirty_under<'s>(&'s self, dir: &'s RepoPath) -> impl Iterator<Item = &'s String> {
         self.dirty.iter().filter(move |path| below(dir, path).is_some() && !path.ends_with(SIDECAR))
     }
 
@@ -90,16 +90,16 @@ impl<'a> Transaction<'a> {
 
     /// A warning if an upstream in this repository has edits, which are not taken.
     pub fn left_behind(&self, upstream: &Upstream) -> Option<String> {
-        let is_edited = upstream.repo.is_none() && self.dirty_under(upstream.dir()).next().is_some();
+        let is_edited = upstream.repo.is_none() && self.dirty_under(&upstream.dir()).next().is_some();
         is_edited.then(|| format!("{} has uncommitted changes, and only what is committed is taken", upstream.path))
     }
 
     /// The flags of a directory within a unit are that unit's.
     pub fn refuse_inside_unit(&self, unit: &Unit) -> Result<()> {
-        for (dir, head) in parents(&unit.dir).cartesian_product(self.head).filter(|_| unit.base.is_none()) {
-            if self.repo.entry(head, &join(dir, DIGESTS))?.is_some() {
-                let cause = format!("{} is a part of the unit {}", unit.dir, shown(dir));
-                return Err(problem(cause, format!("name {} instead", self.repo.typed(dir))));
+        for (dir, head) in unit.dir.parents().cartesian_product(self.head).filter(|_| unit.base.is_none()) {
+            if self.repo.entry(head, &join(&dir, DIGESTS))?.is_some() {
+                let cause = format!("{} is a part of the unit {}", unit.dir, shown(&dir));
+                return Err(problem(cause, format!("name {} instead", self.repo.typed(&dir))));
             }
         }
         Ok(())

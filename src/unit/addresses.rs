@@ -4,13 +4,13 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{FieldProvenance, ResourceProvenance, UnitProvenance};
-use crate::base::problem;
+use crate::base::{RepoPath, problem};
 use crate::git::Repo;
 use crate::resource::{Field, FieldPath, Snapshot, address_of, nearest, reaches, selects};
 use crate::tree::{Address, AddressReading, Path, Step};
 
 /// A unit names its files from its own directory, and people name them from theirs or from the root.
-pub fn local(repo: &Repo, dir: &str, address: &Address) -> Address {
+pub fn local(repo: &Repo, dir: &RepoPath, address: &Address) -> Address {
     let text = address.to_string();
     let inside = |dir: &str| text.trim_start_matches("./").strip_prefix(dir)?.strip_prefix('/')?.parse().ok();
     inside(&repo.typed(dir)).or_else(|| inside(dir)).unwrap_or_else(|| address.clone())

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::DIGESTS;
 use super::stored::{self, is_default};
-use crate::base::{Blob, ContentDigest, FileMode, ResourceId, join, short_hash};
+use crate::base::{Blob, ContentDigest, FileMode, RepoPath, ResourceId, join, short_hash};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{Files, ResourceRef, Snapshot};
@@ -100,7 +100,7 @@ impl Base {
     }
 
     /// `own` are the unit's own files, by their paths from `dir`. An error names the damage.
-    pub fn read(repo: &Repo, dir: &str, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
+    pub fn read(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
         let stored_files = own.keys().filter(|path| path.starts_with(BASE_DIR));
         let Some(digests) = own.get(DIGESTS) else {
             return stored_files

@@ -1,7 +1,7 @@
 //! What a mutation has changed, withheld and warned of.
 
 use super::{Pin, Upstream};
-use crate::base::{Problem, join};
+use crate::base::{Problem, RepoPath, join};
 use crate::merge::{self, Change, Merged, Reason, Symmetric, Verdict};
 use crate::resource::{Snapshot, printable};
 use crate::tree::{Side, Sides};
@@ -22,7 +22,7 @@ pub struct FlagChange {
 /// One unit's share of a command on many.
 #[derive(Default)]
 pub struct UnitOutcome {
-    pub dir: String,
+    pub dir: RepoPath,
     pub summary: String,
     pub upstream: Option<Upstream>,
     pub is_changed: bool,

@@ -8,7 +8,7 @@ use super::{
     Base, DIGESTS, FieldProvenance, FlagIntent, MUTATIONS, MutationSource, Record, RecordIndex, SIDECAR, Transition,
     UNITFILE, UnitProvenance, Unitfile, Upstream, stored,
 };
-use crate::base::{Blob, ContentDigest, Oid, RecordName, below, join, parents, problem, shown};
+use crate::base::{Blob, ContentDigest, Oid, RecordName, RepoPath, below, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
@@ -35,13 +35,13 @@ fn relative(dir: &str, files: Files) -> Files {
 }
 
 /// What a directory would hand down to a variant.
-pub fn content_of(repo: &Repo, view: &RepoView, dir: &str) -> Result<Files> {
+pub fn content_of(repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Files> {
     Ok(relative(dir, repo.files(view, &[dir], |path| !is_own_file(path))?))
 }
 
 #[derive(Clone, Default)]
 pub struct Unit {
-    pub dir: String,
+    pub dir: RepoPath,
     /// The default one if the unit has none.
     pub unitfile: Unitfile,
     pub base: Option<Base>,
@@ -55,16 +55,16 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub fn empty(dir: &str) -> Unit {
-        Unit { dir: dir.to_owned(), ..Unit::default() }
+    pub fn empty(dir: &RepoPath) -> Unit {
+        Unit { dir: dir.clone(), ..Unit::default() }
     }
 
-    pub fn load(repo: &Repo, view: &RepoView, dir: &str) -> Result<Unit> {
+    pub fn load(repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Unit> {
         Unit::from_files(repo, view, dir, repo.files(view, &[dir], |_| true)?)
     }
 
     /// `files` go by their paths from the root, and need not include all of the content.
-    pub fn from_files(repo: &Repo, view: &RepoView, dir: &str, files: Files) -> Result<Unit> {
+    pub fn from_files(repo: &Repo, view: &RepoView, dir: &RepoPath, files: Files) -> Result<Unit> {
         let (own, content): (Files, Files) = relative(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
         let mut unit =
             Unit { content: Snapshot::parse(content, FormatRegistry::of_dir(repo, dir)), ..Unit::empty(dir) };
@@ -221,7 +221,7 @@ fn stored_files(own: &Files) -> impl Iterator<Item = (&String, &Blob)> {
 }
 
 /// An error names the damage.
-fn read_stored(repo: &Repo, dir: &str, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
+fn read_stored(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
     let records = stored_files(own).filter(|(path, _)| *path != DIGESTS);
     let records: Vec<Record> =
         records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;
@@ -237,7 +237,7 @@ fn read_stored(repo: &Repo, dir: &str, own: &Files, content: &Snapshot) -> Resul
 }
 
 /// The error for damage under `.mutations`, with the newest commit that has the folder whole.
-fn damaged(repo: &Repo, view: &RepoView, dir: &str, cause: &str) -> anyhow::Error {
+fn damaged(repo: &Repo, view: &RepoView, dir: &RepoPath, cause: &str) -> anyhow::Error {
     let folder = join(dir, MUTATIONS);
     let is_whole = |commit: &Oid| {
         let own = repo.files(&RepoView::Commit(*commit), &[&folder], |_| true).map(|files| relative(dir, files));

@@ -1,13 +1,13 @@
 //! The merge policy of `upgrade`, `promote` and `merge`: take their change unless ours is protected.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FieldFilter, FilterFacts, MutationSource, UnitProvenance};
+use crate::base::UnitPath;
 use crate::merge::{Change, Policy, Reason, Subject, Verdict};
 use crate::resource::{AddressMatch, FieldPath, ResourceRef, fields, reach};
 use crate::tree::{Address, Path, PathId};
@@ -27,14 +27,14 @@ pub struct MergeRules {
     /// Who last set each field, if the filter asks.
     pub authors: FxHashMap<(ResourceRef, PathId), String>,
     /// Files in which nothing is our own, because their branch has had the same bytes.
-    pub borrowed_files: FxHashSet<Arc<str>>,
+    pub borrowed_files: FxHashSet<UnitPath>,
 }
 
 pub struct ProtectionPolicy<'a> {
     provenance: &'a UnitProvenance,
     rules: &'a MergeRules,
     /// Where in each file a value stands that must stay.
-    kept: FxHashMap<Arc<str>, BTreeMap<usize, Reason>>,
+    kept: FxHashMap<UnitPath, BTreeMap<usize, Reason>>,
     /// For each name that a resource has here or in the base, its missing subtrees and why each must stay missing.
     absences: FxHashMap<ResourceRef, Vec<(Path, Option<Reason>)>>,
     /// The objects that only the base has, by identity.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Upstream;
 use super::stored::{self, is_default};
-use crate::base::{Blob, ContentDigest, Fingerprint, RecordName, ResourceId, short_hash};
+use crate::base::{Blob, ContentDigest, Fingerprint, RecordName, RepoPath, ResourceId, short_hash};
 use crate::merge::{Reason, Subject};
 use crate::tree::Path;
 
@@ -104,7 +104,7 @@ pub struct FilledField {
     #[serde(default, skip_serializing_if = "is_default")]
     pub template: Option<String>,
     /// Each providing unit, and the address there.
-    pub from: Vec<(String, String)>,
+    pub from: Vec<(RepoPath, String)>,
 }
 
 /// What a mutation left at a path.

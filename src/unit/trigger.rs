@@ -8,7 +8,7 @@ use cel::{Context, Env, Program};
 use serde::{Deserialize, Serialize};
 
 use super::stored::is_default;
-use crate::base::problem;
+use crate::base::{RepoPath, problem};
 use crate::resource::{ResourceRef, Substitution};
 use crate::tree::{ScalarKind, Value, ValueData};
 
@@ -46,7 +46,7 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn dir(&self) -> &str {
+    pub fn dir(&self) -> RepoPath {
         super::unitfile::dir_of(&self.unit)
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stored::{self, is_default};
 use super::{Link, Trigger, UNITFILE};
-use crate::base::{Blob, Oid, problem};
+use crate::base::{Blob, Oid, RepoPath, problem};
 use crate::format::yaml::Yaml;
 use crate::merge::{self, Change, Policy, Subject, Verdict};
 use crate::resource::{ParsedFile, Snapshot};
@@ -52,12 +52,12 @@ pub struct Upstream {
 }
 
 /// A directory as people write it from the root, in the form that paths have here.
-pub(super) fn dir_of(written: &str) -> &str {
-    if written == "." { "" } else { written.trim_start_matches("./").trim_matches('/') }
+pub(super) fn dir_of(written: &str) -> RepoPath {
+    RepoPath::new(if written == "." { "" } else { written.trim_start_matches("./").trim_matches('/') })
 }
 
 impl Upstream {
-    pub fn dir(&self) -> &str {
+    pub fn dir(&self) -> RepoPath {
         dir_of(&self.path)
     }
 
@@ -71,7 +71,7 @@ impl Upstream {
     }
 
     /// The repository and the directory, which units of one upstream share whatever they last took.
-    pub fn location(&self) -> (Option<&str>, &str) {
+    pub fn location(&self) -> (Option<&str>, RepoPath) {
         (self.repo.as_deref(), self.dir())
     }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::renames::moved_to;
-use crate::base::{Oid, Problem, Progress, below, problem, shown};
+use crate::base::{Oid, Problem, Progress, RepoPath, problem, shown};
 use crate::blame::{BlameQuery, blame};
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, ResourceRef, Snapshot};
@@ -31,14 +31,14 @@ pub struct UpstreamLocation {
 
 impl UpstreamLocation {
     /// As the Unitfile of `dir` stores it, still without a commit.
-    pub fn resolve(self, repo: &Repo, dir: &str) -> Result<Upstream> {
+    pub fn resolve(self, repo: &Repo, dir: &RepoPath) -> Result<Upstream> {
         let path = match self.repo {
-            Some(_) => self.path.split('/').filter(|part| !matches!(*part, "" | ".")).join("/"),
+            Some(_) => RepoPath::new(self.path.split('/').filter(|part| !matches!(*part, "" | ".")).join("/")),
             None => repo.path_of(&self.path)?,
         };
         if self.repo.is_none()
-            && (below(&path, dir).is_some() || below(dir, &path).is_some())
-            && (path != dir || self.rev.is_none())
+            && (dir.below(&path).is_some() || path.below(dir).is_some())
+            && (path != *dir || self.rev.is_none())
         {
             let cause = format!("{} and {} lie one within the other", shown(&path), shown(dir));
             return Err(problem(cause, "a variant needs a directory apart from its upstream"));
@@ -131,7 +131,7 @@ impl<'a> FetchedUpstream<'a> {
     /// HEAD moves with every commit, and those that change only the variant say nothing of an upstream beside it.
     pub fn last_touched(self) -> Result<Self> {
         let own =
-            self.copy.is_none().then(|| self.home.commits_touching(self.commit, &[], self.upstream.dir(), Some(1)));
+            self.copy.is_none().then(|| self.home.commits_touching(self.commit, &[], &self.upstream.dir(), Some(1)));
         let commit = own.transpose()?.and_then(|mut it| it.pop()).unwrap_or(self.commit);
         Ok(self.at(commit))
     }
@@ -180,12 +180,12 @@ impl<'a> FetchedUpstream<'a> {
 
     /// Its content. It is an error if there is none.
     pub fn files(&self, named_by: NamedBy) -> Result<Files> {
-        let files = content_of(self.repo(), &RepoView::Commit(self.commit), self.upstream.dir())?;
+        let files = content_of(self.repo(), &RepoView::Commit(self.commit), &self.upstream.dir())?;
         if !files.is_empty() {
             return Ok(files);
         }
         let is_followed = named_by == NamedBy::Unitfile;
-        let hint = match is_followed.then(|| moved_to(self.repo(), self.commit, self.upstream.dir())).transpose()? {
+        let hint = match is_followed.then(|| moved_to(self.repo(), self.commit, &self.upstream.dir())).transpose()? {
             None => "name a directory whose files are committed; in another repository, name it from the root".into(),
             Some(Some(new)) => format!("it seems to have moved: set `path: {new}` in the Unitfile, and commit"),
             Some(None) => {
@@ -198,7 +198,7 @@ impl<'a> FetchedUpstream<'a> {
 
     /// The ids that blame gives its resources, which they keep in every variant.
     pub fn lineages(&self, progress: &dyn Progress) -> FxHashMap<ResourceRef, ResourceLineage> {
-        let dir = self.upstream.dir();
+        let dir = &self.upstream.dir();
         // Ids are a convenience, and a damaged upstream unit must not keep its content from us.
         let query = BlameQuery { folds: true, ..BlameQuery::of(RepoView::Commit(self.commit), dir) };
         let found = blame(self.repo(), &query, progress).unwrap_or_default();

@@ -62,7 +62,7 @@ impl<'a> LagCalculator<'a> {
             || self.earlier.get(upstream, || FetchedUpstream::offline(self.home, upstream, upstream.followed()));
         let Some(fetched) = fetched.or_else(earlier) else { return Ok(None) };
         let (there, tip) = (fetched.repo(), fetched.commit);
-        let read = || content_of(there, &RepoView::Commit(tip), upstream.dir()).map(Arc::new).map_err(Problem::of);
+        let read = || content_of(there, &RepoView::Commit(tip), &upstream.dir()).map(Arc::new).map_err(Problem::of);
         let files = self.files.get(upstream, read)?;
         warnings.extend(files.is_empty().then(|| {
             format!("the upstream of {} is gone: there is no directory {}", shown(&unit.dir), fetched.describe())
@@ -73,7 +73,7 @@ impl<'a> LagCalculator<'a> {
         let count = || {
             let last = crate::blame::taken_from(there, tip, upstream).commit();
             let last = last.filter(|&last| there.is_ancestor(last, tip).unwrap_or(false));
-            let commits = last.map(|last| there.commits_touching(tip, &[last], upstream.dir(), None)).transpose()?;
+            let commits = last.map(|last| there.commits_touching(tip, &[last], &upstream.dir(), None)).transpose()?;
             Ok((commits.map(|it| it.len()), fetched.clone().last_touched()?.commit))
         };
         let (commits, tip) = self.steps.get(upstream, || count().map_err(Problem::of))?;

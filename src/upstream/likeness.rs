@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::base::{Oid, Progress};
+use crate::base::{Oid, Progress, UnitPath};
 use crate::blame::FileHistory;
 use crate::format::{self, FormatRegistry, ParsedVersion};
 use crate::git::Repo;
@@ -142,7 +142,7 @@ impl Likeness {
                 last = crate::base::below(dir, path)
                     .and_then(|path| formats.of(path))
                     .and_then(|format| format.revise(format::decode(bytes.clone()).ok()?, last.as_ref()).ok());
-                let resources = last.as_ref().map(|revision| resources_of(&(*path).into(), &revision.documents));
+                let resources = last.as_ref().map(|revision| resources_of(&UnitPath::new(*path), &revision.documents));
                 counts.insert(blobs[at], self.count(resources.as_deref(), &bytes, &mut known));
                 progress.step();
                 Ok(())

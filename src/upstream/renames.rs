@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::base::{Oid, below};
+use crate::base::{Oid, RepoPath, below};
 use crate::git::Repo;
 
 /// Of the directories that hold the `others`, the one with the most of the files that `own` names in `dir`.
@@ -38,26 +38,26 @@ pub fn moved_to(repo: &Repo, tip: Oid, dir: &str) -> Result<Option<String>> {
 /// The names that a directory has had.
 pub struct DirectoryNames {
     /// Today's first.
-    pub all: Vec<String>,
+    pub all: Vec<RepoPath>,
     /// The commit that made it.
     pub birth: Oid,
 }
 
 impl DirectoryNames {
-    pub fn of(repo: &Repo, tip: Oid, dir: &str) -> Result<DirectoryNames> {
+    pub fn of(repo: &Repo, tip: Oid, dir: &RepoPath) -> Result<DirectoryNames> {
         let mut names = DirectoryNames { all: Vec::new(), birth: tip };
-        let mut next = Some(dir.to_owned());
+        let mut next = Some(dir.clone());
         while let Some(name) = next.take().filter(|name| !names.all.contains(name)) {
             names.birth = repo.commits_touching(names.birth, &[], &name, None)?.last().copied().unwrap_or(names.birth);
             let (removed, added) = removed_and_added(repo, names.birth)?;
-            next = counterpart_of(&name, &strs(&added), &strs(&removed)).map(str::to_owned);
+            next = counterpart_of(&name, &strs(&added), &strs(&removed)).map(RepoPath::new);
             names.all.push(name);
         }
         Ok(names)
     }
 
     /// Its name at a commit.
-    pub fn at(&self, repo: &Repo, commit: Oid) -> Result<&str> {
+    pub fn at(&self, repo: &Repo, commit: Oid) -> Result<&RepoPath> {
         for name in &self.all {
             if repo.entry(commit, name)?.is_some() {
                 return Ok(name);

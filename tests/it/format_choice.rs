@@ -50,7 +50,7 @@ fn the_first_file_with_the_attribute_is_data_as_it_arrives() {
 
 #[test]
 fn a_unit_stays_whole_when_the_attribute_comes_later() {
-    for command in ["upgrade prod", "run prod set server.port 443"] {
+    for command in ["upgrade prod", "run prod set app.conf:server.port 443"] {
         let repo = Repo::new();
         repo.commit("base/app.conf", SETTINGS);
         repo.run("git unit clone base prod");
@@ -69,7 +69,7 @@ fn blame_follows_a_file_that_was_renamed_and_edited() {
     let first = repo.commit("app.conf", SETTINGS);
     repo.run("git mv app.conf web.conf");
     repo.edit("web.conf", "host = a", "host = b");
-    let blamed = repo.field("web.conf", "server.port").to_string();
+    let blamed = repo.field("web.conf", "web.conf:server.port").to_string();
     assert!(blamed.contains(&first) && !blamed.contains(&repo.head()), "{blamed}");
 }
 

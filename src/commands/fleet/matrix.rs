@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Fleet;
-use crate::base::{ResourceId, join};
+use crate::base::{RepoPath, ResourceId};
 use crate::commands::withheld::withheld_groups;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Reason, Subject};
@@ -28,7 +28,7 @@ pub struct MatrixCell {
     /// None where the column lacks the field.
     pub value: Option<Value>,
     /// The file, from the root, and the line.
-    pub place: Option<(Arc<str>, usize)>,
+    pub place: Option<(RepoPath, usize)>,
     pub mark: Option<Box<CellMark>>,
 }
 
@@ -40,7 +40,7 @@ pub struct CellMark {
 }
 
 /// One directory gives a matrix for each family of units in it. Several are compared with each other.
-pub fn matrices(repo: &Repo, view: &RepoView, dirs: &[String], warnings: &mut Vec<String>) -> Result<Vec<Matrix>> {
+pub fn matrices(repo: &Repo, view: &RepoView, dirs: &[RepoPath], warnings: &mut Vec<String>) -> Result<Vec<Matrix>> {
     let mut add = |builder: &mut MatrixBuilder, unit: Result<Unit>| {
         warnings.extend(unit.and_then(|unit| builder.add(repo, &unit, None)).err().map(|it| it.to_string()))
     };
@@ -55,15 +55,15 @@ pub fn matrices(repo: &Repo, view: &RepoView, dirs: &[String], warnings: &mut Ve
     for (at, depth) in fleet.forest() {
         let member = &fleet.members[at];
         let upstream = member.upstream.as_ref().map(Upstream::location);
-        family = family.filter(|_| depth > 0).or(Some(upstream.unwrap_or((None, &member.dir))));
-        families.entry(family).or_default().push(at);
+        family = family.take().filter(|_| depth > 0).or(Some(upstream.unwrap_or((None, member.dir.clone()))));
+        families.entry(family.clone()).or_default().push(at);
     }
     let mut all = Vec::new();
     for members in families.values() {
         let (mut builder, first) = (MatrixBuilder::default(), &fleet.members[members[0]]);
         match &first.upstream {
             Some(upstream) if upstream.repo.is_none() && upstream.rev.is_none() => {
-                add(&mut builder, Unit::load(repo, view, upstream.dir()))
+                add(&mut builder, Unit::load(repo, view, &upstream.dir()))
             }
             _ if let Some(base) = fleet.unit(repo, view, &first.dir).ok().and_then(|it| it.base) => {
                 let name = first.upstream.as_ref().map_or("input".to_owned(), |it| it.place());
@@ -175,7 +175,7 @@ impl MatrixBuilder {
                 .get(&resource_provenance.resource_ref.file)
                 .and_then(|it| it.parsed())
                 .filter(|_| name.is_none());
-            let file: Arc<str> = join(&unit.dir, &resource_provenance.resource_ref.file).into();
+            let file = unit.dir.join(&resource_provenance.resource_ref.file);
             let place_of =
                 |field: &Field| source.zip(field.offset).map(|(source, at)| (file.clone(), source.line_of(at)));
             let is_ours = unit.base.is_some() && resource_provenance.fields.iter().all(|it| it.origin.protected);

@@ -12,7 +12,7 @@ pub use matrix::{Matrix, MatrixCell, matrices};
 pub use status::{FleetStatus, UnitSummary, fleet_status};
 pub use upgrade::upgrade_all;
 
-use crate::base::{below, join};
+use crate::base::{RepoPath, below, join};
 use crate::git::{Repo, RepoView};
 use crate::resource::Files;
 use crate::unit::{DIGESTS, UNITFILE, Unit, Unitfile, Upstream, owner_of};
@@ -25,7 +25,7 @@ struct Fleet {
 }
 
 struct Member {
-    dir: String,
+    dir: RepoPath,
     /// None also if the Unitfile is broken, which loading the unit then says.
     upstream: Option<Upstream>,
     is_broken: bool,
@@ -33,7 +33,7 @@ struct Member {
 
 impl Fleet {
     /// The units at or below `scope`.
-    fn read(repo: &Repo, view: &RepoView, scope: &str) -> Result<Fleet> {
+    fn read(repo: &Repo, view: &RepoView, scope: &RepoPath) -> Result<Fleet> {
         let marks = |path: &str| path.ends_with(UNITFILE) || path.ends_with(DIGESTS);
         let listing = repo.listing(view, &[scope])?;
         let dirs =
@@ -45,14 +45,18 @@ impl Fleet {
             let unitfile = files.get(&name).map(|blob| Unitfile::read(&name, &blob.bytes));
             let is_there = unitfile.is_some() || files.contains_key(&join(&dir, DIGESTS));
             let is_broken = matches!(unitfile, Some(Err(_)));
-            is_there.then(|| Member { dir, upstream: unitfile.and_then(|it| it.ok()?.upstream), is_broken })
+            is_there.then(|| Member {
+                dir: RepoPath::new(dir),
+                upstream: unitfile.and_then(|it| it.ok()?.upstream),
+                is_broken,
+            })
         };
         let mut members: Vec<_> = dirs.into_par_iter().filter_map(member).collect();
         members.sort_by_cached_key(|it| (by_number(&it.dir), it.dir.clone()));
         Ok(Fleet { files, members })
     }
 
-    fn unit(&self, repo: &Repo, view: &RepoView, dir: &str) -> Result<Unit> {
+    fn unit(&self, repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Unit> {
         Unit::from_files(
             repo,
             view,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Fleet;
-use crate::base::{Problem, Progress};
+use crate::base::{Problem, Progress, RepoPath};
 use crate::commands::status::{broken_files, edited_files, stale_links};
 use crate::commands::withheld::withheld_groups;
 use crate::git::{Repo, RepoView};
@@ -16,7 +16,7 @@ use crate::unit::{FieldProvenance, Pin, ResourceProvenance, Unit, Upstream};
 use crate::upstream::{Lag, LagCalculator, Network};
 
 pub struct FleetStatus {
-    pub dir: String,
+    pub dir: RepoPath,
     pub upstream: Option<Upstream>,
     /// How many units stand between it and the first upstream that is none. Each unit comes after its upstream.
     pub depth: usize,
@@ -43,7 +43,12 @@ pub struct FleetOverride {
     pub is_redundant: bool,
 }
 
-pub fn fleet_status(repo: &Repo, scope: &str, network: Network, progress: &dyn Progress) -> Result<Vec<FleetStatus>> {
+pub fn fleet_status(
+    repo: &Repo,
+    scope: &RepoPath,
+    network: Network,
+    progress: &dyn Progress,
+) -> Result<Vec<FleetStatus>> {
     let (view, _) = rayon::join(|| repo.current_view(), || crate::format::FormatRegistry::of_repo(repo).check());
     let view = view?;
     let fleet = Fleet::read(repo, &view, scope)?;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Fleet, Member, under};
-use crate::base::{Memo, Problem, below, problem, shown};
+use crate::base::{Memo, Problem, RepoPath, below, problem, shown};
 use crate::commands::selection::Selection;
 use crate::commands::upgrade::{UpstreamVersion, followed, plan, refuse_rewritten};
 use crate::transaction::{Edits, Outcome, Transaction, WritePlan, edits, run_triggers};
@@ -16,7 +16,7 @@ use crate::unit::{Effects, UnitOutcome, Upstream, is_own_file};
 use crate::upstream::{FetchedUpstream, RemoteTips, follows_head};
 
 /// A unit that fails stays as it is, and its own variants take what it has.
-pub fn upgrade_all(transaction: Transaction, scope: &str, selection: &Selection) -> Result<Outcome> {
+pub fn upgrade_all(transaction: Transaction, scope: &RepoPath, selection: &Selection) -> Result<Outcome> {
     let repo = transaction.repo;
     let mut fleet = Fleet::read(repo, &transaction.committed(), scope)?;
     fleet.members.retain(|it| it.upstream.is_some() || it.is_broken);
@@ -63,8 +63,9 @@ pub fn upgrade_all(transaction: Transaction, scope: &str, selection: &Selection)
 fn levels(members: &[Member], follows_head: &dyn Fn(&Upstream) -> bool) -> Vec<Vec<usize>> {
     let needs = |member: &Member| {
         let source = member.upstream.as_ref().filter(|it| follows_head(it)).map(Upstream::dir);
-        let feeds =
-            |dir: &str| source.is_some_and(|source| below(dir, source).is_some() || below(source, dir).is_some());
+        let feeds = |dir: &RepoPath| {
+            source.as_ref().is_some_and(|source| source.below(dir).is_some() || dir.below(source).is_some())
+        };
         members
             .iter()
             .positions(|it| it.dir != member.dir && (feeds(&it.dir) || below(&it.dir, &member.dir).is_some()))
@@ -124,9 +125,9 @@ impl<'a> Round<'a> {
             UpstreamVersion::of(self.tips.get(upstream).ok_or_else(missing)?.clone()?.last_touched()?)?;
         let dir = upstream.dir();
         for (path, blob) in
-            under(&self.done, dir).filter(|(path, _)| (self.follows_head)(upstream) && !is_own_file(path))
+            under(&self.done, &dir).filter(|(path, _)| (self.follows_head)(upstream) && !is_own_file(path))
         {
-            let name = below(dir, path).unwrap_or(path).to_owned();
+            let name = below(&dir, path).unwrap_or(path).to_owned();
             upstream_version.fetched.upstream.along = true;
             match blob {
                 Some(blob) => upstream_version.files.insert(name, blob.clone()),
@@ -135,7 +136,7 @@ impl<'a> Round<'a> {
         }
         if upstream_version.fetched.upstream.along {
             let base =
-                fleet.unit(self.transaction.repo, &self.transaction.committed(), dir).ok().and_then(|it| it.base);
+                fleet.unit(self.transaction.repo, &self.transaction.committed(), &dir).ok().and_then(|it| it.base);
             let named = base.iter().flat_map(|base| {
                 base.snapshot.resources().map(|(_, it)| it.resource_ref.clone()).zip(base.lineages.clone())
             });
@@ -146,9 +147,9 @@ impl<'a> Round<'a> {
 }
 
 impl Effects {
-    fn add_unit(&mut self, dir: &str, result: Result<Upgraded, Problem>) {
+    fn add_unit(&mut self, dir: &RepoPath, result: Result<Upgraded, Problem>) {
         let mut unit =
-            UnitOutcome { dir: dir.to_owned(), summary: format!("Upgrade {}", shown(dir)), ..UnitOutcome::default() };
+            UnitOutcome { dir: dir.clone(), summary: format!("Upgrade {}", shown(dir)), ..UnitOutcome::default() };
         match result {
             Err(problem) => unit.failure = Some(problem),
             Ok(Upgraded { summary, is_changed, mut effects, .. }) => {

@@ -175,7 +175,7 @@ impl PageData {
                     .map(|(bit, is_set)| bit * u8::from(is_set))
                     .sum();
                 let note = self.text(mark.pin.as_deref().map(pin_terms).into_iter().chain(withheld).join("; "));
-                let (file, line) = cell.place.as_ref().map_or((0, 0), |(file, line)| (self.text(file), *line));
+                let (file, line) = cell.place.as_ref().map_or((0, 0), |(file, line)| (self.text(&**file), *line));
                 (self.text(value.unwrap_or_default()), marks, note, file, line)
             };
             let cells = cells.iter().map(cell).collect();
