@@ -74,7 +74,7 @@ pub fn take(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> Resu
         let trial = RetryPolicy::new(&group.changes, &provenance, &decide);
         let mut merged = trial.run(&next.content, &group.theirs);
         for change in merged.decisions.iter().map(|it| &it.change) {
-            for (own, rival) in trial.withheld_at(change).into_iter().cartesian_product(&change.rivals) {
+            for (own, rival) in trial.withheld_at(change).into_iter().cartesian_product(&change.excluded_by) {
                 changes.insert(
                     0,
                     WithheldChange {

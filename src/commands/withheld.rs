@@ -38,7 +38,7 @@ impl WithheldGroup {
         }
         let keep = |withheld_change: &WithheldChange, _: &Change| Verdict::Withhold(withheld_change.withheld.reason);
         let retry = RetryPolicy::new(&self.changes, provenance, &keep);
-        let decisions = retry.run(content, &self.theirs).decisions.into_iter();
+        let decisions = retry.decisions(content, &self.theirs).into_iter();
         decisions.filter_map(|it| Some((retry.withheld_at(&it.change)?.clone(), it.change))).collect()
     }
 }

@@ -1,31 +1,33 @@
-//! The one merge engine: three snapshots and a policy in, a snapshot and the decisions out. It does no I/O.
+//! The one merge engine: three snapshots and a policy go in, and a snapshot and the decisions come out. It does no I/O.
 //!
-//! The result is spliced from the sides' own bytes, then parsed again and compared with the intended data.
+//! A merge has four steps, and `steps.rs` runs them for each file:
+//!
+//! 1. `align/` finds which files, resources, map entries and list items of the three sides are versions of one thing.
+//! 2. `plan/` asks the [`Policy`] about each of their changes. Its result is the merged data and the decisions.
+//! 3. `write/` turns the plan into bytes, by copying from the three sides. It decides nothing but layout.
+//! 4. `verify.rs` parses those bytes, and compares them with the planned data.
+//!
+//! [`differences`] and [`decide`] stop after the second step.
 
-mod commands;
+mod align;
+mod change;
+mod conflict_markers;
 mod driver;
-mod embedded;
-mod entry;
+mod entry_ref;
 mod exclusive;
-mod files;
-mod habits;
-mod joining;
-mod kind_lists;
 mod lines;
-mod members;
-mod opaque;
-mod order;
+mod plan;
 mod policy;
-mod sheet;
-mod slot;
-mod splicer;
-mod trivia;
+mod remarks;
+mod steps;
+mod verify;
+mod write;
 
 #[cfg(test)]
 mod laws;
 
+pub use change::{Change, Reason, Subject};
 pub use driver::{FileMerge, merge_file};
 pub use exclusive::exclude;
-pub use files::Merged;
-pub use kind_lists::merge;
-pub use policy::{Change, Decision, Policy, Reason, Subject, Symmetric, Verdict};
+pub use policy::{Decision, Policy, Symmetric, Verdict};
+pub use steps::{Merged, decide, differences, merge};

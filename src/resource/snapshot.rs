@@ -82,6 +82,13 @@ impl ParsedFile {
         }
     }
 
+    /// The resources of one document. A `kind: List` is followed by its items.
+    pub fn resources_in(&self, document: usize) -> &[Resource] {
+        let start = self.resources.partition_point(|resource| resource.document < document);
+        let end = self.resources.partition_point(|resource| resource.document <= document);
+        &self.resources[start..end]
+    }
+
     /// Where one of this file's resources is written.
     pub fn node(&self, resource: &Resource) -> Option<&Node> {
         let document = &self.parsed()?.root.entries().get(resource.document)?.node;

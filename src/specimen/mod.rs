@@ -4,7 +4,6 @@
 
 mod brackets;
 mod dialect;
-mod dice;
 mod edit;
 mod item;
 mod layout;
@@ -14,7 +13,6 @@ mod sketch;
 mod yaml;
 
 pub use dialect::{Dialect, any_specimen};
-pub use dice::Dice;
 pub use edit::{Edit, any_edit, edited, edits_apart};
 pub use item::{Item, Shape, numbers_in};
 pub use layout::any_layout;

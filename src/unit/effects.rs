@@ -2,9 +2,8 @@
 
 use super::{Pin, Upstream};
 use crate::base::{Problem, RepoPath, join};
-use crate::merge::{self, Change, Merged, Reason, Symmetric, Verdict};
+use crate::merge::{self, Change, Merged, Reason, Verdict};
 use crate::resource::{Snapshot, printable};
-use crate::tree::{Side, Sides};
 
 /// A change that was made, and the flag that it has.
 pub struct MadeChange {
@@ -68,9 +67,8 @@ const LISTED: usize = 50;
 impl Effects {
     /// The differences between two states, as changes that were made.
     pub fn between(old: &Snapshot, new: &Snapshot, is_protected: impl Fn(&Change) -> bool) -> Effects {
-        let decisions = merge::merge(Sides::new(old, old, new), &Symmetric(Side::Theirs)).decisions;
-        let made =
-            decisions.into_iter().map(|it| MadeChange { protected: is_protected(&it.change), change: it.change });
+        let changes = merge::differences(old, new).into_iter();
+        let made = changes.map(|change| MadeChange { protected: is_protected(&change), change });
         Effects { made: made.collect(), ..Effects::default() }
     }
 

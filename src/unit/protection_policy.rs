@@ -1,7 +1,5 @@
 //! The merge policy of `upgrade`, `promote` and `merge`: take their change unless ours is protected.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,8 +31,8 @@ pub struct MergeRules {
 pub struct ProtectionPolicy<'a> {
     provenance: &'a UnitProvenance,
     rules: &'a MergeRules,
-    /// Where in each file a value stands that must stay.
-    kept: FxHashMap<UnitPath, BTreeMap<usize, Reason>>,
+    /// For each resource, the fields that must stay and why, by the id of their path by keys and indices.
+    kept: FxHashMap<&'a ResourceRef, FxHashMap<PathId, Reason>>,
     /// For each name that a resource has here or in the base, its missing subtrees and why each must stay missing.
     absences: FxHashMap<ResourceRef, Vec<(Path, Option<Reason>)>>,
     /// The objects that only the base has, by identity.
@@ -52,31 +50,28 @@ impl<'a> ProtectionPolicy<'a> {
         let mut protection_policy =
             ProtectionPolicy { provenance, rules, kept: FxHashMap::default(), absences: FxHashMap::default(), deleted };
         for resource_provenance in &provenance.resources {
-            let mut seen = FxHashSet::default();
             for field_provenance in &resource_provenance.fields {
-                let Some(offset) = field_provenance.field.offset else { continue };
-                // A value reached through an alias follows its anchor, unless it is pinned.
-                let is_own = seen.insert(offset);
+                if field_provenance.field.value.is_none() {
+                    continue;
+                }
                 let place = (!rules.authors.is_empty()).then(|| {
                     (resource_provenance.resource_ref.clone(), field_provenance.field.field_path.current().id())
                 });
                 let author = place.and_then(|place| rules.authors.get(&place)).map_or("", String::as_str);
                 let reason = match field_provenance.pin {
                     Some(_) => Some(Reason::Pin),
-                    None if is_own => protection_policy.reason(
+                    None => protection_policy.reason(
                         &resource_provenance.resource_ref,
                         &field_provenance.field.field_path,
                         field_provenance.origin.source,
                         author,
                         field_provenance.origin.protected,
                     )?,
-                    None => None,
                 };
-                protection_policy
-                    .kept
-                    .entry(resource_provenance.resource_ref.file.clone())
-                    .or_default()
-                    .extend(reason.map(|reason| (offset, reason)));
+                if let Some(reason) = reason {
+                    let kept = protection_policy.kept.entry(&resource_provenance.resource_ref).or_default();
+                    kept.insert(field_provenance.field.field_path.positions().id(), reason);
+                }
             }
             let absence = |(field_path, protected): (&FieldPath, bool)| {
                 Ok((
@@ -144,7 +139,6 @@ impl<'a> ProtectionPolicy<'a> {
     /// Why what we have at the change, or our not having it, must stay.
     fn protection(&self, change: &Change, resource_refs: &[ResourceRef]) -> Option<Reason> {
         let resource_ref = change.resource_ref();
-        let kept = self.kept.get(&resource_ref.file);
         // An expression that fails here protects.
         let judge = |protected| {
             self.reason(&resource_ref, &change.field_path, MutationSource::Update, "", protected)
@@ -161,9 +155,13 @@ impl<'a> ProtectionPolicy<'a> {
             .chain(deleted.copied())
             .filter_map(|resource_ref| self.absences.get(resource_ref))
             .flatten();
-        let by_flag = match (change.subject, change.span) {
-            (Subject::Value, Some(span)) => {
-                let present = kept.into_iter().flat_map(|kept| kept.range(span.start..=span.end)).map(|(_, why)| *why);
+        let by_flag = match (change.subject, &change.values.ours) {
+            (Subject::Value, Some(_)) => {
+                let present = change.replaced_fields.iter().filter_map(|field| {
+                    let reason = *self.kept.get(&*field.resource_ref)?.get(&field.path)?;
+                    // A value that is reached through an alias follows its anchor, unless it is pinned.
+                    (!field.is_through_alias || reason == Reason::Pin).then_some(reason)
+                });
                 // A collection of another kind may hold what we deleted from this one.
                 let is_refilled = change.values.theirs.as_ref().is_some_and(|theirs| !theirs.is_field());
                 let below = |path: &Path| {
@@ -189,7 +187,8 @@ impl<'a> ProtectionPolicy<'a> {
             }
             // The file is not merged by field, so any pin in it holds for all of it.
             (Subject::Lines | Subject::File, _) => {
-                kept.and_then(|kept| kept.values().copied().find(|why| *why == Reason::Pin))
+                let in_file = self.kept.iter().filter(|(own, _)| own.file == resource_ref.file);
+                in_file.flat_map(|(_, kept)| kept.values().copied()).find(|why| *why == Reason::Pin)
             }
             (Subject::Comment | Subject::Order, _) => None,
         };

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Record, UnitProvenance, Upstream, WithheldEntry};
 use crate::base::{ContentDigest, ResourceId, short_hash};
-use crate::merge::{self, Change, Merged, Policy, Reason, Subject, Verdict};
+use crate::merge::{self, Change, Decision, Merged, Policy, Reason, Subject, Verdict};
 use crate::resource::{Snapshot, brief};
 use crate::tree::{Side, Sides, Value};
 
@@ -123,8 +123,8 @@ impl WithheldChange {
         let contested = is_part || change.values.ours.as_ref().map(Value::fingerprint) != self.withheld.was;
         let has_own_remarks =
             remarks_digest(&change.remarks.ours).is_some_and(|own| Some(own) != self.withheld.remarks);
-        let loses_text =
-            has_own_remarks || contested && (change.subject != Subject::Value || change.is_unseen || is_part);
+        let loses_text = has_own_remarks
+            || contested && (change.subject != Subject::Value || change.has_text_outside_fields || is_part);
         Change { contested, loses_text, ..change.clone() }
     }
 }
@@ -169,6 +169,11 @@ impl<'a> RetryPolicy<'a> {
             withheld_change.id.is_empty() || id.as_ref().is_none_or(|id| *id == withheld_change.id)
         };
         positions.map(|&at| &self.changes[at]).filter(is_its).find(|withheld_change| withheld_change.is(change))
+    }
+
+    /// What [`Self::run`] would decide. No file is written.
+    pub fn decisions(&self, content: &Snapshot, theirs: &Snapshot) -> Vec<Decision> {
+        merge::decide(Sides::new(content, content, theirs), self)
     }
 
     pub fn run(&self, content: &Snapshot, theirs: &Snapshot) -> Merged {

@@ -1,0 +1,83 @@
+//! Aligns the entries of three versions of a map. A key may be written more than once.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::join::{BasePairings, Positions, join, pair_equal};
+use crate::merge::entry_ref::EntryRef;
+use crate::resource::Pairing;
+use crate::tree::{Key, Side, Sides};
+
+pub fn align_entries(entries: &Sides<Vec<EntryRef>>) -> Positions {
+    let all = entries.map(|entries| entries.iter().collect_vec());
+    let pairings = BasePairings::new(|side| pair_entries(&all.base, &all[side]));
+    join(&pairings.ours, &pairings.theirs, |our_additions, their_additions| {
+        let pick = |side: Side, positions: &[usize]| positions.iter().map(|&at| all[side][at]).collect_vec();
+        pair_entries(&pick(Side::Ours, our_additions), &pick(Side::Theirs, their_additions))
+    })
+}
+
+fn pair_entries(old: &[&EntryRef], new: &[&EntryRef]) -> Pairing {
+    let mut pairing = Pairing::new(old.len(), new.len());
+    // Only an INI file means anything by a repeated key. Elsewhere the last one counts, and is the field.
+    if old.first().is_some_and(|entry| entry.parsed.format.name() != "ini") {
+        pair_last_of_each_key(old, new, &mut pairing);
+    }
+    if pairing.pairs().count() == old.len().min(new.len()) {
+        return pairing;
+    }
+    pairing.link_unique(
+        |at| Some((&old[at].entry.key, old[at].written().digest())),
+        |at| Some((&new[at].entry.key, new[at].written().digest())),
+    );
+    pair_remaining(old, new, &mut pairing, |unpaired| (unpaired.key, unpaired.follows));
+    pair_remaining(old, new, &mut pairing, |unpaired| unpaired.key);
+    pairing
+}
+
+fn pair_last_of_each_key(old: &[&EntryRef], new: &[&EntryRef], pairing: &mut Pairing) {
+    let last_new: FxHashMap<_, _> = new.iter().enumerate().map(|(position, new)| (&new.entry.key, position)).collect();
+    for (old_position, old) in old.iter().enumerate().rev() {
+        if let Some(&new_position) = last_new.get(&old.entry.key) {
+            pairing.link(old_position, new_position);
+        }
+    }
+}
+
+/// An entry that has no other version yet.
+struct UnpairedEntry<'e> {
+    position: usize,
+    key: &'e Option<Key>,
+    /// The nearest paired entry of the same key before it, by that entry's position in the old map.
+    follows: Option<usize>,
+}
+
+/// Pairs the entries that are left and for which `likeness` gives the same.
+fn pair_remaining<'e, Likeness: std::hash::Hash + Eq>(
+    old: &[&EntryRef<'e>],
+    new: &[&EntryRef<'e>],
+    pairing: &mut Pairing,
+    likeness: impl Fn(&UnpairedEntry<'e>) -> Likeness,
+) {
+    let old_left = unpaired(old, |position| pairing.new_of[position].and(Some(position)));
+    let new_left = unpaired(new, |position| pairing.old_of[position]);
+    let [old_likenesses, new_likenesses] = [&old_left, &new_left].map(|left| left.iter().map(&likeness).collect_vec());
+    for (old, new) in pair_equal(&old_likenesses, &new_likenesses).pairs() {
+        pairing.link(old_left[old].position, new_left[new].position);
+    }
+}
+
+/// `old_position` gives, for a paired entry, its position in the old map.
+fn unpaired<'e>(entries: &[&EntryRef<'e>], old_position: impl Fn(usize) -> Option<usize>) -> Vec<UnpairedEntry<'e>> {
+    let mut last_paired = FxHashMap::default();
+    let mut left = Vec::new();
+    for (position, entry) in entries.iter().enumerate() {
+        let key = &entry.entry.key;
+        if let Some(old) = old_position(position) {
+            last_paired.insert(key, old);
+        } else {
+            left.push(UnpairedEntry { position, key, follows: last_paired.get(key).copied() });
+        }
+    }
+    left
+}

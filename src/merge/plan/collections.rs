@@ -1,0 +1,127 @@
+//! Plans a map or a list, entry by entry.
+
+use itertools::Itertools;
+
+use super::model::{CollectionPlan, CommentPlan, EntryPlan, GapPart};
+use super::planner::Planner;
+use super::slot::{OrderedSlots, Slot, Slots};
+use crate::merge::align::{Container, ITEMS_KEY, align_entries, align_items, sequences};
+use crate::merge::entry_ref::{EntryRef, Excerpt};
+use crate::resource::name_items;
+use crate::tree::{Side, Sides};
+
+impl<'a> Planner<'a, '_> {
+    /// Merges the collections that the `owners` have as their values. `parent` is their slot.
+    pub fn plan_collection(&mut self, parent: &Slot<'a>, owners: Sides<Option<EntryRef<'a>>>) -> CollectionPlan<'a> {
+        let is_map = owners.first().is_some_and(|owner| owner.written().as_map().is_some());
+        let slots = if is_map {
+            let mut slots = map_slots(parent, &owners);
+            self.decide_presence_in_map(parent, &mut slots.all);
+            self.order_as_layout(slots)
+        } else {
+            let mut slots = match parent.list {
+                Some(list) => self.resource_slots(Container::List(list)),
+                None => item_slots(parent, &owners),
+            };
+            self.decide_flags_with_their_values(parent, &mut slots);
+            self.keep_list_from_emptying(parent, &mut slots);
+            self.decide_presence(&mut slots.all);
+            self.order_as_data(parent, slots)
+        };
+        let feet = owners.each(EntryRef::foot);
+        self.plan_entries(parent, owners, &slots, &feet)
+    }
+
+    /// Plans the value and the comments of each entry that the result has. `feet` has the comments after the last entry,
+    /// for each side that has the collection.
+    pub fn plan_entries(
+        &mut self,
+        parent: &Slot<'a>,
+        owners: Sides<Option<EntryRef<'a>>>,
+        slots: &OrderedSlots<'a>,
+        feet: &Sides<Option<Excerpt<'a>>>,
+    ) -> CollectionPlan<'a> {
+        let mut gaps = self.plan_gaps(parent, slots, feet);
+        let foot = gaps.pop().unwrap_or_default();
+        let after_bracket = self.plan_comment_after_bracket(parent, &owners);
+        let header = self.plan_header(slots);
+        let mut entries = Vec::with_capacity(slots.order.len());
+        for (&index, gap) in slots.order.iter().zip(gaps) {
+            let comment_above = self.plan_comment_above(slots, index, header.as_ref());
+            entries.extend(self.plan_entry(&slots.all[index], gap, comment_above));
+        }
+        CollectionPlan {
+            owners,
+            entries,
+            after_bracket,
+            header: header.unwrap_or_default(),
+            foot,
+            theirs_if_taken: None,
+        }
+    }
+
+    fn plan_entry(
+        &mut self,
+        slot: &Slot<'a>,
+        gap: Vec<GapPart<'a>>,
+        comment_above: CommentPlan<'a>,
+    ) -> Option<EntryPlan<'a>> {
+        let sources = slot.sources();
+        let comment_beside = self.plan_comment(slot, sources.each(|source| source.excerpt(source.entry.comment)));
+        let (value, data) = self.plan_value(slot)?;
+        let comment_below = self.plan_comment(slot, sources.each(|source| source.excerpt(source.entry.notes)));
+        let anchor = self.plan_anchor(&sources, &data);
+        Some(EntryPlan { sources, value, data, anchor, gap, comment_above, comment_beside, comment_below })
+    }
+}
+
+fn children<'a>(owners: &Sides<Option<EntryRef<'a>>>) -> Sides<Vec<EntryRef<'a>>> {
+    owners.map(|owner| owner.as_ref().map(EntryRef::children).unwrap_or_default())
+}
+
+fn versions_at<'a>(
+    children: &Sides<Vec<EntryRef<'a>>>,
+    position: &Sides<Option<usize>>,
+) -> Sides<Option<EntryRef<'a>>> {
+    Sides::from_fn(|side| position[side].map(|at| children[side][at].clone()))
+}
+
+fn map_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slots<'a> {
+    let children = children(owners);
+    let positions = align_entries(&children);
+    let mut all = Vec::with_capacity(positions.len());
+    for position in &positions {
+        let versions = versions_at(&children, position);
+        // A section's header or a dotted key stands for several keys.
+        let keys = versions.first().map_or(&[][..], |entry| entry.entry.keys());
+        let field_path = keys.iter().fold(parent.field_path.clone(), |path, key| path.key(key));
+        let mut slot = Slot::new(versions, parent.resource_refs.clone(), field_path);
+        if let (Some(ours), Some(our_map)) = (&slot.versions.ours, &owners.ours) {
+            let value_that_counts = ours.entry.key.as_deref().and_then(|key| our_map.written().get(key));
+            slot.is_shadowed = value_that_counts != Some(ours.written());
+        }
+        if slot.field_path.field() == ITEMS_KEY {
+            slot.list = parent.list;
+        }
+        all.push(slot);
+    }
+    Slots { all, sequences: sequences(&positions) }
+}
+
+fn item_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slots<'a> {
+    let (children, list) = (children(owners), &parent.field_path);
+    let items = children.map(|children| children.iter().map(|item| item.node().value.clone()).collect_vec());
+    let names = items.map(|items| name_items(items, list.schema(), list.field()));
+    let aligned = align_items(&items, &names, list);
+    let mut all = Vec::with_capacity(aligned.positions.len());
+    for position in &aligned.positions {
+        let ours = position.ours.map(|index| (index, &names.ours[index], &items.ours[index]));
+        let named_version = |side: Side| position[side].map(|at| (&names[side][at], &items[side][at]));
+        let others = [Side::Theirs, Side::Base].into_iter().filter_map(named_version).collect_vec();
+        all.push(Slot::new(versions_at(&children, position), parent.resource_refs.clone(), list.item(ours, &others)));
+    }
+    for index in aligned.indivisible {
+        all[index].is_indivisible = true;
+    }
+    Slots { all, sequences: sequences(&aligned.positions) }
+}

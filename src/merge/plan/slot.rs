@@ -1,0 +1,106 @@
+//! A slot: one place in a merged collection, with the entry that each side has there.
+
+use std::sync::Arc;
+
+use crate::merge::align::ListId;
+use crate::merge::entry_ref::EntryRef;
+use crate::resource::{FieldPath, ResourceRef};
+use crate::tree::{Path, Side, Sides, Value};
+
+/// Whether the result has an entry in a slot, and what it is made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Absent,
+    /// One side's entry stands whole.
+    Copy(Side),
+    /// Ours and theirs both have the entry, and it is merged.
+    Merge,
+    /// They add the entry, and the policy decides each of its parts.
+    Split,
+    /// It is a `kind: List` that only this side has. Its own fields are that side's, and its items are merged.
+    ListOf(Side),
+}
+
+/// The versions of one entry, and where they are in their resource.
+#[derive(Clone)]
+pub struct Slot<'a> {
+    pub versions: Sides<Option<EntryRef<'a>>>,
+    pub resource_refs: Arc<Sides<Option<ResourceRef>>>,
+    pub field_path: FieldPath,
+    /// It is `None` until it has been decided.
+    pub presence: Option<Presence>,
+    /// Both sides replaced the entry, so their versions are not to be mixed.
+    pub is_indivisible: bool,
+    /// A later entry of ours has the same key.
+    pub is_shadowed: bool,
+    /// It is a `kind: List`, or the `items` of one.
+    pub list: Option<ListId>,
+}
+
+impl<'a> Slot<'a> {
+    pub fn new(
+        versions: Sides<Option<EntryRef<'a>>>,
+        resource_refs: Arc<Sides<Option<ResourceRef>>>,
+        field_path: FieldPath,
+    ) -> Self {
+        Slot {
+            versions,
+            resource_refs,
+            field_path,
+            presence: None,
+            is_indivisible: false,
+            is_shadowed: false,
+            list: None,
+        }
+    }
+
+    /// Each side's value, with aliases and merge keys as they are written.
+    pub fn written(&self) -> Sides<Option<Value>> {
+        self.versions.each(|entry| entry.written().clone())
+    }
+
+    /// Whether their value differs from the base's and from ours.
+    pub fn is_changed_by_them(&self) -> bool {
+        self.versions.each(EntryRef::written).winner() != Some(Side::Ours)
+    }
+
+    pub fn is_in_result(&self) -> bool {
+        self.presence.is_some_and(|presence| presence != Presence::Absent)
+    }
+
+    /// The presence that the slot has if `side` wins it.
+    pub fn presence_from(&self, side: Side) -> Presence {
+        if self.versions[side].is_some() { Presence::Copy(side) } else { Presence::Absent }
+    }
+
+    /// What tells it from its siblings, for people.
+    pub fn name(&self) -> String {
+        match self.field_path.current().0.last() {
+            Some(step) => Path(vec![step.clone()]).to_string(),
+            None => self.resource_refs.first().map(ResourceRef::to_string).unwrap_or_default(),
+        }
+    }
+
+    /// The versions that the result's entry is made from.
+    pub fn sources(&self) -> Sides<Option<EntryRef<'a>>> {
+        let Some(Presence::Copy(side) | Presence::ListOf(side)) = self.presence else { return self.versions.clone() };
+        let mut sources = Sides::default();
+        sources[side] = self.versions[side].clone();
+        sources
+    }
+}
+
+/// The slots of one collection.
+pub struct Slots<'a> {
+    pub all: Vec<Slot<'a>>,
+    /// For each side, the indices of the slots that it has in this collection, in its order.
+    pub sequences: Sides<Vec<usize>>,
+}
+
+/// The slots of one collection, once it is known which of them the result has.
+pub struct OrderedSlots<'a> {
+    pub all: Vec<Slot<'a>>,
+    pub sequences: Sides<Vec<usize>>,
+    /// The indices of the slots that the result has, in its order.
+    pub order: Vec<usize>,
+}

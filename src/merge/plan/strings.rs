@@ -1,0 +1,92 @@
+//! Plans a string that both sides changed: by path if it holds configuration, and else by line.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::model::ValuePlan;
+use super::planner::{HostString, Planner};
+use super::slot::Slot;
+use super::values::{PlannedValue, copy_of};
+use crate::base::Blob;
+use crate::format::embedded::format_of;
+use crate::merge::change::Change;
+use crate::merge::entry_ref::EntryRef;
+use crate::merge::lines;
+use crate::merge::policy::Verdict;
+use crate::resource::{ParsedFile, Snapshot};
+use crate::tree::{ScalarKind, Side, Sides};
+
+impl<'a> Planner<'a, '_> {
+    /// Merges the configuration in a string as a file of its own, whose text is then the string's value.
+    ///
+    /// It gives `None`, and decides nothing, if a side is not such a string or the result cannot be spelled.
+    pub fn merge_embedded_configuration(&mut self, slot: &Slot<'a>, ours: &EntryRef<'a>) -> Option<PlannedValue<'a>> {
+        let key = ours.entry.key.as_deref()?;
+        let format = format_of(key, ours.written())?;
+        if !slot.versions.iter().flatten().all(EntryRef::is_embedded) || ours.is_folded() {
+            return None;
+        }
+        let texts = slot.versions.map(|entry| entry.as_ref().and_then(|entry| entry.written().text()));
+        let as_file = |text: &str| Arc::new(ParsedFile::parse_closed(Some(format), key, Blob::file(text)));
+        let snapshots = texts.map(|text| Snapshot::from_iter(text.map(as_file)));
+        let host = HostString { resource_refs: slot.resource_refs.clone(), field_path: slot.field_path.clone() };
+        let merged = (self.context.merge_embedded)(snapshots.map(|snapshot| snapshot), self.context.policy, &host)?;
+
+        let same_side = [Side::Ours, Side::Theirs].into_iter().find(|&side| texts[side] == Some(&merged.text));
+        let planned = match same_side {
+            Some(side) => copy_of(slot.versions[side].as_ref()?),
+            None => merged_string(ours, merged.text)?,
+        };
+        for decision in merged.decisions {
+            self.log.record(decision.change, decision.verdict);
+        }
+        Some(planned)
+    }
+
+    /// Merges a string of several lines by line, where as a whole it would clash. The change counts as taken if no hunk
+    /// clashes. It gives `None`, and decides nothing, for any other change.
+    pub fn merge_string_by_line(&mut self, slot: &Slot<'a>, change: &Change) -> Option<PlannedValue<'a>> {
+        if !change.contested {
+            return None;
+        }
+        let texts = strings_to_merge_by_line(slot)?;
+        let verdict_on_whole = self.preview(change);
+        if !verdict_on_whole.is_clash() {
+            return None;
+        }
+        let lines = texts.map(|text| text.split('\n').collect_vec());
+        let lines = lines.map(Vec::as_slice);
+        let hunks = lines::their_hunks(lines);
+        let winners = hunks.iter().map(|hunk| lines::lines_in(lines, hunk).winner()).collect_vec();
+        let sides = winners.iter().map(|winner| winner.unwrap_or(verdict_on_whole.side()));
+        let text = lines::combine(lines, hunks.iter().zip(sides)).into_iter().map(|(_, line)| line).join("\n");
+
+        let ours = slot.versions.ours.as_ref()?;
+        let (value, data) = merged_string(ours, text)?;
+        self.log.record(change.clone(), if winners.contains(&None) { verdict_on_whole } else { Verdict::Take });
+        Some(if data == *ours.written() { copy_of(ours) } else { (value, data) })
+    }
+}
+
+/// The lines of each side's string, if all three are strings of one sort and the base's has several lines.
+fn strings_to_merge_by_line(slot: &Slot) -> Option<Sides<String>> {
+    let Sides { base: Some(base), ours: Some(ours), theirs: Some(theirs) } = &slot.versions else { return None };
+    let entries = Sides::new(base, ours, theirs);
+    let is_like_ours = |entry: &&EntryRef| {
+        entry.written().kind() == Some(ScalarKind::String)
+            && entry.is_folded() == ours.is_folded()
+            && entry.written().tag() == ours.written().tag()
+    };
+    if !entries.iter().all(is_like_ours) {
+        return None;
+    }
+    let texts = entries.map(|entry| entry.parsed.format.lines_of(entry.parsed, entry.node()).unwrap_or_default());
+    texts.base.trim_end().contains('\n').then_some(texts)
+}
+
+/// A string with these lines. It is `None` if the format cannot spell them in the manner of our string.
+fn merged_string<'a>(ours: &EntryRef, lines: String) -> Option<PlannedValue<'a>> {
+    let data = ours.parsed.format.with_lines(ours.parsed, ours.node(), &lines)?.value;
+    Some((ValuePlan::MergedString(lines), data))
+}
