@@ -3,15 +3,17 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-/// Leaves either the old file or the new one, which has the permissions of any new file.
+/// Creates or overwrites a file, which gets the permissions of any new file. A crash leaves the old file or the new
+/// one.
 pub fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut temporary =
-        tempfile::Builder::new().make_in(file.parent().unwrap_or(file), |it| std::fs::File::create_new(it))?;
+        tempfile::Builder::new().make_in(file.parent().unwrap_or(file), |path| std::fs::File::create_new(path))?;
     temporary.write_all(bytes)?;
     Ok(temporary.persist(file).map(drop)?)
 }
 
-/// Leaves either the old file or the new one.
+/// Overwrites a file that exists, through any symlink, and keeps its permissions. A crash leaves the old file or the
+/// new one.
 pub fn replace_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let file = file.canonicalize()?;
     let mut temporary = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;

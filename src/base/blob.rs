@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+/// The kinds of entry that a Git tree has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FileMode {
@@ -16,6 +17,7 @@ pub enum FileMode {
 }
 
 impl FileMode {
+    /// Reads a mode as Git writes it, such as `100644`.
     pub fn from_octal(octal: &str) -> Option<FileMode> {
         let bits = u32::from_str_radix(octal, 8).ok()?;
         Some(match bits >> 12 {
@@ -28,6 +30,7 @@ impl FileMode {
         })
     }
 
+    /// The mode as Git writes it.
     pub fn octal(self) -> &'static str {
         match self {
             FileMode::File => "100644",
@@ -38,6 +41,7 @@ impl FileMode {
         }
     }
 
+    /// Whether it is an ordinary file, executable or not.
     pub fn is_regular(self) -> bool {
         matches!(self, FileMode::File | FileMode::Executable)
     }
@@ -51,11 +55,12 @@ pub struct Blob {
 }
 
 impl Blob {
+    /// An ordinary file that is not executable.
     pub fn file(bytes: impl Into<Vec<u8>>) -> Blob {
         Blob { mode: FileMode::File, bytes: bytes.into().into() }
     }
 
-    /// Git's own test: a zero byte near the start makes a file binary.
+    /// Whether it is an ordinary file without a zero byte near its start, which is Git's own test for text.
     pub fn is_text(&self) -> bool {
         self.mode.is_regular() && !self.bytes[..self.bytes.len().min(8000)].contains(&0)
     }

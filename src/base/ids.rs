@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use super::text_type::text_type;
 
 text_type! {
-    /// What a resource is known by, through renames and in every variant. It is empty for a file that is not data.
+    /// The id of a resource, which it keeps through renames and in every variant. It is empty for a file that is not data.
     ResourceId
 }
 

@@ -49,6 +49,7 @@ impl AsRef<std::path::Path> for RepoPath {
     }
 }
 
+/// Joins two paths, either of which may be empty.
 pub fn join(dir: &str, name: &str) -> String {
     if dir.is_empty() || name.is_empty() { format!("{dir}{name}") } else { format!("{dir}/{name}") }
 }
@@ -64,7 +65,7 @@ pub fn parents(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain((!path.is_empty()).then_some(""))
 }
 
-/// A path as messages show it.
+/// A path as messages show it, with `.` for the empty path.
 pub fn shown(path: &str) -> &str {
     if path.is_empty() { "." } else { path }
 }

@@ -52,7 +52,7 @@ impl Problem {
         Problem { cause: cause.into(), hint: hint.into(), kind, file_error: None }
     }
 
-    /// Any error, in a form that several units can share. Its hint may be empty.
+    /// Turns any error into one that can be cloned, so that several units can report it. Its hint may be empty.
     pub fn of(error: anyhow::Error) -> Problem {
         let cause = format!("{error:#}");
         match error.downcast_ref::<Problem>() {

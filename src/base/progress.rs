@@ -1,10 +1,11 @@
-//! The sink through which silent code tells of long work.
+//! Lets code that never prints report how far a long job has come.
 
+/// Receives reports of progress. The command line shows them as a progress bar.
 pub trait Progress: Sync {
     /// Announces `steps` more steps of work.
     fn expect(&self, steps: usize);
 
-    /// One announced step is done.
+    /// Says that one announced step is done.
     fn step(&self);
 
     /// Says what is going on now, such as a line of Git's own progress.

@@ -9,7 +9,7 @@ macro_rules! text_type {
         pub struct $name(std::sync::Arc<str>);
 
         impl $name {
-            /// Takes the text to be one, unchecked.
+            /// Wraps the text, without checking it.
             pub fn new(text: impl Into<std::sync::Arc<str>>) -> $name {
                 $name(text.into())
             }

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Output, Stdio};
 use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
 
+/// A `git` command that is being put together. Its output is captured.
 pub struct Git {
     pub command: Command,
     input: Option<Vec<u8>>,
@@ -15,6 +16,8 @@ pub struct Git {
 const NOT_STARTED: &str = "cannot run `git`; is it installed and on PATH?";
 
 impl Git {
+    /// A command that finds its repository as Git does. [`Repo::git`](super::Repo::git) makes one for a given
+    /// repository.
     pub fn new() -> Git {
         let mut command = Command::new("git");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -25,15 +28,18 @@ impl Git {
         Git { command, input: None }
     }
 
+    /// Adds arguments.
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Git {
         self.command.args(args);
         self
     }
 
+    /// Adds one argument.
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Git {
         self.args([arg])
     }
 
+    /// Sets an environment variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Git {
         self.command.env(name, value);
         self
@@ -44,6 +50,7 @@ impl Git {
         self.arg("--").args(paths.into_iter().map(pathspec))
     }
 
+    /// Gives the command these bytes on its standard input.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Git {
         self.command.stdin(Stdio::piped());
         self.input = Some(bytes.into());
@@ -59,6 +66,7 @@ impl Git {
         self.command.spawn().context(NOT_STARTED)
     }
 
+    /// Runs the command to its end. It is an error only if Git cannot be started, whatever its exit status.
     pub fn output(mut self) -> Result<Output> {
         let mut child = self.spawn()?;
         std::thread::scope(|scope| {
@@ -70,18 +78,27 @@ impl Git {
         })
     }
 
+    /// Runs the command for its effect. A failure is an error.
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    /// Runs the command and gives its output. A failure is an error that quotes Git.
     pub fn bytes(self) -> Result<Vec<u8>> {
         let output = self.output()?;
         if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
     }
 
-    /// The output without its last line end.
+    /// Runs the command and gives its output as text, without the last line end.
     pub fn text(self) -> Result<String> {
-        let text = String::from_utf8_lossy(&self.bytes()?).into_owned();
-        Ok(text.strip_suffix('\n').map_or_else(|| text.clone(), str::to_owned))
+        let mut text = String::from_utf8_lossy(&self.bytes()?).into_owned();
+        if text.ends_with('\n') {
+            text.pop();
+        }
+        Ok(text)
     }
 
-    /// The parts of an output in which each ends with a zero byte.
+    /// Runs a command with `-z`, and gives the parts of its output, each of which ends with a zero byte.
     pub fn records(self) -> Result<Vec<String>> {
         Ok(String::from_utf8_lossy(&self.bytes()?).split_terminator('\0').map(str::to_owned).collect())
     }
@@ -95,17 +112,17 @@ fn without_credentials(arg: &str) -> String {
     format!("{scheme}://{rest}")
 }
 
+/// The pathspec that matches exactly this path from the root, and everything under it.
 pub fn pathspec(path: &str) -> String {
     if path.is_empty() { ":/".into() } else { format!(":(top,literal){path}") }
 }
 
+/// The error for a command that has failed, in Git's own words.
 pub fn failure(output: &Output) -> anyhow::Error {
-    let said = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
-    let lines = said.lines().map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
-    match lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n") {
-        said if said.is_empty() => anyhow!("git failed ({})", output.status),
-        said => anyhow!(said),
-    }
+    let printed = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+    let lines = printed.lines().map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
+    let message = lines.filter(|line| !line.is_empty()).join("\n");
+    if message.is_empty() { anyhow!("git failed ({})", output.status) } else { anyhow!(message) }
 }
 
 #[cfg(test)]

@@ -3,6 +3,9 @@
 use anyhow::{Context, Result};
 use git2::{MergeFileInput, MergeFileOptions};
 
+use super::command::Git;
+
+/// The values of Git's `merge.conflictStyle`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConflictStyle {
     Merge,
@@ -11,9 +14,9 @@ pub enum ConflictStyle {
 }
 
 impl ConflictStyle {
-    /// As `merge.conflictStyle` has it here, which need not be in a repository.
+    /// The style that the user has configured. This works outside a repository too.
     fn configured() -> ConflictStyle {
-        match super::command::Git::new().args(["config", "--get", "merge.conflictStyle"]).text().as_deref() {
+        match Git::new().args(["config", "--get", "merge.conflictStyle"]).text().as_deref() {
             Ok("diff3") => ConflictStyle::Diff3,
             Ok("zdiff3") => ConflictStyle::Zdiff3,
             _ => ConflictStyle::Merge,
@@ -24,20 +27,22 @@ impl ConflictStyle {
 /// How conflicts are written.
 #[derive(Clone, Debug)]
 pub struct ConflictMarkers {
-    /// None for the configured one, which is looked up only if there is a conflict.
+    /// `None` stands for the configured style, which is looked up only if there is a conflict.
     pub style: Option<ConflictStyle>,
+    /// The length of a marker, such as 7 for `<<<<<<<`.
     pub size: u16,
-    /// Ours, the base's, and theirs.
+    /// The labels of ours, the base and theirs, in that order.
     pub labels: [String; 3],
 }
 
 impl ConflictMarkers {
+    /// The style to write.
     pub fn style(&self) -> ConflictStyle {
         self.style.unwrap_or_else(ConflictStyle::configured)
     }
 }
 
-/// The merged text, and whether it is free of conflicts.
+/// Merges three texts by line. It gives the merged text, and whether that is free of conflicts.
 pub fn line_merge(
     base: &[u8],
     ours: &[u8],
@@ -46,13 +51,11 @@ pub fn line_merge(
 ) -> Result<(Vec<u8>, bool)> {
     // `merge_file` needs libgit2 to have been started, and unlike this constructor, does not start it.
     git2::Buf::new();
-    // Reading an empty result is unsound in git2, so every side gets a first line. Markers take their line ends from it.
-    let first: &[u8] = if ours.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r")) {
-        b"\x01\r\n"
-    } else {
-        b"\x01\n"
-    };
-    let texts = [base, ours, theirs].map(|text| [first, text].concat());
+    // Reading an empty result is unsound in git2, so every side gets an extra first line. The markers take their
+    // line ends from that line, so it ends as ours does.
+    let ours_has_crlf = ours.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
+    let extra_line: &[u8] = if ours_has_crlf { b"\x01\r\n" } else { b"\x01\n" };
+    let texts = [base, ours, theirs].map(|text| [extra_line, text].concat());
     let [base, ours, theirs] = texts.each_ref().map(|text| {
         let mut input = MergeFileInput::new();
         input.content(text);
@@ -68,10 +71,8 @@ pub fn line_merge(
             .style_zdiff3(style == ConflictStyle::Zdiff3);
     }
     let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options))?;
-    Ok((
-        result.content().strip_prefix(first).context("the merge lost its first line")?.to_vec(),
-        result.is_automergeable(),
-    ))
+    let merged = result.content().strip_prefix(extra_line).context("the merge lost its first line")?;
+    Ok((merged.to_vec(), result.is_automergeable()))
 }
 
 #[cfg(test)]

@@ -4,30 +4,32 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
-use rayon::iter::Either;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::{Repo, RepoView, TreeEntry};
+use super::objects::TreeEntry;
+use super::repo::Repo;
+use super::worktree::RepoView;
 use crate::base::{Blob, FileMode, Oid, below, parents};
 
 /// For more paths than this, listing everything once is quicker than looking each up.
 const FEW_PATHS: usize = 64;
 
-/// The names of some files, before any is read.
+/// The names of some files, before any of them is read.
 pub struct FileListing<'a> {
     repo: &'a Repo,
-    /// Those that are as Git has stored them.
-    clean: Vec<(String, TreeEntry)>,
-    /// Those to be read from the work tree, where some may be missing.
+    /// The files that are as Git has stored them.
+    stored: Vec<(String, TreeEntry)>,
+    /// The files to be read from the work tree, where some may be missing.
     edited: Vec<String>,
+    /// Whether the work tree is likely to have the stored files too.
     is_checked_out: bool,
 }
 
 impl Repo {
-    /// The `wanted` files at or under the paths.
+    /// Reads the `wanted` files at or under the paths.
     pub fn files(
         &self,
         view: &RepoView,
@@ -37,89 +39,103 @@ impl Repo {
         self.listing(view, paths)?.read(wanted)
     }
 
-    /// Whether there is a file or a directory at a path, or in the work tree, was at HEAD.
+    /// Whether the view has a file or a directory at a path. One that is deleted but still committed counts too.
     pub fn exists(&self, view: &RepoView, path: &str) -> Result<bool> {
         let is_committed = view.commit().map(|commit| self.entry(commit, path)).transpose()?.flatten().is_some();
         Ok(is_committed || path.is_empty() || view.dirty().iter().any(|dirty| below(path, dirty).is_some()))
     }
 
-    /// Files with unresolved conflicts are left out of the index's.
+    /// Lists the files at or under the paths. The index's listing leaves out files with unresolved conflicts.
     pub fn listing(&self, view: &RepoView, paths: &[&str]) -> Result<FileListing<'_>> {
-        let places: FxHashSet<&str> = paths.iter().copied().collect();
-        let is_asked = |path: &str| places.contains(path) || parents(path).any(|dir| places.contains(dir));
-        let is_whole = paths.len() > FEW_PATHS || places.contains("");
-        let entry =
-            |mode: &str, oid: &str| Some(TreeEntry { mode: FileMode::from_octal(mode)?, oid: Oid::from_hex(oid)? });
-        let parse = |records: Vec<String>| {
-            let one = |record: &String| {
-                let (head, path) = record.split_once('\t').filter(|(_, path)| is_asked(path))?;
-                match head.split(' ').collect_tuple()? {
-                    (mode, oid, "0") | (mode, "blob" | "commit", oid) => Some((path.to_owned(), entry(mode, oid)?)),
-                    _ => None,
-                }
-            };
-            records.iter().filter_map(one).collect_vec()
-        };
-        let mut clean = match (view, view.commit()) {
-            _ if paths.is_empty() => Vec::new(),
-            (RepoView::Index, _) => {
-                let paths = if is_whole { &[""] } else { paths };
-                parse(self.git().args(["ls-files", "--stage", "-z"]).paths(paths.iter().copied()).records()?)
-            }
-            (_, Some(commit)) if is_whole => {
-                parse(self.git().args(["ls-tree", "-r", "-z", "--full-tree", &commit.to_string()]).records()?)
-            }
-            (_, Some(commit)) => {
-                paths.iter().map(|path| self.list(commit, path)).flatten_ok().collect::<Result<_>>()?
-            }
-            (_, None) => Vec::new(),
-        };
-        clean.retain(|(path, _)| view.dirty().binary_search(path).is_err());
+        let asked: FxHashSet<&str> = paths.iter().copied().collect();
+        let is_asked = |path: &str| asked.contains(path) || parents(path).any(|dir| asked.contains(dir));
+        let mut stored = self.stored_entries(view, paths)?;
+        stored.retain(|(path, _)| is_asked(path) && view.dirty().binary_search(path).is_err());
         let edited = view.dirty().iter().filter(|path| is_asked(path)).cloned().collect();
-        Ok(FileListing { repo: self, clean, edited, is_checked_out: matches!(view, RepoView::WorkTree { .. }) })
+        Ok(FileListing { repo: self, stored, edited, is_checked_out: matches!(view, RepoView::WorkTree { .. }) })
     }
 
-    /// The work tree's file if it has the entry's very bytes. Hashing it is much faster than unpacking them.
-    fn checked_out(&self, path: &str, entry: TreeEntry) -> Option<Blob> {
-        let file = self.root.as_ref().filter(|_| entry.mode.is_regular())?.join(path);
-        file.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= self.largest_file as u64)?;
-        let bytes = std::fs::read(file).ok()?;
-        let header = format!("blob {}\0", bytes.len());
-        let is_it = match entry.oid.as_bytes() {
-            id if id.len() == 20 => *Sha1::new().chain_update(header).chain_update(&bytes).finalize() == *id,
-            id => *Sha256::new().chain_update(header).chain_update(&bytes).finalize() == *id,
+    /// The entries of the view's commit or index at or under the paths, and perhaps others too.
+    fn stored_entries(&self, view: &RepoView, paths: &[&str]) -> Result<Vec<(String, TreeEntry)>> {
+        let lists_everything = paths.len() > FEW_PATHS || paths.contains(&"");
+        let list = match (view, view.commit()) {
+            _ if paths.is_empty() => return Ok(Vec::new()),
+            (RepoView::Index, _) => {
+                let paths = if lists_everything { &[""] } else { paths };
+                self.git().args(["ls-files", "--stage", "-z"]).paths(paths.iter().copied())
+            }
+            (_, Some(commit)) if lists_everything => {
+                self.git().args(["ls-tree", "-r", "-z", "--full-tree", &commit.to_string()])
+            }
+            (_, Some(commit)) => return paths.iter().map(|path| self.list(commit, path)).flatten_ok().collect(),
+            (_, None) => return Ok(Vec::new()),
         };
-        is_it.then(|| Blob { mode: entry.mode, bytes: bytes.into() })
+        Ok(list.records()?.iter().filter_map(|record| parse_entry(record)).collect())
+    }
+
+    /// The work tree's file, if it has exactly the entry's bytes. Hashing it is much faster than unpacking them.
+    fn checked_out(&self, path: &str, entry: TreeEntry) -> Option<Blob> {
+        let file = self.root.as_ref()?.join(path);
+        let metadata = file.symlink_metadata().ok()?;
+        if !entry.mode.is_regular() || !metadata.is_file() || metadata.len() > self.largest_file as u64 {
+            return None;
+        }
+        let bytes = std::fs::read(file).ok()?;
+        is_id_of(entry.oid, &bytes).then(|| Blob { mode: entry.mode, bytes: bytes.into() })
+    }
+}
+
+/// Parses a record of `git ls-tree` or of `git ls-files --stage`. One side of a conflict gives `None`.
+fn parse_entry(record: &str) -> Option<(String, TreeEntry)> {
+    let (columns, path) = record.split_once('\t')?;
+    let ((mode, oid, "0") | (mode, "blob" | "commit", oid)) = columns.split(' ').collect_tuple()? else { return None };
+    Some((path.to_owned(), TreeEntry { mode: FileMode::from_octal(mode)?, oid: Oid::from_hex(oid)? }))
+}
+
+/// Whether `oid` is the id of the blob with these bytes.
+fn is_id_of(oid: Oid, bytes: &[u8]) -> bool {
+    let header = format!("blob {}\0", bytes.len());
+    match oid.as_bytes() {
+        id if id.len() == 20 => *Sha1::new().chain_update(header).chain_update(bytes).finalize() == *id,
+        id => *Sha256::new().chain_update(header).chain_update(bytes).finalize() == *id,
     }
 }
 
 impl FileListing<'_> {
+    /// The paths of the files, from the root.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.clean.iter().map(|(path, _)| &**path).chain(self.edited.iter().map(String::as_str))
+        self.stored.iter().map(|(path, _)| path).chain(&self.edited).map(String::as_str)
     }
 
-    /// Equal files are read once, and share their bytes.
+    /// Reads the `wanted` files. Equal files are read once, and share their bytes.
     pub fn read(mut self, wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Blob>> {
-        self.clean.retain(|(path, _)| wanted(path));
+        self.stored.retain(|(path, _)| wanted(path));
         self.edited.retain(|path| wanted(path));
-        let mut firsts = rustc_hash::FxHashMap::<Oid, &(String, TreeEntry)>::default();
-        self.clean.iter().for_each(|file| _ = firsts.entry(file.1.oid).or_insert(file));
-        let copy = |(path, entry): &(String, TreeEntry)| {
-            let copy = self.is_checked_out.then(|| self.repo.checked_out(path, *entry)).flatten();
-            copy.map_or_else(|| Either::Right((path.clone(), *entry)), |blob| Either::Left((path.clone(), blob)))
-        };
-        let distinct = firsts.values().copied().sorted_by_key(|(path, _)| path).collect_vec();
-        let (mut read, stored): (BTreeMap<_, _>, Vec<_>) = distinct.into_par_iter().partition_map(copy);
-        read.extend(self.repo.blobs(stored)?);
-        let bytes: rustc_hash::FxHashMap<Oid, _> =
-            firsts.iter().filter_map(|(oid, (path, _))| Some((*oid, read.remove(path)?.bytes))).collect();
-        let blob = |(path, entry): (String, TreeEntry)| {
-            Some((path, Blob { mode: entry.mode, bytes: bytes.get(&entry.oid)?.clone() }))
-        };
-        let mut files: BTreeMap<_, _> = self.clean.into_iter().filter_map(blob).collect();
+        let blob_of = self.read_distinct_blobs()?;
+        let mut files = BTreeMap::new();
+        for (path, entry) in self.stored {
+            if let Some(blob) = blob_of.get(&entry.oid) {
+                files.insert(path, Blob { mode: entry.mode, ..blob.clone() });
+            }
+        }
         if !self.edited.is_empty() {
             files.extend(self.repo.work_files(&self.edited)?);
         }
         Ok(files)
+    }
+
+    /// Reads each stored blob once: from the work tree where that has it, and from Git otherwise.
+    fn read_distinct_blobs(&self) -> Result<FxHashMap<Oid, Blob>> {
+        let distinct = self.stored.iter().unique_by(|(_, entry)| entry.oid).collect_vec();
+        let from_work_tree = |(path, entry): &&(String, TreeEntry)| {
+            if self.is_checked_out { Some((entry.oid, self.repo.checked_out(path, *entry)?)) } else { None }
+        };
+        let mut blob_of: FxHashMap<Oid, Blob> = distinct.par_iter().filter_map(from_work_tree).collect();
+        let missing = distinct.into_iter().filter(|(_, entry)| !blob_of.contains_key(&entry.oid)).collect_vec();
+        let mut unpacked = self.repo.blobs(missing.iter().copied().cloned())?;
+        for (path, entry) in missing {
+            blob_of.extend(unpacked.remove(path).map(|blob| (entry.oid, blob)));
+        }
+        Ok(blob_of)
     }
 }

@@ -3,15 +3,21 @@
 //! Repositories are read through the `git` command, so every kind of clone that Git can read works alike.
 //! Paths are from the repository's root, with `/` between their parts; the root itself is the empty path.
 
+mod attribute_cache;
 mod attributes;
+mod batch;
 mod command;
 mod line_merge;
 mod listing;
 mod log;
 mod objects;
+mod partial_clone;
 mod private_index;
 mod remote;
 mod repo;
+mod settings;
+mod store;
+mod typed_paths;
 mod worktree;
 
 pub use line_merge::{ConflictMarkers, ConflictStyle, line_merge};

@@ -1,195 +1,143 @@
-//! Reads blobs and trees through `git cat-file --batch`.
+//! Reads blobs and trees, and compares trees.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use anyhow::{Context, Result, bail};
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
 
-use super::Repo;
-use crate::base::{Blob, FileMode, Oid, join, problem};
+use super::batch::{MAX_PENDING, Object, ObjectReader};
+use super::repo::Repo;
+use crate::base::{Blob, FileMode, Oid, join};
 
-pub struct ObjectReader {
-    child: Child,
-    input: Option<ChildStdin>,
-    output: BufReader<ChildStdout>,
-}
-
-impl Drop for ObjectReader {
-    fn drop(&mut self) {
-        // It only reads, and may be blocked on an answer that nobody wants any more.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-/// How many requests may be unanswered. They must fit a pipe's buffer, or both ends could block.
-const AHEAD: usize = 48;
-
-impl ObjectReader {
-    fn ask(&mut self, names: impl Iterator<Item = String>) -> Result<()> {
-        let lines: String = names.map(|name| name + "\n").collect();
-        self.input
-            .as_mut()
-            .context("git cat-file has no input")?
-            .write_all(lines.as_bytes())
-            .context("git cat-file stopped")
-    }
-
-    /// An object over `limit` is passed over, and gives zeros that are just too many.
-    fn answer(&mut self, limit: usize) -> Result<(Oid, Vec<u8>)> {
-        let mut header = String::new();
-        self.output.read_line(&mut header)?;
-        let Some((Some(oid), Ok(size))) =
-            header.split_whitespace().collect_tuple().map(|(oid, _, size)| (Oid::from_hex(oid), size.parse::<usize>()))
-        else {
-            let hint = "`git fsck` finds damage; a partial clone needs its remote to be reachable";
-            return Err(problem(format!("Git cannot read an object: {}", header.trim()), hint));
-        };
-        if size > limit {
-            std::io::copy(&mut (&mut self.output).take(size as u64 + 1), &mut std::io::sink())?;
-            return Ok((oid, vec![0; limit + 1]));
-        }
-        let mut bytes = Vec::with_capacity(size + 2);
-        (&mut self.output).take(size as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.pop().is_none() || bytes.len() != size {
-            bail!("git cat-file stopped within {oid}");
-        }
-        Ok((oid, bytes))
-    }
-}
-
+/// What a tree has under one name: a file, a symlink, a submodule or another tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TreeEntry {
     pub mode: FileMode,
     pub oid: Oid,
 }
 
-/// A file that differs between two commits.
+impl TreeEntry {
+    fn is_dir(&self) -> bool {
+        self.mode == FileMode::Directory
+    }
+}
+
+/// A file that differs between two commits. A side that lacks the file is `None`.
 pub struct FileChange {
     pub path: String,
     pub old: Option<TreeEntry>,
     pub new: Option<TreeEntry>,
 }
 
+/// The entries of one tree, by their names.
+type Tree = BTreeMap<Vec<u8>, TreeEntry>;
+
+/// Parses a tree object, in which each entry is an octal mode, a space, a name, a zero byte and a binary id.
+fn parse_tree(object: &Object) -> Option<Tree> {
+    let mut tree = Tree::new();
+    let mut rest = &object.bytes[..];
+    while !rest.is_empty() {
+        let (mode_and_name, after_name) = rest.split_at(memchr::memchr(0, rest)?);
+        let (mode, name) = mode_and_name.split_at(memchr::memchr(b' ', mode_and_name)?);
+        let (oid, after_entry) = after_name[1..].split_at_checked(object.oid.as_bytes().len())?;
+        let mode = FileMode::from_octal(str::from_utf8(mode).ok()?)?;
+        tree.insert(name[1..].to_vec(), TreeEntry { mode, oid: Oid::from_bytes(oid)? });
+        rest = after_entry;
+    }
+    Some(tree)
+}
+
 impl Repo {
+    /// Lends `work` an idle reader, or a new one if all are in use.
     fn with_reader<T>(&self, work: impl FnOnce(&mut ObjectReader) -> Result<T>) -> Result<T> {
-        let idle = self.readers.lock().ok().and_then(|mut readers| readers.pop());
+        let idle = self.idle_readers.lock().ok().and_then(|mut readers| readers.pop());
         let mut reader = match idle {
             Some(reader) => reader,
-            None => {
-                // Several readers may run at once, and Git's default gives each 96 MB.
-                let mut git = self.git().args(["-c", "core.deltaBaseCacheLimit=32m", "cat-file", "--batch"]);
-                // Else glibc gives each large blob's memory back, and the next one faults it in again.
-                git = git.env("MALLOC_MMAP_THRESHOLD_", "16777216").env("MALLOC_TRIM_THRESHOLD_", "33554432");
-                git.command.stdin(Stdio::piped()).stderr(Stdio::null());
-                let mut child = git.spawn()?;
-                let output = BufReader::with_capacity(
-                    1 << 16,
-                    child.stdout.take().context("the output of `git` cannot be read")?,
-                );
-                // With room for a large file, Git unpacks the next one while we parse.
-                #[cfg(target_os = "linux")]
-                let _ = rustix::pipe::fcntl_setpipe_size(output.get_ref(), 1 << 20);
-                ObjectReader { input: child.stdin.take(), output, child }
-            }
+            None => ObjectReader::start(self.git())?,
         };
         // After an error, answers may be pending, so the reader is not used again.
         let result = work(&mut reader)?;
-        if let Ok(mut readers) = self.readers.lock() {
+        if let Ok(mut readers) = self.idle_readers.lock() {
             readers.push(reader);
         }
         Ok(result)
     }
 
-    /// Hands over the objects in order, while Git unpacks the next ones.
+    /// Calls `take` with each object's position in `oids` and its bytes, while Git unpacks the next ones.
     pub fn each_object(&self, oids: &[Oid], mut take: impl FnMut(usize, Vec<u8>) -> Result<()>) -> Result<()> {
         if oids.is_empty() {
             return Ok(());
         }
         self.with_reader(|reader| {
-            let mut batches = oids.chunks(AHEAD / 2);
-            reader.ask(batches.next().into_iter().flatten().map(Oid::to_string))?;
-            (0..oids.len()).try_for_each(|position| {
-                if position % (AHEAD / 2) == 0 {
-                    reader.ask(batches.next().into_iter().flatten().map(Oid::to_string))?;
+            // The requests stay one batch ahead of the answers.
+            let batch_size = MAX_PENDING / 2;
+            let mut batches = oids.chunks(batch_size);
+            let mut next_batch = || batches.next().unwrap_or_default().iter().map(Oid::to_string);
+            reader.request(next_batch())?;
+            for position in 0..oids.len() {
+                if position % batch_size == 0 {
+                    reader.request(next_batch())?;
                 }
-                take(position, reader.answer(self.largest_file)?.1)
-            })
+                take(position, reader.next_object(self.largest_file)?.bytes)?;
+            }
+            Ok(())
         })
     }
 
-    fn named(&self, name: String) -> Result<(Oid, Vec<u8>)> {
+    fn object_named(&self, name: String) -> Result<Object> {
         self.with_reader(|reader| {
-            reader.ask([name].into_iter())?;
-            reader.answer(self.largest_file)
+            reader.request([name].into_iter())?;
+            reader.next_object(self.largest_file)
         })
     }
 
+    /// The bytes of one object.
     pub fn object(&self, oid: Oid) -> Result<Vec<u8>> {
-        Ok(self.named(oid.to_string())?.1)
+        Ok(self.object_named(oid.to_string())?.bytes)
     }
 
     /// The entries of a tree, or of a commit's tree.
-    fn tree(&self, oid: Oid) -> Result<BTreeMap<Vec<u8>, TreeEntry>> {
-        let (oid, bytes) = self.named(format!("{oid}^{{tree}}"))?;
-        let mut entries = BTreeMap::new();
-        let mut rest = &bytes[..];
-        while !rest.is_empty() {
-            let entry = (|| {
-                let (head, tail) = rest.split_at(memchr::memchr(0, rest)?);
-                let (mode, name) = head.split_at(memchr::memchr(b' ', head)?);
-                let (id, tail) = tail[1..].split_at_checked(oid.as_bytes().len())?;
-                let entry =
-                    TreeEntry { mode: FileMode::from_octal(str::from_utf8(mode).ok()?)?, oid: Oid::from_bytes(id)? };
-                Some((name[1..].to_vec(), entry, tail))
-            })();
-            let (name, entry, tail) = entry.with_context(|| format!("the tree {oid} is damaged"))?;
-            entries.insert(name, entry);
-            rest = tail;
+    fn tree(&self, oid: Oid) -> Result<Tree> {
+        let object = self.object_named(format!("{oid}^{{tree}}"))?;
+        parse_tree(&object).with_context(|| format!("the tree {} is damaged", object.oid))
+    }
+
+    /// The entries of a directory. Anything else has none.
+    fn children(&self, entry: Option<TreeEntry>) -> Result<Tree> {
+        match entry {
+            Some(entry) if entry.is_dir() => self.tree(entry.oid),
+            _ => Ok(Tree::new()),
         }
-        Ok(entries)
     }
 
     /// What a commit or tree has at a path.
     pub fn entry(&self, root: Oid, path: &str) -> Result<Option<TreeEntry>> {
-        let mut found = Some(TreeEntry { mode: FileMode::Directory, oid: root });
+        let mut entry = Some(TreeEntry { mode: FileMode::Directory, oid: root });
         for name in path.split('/').filter(|name| !name.is_empty()) {
-            let Some(dir) = found.filter(|entry| entry.mode == FileMode::Directory) else { return Ok(None) };
-            found = self.tree(dir.oid)?.get(name.as_bytes()).copied();
+            entry = self.children(entry)?.get(name.as_bytes()).copied();
         }
-        Ok(found)
+        Ok(entry)
     }
 
-    /// The files that differ between two commits or trees, at or under `path`. Equal trees are never opened.
+    /// The files that differ between two commits or trees, at or under `path`, sorted by path. `None` stands for an
+    /// empty tree. Equal trees are never opened.
     pub fn changes(&self, old: Option<Oid>, new: Option<Oid>, path: &str) -> Result<Vec<FileChange>> {
-        let entry = |root: Option<Oid>| root.map_or(Ok(None), |root| self.entry(root, path));
-        let mut open = vec![FileChange { path: path.to_owned(), old: entry(old)?, new: entry(new)? }];
-        let mut found = Vec::new();
-        while let Some(FileChange { path, old, new }) = open.pop() {
-            let is_dir = |entry: &TreeEntry| entry.mode == FileMode::Directory;
-            let inside =
-                |entry: Option<TreeEntry>| entry.filter(is_dir).map_or(Ok(BTreeMap::new()), |dir| self.tree(dir.oid));
+        let entry_in = |root: Option<Oid>| root.map_or(Ok(None), |root| self.entry(root, path));
+        let mut to_compare = vec![FileChange { path: path.to_owned(), old: entry_in(old)?, new: entry_in(new)? }];
+        let mut changes = Vec::new();
+        while let Some(FileChange { path, old, new }) = to_compare.pop() {
             if old == new {
                 continue;
             }
-            for pair in inside(old)?.into_iter().merge_join_by(inside(new)?, |a, b| a.0.cmp(&b.0)) {
-                let name = String::from_utf8_lossy(&pair.as_ref().reduce(|a, _| a).0).into_owned();
-                let (old, new) = EitherOrBoth::map_any(pair, |it| it.1, |it| it.1).left_and_right();
-                if name.is_empty() || name.contains('/') {
-                    bail!("the directory `{path}` holds the impossible name `{name}`");
-                } else if old != new {
-                    open.push(FileChange { path: join(&path, &name), old, new });
-                }
-            }
-            let (old, new) = (old.filter(|it| !is_dir(it)), new.filter(|it| !is_dir(it)));
-            if old != new {
-                found.push(FileChange { path, old, new });
+            to_compare.extend(differing_children(&path, &self.children(old)?, &self.children(new)?)?);
+            let old_file = old.filter(|entry| !entry.is_dir());
+            let new_file = new.filter(|entry| !entry.is_dir());
+            if old_file != new_file {
+                changes.push(FileChange { path, old: old_file, new: new_file });
             }
         }
-        found.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(found)
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
     }
 
     /// The files of a commit or tree at or under `path`.
@@ -197,24 +145,42 @@ impl Repo {
         Ok(self.changes(None, Some(root), path)?.into_iter().filter_map(|file| Some((file.path, file.new?))).collect())
     }
 
+    /// Reads the files that the entries name.
     pub fn blobs(&self, files: impl IntoIterator<Item = (String, TreeEntry)>) -> Result<BTreeMap<String, Blob>> {
-        let (links, files): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|(_, entry)| entry.mode == FileMode::Submodule);
-        let link = |(path, entry): (String, TreeEntry)| {
-            (path, Blob { mode: entry.mode, bytes: entry.oid.to_string().into_bytes().into() })
-        };
-        let mut blobs: BTreeMap<_, _> = links.into_iter().map(link).collect();
-        let oids: Vec<Oid> = files.iter().map(|(_, entry)| entry.oid).collect();
+        let mut blobs = BTreeMap::new();
+        let mut to_read = Vec::new();
+        for (path, entry) in files {
+            if entry.mode == FileMode::Submodule {
+                blobs.insert(path, Blob { mode: entry.mode, bytes: entry.oid.to_string().into_bytes().into() });
+            } else {
+                to_read.push((path, entry));
+            }
+        }
+        let oids = to_read.iter().map(|(_, entry)| entry.oid).collect_vec();
         self.prefetch(&oids)?;
         self.each_object(&oids, |position, bytes| {
-            let (path, entry) = &files[position];
-            let is_read = bytes.len() <= self.largest_file;
-            blobs.insert(
-                path.clone(),
-                if is_read { Blob { mode: entry.mode, bytes: bytes.into() } } else { self.stand_in(entry.mode) },
-            );
+            let (path, TreeEntry { mode, .. }) = &to_read[position];
+            let is_too_large = bytes.len() > self.largest_file;
+            let blob = if is_too_large { self.stand_in(*mode) } else { Blob { mode: *mode, bytes: bytes.into() } };
+            blobs.insert(path.clone(), blob);
             Ok(())
         })?;
         Ok(blobs)
     }
+}
+
+/// The entries that differ between two versions of the directory `dir`.
+fn differing_children(dir: &str, old_tree: &Tree, new_tree: &Tree) -> Result<Vec<FileChange>> {
+    let mut changes = Vec::new();
+    for raw_name in old_tree.keys().merge(new_tree.keys()).dedup() {
+        let name = String::from_utf8_lossy(raw_name);
+        if name.is_empty() || name.contains('/') {
+            bail!("the directory `{dir}` holds the impossible name `{name}`");
+        }
+        let (old, new) = (old_tree.get(raw_name).copied(), new_tree.get(raw_name).copied());
+        if old != new {
+            changes.push(FileChange { path: join(dir, &name), old, new });
+        }
+    }
+    Ok(changes)
 }

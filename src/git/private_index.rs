@@ -7,94 +7,82 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::Repo;
 use super::command::{Git, pathspec};
-use crate::base::{Blob, FileMode, Oid};
+use super::repo::Repo;
+use crate::base::{Blob, Oid};
 
+/// For more paths than this, `git reset` is slow, because it tries every path on every file.
 const FEW_PATHS: usize = 200;
 
+/// An index file that Git uses in place of the user's.
 pub struct PrivateIndex<'a> {
     repo: &'a Repo,
-    index: PathBuf,
+    file: PathBuf,
 }
 
 impl<'a> PrivateIndex<'a> {
-    /// An index at `place` that holds `tree`. It starts as a copy of the user's, for its file times and sparse checkout.
-    pub fn new(repo: &'a Repo, place: &Path, tree: Option<Oid>) -> Result<PrivateIndex<'a>> {
-        let own = repo.git_dir.join("index");
-        if let Ok(times) = own.metadata().and_then(|index| index.modified()) {
-            std::fs::copy(&own, place)?;
-            // Git tells from the index's own time which entries may have changed unnoticed.
-            File::options().write(true).open(place)?.set_modified(times)?;
+    /// Makes an index at `file` that holds `tree`. It starts as a copy of the user's index, so that it knows the
+    /// times of the files and what a sparse checkout leaves out.
+    pub fn new(repo: &'a Repo, file: &Path, tree: Option<Oid>) -> Result<PrivateIndex<'a>> {
+        let users_index = repo.git_dir.join("index");
+        if let Ok(modified) = users_index.metadata().and_then(|metadata| metadata.modified()) {
+            std::fs::copy(&users_index, file)?;
+            // Git compares the index's own time with each entry's, to tell which files may have changed unnoticed.
+            File::options().write(true).open(file)?.set_modified(modified)?;
         }
-        let stage = PrivateIndex { repo, index: place.to_owned() };
-        let source = tree.map_or(vec!["--empty".into()], |tree| vec!["--reset".into(), tree.to_string()]);
-        stage.git().args(["read-tree", "--no-recurse-submodules"]).args(source).bytes()?;
-        Ok(stage)
+        let index = PrivateIndex { repo, file: file.to_owned() };
+        let read_tree = index.git().args(["read-tree", "--no-recurse-submodules"]);
+        match tree {
+            Some(tree) => read_tree.args(["--reset", &tree.to_string()]).run()?,
+            None => read_tree.arg("--empty").run()?,
+        }
+        Ok(index)
     }
 
     fn git(&self) -> Git {
-        self.repo.git().env("GIT_INDEX_FILE", &self.index)
+        self.repo.git().env("GIT_INDEX_FILE", &self.file)
     }
 
-    /// A copy at another place.
-    pub fn fork(&self, place: &Path) -> Result<PrivateIndex<'a>> {
-        std::fs::copy(&self.index, place)?;
-        Ok(PrivateIndex { repo: self.repo, index: place.to_owned() })
+    /// Copies this index to another file.
+    pub fn fork(&self, file: &Path) -> Result<PrivateIndex<'a>> {
+        std::fs::copy(&self.file, file)?;
+        Ok(PrivateIndex { repo: self.repo, file: file.to_owned() })
     }
 
+    /// Stores the tree that the index holds, and gives its id.
     pub fn tree(&self) -> Result<Oid> {
         Oid::from_hex(&self.git().arg("write-tree").text()?).context("git write-tree gave no id")
     }
 
-    /// Stores the blobs, puts them in the index, and gives its new tree. `None` removes a file. `old` is its tree so far.
-    pub fn edit(&self, edits: &BTreeMap<String, Option<Blob>>, old: Oid) -> Result<Oid> {
-        let mut import = Vec::new();
-        let contents =
-            edits.values().flatten().filter(|blob| blob.mode != FileMode::Submodule).map(|blob| &*blob.bytes);
-        let contents = contents.unique().collect_vec();
-        for bytes in &contents {
-            import.extend(format!("blob\nmark :1\ndata {}\n", bytes.len()).bytes());
-            import.extend(bytes.iter().chain(b"\nget-mark :1\n"));
+    /// Applies the edits to the index, which holds `old_tree`, and gives its new tree. `None` removes a file.
+    pub fn edit(&self, edits: &BTreeMap<String, Option<Blob>>, old_tree: Oid) -> Result<Oid> {
+        let entries = self.repo.store_edits(edits, old_tree)?;
+        // Removals come first, so that a file can take the place of a directory, and the other way round.
+        let mut lines = String::new();
+        for path in edits.keys().filter(|path| !entries.contains_key(*path)) {
+            lines += &removal_line(path, old_tree);
         }
-        // Unpacking compresses everything again, which only a few small files are worth.
-        let packed = ["-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1"]
-            .into_iter()
-            .filter(|_| import.len() > 1 << 20);
-        let stored = self.repo.git().args(packed).args(["fast-import", "--quiet", "--depth=0"]).input(import).text()?;
-        let oids: rustc_hash::FxHashMap<&[u8], &str> = contents.into_iter().zip(stored.lines()).collect();
-        let mut lines = Vec::new();
-        for (path, blob) in edits {
-            let (mode, oid) = match blob {
-                Some(blob) if blob.mode == FileMode::Submodule => {
-                    (blob.mode.octal(), String::from_utf8_lossy(&blob.bytes).into_owned())
-                }
-                Some(blob) => (
-                    blob.mode.octal(),
-                    oids.get(&*blob.bytes).context("git fast-import stored too little")?.to_string(),
-                ),
-                None => ("0", "0".repeat(old.as_bytes().len() * 2)),
-            };
-            lines.push(format!("{mode} {oid}\t{path}\0"));
+        for (path, entry) in &entries {
+            lines += &format!("{} {}\t{path}\0", entry.mode.octal(), entry.oid);
         }
-        lines.sort_by_key(|line| !line.starts_with("0 "));
-        self.git().args(["update-index", "-z", "--index-info"]).input(lines.concat()).bytes()?;
+        self.git().args(["update-index", "-z", "--index-info"]).input(lines).run()?;
         self.tree()
     }
 
     /// Takes this index and the work tree from one tree to another. Git refuses if that would overwrite an edit.
+    /// Git holds `lock` for as long as it runs.
     pub fn switch(&self, from: Oid, to: Oid, lock: &File) -> Result<()> {
         self.git().args(["update-index", "-q", "--refresh"]).output()?;
         let mut git =
             self.git().args(["read-tree", "-m", "-u", "--no-recurse-submodules", &from.to_string(), &to.to_string()]);
         git.command.stdin(lock.try_clone()?);
-        git.bytes().map(drop)
+        git.run()
     }
 
     /// Overwrites these files of the work tree with the index's.
     pub fn check_out(&self, paths: &[String]) -> Result<()> {
         let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
-        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input(input).bytes().map(drop)
+        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input(input).run()
     }
 
     /// Runs `git commit`, with the user's hooks, signing and identity. Git holds `lock` for as long as it runs.
@@ -102,8 +90,13 @@ impl<'a> PrivateIndex<'a> {
         let mut git =
             self.git().args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file"]).arg(message);
         git.command.stdin(lock.try_clone()?);
-        git.bytes().map(drop)
+        git.run()
     }
+}
+
+/// The line of `git update-index --index-info` that removes a path. Its id of zeros must be as long as any other id.
+fn removal_line(path: &str, any_oid: Oid) -> String {
+    format!("0 {}\t{path}\0", "0".repeat(any_oid.as_bytes().len() * 2))
 }
 
 impl Repo {
@@ -113,33 +106,39 @@ impl Repo {
             return Ok(());
         }
         if paths.len() > FEW_PATHS && !self.git_dir.join("info/sparse-checkout").exists() {
-            return self.set_index(tree, paths);
+            return self.reset_many_paths(tree, paths);
         }
         let reset = ["reset", "--quiet", &tree.to_string(), "--pathspec-from-file=-", "--pathspec-file-nul"];
-        self.git().args(reset).input(paths.iter().map(|path| pathspec(path) + "\0").join("")).bytes().map(drop)
+        self.git().args(reset).input(paths.iter().map(|path| pathspec(path) + "\0").join("")).run()
     }
 
-    /// `git reset` tries every path on every file. This does not, but it forgets which of them a sparse checkout leaves out.
-    fn set_index(&self, tree: Oid, paths: &[String]) -> Result<()> {
+    /// Does the work of `git reset` in linear time, but forgets which of the paths a sparse checkout leaves out.
+    fn reset_many_paths(&self, tree: Oid, paths: &[String]) -> Result<()> {
         let listing = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &tree.to_string()]).records()?;
-        let entries: BTreeMap<&str, &str> =
-            listing.iter().filter_map(|it| it.split_once('\t')).map(|(head, path)| (path, head)).collect();
-        let gone = format!("0 {}", "0".repeat(tree.as_bytes().len() * 2));
-        let lines = paths.iter().sorted_by_key(|path| entries.contains_key(&***path));
-        let lines = lines.map(|path| format!("{}\t{path}\0", entries.get(&**path).copied().unwrap_or(&gone))).join("");
-        self.git().args(["update-index", "-z", "--index-info"]).input(lines).bytes()?;
+        let line_of_path: BTreeMap<&str, &String> =
+            listing.iter().filter_map(|line| Some((line.split_once('\t')?.1, line))).collect();
+        let (mut removals, mut additions) = (String::new(), String::new());
+        for path in paths {
+            match line_of_path.get(path.as_str()) {
+                Some(line) => additions += &format!("{line}\0"),
+                None => removals += &removal_line(path, tree),
+            }
+        }
+        self.git().args(["update-index", "-z", "--index-info"]).input(removals + &additions).run()?;
         self.git().args(["update-index", "-q", "--refresh"]).output().map(drop)
     }
 
-    /// Makes the next commit a merge with `other`, or with `None`, an ordinary one again.
-    pub fn set_merge_head(&self, other: Option<(Oid, &str)>) -> Result<()> {
-        let (commit, message) = other.map_or((String::new(), ""), |(commit, message)| (format!("{commit}\n"), message));
-        for (name, text) in [("MERGE_MSG", message), ("MERGE_MODE", "no-ff"), ("MERGE_HEAD", &commit)] {
-            match other {
-                Some(_) => std::fs::write(self.git_dir.join(name), text)?,
-                None => drop(std::fs::remove_file(self.git_dir.join(name))),
+    /// Makes the next commit a merge with the given commit and message, or with `None`, an ordinary commit again.
+    pub fn set_merge_head(&self, merge: Option<(Oid, &str)>) -> Result<()> {
+        let file = |name: &str| self.git_dir.join(name);
+        let Some((commit, message)) = merge else {
+            for name in ["MERGE_MSG", "MERGE_MODE", "MERGE_HEAD"] {
+                let _ = std::fs::remove_file(file(name));
             }
-        }
-        Ok(())
+            return Ok(());
+        };
+        std::fs::write(file("MERGE_MSG"), message)?;
+        std::fs::write(file("MERGE_MODE"), "no-ff")?;
+        Ok(std::fs::write(file("MERGE_HEAD"), format!("{commit}\n"))?)
     }
 }

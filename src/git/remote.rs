@@ -1,4 +1,4 @@
-//! Fetching: from an upstream into a bare repository of our own, and the blobs that a partial clone lacks.
+//! Fetches from an upstream into a bare repository of our own, its *copy*.
 //!
 //! Upstreams are kept apart so that their history never shows in `git log --all` or leaves with `git push --mirror`.
 
@@ -8,8 +8,9 @@ use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-use super::Repo;
 use super::command::Git;
+use super::repo::Repo;
+use super::settings::name_and_value;
 use crate::base::{Oid, Progress, problem};
 
 /// The user's settings that say how to reach a remote. Those of their repository count for our copy too.
@@ -25,7 +26,7 @@ impl Repo {
 
     /// Our copy of an upstream, as last fetched.
     pub fn fetched(&self, url: &str) -> Option<Repo> {
-        Some(self.copy_dir(url)).filter(|dir| dir.join("HEAD").exists()).map(Repo::private)
+        Some(self.copy_dir(url)).filter(|dir| dir.join("HEAD").exists()).map(Repo::upstream_copy)
     }
 
     /// The URL of one of the user's remotes.
@@ -33,7 +34,8 @@ impl Repo {
         self.config(&format!("remote.{name}.url"))
     }
 
-    /// Fetches branches, tags, commits or `HEAD`. A commit is `None` if the upstream has no such thing.
+    /// Fetches branches, tags, commits or `HEAD`. It gives the copy, and the commit of each of `revs`, which is `None`
+    /// if the upstream has no such thing.
     pub fn fetch(&self, url: &str, revs: &[&str], progress: &dyn Progress) -> Result<(Repo, Vec<Option<Oid>>)> {
         if let Some(word) = [url].iter().chain(revs).find(|word| word.starts_with('-') || word.is_empty()) {
             return Err(problem(
@@ -41,70 +43,37 @@ impl Repo {
                 "neither can be empty or start with `-`",
             ));
         }
-        let unreachable = |said: anyhow::Error| {
-            problem(
-                format!("cannot reach {url}: {said}"),
-                "check the URL, your network and your credentials with `git ls-remote`",
-            )
-        };
-        let listing = self
-            .git()
-            .args(["ls-remote", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"])
-            .text()
-            .map_err(unreachable)?;
-        let refs: Vec<(&str, &str)> = listing.lines().filter_map(|line| line.split_once('\t')).collect();
-        let copy = Repo::private(self.copy_dir(url));
+        let refs = self.list_remote_refs(url).map_err(|error| unreachable(url, error))?;
+        let copy = Repo::upstream_copy(self.copy_dir(url));
         if self.fetched(url).is_none() {
-            let format = if refs.first().is_some_and(|(oid, _)| oid.len() == 64) { "sha256" } else { "sha1" };
+            let format = if refs.first().is_some_and(|first| first.oid.len() == 64) { "sha256" } else { "sha1" };
             std::fs::create_dir_all(&copy.git_dir)?;
-            copy.git().args(["init", "--quiet", "--bare", "--template=", "--object-format", format]).bytes()?;
+            copy.git().args(["init", "--quiet", "--bare", "--template=", "--object-format", format]).run()?;
         }
-        let named = |rev: &str| {
-            let names = [rev.to_owned(), format!("refs/tags/{rev}"), format!("refs/heads/{rev}")];
-            names.iter().find_map(|name| refs.iter().find(|(_, own)| own == name)).copied()
-        };
-        let local = |name: &str| if name == "HEAD" { Repo::FETCHED_HEAD.to_owned() } else { name.to_owned() };
-        let fetch = |specs: &[String]| {
-            let git = self.lend_settings(copy.git()).args([
-                "fetch",
-                "--progress",
-                "--no-tags",
-                "--prune",
-                "--update-shallow",
-            ]);
-            relay(git.args(["--no-recurse-submodules", "--no-auto-gc", "--", url]).args(specs), progress)
-        };
-        let is_had = |oid: &str, name: &str| {
-            copy.git().args(["rev-parse", "--verify", "--quiet", &local(name)]).text().is_ok_and(|own| own == oid)
-        };
-        let has_commit = |rev: &str| Oid::from_hex(rev).is_some() && copy.try_commit(rev).is_ok_and(|it| it.is_some());
-        let needs_all = revs.iter().any(|rev| named(rev).is_none() && !has_commit(rev));
-        let moved = revs.iter().filter_map(|rev| named(rev)).unique().filter(|(oid, name)| !is_had(oid, name));
-        let moved =
-            moved.filter(|(_, name)| !needs_all || *name == "HEAD").map(|(_, name)| format!("+{name}:{}", local(name)));
-        let all = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"].into_iter().filter(|_| needs_all);
-        let specs = moved.chain(all.map(str::to_owned)).collect_vec();
-        if !specs.is_empty() {
-            fetch(&specs).map_err(unreachable)?;
+        let fetch = Fetch { home: self, copy: &copy, url, refs, progress };
+        let refspecs = fetch.refspecs(revs);
+        if refspecs.is_empty() {
+            tracing::debug!("the copy of the upstream is up to date");
+        } else {
+            fetch.run(&refspecs).map_err(|error| unreachable(url, error))?;
         }
-        let commit = |rev: &&str| {
-            // A commit or a ref outside every branch, such as a pull request's, may still be there for the asking.
-            let is_name = Oid::from_hex(rev).is_some() || rev.starts_with("refs/") && !rev.contains([':', '*']);
-            match copy.try_commit(&named(rev).map_or(rev.to_string(), |(_, name)| local(name)))? {
-                None if is_name && fetch(&[format!("+{rev}:refs/asked")]).is_ok() => copy.try_commit("refs/asked"),
-                found => Ok(found),
-            }
-        };
-        let commits = revs.iter().map(commit).collect::<Result<_>>()?;
+        let commits = revs.iter().map(|rev| fetch.commit_of(rev)).collect::<Result<_>>()?;
         Ok((copy, commits))
     }
 
+    fn list_remote_refs(&self, url: &str) -> Result<Vec<RemoteRef>> {
+        let listing = self.git().args(["ls-remote", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"]).text()?;
+        let pairs = listing.lines().filter_map(|line| line.split_once('\t'));
+        Ok(pairs.map(|(oid, name)| RemoteRef { oid: oid.to_owned(), name: name.to_owned() }).collect())
+    }
+
+    /// Gives a command that runs in a copy the settings of this repository that say how to reach a remote.
     fn lend_settings(&self, mut git: Git) -> Git {
         let listing =
             self.git().args(["config", "--local", "--includes", "-z", "--get-regexp", TRANSPORT_SETTINGS]).records();
         let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0usize);
         for record in listing.unwrap_or_default() {
-            let (key, value) = record.split_once('\n').unwrap_or((&record, "true"));
+            let (key, value) = name_and_value(&record);
             git = git.env(&format!("GIT_CONFIG_KEY_{count}"), key).env(&format!("GIT_CONFIG_VALUE_{count}"), value);
             count += 1;
         }
@@ -113,62 +82,99 @@ impl Repo {
         }
         git.env("GIT_CONFIG_COUNT", count.to_string())
     }
+}
 
-    pub fn is_partial(&self) -> bool {
-        self.promisor().is_some()
+fn unreachable(url: &str, error: anyhow::Error) -> anyhow::Error {
+    let hint = "check the URL, your network and your credentials with `git ls-remote`";
+    problem(format!("cannot reach {url}: {error}"), hint)
+}
+
+/// A branch, a tag or the `HEAD` of an upstream.
+struct RemoteRef {
+    oid: String,
+    /// The full name, such as `refs/heads/main`.
+    name: String,
+}
+
+impl RemoteRef {
+    fn name_in_copy(&self) -> &str {
+        if self.name == "HEAD" { Repo::FETCHED_HEAD } else { &self.name }
+    }
+}
+
+/// Brings a copy up to date with its upstream.
+struct Fetch<'a> {
+    /// The user's repository.
+    home: &'a Repo,
+    copy: &'a Repo,
+    url: &'a str,
+    refs: Vec<RemoteRef>,
+    progress: &'a dyn Progress,
+}
+
+impl Fetch<'_> {
+    /// The upstream's ref that `rev` names. As in Git, a tag comes before a branch of the same name.
+    fn ref_named(&self, rev: &str) -> Option<&RemoteRef> {
+        let names = [rev.to_owned(), format!("refs/tags/{rev}"), format!("refs/heads/{rev}")];
+        names.iter().find_map(|name| self.refs.iter().find(|remote_ref| remote_ref.name == *name))
     }
 
-    fn promisor(&self) -> Option<&str> {
-        let promisor = self.promisor.get_or_init(|| {
-            let packs = std::fs::read_dir(self.common_dir.join("objects/pack")).ok()?;
-            packs.flatten().find(|file| file.path().extension().is_some_and(|it| it == "promisor"))?;
-            let settings = self.config_matching(r"^remote\..*\.promisor$|^extensions\.partialclone$");
-            let (key, value) = settings.first()?;
-            Some(key.strip_prefix("remote.").and_then(|it| it.strip_suffix(".promisor")).unwrap_or(value).to_owned())
-        });
-        promisor.as_deref()
+    fn is_up_to_date(&self, remote_ref: &RemoteRef) -> bool {
+        let oid = self.copy.git().args(["rev-parse", "--verify", "--quiet", remote_ref.name_in_copy()]).text();
+        oid.is_ok_and(|oid| oid == remote_ref.oid)
     }
 
-    /// In a partial clone, gets those of the blobs that it lacks in one request. Git would ask for them one by one.
-    pub fn prefetch(&self, blobs: &[Oid]) -> Result<()> {
-        let Some(remote) = self.promisor().filter(|_| blobs.len() > 1) else { return Ok(()) };
-        let lines = |blobs: &mut dyn Iterator<Item = &Oid>| blobs.unique().map(|blob| format!("{blob}\n")).join("");
-        let list = ["rev-list", "--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin"];
-        let present = self.git().args(list).input(lines(&mut blobs.iter())).text()?;
-        let present: rustc_hash::FxHashSet<Oid> = present.lines().filter_map(Oid::from_hex).collect();
-        let missing = lines(&mut blobs.iter().filter(|blob| !present.contains(blob)));
-        if !missing.is_empty() {
-            let fetch = [
-                "-c",
-                "fetch.negotiationAlgorithm=noop",
-                "fetch",
-                "--no-tags",
-                "--no-write-fetch-head",
-                "--no-auto-gc",
-            ];
-            let git =
-                self.git().args(fetch).args(["--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", remote]);
-            git.input(missing)
-                .bytes()
-                .with_context(|| format!("this partial clone cannot fetch files from `{remote}`"))?;
+    /// What to fetch so that the copy has `revs`: the refs that have moved, or all refs for a commit that it lacks.
+    fn refspecs(&self, revs: &[&str]) -> Vec<String> {
+        let has_commit = |rev: &str| Oid::from_hex(rev).is_some() && matches!(self.copy.try_commit(rev), Ok(Some(_)));
+        let needs_all_refs = revs.iter().any(|rev| self.ref_named(rev).is_none() && !has_commit(rev));
+        let mut refspecs = Vec::new();
+        for remote_ref in revs.iter().filter_map(|rev| self.ref_named(rev)).unique_by(|found| &found.name) {
+            let is_fetched_anyway = needs_all_refs && remote_ref.name != "HEAD";
+            if !is_fetched_anyway && !self.is_up_to_date(remote_ref) {
+                refspecs.push(format!("+{}:{}", remote_ref.name, remote_ref.name_in_copy()));
+            }
         }
-        Ok(())
+        if needs_all_refs {
+            refspecs.extend(["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"].map(str::to_owned));
+        }
+        refspecs
+    }
+
+    fn run(&self, refspecs: &[String]) -> Result<()> {
+        let git = self
+            .home
+            .lend_settings(self.copy.git())
+            .args(["fetch", "--progress", "--no-tags", "--prune", "--update-shallow"])
+            .args(["--no-recurse-submodules", "--no-auto-gc", "--", self.url]);
+        run_with_progress(git.args(refspecs), self.progress)
+    }
+
+    /// The commit that `rev` names in the copy, once the refs are fetched.
+    fn commit_of(&self, rev: &str) -> Result<Option<Oid>> {
+        let commit = self.copy.try_commit(self.ref_named(rev).map_or(rev, RemoteRef::name_in_copy))?;
+        // A server may still give a commit or a ref that is outside every branch, such as a pull request's.
+        let can_be_requested = Oid::from_hex(rev).is_some() || rev.starts_with("refs/") && !rev.contains([':', '*']);
+        if commit.is_none() && can_be_requested && self.run(&[format!("+{rev}:refs/asked")]).is_ok() {
+            return self.copy.try_commit("refs/asked");
+        }
+        Ok(commit)
     }
 }
 
 /// Runs a fetch, and passes on each line of its progress.
-fn relay(mut git: Git, progress: &dyn Progress) -> Result<()> {
+fn run_with_progress(mut git: Git, progress: &dyn Progress) -> Result<()> {
     git.command.stdout(std::process::Stdio::null());
     let mut child = git.spawn()?;
-    let mut said = Vec::new();
+    let mut messages = Vec::new();
     for chunk in BufReader::new(child.stderr.take().context("the output of `git` cannot be read")?).split(b'\r') {
         for line in String::from_utf8_lossy(&chunk?).lines().filter(|line| !line.trim().is_empty()) {
             progress.status(line.trim());
             if !line.contains('%') {
-                said.push(line.trim_start_matches("fatal: ").to_owned());
+                messages.push(line.trim_start_matches("fatal: ").to_owned());
             }
         }
     }
     progress.status("");
-    if child.wait()?.success() { Ok(()) } else { Err(anyhow!(said.join("\n"))) }
+    if child.wait()?.success() { Ok(()) } else { Err(anyhow!(messages.join("\n"))) }
 }

@@ -1,36 +1,41 @@
-//! Finding the repository, and asking it about revisions, paths and settings.
+//! Finding the repository, and asking it about revisions.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::attributes::AttributeCache;
+use super::attribute_cache::AttributeCache;
+use super::batch::ObjectReader;
 use super::command::{Git, failure};
-use super::objects::ObjectReader;
 use crate::base::{Blob, FileMode, Oid, RepoPath, problem};
 
+/// A Git repository: the user's, or our copy of an upstream.
 pub struct Repo {
+    /// The Git directory of this work tree, such as `.git` or `.git/worktrees/name`.
     pub git_dir: PathBuf,
-    /// What linked worktrees share.
+    /// The Git directory that all linked worktrees share.
     pub common_dir: PathBuf,
-    /// None in a bare repository.
+    /// The root of the work tree. A bare repository has none.
     pub root: Option<PathBuf>,
     /// The current directory.
     pub prefix: RepoPath,
-    /// It is our own copy of an upstream, which the user's environment does not describe.
-    pub(super) private: bool,
-    /// A larger file is not read, and a stand-in that is just too large takes its place.
+    /// Whether this is our copy of an upstream, to which variables such as `GIT_DIR` do not apply.
+    is_upstream_copy: bool,
+    /// A file of more bytes than this is not read. See [`Repo::stand_in`].
     pub(super) largest_file: usize,
-    pub(super) readers: Mutex<Vec<ObjectReader>>,
+    /// The `git cat-file` processes that are running and not in use.
+    pub(super) idle_readers: Mutex<Vec<ObjectReader>>,
     /// The remote from which a partial clone gets what it lacks.
     pub(super) promisor: OnceLock<Option<String>>,
-    pub(super) oversized: OnceLock<Arc<[u8]>>,
+    /// The bytes that all stand-ins share.
+    stand_in_bytes: OnceLock<Arc<[u8]>>,
     pub(super) attributes: AttributeCache,
 }
 
-/// Variables that place a repository. Git sets some of them for hooks, relative to the current directory.
-const PLACES: &[&str] = &["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
+/// The variables that say where a repository is. Git sets some of them for hooks, relative to the current directory.
+const LOCATION_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
 
 impl Repo {
     /// The repository around the current directory.
@@ -55,54 +60,52 @@ impl Repo {
         };
         let prefix = RepoPath::new(lines.next().unwrap_or("").trim_end_matches('/'));
         let root = lines.next().map(PathBuf::from);
-        Ok(Repo {
-            git_dir: git_dir.into(),
-            common_dir: common_dir.into(),
-            root,
-            prefix,
-            private: false,
-            largest_file: usize::MAX,
-            readers: Mutex::default(),
-            promisor: OnceLock::new(),
-            attributes: AttributeCache::default(),
-            oversized: OnceLock::new(),
-        })
+        Ok(Repo { common_dir: common_dir.into(), root, prefix, ..Repo::bare(git_dir.into()) })
     }
 
-    /// For commands that only read files as data, and would refuse a larger one anyway.
-    pub fn reading_up_to(self, largest_file: usize) -> Repo {
-        Repo { largest_file, ..self }
+    /// Our copy of an upstream, which is a bare repository in `dir`.
+    pub(super) fn upstream_copy(dir: PathBuf) -> Repo {
+        Repo { is_upstream_copy: true, ..Repo::bare(dir) }
     }
 
-    pub(super) fn stand_in(&self, mode: FileMode) -> Blob {
-        Blob { mode, bytes: self.oversized.get_or_init(|| vec![0; self.largest_file.saturating_add(1)].into()).clone() }
-    }
-
-    /// Whether the blob's own bytes were left unread.
-    pub fn is_stand_in(&self, blob: &Blob) -> bool {
-        self.oversized.get().is_some_and(|bytes| Arc::ptr_eq(bytes, &blob.bytes))
-    }
-
-    pub(super) fn private(dir: PathBuf) -> Repo {
+    fn bare(dir: PathBuf) -> Repo {
         Repo {
             git_dir: dir.clone(),
             common_dir: dir,
             root: None,
             prefix: RepoPath::root(),
-            private: true,
+            is_upstream_copy: false,
             largest_file: usize::MAX,
-            readers: Mutex::default(),
+            idle_readers: Mutex::default(),
             promisor: OnceLock::new(),
             attributes: AttributeCache::default(),
-            oversized: OnceLock::new(),
+            stand_in_bytes: OnceLock::new(),
         }
     }
 
+    /// Leaves files of more than this many bytes unread. It suits commands that only read files as data, and would
+    /// refuse to parse a larger one anyway.
+    pub fn reading_up_to(self, largest_file: usize) -> Repo {
+        Repo { largest_file, ..self }
+    }
+
+    /// What takes the place of a file that is too large to read: zeros, one byte more than the limit.
+    pub(super) fn stand_in(&self, mode: FileMode) -> Blob {
+        let bytes = self.stand_in_bytes.get_or_init(|| vec![0; self.largest_file.saturating_add(1)].into());
+        Blob { mode, bytes: bytes.clone() }
+    }
+
+    /// Whether the blob stands in for a file that was too large to read.
+    pub fn is_stand_in(&self, blob: &Blob) -> bool {
+        self.stand_in_bytes.get().is_some_and(|bytes| Arc::ptr_eq(bytes, &blob.bytes))
+    }
+
+    /// A `git` command that runs in this repository, from the root of its work tree.
     pub(super) fn git(&self) -> Git {
         let mut git = Git::new();
-        for name in PLACES {
-            match std::env::var_os(name).and_then(|place| std::path::absolute(place).ok()) {
-                Some(place) if !self.private => git.command.env(name, place),
+        for name in LOCATION_VARIABLES {
+            match std::env::var_os(name).and_then(|location| std::path::absolute(location).ok()) {
+                Some(location) if !self.is_upstream_copy => git.command.env(name, location),
                 _ => git.command.env_remove(name),
             };
         }
@@ -115,13 +118,14 @@ impl Repo {
         }
     }
 
+    /// The root of the work tree. In a bare repository it is an error.
     pub fn work_tree(&self) -> Result<&Path> {
         self.root
             .as_deref()
             .ok_or_else(|| problem("this repository has no work tree", "run this in a clone that has one"))
     }
 
-    /// Where we keep what can be rebuilt, for all worktrees.
+    /// The directory for our caches and copies of upstreams, which all worktrees share.
     pub fn data_dir(&self) -> PathBuf {
         self.common_dir.join("config-blame")
     }
@@ -134,12 +138,13 @@ impl Repo {
         Ok(Oid::from_hex(String::from_utf8_lossy(&output.stdout).trim()))
     }
 
+    /// The commit that `rev` names. It is an error if it names none.
     pub fn commit(&self, rev: &str) -> Result<Oid> {
         let hint = "`git log --oneline --all` lists the commits here; `git fetch` gets newer ones";
         self.try_commit(rev)?.ok_or_else(|| problem(format!("unknown revision `{rev}`"), hint))
     }
 
-    /// None before the first commit.
+    /// The commit that is checked out, or `None` before the first commit.
     pub fn head(&self) -> Result<Option<Oid>> {
         self.try_commit("HEAD")
     }
@@ -150,13 +155,10 @@ impl Repo {
         self.git().args(query).text().ok().filter(|name| !name.is_empty())
     }
 
+    /// Whether `old` is `new` or one of its ancestors.
     pub fn is_ancestor(&self, old: Oid, new: Oid) -> Result<bool> {
-        Ok(self
-            .git()
-            .args(["merge-base", "--is-ancestor", &old.to_string(), &new.to_string()])
-            .output()?
-            .status
-            .success())
+        let output = self.git().args(["merge-base", "--is-ancestor", &old.to_string(), &new.to_string()]).output()?;
+        Ok(output.status.success())
     }
 
     /// The best common ancestors of `one` and a merge of the `others`.
@@ -166,98 +168,8 @@ impl Repo {
         Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(Oid::from_hex).collect())
     }
 
-    /// Whether a word that the user typed names a file or a directory. In a bare repository none does.
-    pub fn is_on_disk(&self, typed: &str) -> bool {
-        self.root.is_some() && Path::new(typed).exists()
-    }
-
-    /// Turns a path that the user typed into one from the root.
-    pub fn path_of(&self, typed: &str) -> Result<RepoPath> {
-        let outside = || problem(format!("`{typed}` is outside the repository"), "give a path inside its work tree");
-        let Some(root) = &self.root else { return normalize(Path::new(typed)).ok_or_else(outside) };
-        let full = root.join(&self.prefix).join(typed);
-        // The part that exists may pass through symlinks.
-        let existing = full.ancestors().find(|part| part.is_dir()).unwrap_or(&full);
-        let real = existing.canonicalize()?.join(full.strip_prefix(existing)?);
-        real.strip_prefix(root.canonicalize()?).ok().and_then(normalize).ok_or_else(outside)
-    }
-
-    /// A path as the user would type it from the current directory.
-    pub fn typed(&self, path: &str) -> String {
-        let shared = std::iter::once(&*self.prefix).chain(crate::base::parents(&self.prefix)).enumerate();
-        let mut relative = shared.filter_map(|(ups, dir)| Some("../".repeat(ups) + crate::base::below(dir, path)?));
-        crate::base::shown(&relative.next().unwrap_or_default()).to_owned()
-    }
-
-    pub fn config(&self, key: &str) -> Option<String> {
-        self.git().args(["config", "--get", key]).text().ok()
-    }
-
-    /// Every value of a setting that names files.
-    pub fn config_paths(&self, key: &str) -> Vec<String> {
-        self.git().args(["config", "-z", "--type=path", "--get-all", key]).records().unwrap_or_default()
-    }
-
-    /// The settings whose names match a regular expression, in the order read.
-    pub fn config_matching(&self, pattern: &str) -> Vec<(String, String)> {
-        let records = self.git().args(["config", "-z", "--get-regexp", pattern]).records().unwrap_or_default();
-        let split = |record: &String| {
-            record.split_once('\n').map_or((record.clone(), "true".into()), |(key, value)| (key.into(), value.into()))
-        };
-        records.iter().map(split).collect()
-    }
-
-    pub fn set_config(&self, key: &str, value: &str) -> Result<()> {
-        self.git().args(["config", "--local", "--replace-all", key, value]).bytes().map(drop)
-    }
-
-    pub fn remove_config_section(&self, section: &str) -> Result<bool> {
-        Ok(self.git().args(["config", "--local", "--remove-section", section]).output()?.status.success())
-    }
-
-    /// Whether Git's settings ask for colour, given whether the output is a terminal.
-    pub fn wants_color(&self, terminal: bool) -> bool {
-        let query = ["config", "--get-colorbool", "color.config-blame", if terminal { "true" } else { "false" }];
-        self.git().args(query).text().is_ok_and(|answer| answer == "true")
-    }
-
-    /// The shell command that pages Git's output, if one does.
-    pub fn pager(&self) -> Option<String> {
-        self.git().args(["var", "GIT_PAGER"]).text().ok().filter(|pager| !pager.is_empty() && pager != "cat")
-    }
-
     /// Where Git looks for one of its own files, such as `hooks` or `index`.
     pub fn git_path(&self, name: &str) -> Result<PathBuf> {
         Ok(self.git().args(["rev-parse", "--path-format=absolute", "--git-path", name]).text()?.into())
     }
-
-    /// Makes sure that a file under `info/`, such as `exclude`, has this line.
-    pub fn add_info_line(&self, name: &str, line: &str) -> Result<()> {
-        let file = self.common_dir.join("info").join(name);
-        let text = std::fs::read(&file).unwrap_or_default();
-        if String::from_utf8_lossy(&text).lines().any(|own| own == line) {
-            return Ok(());
-        }
-        let break_first = if text.last().is_none_or(|&byte| byte == b'\n') { "" } else { "\n" };
-        std::fs::create_dir_all(self.common_dir.join("info"))?;
-        let mut out = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(&file)
-            .with_context(|| file.display().to_string())?;
-        Ok(std::io::Write::write_all(&mut out, format!("{break_first}{line}\n").as_bytes())?)
-    }
-}
-
-fn normalize(path: &Path) -> Option<RepoPath> {
-    let mut parts = Vec::new();
-    for part in path.components() {
-        match part {
-            Component::Normal(name) => parts.push(name.to_str()?),
-            Component::CurDir => {}
-            Component::ParentDir => drop(parts.pop()?),
-            _ => return None,
-        }
-    }
-    Some(RepoPath::new(parts.join("/")))
 }

@@ -5,23 +5,22 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::Repo;
+use super::repo::Repo;
 use crate::base::{Blob, FileMode, Oid};
 
 /// A state of the repository's files.
 #[derive(Clone)]
 pub enum RepoView {
+    /// The files of a commit.
     Commit(Oid),
+    /// The files that are staged.
     Index,
-    /// HEAD, but for the `dirty` files, which are sorted.
-    WorkTree {
-        head: Option<Oid>,
-        dirty: Vec<String>,
-    },
+    /// The files of `head`, except that the `dirty` ones are read from the work tree. `dirty` is sorted.
+    WorkTree { head: Option<Oid>, dirty: Vec<String> },
 }
 
 impl RepoView {
-    /// The commit that it is, or is based on.
+    /// The commit that the view is, or is based on.
     pub fn commit(&self) -> Option<Oid> {
         match self {
             RepoView::Commit(commit) => Some(*commit),
@@ -30,6 +29,7 @@ impl RepoView {
         }
     }
 
+    /// The paths at which the view differs from its commit, sorted.
     pub fn dirty(&self) -> &[String] {
         match self {
             RepoView::WorkTree { dirty, .. } => dirty,
@@ -74,34 +74,33 @@ impl Repo {
                 _ => {}
             }
         }
-        if regular.is_empty() {
-            return Ok(blobs);
+        let contents = self.read_as_git_would_store(regular.iter().map(|(path, _)| path.as_str()).collect())?;
+        for ((path, mode), bytes) in regular.into_iter().zip(contents) {
+            blobs.insert(path.clone(), Blob { mode, bytes: bytes.into() });
+        }
+        Ok(blobs)
+    }
+
+    /// The bytes that `git add` would store for each of these regular files.
+    fn read_as_git_would_store(&self, paths: Vec<&str>) -> Result<Vec<Vec<u8>>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
         }
         // The objects go to a scratch store, so that reading leaves the repository as it is.
         let store = tempfile::tempdir()?;
         let git = || self.git().env("GIT_OBJECT_DIRECTORY", store.path());
-        let hash = git().args([
-            "-c",
-            "core.safecrlf=false",
-            "-c",
-            "core.looseCompression=0",
-            "hash-object",
-            "-w",
-            "--stdin-paths",
-        ]);
-        let oids = hash.input(regular.iter().map(|(path, _)| quoted(path) + "\n").join("")).bytes()?;
+        let settings = ["-c", "core.safecrlf=false", "-c", "core.looseCompression=0"];
+        let hash = git().args(settings).args(["hash-object", "-w", "--stdin-paths"]);
+        let oids = hash.input(paths.iter().map(|path| quoted(path) + "\n").join("")).bytes()?;
         let output = git().args(["cat-file", "--batch=%(objectsize)"]).input(oids).bytes()?;
         let mut rest = &output[..];
-        for (path, mode) in regular {
-            let next = memchr::memchr(b'\n', rest).and_then(|end| {
-                let size = str::from_utf8(&rest[..end]).ok()?.parse().ok()?;
-                rest[end + 1..].split_at_checked(size)
-            });
-            let (bytes, after) = next.with_context(|| format!("cannot read {path}"))?;
-            blobs.insert(path.clone(), Blob { mode, bytes: bytes.into() });
-            rest = after.get(1..).unwrap_or(&[]);
+        let mut contents = Vec::new();
+        for path in paths {
+            let (bytes, after) = split_sized_object(rest).with_context(|| format!("cannot read {path}"))?;
+            contents.push(bytes.to_vec());
+            rest = after;
         }
-        Ok(blobs)
+        Ok(contents)
     }
 
     /// The work tree as it is now, or HEAD in a bare repository.
@@ -111,18 +110,18 @@ impl Repo {
         Ok(RepoView::WorkTree { head: head?, dirty: dirty?.unwrap_or_default() })
     }
 
+    /// The paths of all files in the index.
     pub fn tracked_files(&self) -> Result<Vec<String>> {
         self.git().args(["ls-files", "-z", "--full-name"]).paths([""]).records()
     }
 
     /// The commit that is being merged. Before `pre-merge-commit`, Git names it only in the environment.
     pub fn merging(&self) -> Option<Oid> {
-        let stored = std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")).unwrap_or_default();
-        let in_hook =
+        let read = |name: &str| std::fs::read_to_string(self.git_dir.join(name)).unwrap_or_default();
+        let squashed = || read("SQUASH_MSG").lines().find_map(|line| Oid::from_hex(line.strip_prefix("commit ")?));
+        let in_environment =
             || std::env::vars_os().find_map(|(name, _)| Oid::from_hex(name.to_str()?.strip_prefix("GITHEAD_")?));
-        let squashed = std::fs::read_to_string(self.git_dir.join("SQUASH_MSG")).unwrap_or_default();
-        let squashed = squashed.lines().find_map(|line| Oid::from_hex(line.strip_prefix("commit ")?));
-        stored.lines().find_map(Oid::from_hex).or(squashed).or_else(in_hook)
+        read("MERGE_HEAD").lines().find_map(Oid::from_hex).or_else(squashed).or_else(in_environment)
     }
 
     /// The files whose version in the index is not HEAD's.
@@ -132,6 +131,7 @@ impl Repo {
 
     /// The Git command that has stopped halfway, and that a commit would conclude.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
+        // With reftable, these are refs and not files, except for MERGE_HEAD.
         let is_pending = |name: &str| {
             self.git_dir.join(name).exists()
                 || name != "MERGE_HEAD" && self.uses_reftable() && self.ref_name(name).is_some()
@@ -145,16 +145,26 @@ impl Repo {
     }
 }
 
+/// Splits the first object off an output in which each is its size, a line end, its bytes and another line end.
+fn split_sized_object(output: &[u8]) -> Option<(&[u8], &[u8])> {
+    let end_of_size = memchr::memchr(b'\n', output)?;
+    let size = str::from_utf8(&output[..end_of_size]).ok()?.parse().ok()?;
+    let (bytes, rest) = output[end_of_size + 1..].split_at_checked(size)?;
+    Some((bytes, rest.get(1..)?))
+}
+
 /// A path in the quoting that Git reads on a line of its own.
 pub fn quoted(path: &str) -> String {
     format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r"))
 }
 
+/// Whether the file's owner may execute it, which is all that Git keeps of its permissions.
 #[cfg(unix)]
 pub fn is_executable(file: &std::fs::Metadata) -> bool {
     std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o100 != 0
 }
 
+/// Only Unix has executable files.
 #[cfg(not(unix))]
 pub fn is_executable(_: &std::fs::Metadata) -> bool {
     false

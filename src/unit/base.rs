@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::DIGESTS;
@@ -12,12 +13,13 @@ use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{Files, ResourceRef, Snapshot};
 
+/// Where a unit keeps the files of its base, from the unit's directory.
 pub const BASE_DIR: &str = ".mutations/base/";
 const ATTRIBUTES_FILE: &str = ".mutations/.gitattributes";
-/// No conversion may touch these bytes, and review tools fold them away.
+/// These attributes keep Git from converting the stored bytes, and make review tools fold the base away.
 const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\nbase/** linguist-generated gitlab-generated\n";
 
-/// What a resource keeps through renames, and in every variant.
+/// The id and the earlier names of a resource, which it keeps through renames and in every variant.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ResourceLineage {
     pub id: ResourceId,
@@ -27,11 +29,12 @@ pub struct ResourceLineage {
 }
 
 impl ResourceLineage {
+    /// The lineage of a resource that has no known past.
     pub fn fresh(resource_ref: &ResourceRef) -> ResourceLineage {
         ResourceLineage { id: resource_ref.fresh_id(), aliases: Vec::new() }
     }
 
-    /// The lineage after a step from one label to another.
+    /// The lineage after the resource has gone from one name or file to another. The old name becomes an alias.
     pub fn renamed(&self, from: &ResourceRef, to: &ResourceRef) -> ResourceLineage {
         let mut next = self.clone();
         if from.identity() != to.identity() || from.name.is_none() && from.file != to.file {
@@ -43,19 +46,31 @@ impl ResourceLineage {
     }
 }
 
+/// The upstream files that a unit last took.
 #[derive(Clone, Default)]
 pub struct Base {
     pub snapshot: Snapshot,
-    /// In the order of the snapshot's resources.
+    /// One lineage for each of the snapshot's resources, in their order.
     pub lineages: Vec<ResourceLineage>,
 }
 
+/// The file that lists the base, by the paths that the files have upstream.
 #[derive(Serialize, Deserialize)]
 struct Digests {
     version: u32,
     files: BTreeMap<String, ListedFile>,
 }
 
+impl Digests {
+    /// The listed lineage of a resource, or a fresh one if it is not listed.
+    fn lineage_of(&self, resource_ref: &ResourceRef) -> ResourceLineage {
+        let file = self.files.get(&*resource_ref.file);
+        let listed = file.and_then(|file| file.resources.get(&key_in_file(resource_ref)));
+        listed.cloned().unwrap_or_else(|| ResourceLineage::fresh(resource_ref))
+    }
+}
+
+/// What is listed for one file of the base.
 #[derive(Serialize, Deserialize)]
 struct ListedFile {
     digest: ContentDigest,
@@ -65,13 +80,15 @@ struct ListedFile {
     resources: BTreeMap<String, ResourceLineage>,
 }
 
-/// Without dots, a stored file has no extension, so no tool applies it and Git reads no settings from it.
+/// Where a file of the base is stored: `web.yaml` as `.mutations/base/web%2Eyaml`. Without dots it has no extension, so
+/// no tool applies it and Git reads no settings from it.
 fn stored_name(path: &str) -> String {
     let escaped = path.replace('%', "%25").replace('.', "%2E");
     // Kustomize reads a file of this name, extension or not.
     BASE_DIR.to_owned() + &escaped.replace("Kustomization", "%4Bustomization").replace("Kptfile", "%4Bptfile")
 }
 
+/// The key under which a resource is listed: its name, with a number such as `#2` if that is missing or repeated.
 fn key_in_file(resource_ref: &ResourceRef) -> String {
     let name = resource_ref.name.as_ref().map(ToString::to_string).unwrap_or_default();
     if resource_ref.name.is_some() && resource_ref.ordinal == 0 {
@@ -85,28 +102,34 @@ impl Base {
     /// A base whose resources have no known past.
     pub fn bare(snapshot: Snapshot) -> Base {
         Base {
-            lineages: snapshot.resources().map(|(_, it)| ResourceLineage::fresh(&it.resource_ref)).collect(),
+            lineages: snapshot
+                .resources()
+                .map(|(_, resource)| ResourceLineage::fresh(&resource.resource_ref))
+                .collect(),
             snapshot,
         }
     }
 
-    /// What stands in for the base of `content`, which has none. Its resources keep the ids that they have without one.
+    /// Makes `snapshot` serve as the base of `content`, which has no stored one. Matching resources get the ids that
+    /// `content`'s have without a base.
     pub fn stand_in(snapshot: Snapshot, content: &Snapshot) -> Base {
         let mut base = Base::bare(snapshot);
-        for ((_, resource), old) in content.resources().zip(content.match_from(&base.snapshot).old_of) {
-            old.into_iter().for_each(|at| base.lineages[at] = ResourceLineage::fresh(&resource.resource_ref));
+        for ((_, resource), position_in_base) in content.resources().zip(content.match_from(&base.snapshot).old_of) {
+            if let Some(position) = position_in_base {
+                base.lineages[position] = ResourceLineage::fresh(&resource.resource_ref);
+            }
         }
         base
     }
 
-    /// `own` are the unit's own files, by their paths from `dir`. An error names the damage.
+    /// Reads the base from the unit's `own` files, which go by their paths from `dir`, and checks it against its
+    /// digests. Files that equal those of `content` are not parsed again. An error names the damage.
     pub fn read(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
-        let stored_files = own.keys().filter(|path| path.starts_with(BASE_DIR));
-        let Some(digests) = own.get(DIGESTS) else {
-            return stored_files
-                .into_iter()
-                .next()
-                .map_or(Ok(None), |_| Err(anyhow!("{} is missing", join(dir, DIGESTS))));
+        let stored_count = own.keys().filter(|path| path.starts_with(BASE_DIR)).count();
+        let digests = match own.get(DIGESTS) {
+            Some(digests) => digests,
+            None if stored_count == 0 => return Ok(None),
+            None => bail!("{} is missing", join(dir, DIGESTS)),
         };
         let digests: Digests = stored::read(&join(dir, DIGESTS), &digests.bytes)?;
         let mut files = Files::new();
@@ -120,28 +143,26 @@ impl Base {
                 None => bail!("{} is missing", join(dir, &name)),
             }
         }
-        if stored_files.count() != files.len() {
+        if stored_count != files.len() {
             bail!("{} holds files that {} does not list", join(dir, BASE_DIR), join(dir, DIGESTS));
         }
         let snapshot = Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, dir), &[content]);
-        let lineage = |resource_ref: &ResourceRef| {
-            digests.files.get(&*resource_ref.file)?.resources.get(&key_in_file(resource_ref)).cloned()
-        };
-        let lineages = snapshot
-            .resources()
-            .map(|(_, it)| lineage(&it.resource_ref).unwrap_or_else(|| ResourceLineage::fresh(&it.resource_ref)))
-            .collect();
+        let lineages = snapshot.resources().map(|(_, resource)| digests.lineage_of(&resource.resource_ref)).collect();
         Ok(Some(Base { snapshot, lineages }))
     }
 
-    /// Its files, by their paths from the unit.
+    /// The files that store the base, by their paths from the unit.
     pub fn write(&self) -> Result<Files> {
         let mut digests = Digests { version: stored::VERSION, files: BTreeMap::new() };
         let mut files = Files::from([(ATTRIBUTES_FILE.to_owned(), Blob::file(ATTRIBUTES))]);
         let mut lineages = self.lineages.iter().cloned();
         for file in self.snapshot.files.values() {
-            let resources =
-                file.resources.iter().map(|it| key_in_file(&it.resource_ref)).zip(lineages.by_ref()).collect();
+            let resources = file
+                .resources
+                .iter()
+                .map(|resource| key_in_file(&resource.resource_ref))
+                .zip(lineages.by_ref())
+                .collect();
             digests.files.insert(
                 file.path.to_string(),
                 ListedFile { digest: ContentDigest::of(&file.blob.bytes), mode: file.blob.mode, resources },
@@ -152,36 +173,36 @@ impl Base {
         Ok(files)
     }
 
+    /// The digest of the list of digests, by which a record names this base.
     pub fn digest(&self) -> Result<ContentDigest> {
         Ok(ContentDigest::of(&self.write()?[DIGESTS].bytes))
     }
 
-    /// The base that follows this one. `find` is asked for lineages only if the new files have new resources.
+    /// The base that follows this one when `snapshot` is taken. `find_lineages` is called only if it has new resources.
     pub fn succeeded_by(
         &self,
         snapshot: Snapshot,
-        find: impl FnOnce() -> Result<rustc_hash::FxHashMap<ResourceRef, ResourceLineage>>,
+        find_lineages: impl FnOnce() -> Result<FxHashMap<ResourceRef, ResourceLineage>>,
     ) -> Result<Base> {
         let pairing = snapshot.match_from(&self.snapshot);
-        let found = if pairing.free_new().is_empty() { Default::default() } else { find()? };
-        let old: Vec<_> = self.snapshot.resources().map(|(_, it)| &it.resource_ref).zip(&self.lineages).collect();
-        let mut used: rustc_hash::FxHashSet<ResourceId> = self.lineages.iter().map(|it| it.id.clone()).collect();
-        let lineage = |((_, resource), from): ((_, &crate::resource::Resource), &Option<usize>)| match from
-            .and_then(|at| old.get(at))
-        {
-            Some((resource_ref, lineage)) => lineage.renamed(resource_ref, &resource.resource_ref),
-            None => {
-                let mut lineage = found
-                    .get(&resource.resource_ref)
-                    .cloned()
-                    .unwrap_or_else(|| ResourceLineage::fresh(&resource.resource_ref));
-                // Records go by id, so a resource that matches nothing must not get another's.
-                while !used.insert(lineage.id.clone()) {
-                    lineage.id = ResourceId::new(short_hash([&*lineage.id]));
-                }
-                lineage
+        let upstream_lineages = if pairing.free_new().is_empty() { FxHashMap::default() } else { find_lineages()? };
+        let old_refs: Vec<_> = self.snapshot.resources().map(|(_, resource)| &resource.resource_ref).collect();
+        let mut used_ids: FxHashSet<ResourceId> = self.lineages.iter().map(|lineage| lineage.id.clone()).collect();
+        let mut lineages = Vec::new();
+        for ((_, resource), old_position) in snapshot.resources().zip(&pairing.old_of) {
+            let new_ref = &resource.resource_ref;
+            if let Some(position) = *old_position {
+                lineages.push(self.lineages[position].renamed(old_refs[position], new_ref));
+                continue;
             }
-        };
-        Ok(Base { lineages: snapshot.resources().zip(&pairing.old_of).map(lineage).collect(), snapshot })
+            let mut lineage =
+                upstream_lineages.get(new_ref).cloned().unwrap_or_else(|| ResourceLineage::fresh(new_ref));
+            // Records go by id, so a resource that matches nothing must not get another's.
+            while !used_ids.insert(lineage.id.clone()) {
+                lineage.id = ResourceId::new(short_hash([&*lineage.id]));
+            }
+            lineages.push(lineage);
+        }
+        Ok(Base { snapshot, lineages })
     }
 }

@@ -8,21 +8,22 @@ use crate::base::{FileError, problem};
 use crate::format::{decode, yaml};
 use crate::tree::Value;
 
-/// The newest format that we know.
+/// The newest version of the format that this program knows.
 pub const VERSION: u32 = 1;
 
+/// The version of a file that states none.
 pub fn current_version() -> u32 {
     VERSION
 }
 
-/// Refuses a newer format. This comes before any other check, since any rule may have changed.
+/// Refuses a file of a newer version. This comes before any other check, since a newer version may change any rule.
 pub fn check_version(path: &str, bytes: &[u8]) -> Result<()> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    let first_line = bytes.split(|&byte| byte == b'\n').find(|line| line.starts_with(b"version:"));
-    match serde_yaml_ng::from_slice(first_line.unwrap_or(bytes)) {
+    let version_line = bytes.split(|&byte| byte == b'\n').find(|line| line.starts_with(b"version:"));
+    match serde_yaml_ng::from_slice(version_line.unwrap_or(bytes)) {
         Ok(Versioned { version }) if version > VERSION => Err(problem(
             format!("{path} has format version {version}, and this program knows versions up to {VERSION}"),
             "install a newer git-config-blame",
@@ -31,6 +32,7 @@ pub fn check_version(path: &str, bytes: &[u8]) -> Result<()> {
     }
 }
 
+/// Parses one of our files. An error has the line and column of the fault.
 pub fn read<T: DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T, FileError> {
     let text = decode(bytes.to_vec()).map_err(|error| error.in_file(path))?;
     serde_yaml_ng::from_str(&text).map_err(|error| {
@@ -40,10 +42,12 @@ pub fn read<T: DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T, FileErro
     })
 }
 
+/// Prints one of our files.
 pub fn write(data: &impl Serialize) -> Result<String> {
     Ok(yaml::document(&Value::from_json(&serde_json::to_value(data)?), yaml::ItemLayout::Compact))
 }
 
+/// Tells serde to leave out a field that has its default value.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::renames::moved_to;
-use crate::base::{Oid, Problem, Progress, RepoPath, problem, shown};
+use crate::base::{Oid, Problem, Progress, problem};
 use crate::blame::{BlameQuery, blame};
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, ResourceRef, Snapshot};
@@ -22,129 +22,113 @@ pub enum NamedBy {
     Unitfile,
 }
 
-/// An upstream as the user names it.
-pub struct UpstreamLocation {
-    pub repo: Option<String>,
-    pub path: String,
-    pub rev: Option<String>,
-}
-
-impl UpstreamLocation {
-    /// As the Unitfile of `dir` stores it, still without a commit.
-    pub fn resolve(self, repo: &Repo, dir: &RepoPath) -> Result<Upstream> {
-        let path = match self.repo {
-            Some(_) => RepoPath::new(self.path.split('/').filter(|part| !matches!(*part, "" | ".")).join("/")),
-            None => repo.path_of(&self.path)?,
-        };
-        if self.repo.is_none()
-            && (dir.below(&path).is_some() || path.below(dir).is_some())
-            && (path != *dir || self.rev.is_none())
-        {
-            let cause = format!("{} and {} lie one within the other", shown(&path), shown(dir));
-            return Err(problem(cause, "a variant needs a directory apart from its upstream"));
-        }
-        let url = self.repo.map(|url| stored_url(repo, url));
-        Ok(Upstream { repo: url, path: shown(&path).to_owned(), rev: self.rev, commit: String::new(), along: false })
-    }
-}
-
-/// What will mean the same from any directory, and holds no password.
-fn stored_url(repo: &Repo, typed: String) -> String {
-    let url = repo.remote_url(&typed).unwrap_or(typed);
-    if let Some((scheme, rest)) = url.split_once("://") {
-        let login = rest.split('/').next().and_then(|host| host.rsplit_once('@')).map_or("", |(login, _)| login);
-        return format!("{scheme}://{}{}", login.split(':').next().unwrap_or(""), &rest[login.len()..]);
-    }
-    std::fs::canonicalize(&url).ok().and_then(|path| path.to_str().map(str::to_owned)).unwrap_or(url)
-}
-
-/// Whether an upstream is in this repository, on what is checked out.
-pub fn follows_head(repo: &Repo, upstream: &Upstream) -> bool {
-    upstream.repo.is_none()
-        && repo.ref_name(upstream.followed()).is_some_and(|name| Some(name) == repo.ref_name("HEAD"))
-}
-
-/// A fresh clone has most branches only as those of its remote.
-fn own_commit(repo: &Repo, rev: &str) -> Result<Oid> {
+/// The commit that `rev` names in the user's repository. A fresh clone has most branches only under `origin/`.
+fn local_commit(repo: &Repo, rev: &str) -> Result<Oid> {
     repo.commit(rev).or_else(|error| repo.try_commit(&format!("refs/remotes/origin/{rev}"))?.ok_or(error))
 }
 
+/// A commit, with the copy of the upstream that has it. The copy is `None` for the user's own repository.
+#[derive(Clone)]
+struct LocatedCommit {
+    copy: Option<Arc<Repo>>,
+    commit: Oid,
+}
+
+fn locate_at_home(home: &Repo, rev: &str) -> Result<LocatedCommit, Problem> {
+    Ok(LocatedCommit { copy: None, commit: local_commit(home, rev).map_err(Problem::of)? })
+}
+
+/// Fetches from another repository, and gives one result for each of `revs`.
+fn fetch_commits(
+    home: &Repo,
+    url: &str,
+    revs: &[&str],
+    progress: &dyn Progress,
+) -> Vec<Result<LocatedCommit, Problem>> {
+    let (copy, commits) = match home.fetch(url, revs, progress) {
+        Ok((copy, commits)) => (Arc::new(copy), commits),
+        Err(error) => return vec![Err(Problem::of(error)); revs.len()],
+    };
+    let hint =
+        format!("`git ls-remote {url}` lists its branches and tags; name one with --ref, or in an upgrade with --to");
+    let locate = |(rev, commit): (&&str, Option<Oid>)| match commit {
+        Some(commit) => Ok(LocatedCommit { copy: Some(copy.clone()), commit }),
+        None => Err(Problem::of(problem(format!("{url} has no branch, tag or commit `{rev}`"), &hint))),
+    };
+    revs.iter().zip(commits).map(locate).collect()
+}
+
+/// Each upstream at the ref that it follows, or the reason why it cannot be read.
 pub type RemoteTips<'a> = FxHashMap<Upstream, Result<FetchedUpstream<'a>, Problem>>;
 
 /// An upstream at one commit.
 #[derive(Clone)]
 pub struct FetchedUpstream<'a> {
+    /// The user's repository.
     home: &'a Repo,
+    /// Our copy of the upstream's repository, if that is another one.
     copy: Option<Arc<Repo>>,
+    /// The upstream as a Unitfile stores it after taking this commit.
     pub upstream: Upstream,
     pub commit: Oid,
 }
 
 impl<'a> FetchedUpstream<'a> {
-    /// At `rev`, or else at the ref that it follows.
+    /// Fetches the upstream at `rev`, or else at the ref that it follows.
     pub fn fetch(home: &'a Repo, upstream: &Upstream, rev: Option<&str>, progress: &dyn Progress) -> Result<Self> {
         let tip = FetchedUpstream::tips(home, &[(upstream, rev.unwrap_or(upstream.followed()))], progress).pop();
         tip.context("the upstream was not fetched")??.last_touched()
     }
 
-    /// Each distinct upstream at the ref that it follows.
+    /// Fetches each distinct upstream at the ref that it follows.
     pub fn followed_tips<'u>(
         home: &'a Repo,
-        all: impl Iterator<Item = &'u Upstream>,
+        upstreams: impl Iterator<Item = &'u Upstream>,
         progress: &dyn Progress,
     ) -> RemoteTips<'a> {
-        let asked = all.unique().map(|it| (it, it.followed())).collect_vec();
-        asked.iter().map(|(it, _)| (*it).clone()).zip(FetchedUpstream::tips(home, &asked, progress)).collect()
+        let wanted = upstreams.unique().map(|upstream| (upstream, upstream.followed())).collect_vec();
+        let tips = FetchedUpstream::tips(home, &wanted, progress);
+        wanted.iter().map(|(upstream, _)| (*upstream).clone()).zip(tips).collect()
     }
 
-    /// Each upstream at a revision. Every other repository is asked once.
+    /// Fetches each upstream at the revision that is paired with it. Every other repository is asked only once.
     fn tips(home: &'a Repo, wanted: &[(&Upstream, &str)], progress: &dyn Progress) -> Vec<Result<Self, Problem>> {
-        let mut found = FxHashMap::default();
-        for url in wanted.iter().map(|(it, _)| &it.repo).unique() {
-            let revs = wanted.iter().filter(|(it, _)| it.repo == *url).map(|(_, rev)| *rev).unique().collect_vec();
-            let Some(there) = url else {
-                found.extend(
-                    revs.into_iter()
-                        .map(|rev| ((url, rev), own_commit(home, rev).map(|it| (None, it)).map_err(Problem::of))),
-                );
-                continue;
+        let mut located = FxHashMap::default();
+        for url in wanted.iter().map(|(upstream, _)| &upstream.repo).unique() {
+            let wanted_there = wanted.iter().filter(|(upstream, _)| upstream.repo == *url);
+            let revs = wanted_there.map(|(_, rev)| *rev).unique().collect_vec();
+            let commits = match url {
+                Some(url) => fetch_commits(home, url, &revs, progress),
+                None => revs.iter().map(|rev| locate_at_home(home, rev)).collect(),
             };
-            let fetched =
-                home.fetch(there, &revs, progress).map(|(copy, all)| (Arc::new(copy), all)).map_err(Problem::of);
-            let hint = format!(
-                "`git ls-remote {there}` lists its branches and tags; name one with --ref, or in an upgrade with --to"
-            );
-            for (at, rev) in revs.into_iter().enumerate() {
-                let missing = || Problem::of(problem(format!("{there} has no branch, tag or commit `{rev}`"), &hint));
-                found.insert(
-                    (url, rev),
-                    fetched.clone().and_then(|(copy, all)| Ok((Some(copy), all[at].ok_or_else(missing)?))),
-                );
-            }
+            located.extend(revs.into_iter().map(|rev| (url, rev)).zip(commits));
         }
-        let reach = |(it, rev): &(&Upstream, &str)| {
-            found[&(&it.repo, *rev)].clone().map(|(copy, commit)| FetchedUpstream::new(home, copy, it, commit))
+        let tip_of = |(upstream, rev): &(&Upstream, &str)| {
+            let LocatedCommit { copy, commit } = located[&(&upstream.repo, *rev)].clone()?;
+            Ok(FetchedUpstream::new(home, copy, upstream, commit))
         };
-        wanted.iter().map(reach).collect()
+        wanted.iter().map(tip_of).collect()
     }
 
-    /// HEAD moves with every commit, and those that change only the variant say nothing of an upstream beside it.
+    /// Moves an upstream in this repository back to the last commit that changed its directory. Later commits, such
+    /// as those that change only the variant, say nothing about it.
     pub fn last_touched(self) -> Result<Self> {
-        let own =
-            self.copy.is_none().then(|| self.home.commits_touching(self.commit, &[], &self.upstream.dir(), Some(1)));
-        let commit = own.transpose()?.and_then(|mut it| it.pop()).unwrap_or(self.commit);
+        if self.copy.is_some() {
+            return Ok(self);
+        }
+        let last = self.home.commits_touching(self.commit, &[], &self.upstream.dir(), Some(1))?.pop();
+        let commit = last.unwrap_or(self.commit);
         Ok(self.at(commit))
     }
 
-    /// At `rev` as it is known here, without the network.
+    /// The upstream at `rev` as it was last fetched, without the network.
     pub fn offline(home: &'a Repo, upstream: &Upstream, rev: &str) -> Option<Self> {
-        let copy = match &upstream.repo {
-            Some(url) => Some(Arc::new(home.fetched(url)?)),
-            None => None,
+        let Some(url) = &upstream.repo else {
+            return Some(FetchedUpstream::new(home, None, upstream, local_commit(home, rev).ok()?));
         };
-        let rev = if copy.is_some() && rev == "HEAD" { Repo::FETCHED_HEAD } else { rev };
-        let commit = copy.as_ref().map_or_else(|| own_commit(home, rev).ok(), |copy| copy.try_commit(rev).ok()?)?;
-        Some(FetchedUpstream::new(home, copy, upstream, commit))
+        let copy = home.fetched(url)?;
+        let commit = copy.try_commit(if rev == "HEAD" { Repo::FETCHED_HEAD } else { rev }).ok()??;
+        Some(FetchedUpstream::new(home, Some(Arc::new(copy)), upstream, commit))
     }
 
     fn new(home: &'a Repo, copy: Option<Arc<Repo>>, upstream: &Upstream, commit: Oid) -> Self {
@@ -156,15 +140,17 @@ impl<'a> FetchedUpstream<'a> {
         }
     }
 
+    /// The same upstream at another commit.
     pub fn at(self, commit: Oid) -> Self {
         FetchedUpstream::new(self.home, self.copy, &self.upstream, commit)
     }
 
+    /// The repository that has the commit.
     pub fn repo(&self) -> &Repo {
         self.copy.as_deref().unwrap_or(self.home)
     }
 
-    /// Its place and its commit, for people.
+    /// Names the upstream and its commit in a message, such as `base at 1a2b3c4 (main)`.
     pub fn describe(&self) -> String {
         if self.upstream.along {
             return format!("{} as it is upgraded here", self.upstream.place());
@@ -178,20 +164,23 @@ impl<'a> FetchedUpstream<'a> {
         )
     }
 
-    /// Its content. It is an error if there is none.
+    /// Reads its content. It is an error if there is none.
     pub fn files(&self, named_by: NamedBy) -> Result<Files> {
         let files = content_of(self.repo(), &RepoView::Commit(self.commit), &self.upstream.dir())?;
         if !files.is_empty() {
             return Ok(files);
         }
-        let is_followed = named_by == NamedBy::Unitfile;
-        let hint = match is_followed.then(|| moved_to(self.repo(), self.commit, &self.upstream.dir())).transpose()? {
-            None => "name a directory whose files are committed; in another repository, name it from the root".into(),
-            Some(Some(new)) => format!("it seems to have moved: set `path: {new}` in the Unitfile, and commit"),
-            Some(None) => {
-                "if it has moved, set its `path` in the Unitfile and commit; else pick an earlier commit with --to"
-                    .into()
+        let hint = match named_by {
+            NamedBy::User => {
+                "name a directory whose files are committed; in another repository, name it from the root".into()
             }
+            NamedBy::Unitfile => match moved_to(self.repo(), self.commit, &self.upstream.dir())? {
+                Some(new) => format!("it seems to have moved: set `path: {new}` in the Unitfile, and commit"),
+                None => {
+                    "if it has moved, set its `path` in the Unitfile and commit; else pick an earlier commit with --to"
+                        .into()
+                }
+            },
         };
         Err(problem(format!("there is no directory {}", self.describe()), hint))
     }
@@ -202,9 +191,14 @@ impl<'a> FetchedUpstream<'a> {
         // Ids are a convenience, and a damaged upstream unit must not keep its content from us.
         let query = BlameQuery { folds: true, ..BlameQuery::of(RepoView::Commit(self.commit), dir) };
         let found = blame(self.repo(), &query, progress).unwrap_or_default();
-        found.resources.into_iter().filter_map(|it| Some((it.resource_ref.below(dir)?, it.lineage))).collect()
+        found
+            .resources
+            .into_iter()
+            .filter_map(|resource| Some((resource.resource_ref.below(dir)?, resource.lineage)))
+            .collect()
     }
 
+    /// The base of a new variant, whose resources keep upstream's ids. `snapshot` is this upstream's content.
     pub fn first_base(&self, snapshot: Snapshot, progress: &dyn Progress) -> Result<Base> {
         Base::default().succeeded_by(snapshot, || Ok(self.lineages(progress)))
     }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::fetch::{FetchedUpstream, RemoteTips};
 use crate::base::{Memo, Oid, Problem, Progress, shown};
+use crate::blame::taken_from;
 use crate::git::{Repo, RepoView};
 use crate::resource::Files;
 use crate::unit::{Unit, Upstream, content_of};
@@ -13,70 +14,86 @@ use crate::unit::{Unit, Upstream, content_of};
 /// Whether other repositories may be asked for their newest commits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Network {
+    /// They are asked.
     Online,
-    /// What was last fetched stands in for them.
+    /// They are taken as they were last fetched.
     Offline,
 }
 
+/// How far a unit is behind its upstream.
+#[derive(Clone)]
 pub struct Lag {
-    /// Upstream's commits to the directory since the one last taken. None if that one is not in its history.
+    /// How many of upstream's commits changed the directory since the one last taken. It is `None` if that one is not
+    /// in upstream's history.
     pub commits: Option<usize>,
-    /// Its files are other than the base's.
+    /// Whether upstream's files differ from the base.
     pub differs: bool,
+    /// Upstream's newest commit.
     pub tip: Oid,
-    /// The tip is as it was last fetched.
+    /// Whether upstream was not asked or did not answer, so that `tip` is the one last fetched.
     pub is_stale: bool,
 }
 
-/// It asks each remote once, and does the rest once for all units that took the same commit.
+/// Works out the lag of many units. It asks each remote once, and shares the work among units that took the same
+/// commit.
 pub struct LagCalculator<'a> {
     home: &'a Repo,
     tips: RemoteTips<'a>,
-    earlier: Memo<Upstream, Option<FetchedUpstream<'a>>>,
+    last_fetched: Memo<Upstream, Option<FetchedUpstream<'a>>>,
     files: Memo<Upstream, Result<Arc<Files>, Problem>>,
-    steps: Memo<Upstream, Result<(Option<usize>, Oid), Problem>>,
+    lags: Memo<Upstream, Result<Lag, Problem>>,
 }
 
 impl<'a> LagCalculator<'a> {
+    /// Fetches the upstreams, as far as `network` allows.
     pub fn new<'u>(
         home: &'a Repo,
-        all: impl Iterator<Item = &'u Upstream>,
+        upstreams: impl Iterator<Item = &'u Upstream>,
         network: Network,
         progress: &dyn Progress,
     ) -> Self {
-        let tips = FetchedUpstream::followed_tips(
-            home,
-            all.filter(|it| network == Network::Online || it.repo.is_none()),
-            progress,
-        );
-        LagCalculator { home, tips, earlier: Memo::default(), files: Memo::default(), steps: Memo::default() }
+        let reachable = upstreams.filter(|upstream| network == Network::Online || upstream.repo.is_none());
+        let tips = FetchedUpstream::followed_tips(home, reachable, progress);
+        LagCalculator { home, tips, last_fetched: Memo::default(), files: Memo::default(), lags: Memo::default() }
     }
 
-    /// None if the unit has no upstream, or that cannot be read.
+    /// How far a unit is behind. It is `None` if the unit has no upstream, or if that cannot be read.
     pub fn lag(&self, unit: &Unit, warnings: &mut Vec<String>) -> Result<Option<Lag>> {
         let Some(upstream) = &unit.unitfile.upstream else { return Ok(None) };
-        let fetched = self.tips.get(upstream).cloned();
-        let fetched = fetched.and_then(|tip| tip.map_err(|problem| warnings.push(problem.cause)).ok());
-        let is_stale = fetched.is_none();
-        let earlier =
-            || self.earlier.get(upstream, || FetchedUpstream::offline(self.home, upstream, upstream.followed()));
-        let Some(fetched) = fetched.or_else(earlier) else { return Ok(None) };
-        let (there, tip) = (fetched.repo(), fetched.commit);
-        let read = || content_of(there, &RepoView::Commit(tip), &upstream.dir()).map(Arc::new).map_err(Problem::of);
-        let files = self.files.get(upstream, read)?;
-        warnings.extend(files.is_empty().then(|| {
-            format!("the upstream of {} is gone: there is no directory {}", shown(&unit.dir), fetched.describe())
-        }));
-        if unit.base.as_ref().is_some_and(|base| base.snapshot.blobs() == *files) {
-            return Ok(Some(Lag { commits: Some(0), differs: false, tip, is_stale }));
-        }
-        let count = || {
-            let last = crate::blame::taken_from(there, tip, upstream).commit();
-            let last = last.filter(|&last| there.is_ancestor(last, tip).unwrap_or(false));
-            let commits = last.map(|last| there.commits_touching(tip, &[last], &upstream.dir(), None)).transpose()?;
-            Ok((commits.map(|it| it.len()), fetched.clone().last_touched()?.commit))
+        let (fetched, is_stale) = match self.tips.get(upstream) {
+            Some(Ok(fetched)) => (Some(fetched.clone()), false),
+            not_fetched => {
+                if let Some(Err(problem)) = not_fetched {
+                    warnings.push(problem.cause.clone());
+                }
+                tracing::debug!(unit = %unit.dir, "using the upstream as it was last fetched");
+                let offline = || FetchedUpstream::offline(self.home, upstream, upstream.followed());
+                (self.last_fetched.get(upstream, offline), true)
+            }
         };
-        let (commits, tip) = self.steps.get(upstream, || count().map_err(Problem::of))?;
-        Ok(Some(Lag { commits, differs: true, tip, is_stale }))
+        let Some(fetched) = fetched else { return Ok(None) };
+        let read_files = || content_of(fetched.repo(), &RepoView::Commit(fetched.commit), &upstream.dir());
+        let files = self.files.get(upstream, || read_files().map(Arc::new).map_err(Problem::of))?;
+        if files.is_empty() {
+            let dir = shown(&unit.dir);
+            warnings.push(format!("the upstream of {dir} is gone: there is no directory {}", fetched.describe()));
+        }
+        if unit.base.as_ref().is_some_and(|base| base.snapshot.blobs() == *files) {
+            return Ok(Some(Lag { commits: Some(0), differs: false, tip: fetched.commit, is_stale }));
+        }
+        let lag = self.lags.get(upstream, || count_commits(upstream, &fetched).map_err(Problem::of))?;
+        Ok(Some(Lag { is_stale, ..lag }))
     }
+}
+
+/// The lag of a unit whose base differs from `fetched`. `taken` is the upstream as the unit's Unitfile has it.
+fn count_commits(taken: &Upstream, fetched: &FetchedUpstream) -> Result<Lag> {
+    let (repo, tip) = (fetched.repo(), fetched.commit);
+    let commits = match taken_from(repo, tip, taken).commit() {
+        Some(last) if repo.is_ancestor(last, tip).unwrap_or(false) => {
+            Some(repo.commits_touching(tip, &[last], &taken.dir(), None)?.len())
+        }
+        _ => None,
+    };
+    Ok(Lag { commits, differs: true, tip: fetched.clone().last_touched()?.commit, is_stale: false })
 }

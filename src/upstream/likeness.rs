@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::base::{Oid, Progress, UnitPath};
-use crate::blame::FileHistory;
-use crate::format::{self, FormatRegistry, ParsedVersion};
+use crate::base::{Oid, Progress, UnitPath, below};
+use crate::blame::{FileHistory, FileVersion};
+use crate::format::{self, Format, FormatRegistry, ParsedVersion};
 use crate::git::Repo;
 use crate::resource::{ParsedFile, Resource, Snapshot, resources_of};
 use crate::tree::Value;
@@ -16,41 +16,50 @@ use crate::unit::is_own_file;
 
 /// How many fields something has, and how many of them the copy has too. A line of a text file counts as a field.
 #[derive(Clone, Copy, Default)]
-struct Count {
+struct FieldCount {
     all: usize,
     shared: usize,
 }
 
-impl std::iter::Sum for Count {
-    fn sum<I: Iterator<Item = Count>>(counts: I) -> Count {
-        counts.fold(Count::default(), |a, b| Count { all: a.all + b.all, shared: a.shared + b.shared })
+impl std::iter::Sum for FieldCount {
+    fn sum<I: Iterator<Item = FieldCount>>(counts: I) -> FieldCount {
+        counts.fold(FieldCount::default(), |a, b| FieldCount { all: a.all + b.all, shared: a.shared + b.shared })
     }
 }
 
-/// Stands for a value at a path of a resource.
+/// The hash of a path, with the digest of the value at that path.
 type Feature = (u64, u128);
 
+/// Measures how much other versions of a directory are like one copy of it.
 #[derive(Default)]
 pub struct Likeness {
     features: FxHashSet<Feature>,
-    size: usize,
+    field_count: usize,
 }
 
-/// Two hashes to start a resource's paths from: of its kind and name, and for when it was renamed, of its kind alone.
-fn seeds(resource: &Resource) -> [u64; 2] {
+/// The two hashes that a resource's paths start from.
+struct RootHashes {
+    /// The hash of its kind and name.
+    named: u64,
+    /// The hash of its kind alone, which still matches after a rename.
+    nameless: u64,
+}
+
+fn root_hashes(resource: &Resource) -> RootHashes {
     let (kind, name) = resource.resource_ref.name.as_ref().map_or(("", ""), |name| (&name.kind, &name.name));
     let of_kind = xxh3_64_with_seed(kind.as_bytes(), 0);
-    [xxh3_64_with_seed(name.as_bytes(), of_kind), of_kind]
+    RootHashes { named: xxh3_64_with_seed(name.as_bytes(), of_kind), nameless: of_kind }
 }
 
-fn children(value: &Value, seed: u64) -> impl Iterator<Item = (&Value, u64)> {
+/// The values directly inside a map or a list, each with the hash of its path. A list item goes by its `name`.
+fn children(value: &Value, path_hash: u64) -> impl Iterator<Item = (&Value, u64)> {
     let items = value.items().iter().map(|item| (item.text_at(&["name"]).unwrap_or(""), item));
     let named = value.entries().iter().map(|(key, child)| (&**key, child)).chain(items);
-    named.map(move |(name, child)| (child, xxh3_64_with_seed(name.as_bytes(), seed)))
+    named.map(move |(name, child)| (child, xxh3_64_with_seed(name.as_bytes(), path_hash)))
 }
 
-/// History is read here without opening strings, so what it is compared with must be too.
-fn closed(snapshot: &Snapshot) -> Snapshot {
+/// Parses the files again without reading the configuration inside strings, because history is read that way here.
+fn without_embedded(snapshot: &Snapshot) -> Snapshot {
     snapshot
         .files
         .values()
@@ -58,71 +67,90 @@ fn closed(snapshot: &Snapshot) -> Snapshot {
         .collect()
 }
 
-fn lines(bytes: &[u8]) -> impl Iterator<Item = Feature> {
+/// One feature for each line of a text file that is not blank.
+fn line_features(bytes: &[u8]) -> impl Iterator<Item = Feature> {
     let lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
     lines.map(|line| (xxh3_64_with_seed(line, 0), 1))
 }
 
 impl Likeness {
+    /// Collects the features of the copy.
     pub fn to(copy: &Snapshot) -> Likeness {
-        let copy = closed(copy);
+        let copy = without_embedded(copy);
         let mut likeness = Likeness::default();
-        let mut open = Vec::new();
+        let mut to_visit = Vec::new();
         for (_, resource) in copy.resources() {
-            likeness.size += resource.value.fields();
-            likeness.features.insert((seeds(resource)[0], 0));
-            open.extend(seeds(resource).map(|seed| (&resource.value, seed)));
+            likeness.field_count += resource.value.fields();
+            let RootHashes { named, nameless } = root_hashes(resource);
+            // This feature says only that the copy has a resource of this name.
+            likeness.features.insert((named, 0));
+            to_visit.extend([(&resource.value, named), (&resource.value, nameless)]);
         }
-        while let Some((value, seed)) = open.pop() {
-            likeness.features.insert((seed, value.digest()));
-            open.extend(children(value, seed));
+        while let Some((value, path_hash)) = to_visit.pop() {
+            likeness.features.insert((path_hash, value.digest()));
+            to_visit.extend(children(value, path_hash));
         }
-        for line in copy.files.values().filter(|file| file.parsed().is_none()).flat_map(|file| lines(&file.blob.bytes))
+        for line in
+            copy.files.values().filter(|file| file.parsed().is_none()).flat_map(|file| line_features(&file.blob.bytes))
         {
-            likeness.size += 1;
+            likeness.field_count += 1;
             likeness.features.insert(line);
         }
         likeness
     }
 
-    fn count_value(&self, value: &Value, seed: u64, known: &mut FxHashMap<Feature, Count>) -> Count {
-        let feature = (seed, value.digest());
-        match known.get(&feature) {
-            _ if self.features.contains(&feature) => Count { all: value.fields(), shared: value.fields() },
-            _ if value.is_field() => Count { all: 1, shared: 0 },
-            Some(count) => *count,
-            None => {
-                let count = children(value, seed).map(|(child, seed)| self.count_value(child, seed, known)).sum();
-                *known.entry(feature).or_insert(count)
-            }
+    /// Counts the fields of a value. `known` has the counts of the maps and lists that were seen before.
+    fn count_value(&self, value: &Value, path_hash: u64, known: &mut FxHashMap<Feature, FieldCount>) -> FieldCount {
+        let feature = (path_hash, value.digest());
+        if self.features.contains(&feature) {
+            return FieldCount { all: value.fields(), shared: value.fields() };
         }
+        if value.is_field() {
+            return FieldCount { all: 1, shared: 0 };
+        }
+        if let Some(count) = known.get(&feature) {
+            return *count;
+        }
+        let count = children(value, path_hash).map(|(child, hash)| self.count_value(child, hash, known)).sum();
+        known.insert(feature, count);
+        count
     }
 
-    fn count(&self, resources: Option<&[Resource]>, bytes: &[u8], known: &mut FxHashMap<Feature, Count>) -> Count {
+    /// Counts the fields of a file, or its lines if it has no `resources` because it cannot be parsed.
+    fn count(
+        &self,
+        resources: Option<&[Resource]>,
+        bytes: &[u8],
+        known: &mut FxHashMap<Feature, FieldCount>,
+    ) -> FieldCount {
         let Some(resources) = resources else {
-            return lines(bytes).map(|line| Count { all: 1, shared: self.features.contains(&line).into() }).sum();
+            return line_features(bytes)
+                .map(|line| FieldCount { all: 1, shared: self.features.contains(&line).into() })
+                .sum();
         };
         let count = |resource: &Resource| {
-            let [named, nameless] = seeds(resource);
+            let RootHashes { named, nameless } = root_hashes(resource);
             self.count_value(&resource.value, if self.features.contains(&(named, 0)) { named } else { nameless }, known)
         };
         resources.iter().map(count).sum()
     }
 
-    /// Dice's coefficient.
-    fn score(&self, count: Count) -> f64 {
-        2.0 * count.shared.min(self.size) as f64 / (count.all + self.size).max(1) as f64
+    /// Dice's coefficient: 0 if nothing is shared, and 1 if everything is.
+    fn score(&self, count: FieldCount) -> f64 {
+        2.0 * count.shared.min(self.field_count) as f64 / (count.all + self.field_count).max(1) as f64
     }
 
+    /// How much a snapshot is like the copy, from 0 to 1.
     pub fn of(&self, other: &Snapshot) -> f32 {
         let count = |file: &ParsedFile| {
             self.count(file.parsed().map(|_| &*file.resources), &file.blob.bytes, &mut FxHashMap::default())
         };
-        self.score(closed(other).files.values().map(|file| count(file)).sum()) as f32
+        self.score(without_embedded(other).files.values().map(|file| count(file)).sum()) as f32
     }
 
-    /// Of equally close commits the oldest: a base that is too new would hide upstream's changes as our overrides.
-    /// `formats` are the copy's.
+    /// The commit, of those that `tip` reaches, at which `dir` is most like the copy. Of equally close commits it is
+    /// the oldest, because a base that is too new would hide upstream's changes as our overrides. `formats` are the
+    /// copy's.
     pub fn closest(
         &self,
         repo: &Repo,
@@ -133,35 +161,50 @@ impl Likeness {
     ) -> Result<Option<Oid>> {
         let history = FileHistory::read(repo, tip, dir)?;
         let files = history.files().filter(|(path, _)| !is_own_file(path)).collect_vec();
-        let count_versions = |(path, versions): &(&str, &[crate::blame::FileVersion])| {
-            let blobs = versions.iter().filter_map(|version| version.blob).unique().collect_vec();
-            let (mut counts, mut known, mut last) = (FxHashMap::default(), FxHashMap::default(), None::<ParsedVersion>);
-            progress.expect(blobs.len());
-            repo.prefetch(&blobs)?;
-            repo.each_object(&blobs, |at, bytes| {
-                last = crate::base::below(dir, path)
-                    .and_then(|path| formats.of(path))
-                    .and_then(|format| format.revise(format::decode(bytes.clone()).ok()?, last.as_ref()).ok());
-                let resources = last.as_ref().map(|revision| resources_of(&UnitPath::new(*path), &revision.documents));
-                counts.insert(blobs[at], self.count(resources.as_deref(), &bytes, &mut known));
-                progress.step();
-                Ok(())
-            })?;
-            Ok(counts)
+        let count_file = |(path, versions): &(&str, &[FileVersion])| {
+            let format = below(dir, path).and_then(|path| formats.of(path));
+            self.count_versions(repo, path, format, versions, progress)
         };
-        let counts: Vec<_> = files.par_iter().map(count_versions).collect::<Result<_>>()?;
-        let score = |at: u32| {
-            let present = files
+        let counts_of_files: Vec<_> = files.par_iter().map(count_file).collect::<Result<_>>()?;
+        let changing_commits = files.iter().flat_map(|(_, versions)| *versions).map(|version| version.at);
+        let (mut best_commit, mut best_score) = (None, 0.0);
+        for commit in changing_commits.sorted().dedup() {
+            let counts = files
                 .iter()
-                .zip(&counts)
-                .filter_map(|((path, _), counts)| counts.get(&history.version_at(at, path)?.blob?));
-            self.score(present.copied().sum())
-        };
-        let commits = files.iter().flat_map(|(_, versions)| *versions).map(|version| version.at).sorted().dedup();
-        let best = commits
-            .map(|at| (at, score(at)))
-            .filter(|(_, score)| *score > 0.0)
-            .reduce(|best, next| if next.1 > best.1 { next } else { best });
-        Ok(best.map(|(at, _)| history.id(at)))
+                .zip(&counts_of_files)
+                .filter_map(|((path, _), count_of_blob)| count_of_blob.get(&history.version_at(commit, path)?.blob?));
+            let score = self.score(counts.copied().sum());
+            if score > best_score {
+                (best_commit, best_score) = (Some(history.id(commit)), score);
+            }
+        }
+        tracing::debug!(?best_commit, best_score, "the closest revision of {dir}");
+        Ok(best_commit)
+    }
+
+    /// Counts the fields of each version of one file, by its blob.
+    fn count_versions(
+        &self,
+        repo: &Repo,
+        path: &str,
+        format: Option<&'static dyn Format>,
+        versions: &[FileVersion],
+        progress: &dyn Progress,
+    ) -> Result<FxHashMap<Oid, FieldCount>> {
+        let blobs = versions.iter().filter_map(|version| version.blob).unique().collect_vec();
+        let mut counts = FxHashMap::default();
+        let mut known = FxHashMap::default();
+        let mut parsed: Option<ParsedVersion> = None;
+        progress.expect(blobs.len());
+        repo.prefetch(&blobs)?;
+        repo.each_object(&blobs, |position, bytes| {
+            // Parsing reuses what this version shares with the previous one.
+            parsed = format.and_then(|format| format.revise(format::decode(bytes.clone()).ok()?, parsed.as_ref()).ok());
+            let resources = parsed.as_ref().map(|version| resources_of(&UnitPath::new(path), &version.documents));
+            counts.insert(blobs[position], self.count(resources.as_deref(), &bytes, &mut known));
+            progress.step();
+            Ok(())
+        })?;
+        Ok(counts)
     }
 }

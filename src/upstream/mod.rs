@@ -3,9 +3,11 @@
 mod fetch;
 mod lag;
 mod likeness;
+mod location;
 mod renames;
 
-pub use fetch::{FetchedUpstream, NamedBy, RemoteTips, UpstreamLocation, follows_head};
+pub use fetch::{FetchedUpstream, NamedBy, RemoteTips};
 pub use lag::{Lag, LagCalculator, Network};
 pub use likeness::Likeness;
+pub use location::{UpstreamLocation, follows_head};
 pub use renames::{DirectoryNames, counterpart_of};
