@@ -14,6 +14,7 @@ mod functions;
 pub mod fuzzing;
 mod git;
 mod install;
+mod kinds;
 mod live;
 mod merge;
 mod report;

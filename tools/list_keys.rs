@@ -1,10 +1,10 @@
-//! Generates `src/resource/list_keys.tsv` from Kubernetes' OpenAPI v3 documents.
+//! Generates `src/kinds/kubernetes/list_keys.tsv` from Kubernetes' OpenAPI v3 documents.
 //!
 //! The documents are in `api/openapi-spec/v3` of the Kubernetes repository, and any API server
 //! serves them under `/openapi/v3`.
 //!
 //! ```sh
-//! cargo run --example list_keys -- v1.34.3 api/openapi-spec/v3/*.json > src/resource/list_keys.tsv
+//! cargo run --example list_keys -- v1.34.3 api/openapi-spec/v3/*.json > src/kinds/kubernetes/list_keys.tsv
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::items::{ItemName, selector_text};
-use super::{ObjectName, Schema};
+use super::item_names::{ItemName, selector_text};
+use crate::kinds::{ITEM, ObjectName, Schema};
 use crate::tree::{Key, NameGlob, Path, PathId, Step, Value};
 
 /// Cheap to clone and to extend: paths share their beginnings.
@@ -170,6 +170,13 @@ impl FieldPath {
         Path(self.hops().into_iter().map(|hop| hop.index.map_or_else(|| hop.shown.clone(), Step::Index)).collect())
     }
 
+    /// The path as the table of kinds knows it: by its keys, with [`ITEM`] for each list item.
+    pub fn keys_and_items(&self) -> Vec<&str> {
+        let mut steps: Vec<&str> = self.ancestors().filter_map(FieldPath::last).map(key_or_item).collect();
+        steps.reverse();
+        steps
+    }
+
     /// The id of [`FieldPath::stable`].
     pub fn id(&self) -> PathId {
         self.0.id
@@ -221,6 +228,10 @@ impl PathSegment {
             _ => *step == self.shown || versions.any(|(name, _)| name == step),
         }
     }
+}
+
+fn key_or_item(step: &Step) -> &str {
+    if let Step::Key(key) = step { key } else { ITEM }
 }
 
 fn has_all(own: &[(Key, NameGlob)], wanted: &[(Key, NameGlob)]) -> bool {

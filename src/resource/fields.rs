@@ -1,128 +1,157 @@
-//! Lists a resource's fields, each beside what it is in another version.
+//! Lists the fields of a value, each beside what another version has at the same path.
 
 use rustc_hash::FxHashMap;
 
-use super::{FieldPath, name_items, pair_items};
+use super::field_path::FieldPath;
+use super::item_names::name_items;
+use super::item_pairing::pair_items;
 use crate::format::Node;
 use crate::tree::{Value, ValueData};
 
+/// A field that at least one of two versions has.
 #[derive(Clone)]
 pub struct Field {
     pub field_path: FieldPath,
-    /// None if only the other version has the field.
+    /// It is `None` if only the other version has the field.
     pub value: Option<Value>,
-    /// What the other version has at this path.
+    /// What the other version has at this path. That may be a whole subtree.
     pub other_value: Option<Value>,
-    /// Where the value is written. Through an alias, that is in the anchor.
+    /// Where in the text the value is written, for its line number. Through an alias, that is in the anchor.
     pub offset: Option<usize>,
-    /// The field's place among the other version's own fields.
+    /// The field's position among the other version's own fields.
     pub other_position: Option<usize>,
-    /// If one version lacks the path, the depth from which it does.
+    /// If one version lacks the path, the depth from which it does. For a deleted `a.b`, it is 2 in the field `a.b.c`.
     pub missing_from_depth: Option<usize>,
 }
 
-/// The fields of `value` in the order written, then those that only `other_value` has.
+/// The fields of `value` in the order written, then those that only `other_value` has. With the node in which `value` is
+/// written, they get their offsets. `start` is the path of both values.
 pub fn fields(value: Option<(&Value, Option<&Node>)>, other_value: Option<&Value>, start: FieldPath) -> Vec<Field> {
-    let mut walk =
-        Walk { present: Vec::with_capacity(value.map_or(0, |(value, _)| value.fields())), absent: Vec::new() };
-    walk.visit(start, value, other_value.map(|other_value| (other_value, 0)), None);
-    walk.present.append(&mut walk.absent);
-    walk.present
+    let own = value.map(|(value, node)| OwnValue { value, node });
+    let other = other_value.map(|value| OtherValue { value, first_position: 0 });
+    let mut lister =
+        FieldLister { present: Vec::with_capacity(own.map_or(0, |own| own.value.fields())), absent: Vec::new() };
+    lister.visit(start, Versions { own, other, missing_from_depth: None });
+    lister.present.append(&mut lister.absent);
+    lister.present
 }
 
-struct Walk {
+#[derive(Clone, Copy)]
+struct OwnValue<'v> {
+    value: &'v Value,
+    node: Option<&'v Node>,
+}
+
+#[derive(Clone, Copy)]
+struct OtherValue<'v> {
+    value: &'v Value,
+    /// The position of its first field among all fields of the other version.
+    first_position: usize,
+}
+
+/// What the two versions have at one path.
+#[derive(Clone, Copy)]
+struct Versions<'v> {
+    own: Option<OwnValue<'v>>,
+    other: Option<OtherValue<'v>>,
+    missing_from_depth: Option<usize>,
+}
+
+impl<'v> Versions<'v> {
+    /// The other version's `children`, each with the position of its first field.
+    fn with_positions(self, children: impl Iterator<Item = &'v Value>) -> impl Iterator<Item = OtherValue<'v>> {
+        let mut next_position = self.other.map_or(0, |other| other.first_position);
+        children.map(move |value| {
+            let first_position = next_position;
+            next_position += value.fields();
+            OtherValue { value, first_position }
+        })
+    }
+}
+
+struct FieldLister {
     present: Vec<Field>,
     absent: Vec<Field>,
 }
 
-type Own<'a> = Option<(&'a Value, Option<&'a Node>)>;
-/// A value of the other version, and the position of its first field.
-type OtherValue<'a> = Option<(&'a Value, usize)>;
-
-impl Walk {
-    fn visit(&mut self, field_path: FieldPath, own: Own, other_value: OtherValue, missing_from_depth: Option<usize>) {
-        let missing_from_depth =
-            missing_from_depth.or((own.is_none() || other_value.is_none()).then_some(field_path.depth()));
-        let value = own.map(|(value, _)| value);
-        let other_field = other_value.filter(|(other_value, _)| other_value.is_field());
+impl FieldLister {
+    fn visit(&mut self, field_path: FieldPath, mut versions: Versions) {
+        let Versions { own, other, .. } = versions;
+        if versions.missing_from_depth.is_none() && (own.is_none() || other.is_none()) {
+            versions.missing_from_depth = Some(field_path.depth());
+        }
+        let other_position = other.filter(|other| other.value.is_field()).map(|other| other.first_position);
         let field = || Field {
             field_path: field_path.clone(),
-            value: value.cloned(),
-            other_value: other_value.map(|(other_value, _)| other_value.clone()),
-            offset: own.and_then(|(_, node)| Some(node?.span.start)),
-            other_position: other_field.map(|(_, position)| position),
-            missing_from_depth,
+            value: own.map(|own| own.value.clone()),
+            other_value: other.map(|other| other.value.clone()),
+            offset: own.and_then(|own| Some(own.node?.span.start)),
+            other_position,
+            missing_from_depth: versions.missing_from_depth,
         };
-        match value {
-            Some(value) if value.is_field() => self.present.push(field()),
-            None if other_field.is_some() => self.absent.push(field()),
+        match own {
+            Some(own) if own.value.is_field() => self.present.push(field()),
+            None if other_position.is_some() => self.absent.push(field()),
             _ => {}
         }
-        match (own, other_value) {
-            (Some((value, _)), Some((other, _))) if !value.same_collection(other) => {
-                self.children(&field_path, own, None, missing_from_depth);
-                self.children(&field_path, None, other_value, missing_from_depth);
-            }
-            _ => self.children(&field_path, own, other_value, missing_from_depth),
+        if own.zip(other).is_some_and(|(own, other)| !own.value.same_collection(other.value)) {
+            // A map and a list have no children in common.
+            self.visit_children(&field_path, Versions { other: None, ..versions });
+            self.visit_children(&field_path, Versions { own: None, ..versions });
+        } else {
+            self.visit_children(&field_path, versions);
         }
     }
 
-    fn children(
-        &mut self,
-        field_path: &FieldPath,
-        own: Own,
-        other_value: OtherValue,
-        missing_from_depth: Option<usize>,
-    ) {
-        let (value, other) = (own.map(|(value, _)| value), other_value.map(|(other_value, _)| other_value));
-        let node = own.and_then(|(_, node)| node);
-        let mut next = other_value.map_or(0, |(_, position)| position);
-        let mut place = |child: &Value| {
-            next += child.fields();
-            next - child.fields()
-        };
-        match value.or(other).map(Value::data) {
-            Some(ValueData::Map(_)) => {
-                let theirs = other.map_or(&[][..], Value::entries);
-                let other_values: FxHashMap<_, _> =
-                    theirs.iter().map(|(key, child)| (key, (child, place(child)))).collect();
-                for (position, (key, child)) in value.map_or(&[][..], Value::entries).iter().enumerate() {
-                    let node = node.and_then(|node| node.child_named(position, key)).or(node);
-                    self.visit(
-                        field_path.key(key),
-                        Some((child, node)),
-                        other_values.get(key).copied(),
-                        missing_from_depth,
-                    );
-                }
-                for (key, _) in theirs.iter().filter(|(key, _)| value.and_then(|value| value.get(key)).is_none()) {
-                    self.visit(field_path.key(key), None, other_values.get(key).copied(), missing_from_depth);
-                }
-            }
-            Some(ValueData::List(_)) => {
-                let (ours, theirs) = (value.map_or(&[][..], Value::items), other.map_or(&[][..], Value::items));
-                let other_values: Vec<_> = theirs.iter().map(|child| (child, place(child))).collect();
-                let (schema, field) = (field_path.schema(), field_path.field());
-                let (names, twin_names) = (name_items(ours, schema, field), name_items(theirs, schema, field));
-                let pairing = pair_items(theirs, ours, schema, field);
-                for (index, child) in ours.iter().enumerate() {
-                    let old = pairing.old_of[index];
-                    let others = Vec::from_iter(old.map(|old| (&twin_names[old], &theirs[old])));
-                    let node =
-                        node.and_then(|node| Some(node.resolved().entries().get(index)?.node.resolved())).or(node);
-                    let field_path = field_path.item(Some((index, &names[index], child)), &others);
-                    self.visit(field_path, Some((child, node)), old.map(|old| other_values[old]), missing_from_depth);
-                }
-                for old in pairing.free_old() {
-                    self.visit(
-                        field_path.item(None, &[(&twin_names[old], &theirs[old])]),
-                        None,
-                        Some(other_values[old]),
-                        missing_from_depth,
-                    );
-                }
-            }
+    fn visit_children(&mut self, field_path: &FieldPath, versions: Versions) {
+        let either = versions.own.map(|own| own.value).or(versions.other.map(|other| other.value));
+        match either.map(Value::data) {
+            Some(ValueData::Map(_)) => self.visit_entries(field_path, versions),
+            Some(ValueData::List(_)) => self.visit_items(field_path, versions),
             _ => {}
+        }
+    }
+
+    fn visit_entries(&mut self, map: &FieldPath, versions: Versions) {
+        let own_entries = versions.own.map_or(&[][..], |own| own.value.entries());
+        let other_entries = versions.other.map_or(&[][..], |other| other.value.entries());
+        let other_children = versions.with_positions(other_entries.iter().map(|(_, child)| child));
+        let other_by_key: FxHashMap<_, _> = other_entries.iter().map(|(key, _)| key).zip(other_children).collect();
+        let node = versions.own.and_then(|own| own.node);
+        for (position, (key, value)) in own_entries.iter().enumerate() {
+            let own = OwnValue { value, node: node.map(|node| node.child_named(position, key).unwrap_or(node)) };
+            self.visit(map.key(key), Versions { own: Some(own), other: other_by_key.get(key).copied(), ..versions });
+        }
+        for (key, _) in other_entries {
+            if versions.own.is_none_or(|own| own.value.get(key).is_none()) {
+                self.visit(map.key(key), Versions { own: None, other: other_by_key.get(key).copied(), ..versions });
+            }
+        }
+    }
+
+    fn visit_items(&mut self, list: &FieldPath, versions: Versions) {
+        let own_items = versions.own.map_or(&[][..], |own| own.value.items());
+        let other_items = versions.other.map_or(&[][..], |other| other.value.items());
+        let other_children: Vec<_> = versions.with_positions(other_items.iter()).collect();
+        let own_names = name_items(own_items, list.schema(), list.field());
+        let other_names = name_items(other_items, list.schema(), list.field());
+        let named_other = |position: usize| (&other_names[position], &other_items[position]);
+        let pairing = pair_items(other_items, own_items, list.schema(), list.field());
+        let node = versions.own.and_then(|own| own.node);
+        for (index, value) in own_items.iter().enumerate() {
+            let partner = pairing.old_of[index];
+            let field_path = list.item(Some((index, &own_names[index], value)), partner.map(named_other).as_slice());
+            let item_node =
+                node.map(|node| node.resolved().entries().get(index).map_or(node, |item| item.node.resolved()));
+            let own = Some(OwnValue { value, node: item_node });
+            self.visit(
+                field_path,
+                Versions { own, other: partner.map(|position| other_children[position]), ..versions },
+            );
+        }
+        for position in pairing.free_old() {
+            let field_path = list.item(None, &[named_other(position)]);
+            self.visit(field_path, Versions { own: None, other: Some(other_children[position]), ..versions });
         }
     }
 }

@@ -1,54 +1,15 @@
-//! Resources and their names.
+//! Resources, and the references by which they are known.
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{ResourceId, UnitPath, short_hash};
-use crate::tree::{Key, Value};
+use crate::kinds::{ObjectName, list_items};
+use crate::tree::Value;
 
-/// What Kubernetes calls an object.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ObjectName {
-    pub api_version: Key,
-    pub kind: Key,
-    pub namespace: Option<Key>,
-    pub name: Key,
-}
-
-impl ObjectName {
-    pub fn of(value: &Value) -> Option<ObjectName> {
-        Some(ObjectName {
-            kind: value.text_at(&["kind"])?.into(),
-            name: value.text_at(&["metadata", "name"])?.into(),
-            api_version: value.text_at(&["apiVersion"]).unwrap_or("").into(),
-            namespace: value.text_at(&["metadata", "namespace"]).filter(|text| !text.is_empty()).map(Key::from),
-        })
-    }
-
-    pub fn group(&self) -> &str {
-        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
-    }
-
-    /// Everything but the API version, which is a field.
-    pub fn identity(&self) -> [&str; 4] {
-        [self.group(), &self.kind, self.namespace.as_deref().unwrap_or(""), &self.name]
-    }
-}
-
-impl fmt::Display for ObjectName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.api_version.is_empty() {
-            write!(f, "{}/", self.api_version)?;
-        }
-        match &self.namespace {
-            Some(namespace) => write!(f, "{}:{namespace}/{}", self.kind, self.name),
-            None => write!(f, "{}:{}", self.kind, self.name),
-        }
-    }
-}
-
-/// All that an address can say of a resource.
+/// Says which resource of a snapshot is meant: its file, and its name if it is a Kubernetes object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ResourceRef {
     pub file: UnitPath,
@@ -58,19 +19,23 @@ pub struct ResourceRef {
 }
 
 impl ResourceRef {
+    /// A file as a whole, or its first document that is no Kubernetes object.
     pub fn of_file(file: &str) -> ResourceRef {
         ResourceRef { file: UnitPath::new(file), name: None, ordinal: 0 }
     }
 
-    /// Reads back a printed label. One that names an object is taken to be in `file`.
+    /// Reads back a printed reference. An object is printed without its file, and is taken to be in `file`.
     pub fn parse(printed: &str, file: &str) -> ResourceRef {
-        let name = printed.split_once(':').map(|(kind, rest)| {
-            let (api_version, kind) = kind.rsplit_once('/').unwrap_or(("", kind));
-            let (namespace, name) =
-                rest.split_once('/').map_or((None, rest), |(namespace, name)| (Some(namespace.into()), name));
-            ObjectName { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }
-        });
-        ResourceRef { file: UnitPath::new(if name.is_some() { file } else { printed }), name, ordinal: 0 }
+        let Some((version_and_kind, namespace_and_name)) = printed.split_once(':') else {
+            return ResourceRef::of_file(printed);
+        };
+        let (api_version, kind) = version_and_kind.rsplit_once('/').unwrap_or(("", version_and_kind));
+        let (namespace, name) = match namespace_and_name.split_once('/') {
+            Some((namespace, name)) => (Some(namespace.into()), name),
+            None => (None, namespace_and_name),
+        };
+        let name = ObjectName { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() };
+        ResourceRef { name: Some(name), ..ResourceRef::of_file(file) }
     }
 
     pub fn is_secret(&self) -> bool {
@@ -79,25 +44,27 @@ impl ResourceRef {
 
     /// The id that a resource gets where it first appears.
     pub fn fresh_id(&self) -> ResourceId {
-        let identity = self.name.as_ref().map_or([""; 4], ObjectName::identity);
+        let identity = self.identity().unwrap_or_default();
         ResourceId::new(short_hash(identity.into_iter().chain([&*self.file, &self.ordinal.to_string()])))
     }
 
+    /// An object's group, kind, namespace and name.
     pub fn identity(&self) -> Option<[&str; 4]> {
         self.name.as_ref().map(ObjectName::identity)
     }
 
-    /// The same label with its file named from `dir`, if it is there.
+    /// The same reference with its file named from `dir`. It is `None` if the file is not there.
     pub fn below(&self, dir: &str) -> Option<ResourceRef> {
         Some(ResourceRef { file: UnitPath::new(crate::base::below(dir, &self.file)?), ..self.clone() })
     }
 
-    /// The same label, with its file named from above `dir`.
+    /// The inverse of [`ResourceRef::below`]: the same reference with `dir` put before its file.
     pub fn within(&self, dir: &str) -> ResourceRef {
         ResourceRef { file: UnitPath::new(crate::base::join(dir, &self.file)), ..self.clone() }
     }
 }
 
+/// `apps/v1/Deployment:shop/web` for an object, `values.yaml` for a file's first other document, then `values.yaml#2`.
 impl fmt::Display for ResourceRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.name, self.ordinal) {
@@ -108,29 +75,27 @@ impl fmt::Display for ResourceRef {
     }
 }
 
+/// A Kubernetes object, or a whole document of any other file.
 #[derive(Clone)]
 pub struct Resource {
     pub resource_ref: ResourceRef,
-    /// For a `kind: List`, all but its items, which are resources of their own.
+    /// For a `kind: List`, it is all but the items, which are resources of their own.
     pub value: Value,
+    /// The position, in its file, of the document that it is or is in.
     pub document: usize,
-    /// Its place among the items of a `kind: List`.
+    /// Its position among the items of a `kind: List`.
     pub item: Option<usize>,
 }
 
 /// The resources of a file, in the order written.
 pub fn resources_of(file: &UnitPath, documents: &[Value]) -> Vec<Resource> {
-    let mut found = Vec::with_capacity(documents.len());
-    let mut seen = rustc_hash::FxHashMap::<Option<[String; 4]>, usize>::default();
-    let mut add = |value: Value, document, item| {
+    let mut resources = Vec::with_capacity(documents.len());
+    let mut counts_by_identity = FxHashMap::<Option<[String; 4]>, usize>::default();
+    let mut add = |value: Value, document: usize, item: Option<usize>| {
         let name = ObjectName::of(&value);
-        let count = seen.entry(name.as_ref().map(|name| name.identity().map(str::to_owned))).or_default();
-        found.push(Resource {
-            resource_ref: ResourceRef { file: file.clone(), name, ordinal: *count },
-            value,
-            document,
-            item,
-        });
+        let count = counts_by_identity.entry(name.as_ref().map(|name| name.identity().map(str::to_owned))).or_default();
+        let resource_ref = ResourceRef { file: file.clone(), name, ordinal: *count };
+        resources.push(Resource { resource_ref, value, document, item });
         *count += 1;
     };
     for (document, value) in documents.iter().enumerate() {
@@ -138,54 +103,11 @@ pub fn resources_of(file: &UnitPath, documents: &[Value]) -> Vec<Resource> {
             add(value.clone(), document, None);
             continue;
         };
-        add(
-            Value::map(value.entries().iter().filter(|(key, _)| &**key != "items").cloned().collect(), None),
-            document,
-            None,
-        );
-        items.iter().enumerate().for_each(|(item, value)| add(value.clone(), document, Some(item)));
+        let own_entries = value.entries().iter().filter(|(key, _)| &**key != "items");
+        add(Value::map(own_entries.cloned().collect(), None), document, None);
+        for (item, object) in items.iter().enumerate() {
+            add(object.clone(), document, Some(item));
+        }
     }
-    found
-}
-
-/// The objects of a `List`, `ConfigMapList` or the like.
-pub fn list_items(value: &Value) -> Option<&[Value]> {
-    let items = value.get("items")?.as_list()?;
-    (value.text_at(&["kind"])?.ends_with("List") && items.iter().all(|item| ObjectName::of(item).is_some()))
-        .then_some(items)
-}
-
-/// Whether one of Kubernetes' own kinds, or of the usual add-ons', has no namespace.
-pub fn is_cluster_scoped(kind: &str) -> bool {
-    const KINDS: &[&str] = &[
-        "APIService",
-        "CSIDriver",
-        "CSINode",
-        "CertificateSigningRequest",
-        "CustomResourceDefinition",
-        "DeviceClass",
-        "FlowSchema",
-        "GatewayClass",
-        "IPAddress",
-        "IngressClass",
-        "MutatingAdmissionPolicy",
-        "MutatingAdmissionPolicyBinding",
-        "MutatingWebhookConfiguration",
-        "Namespace",
-        "Node",
-        "PersistentVolume",
-        "PodSecurityPolicy",
-        "PriorityClass",
-        "PriorityLevelConfiguration",
-        "ResourceSlice",
-        "RuntimeClass",
-        "ServiceCIDR",
-        "StorageClass",
-        "ValidatingAdmissionPolicy",
-        "ValidatingAdmissionPolicyBinding",
-        "ValidatingWebhookConfiguration",
-        "VolumeAttachment",
-        "VolumeAttributesClass",
-    ];
-    KINDS.contains(&kind) || kind.strip_prefix("Cluster").is_some_and(|rest| !rest.is_empty())
+    resources
 }

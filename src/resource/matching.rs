@@ -2,139 +2,172 @@
 
 use std::hash::Hash;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::items::Pairing;
-use super::similarity::{Features, candidates, clear_best};
-use super::{Resource, ResourceRef};
+use super::identity::Resource;
+use super::item_pairing::pair_items;
+use super::pairing::Pairing;
+use super::similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs};
+use crate::kinds::Schema;
 
-/// How alike the contents must be where the name is kept, and where it is not.
-const SAME_NAME: f32 = 0.4;
-const NEW_NAME: f32 = 0.6;
+/// How alike the contents of two resources must be if they have one kind and name, and if they have only one kind.
+const LEAST_LIKENESS_WITH_SAME_NAME: f32 = 0.4;
+const LEAST_LIKENESS_WITH_NEW_NAME: f32 = 0.6;
 
+/// These fields name a resource, and do not count towards the likeness of contents.
 const NAMING_FIELDS: &[&[&str]] = &[&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
 
+/// Pairs the resources of two versions, in rounds from the surest evidence to the weakest.
 pub fn match_resources(old: &[&Resource], new: &[&Resource]) -> Pairing {
-    let mut matcher = Matcher { old, new, pairing: Pairing::new(old.len(), new.len()) };
-    // Each round sees what the ones before it left.
-    matcher.round(|it| Some((&it.resource_ref.file, it.resource_ref.identity())), same_file);
-    matcher.round(|it| it.resource_ref.identity(), same_identity);
-    matcher.round(|it| Some(it.value.digest()), by_file_name);
+    let mut matcher = ResourceMatcher { old, new, pairing: Pairing::new(old.len(), new.len()) };
     matcher.round(
-        |it| it.resource_ref.name.as_ref().map(|name| (&name.kind, &name.name)),
-        |old, new| by_content(old, new, SAME_NAME),
+        None,
+        |resource| Some((&resource.resource_ref.file, resource.resource_ref.identity())),
+        pair_in_one_file,
+    );
+    matcher.round(Some("identity"), |resource| resource.resource_ref.identity(), pair_of_one_identity);
+    matcher.round(Some("equal content"), |resource| Some(resource.value.digest()), pair_by_file_name);
+    matcher.round(
+        Some("kind, name and likeness"),
+        |resource| resource.resource_ref.name.as_ref().map(|name| (&name.kind, &name.name)),
+        |old, new| pair_by_content(old, new, LEAST_LIKENESS_WITH_SAME_NAME),
     );
     matcher.round(
-        |it| Some(it.resource_ref.name.as_ref().map(|name| (name.group(), &name.kind))),
-        |old, new| by_content(old, new, NEW_NAME),
+        Some("kind and likeness"),
+        |resource| Some(resource.resource_ref.name.as_ref().map(|name| (name.group(), &name.kind))),
+        |old, new| pair_by_content(old, new, LEAST_LIKENESS_WITH_NEW_NAME),
     );
     matcher.pairing
 }
 
-struct Matcher<'a> {
+struct ResourceMatcher<'a> {
     old: &'a [&'a Resource],
     new: &'a [&'a Resource],
     pairing: Pairing,
 }
 
+/// Positions among the old and the new resources of one group.
 type Pairs = Vec<(usize, usize)>;
 
-impl<'a> Matcher<'a> {
-    /// Groups the unmatched resources by key, and lets `pair` choose within each group.
+impl<'a> ResourceMatcher<'a> {
+    /// Groups the free resources by `group_key`, and lets `pair` choose within each group. Its matches are logged with
+    /// the `evidence`, if that is worth telling.
     fn round<K: Hash + Eq>(
         &mut self,
-        key: impl Fn(&'a Resource) -> Option<K>,
+        evidence: Option<&str>,
+        group_key: impl Fn(&'a Resource) -> Option<K>,
         pair: impl Fn(&[&Resource], &[&Resource]) -> Pairs,
     ) {
         let mut groups = FxHashMap::<K, (Vec<usize>, Vec<usize>)>::default();
-        for at in self.pairing.free_old() {
-            if let Some(key) = key(self.old[at]) {
-                groups.entry(key).or_default().0.push(at);
+        for position in self.pairing.free_old() {
+            if let Some(key) = group_key(self.old[position]) {
+                groups.entry(key).or_default().0.push(position);
             }
         }
-        for at in self.pairing.free_new() {
-            if let Some(group) = key(self.new[at]).and_then(|key| groups.get_mut(&key)) {
-                group.1.push(at);
+        for position in self.pairing.free_new() {
+            if let Some((_, news)) = group_key(self.new[position]).and_then(|key| groups.get_mut(&key)) {
+                news.push(position);
             }
         }
-        for (olds, news) in groups.values().filter(|group| !group.1.is_empty()) {
-            let pick = |all: &[&'a Resource], group: &[usize]| group.iter().map(|&at| all[at]).collect::<Vec<_>>();
-            for (a, b) in pair(&pick(self.old, olds), &pick(self.new, news)) {
-                self.pairing.link(olds[a], news[b]);
+        for (olds, news) in groups.values().filter(|(_, news)| !news.is_empty()) {
+            let old_group = olds.iter().map(|&position| self.old[position]).collect_vec();
+            let new_group = news.iter().map(|&position| self.new[position]).collect_vec();
+            for (old, new) in pair(&old_group, &new_group) {
+                if let Some(evidence) = evidence {
+                    let (from, to) = (&old_group[old].resource_ref, &new_group[new].resource_ref);
+                    tracing::debug!(%from, from_file = %from.file, %to, to_file = %to.file, evidence, "matched a resource");
+                }
+                self.pairing.link(olds[old], news[new]);
             }
         }
     }
 }
 
-/// Several documents of a file may have no name, or the same one. They align as list items do.
-fn same_file(old: &[&Resource], new: &[&Resource]) -> Pairs {
+/// Several documents of a file may have no name, or the same one. They are paired as the items of a list are.
+fn pair_in_one_file(old: &[&Resource], new: &[&Resource]) -> Pairs {
     if let ([_], [_]) = (old, new) {
         return vec![(0, 0)];
     }
-    let values = |side: &[&Resource]| side.iter().map(|it| it.value.clone()).collect::<Vec<_>>();
-    let mut pairing = super::pair_items(&values(old), &values(new), &Default::default(), "");
+    let [old_values, new_values] =
+        [old, new].map(|group| group.iter().map(|resource| resource.value.clone()).collect_vec());
+    let mut pairing = pair_items(&old_values, &new_values, &Schema::default(), "");
     if old.len() == new.len() {
-        pairing.free_old().into_iter().for_each(|at| pairing.link(at, at));
+        for position in pairing.free_old() {
+            pairing.link(position, position);
+        }
     }
     pairing.pairs().collect()
 }
 
-fn same_identity(old: &[&Resource], new: &[&Resource]) -> Pairs {
+/// Overlays patch one object in several files. Content and the files' names tell which patch went where.
+fn pair_of_one_identity(old: &[&Resource], new: &[&Resource]) -> Pairs {
     if let ([_], [_]) = (old, new) {
         return vec![(0, 0)];
     }
-    let features = |side: &[&Resource]| side.iter().map(|it| content(it, false)).collect::<Vec<_>>();
-    let (olds, news) = (features(old), features(new));
-    let score = |(a, b): (usize, usize)| {
-        (olds[a].likeness(&news[b]) + shared_tail(&old[a].resource_ref, &new[b].resource_ref), a, b)
-    };
-    clear_best(candidates(&olds, &news).into_iter().map(score).collect())
+    let (old_features, new_features) = (content_features(old), content_features(new));
+    best_pairs(&old_features, &new_features, |from, to| {
+        Some(old_features[from].likeness(&new_features[to]) + path_bonus(old[from], new[to]))
+    })
 }
 
-/// Equal contents in different files: the files' names break ties.
-fn by_file_name(old: &[&Resource], new: &[&Resource]) -> Pairs {
-    let features = |side: &[&Resource]| {
-        side.iter().map(|it| Features::of_lines(it.resource_ref.file.replace('/', "\n").as_bytes())).collect::<Vec<_>>()
-    };
-    let pairs = candidates(&features(old), &features(new));
-    clear_best(
-        pairs.into_iter().map(|(a, b)| (shared_tail(&old[a].resource_ref, &new[b].resource_ref), a, b)).collect(),
+/// Resources with equal contents are told apart by the names of their files.
+fn pair_by_file_name(old: &[&Resource], new: &[&Resource]) -> Pairs {
+    let path_features =
+        |resource: &&Resource| Features::of_lines(resource.resource_ref.file.replace('/', "\n").as_bytes());
+    let [old_features, new_features] = [old, new].map(|group| group.iter().map(path_features).collect_vec());
+    best_pairs(&old_features, &new_features, |from, to| Some(path_bonus(old[from], new[to])))
+}
+
+fn pair_by_content(old: &[&Resource], new: &[&Resource], least_likeness: f32) -> Pairs {
+    let (old_features, new_features) = (content_features(old), content_features(new));
+    let are_only_candidates = old.len() == 1 && new.len() == 1;
+    best_pairs(&old_features, &new_features, |from, to| {
+        let (old_content, new_content) = (&old_features[from], &new_features[to]);
+        let (from, to) = (old[from], new[to]);
+        let names = own_name(from).zip(own_name(to));
+        let are_related = names.is_some_and(|(from, to)| from.contains(to) || to.contains(from));
+        let are_in_one_file = from.resource_ref.file == to.resource_ref.file;
+
+        let mut likeness = old_content.likeness(new_content);
+        if are_only_candidates && are_in_one_file && names.is_some_and(|(from, to)| from == to) {
+            // The one object of this kind and name in its file has another namespace or group.
+            likeness = likeness.max(least_likeness);
+        } else if old_content.is_empty() || new_content.is_empty() {
+            // A resource that is only a name has nothing but that name and its place to be known by.
+            let is_in_place = are_only_candidates && are_in_one_file && from.document == to.document;
+            let are_both_empty = old_content.is_empty() && new_content.is_empty();
+            likeness = if are_related || is_in_place && are_both_empty { least_likeness } else { 0.0 };
+        } else if are_related && likeness < least_likeness {
+            // A rename also changes the labels and selectors that repeat the name.
+            let without_name =
+                |resource: &Resource| Features::of_all_but(&resource.value, NAMING_FIELDS, own_name(resource));
+            likeness = without_name(from).likeness(&without_name(to));
+        }
+        let place_bonus = if are_in_one_file { 0.1 } else { path_bonus(from, to) / 2.0 };
+        let name_bonus = if are_related { 0.05 } else { 0.0 };
+        (likeness >= least_likeness).then_some(likeness + (place_bonus + name_bonus))
+    })
+}
+
+/// Scores the pairs that are worth comparing, and keeps those that are best beyond doubt.
+fn best_pairs(old: &[Features], new: &[Features], score: impl Fn(usize, usize) -> Option<f32>) -> Pairs {
+    let candidates = candidate_pairs(old, new).into_iter();
+    clear_best_pairs(
+        candidates.filter_map(|(old, new)| Some(ScoredPair { score: score(old, new)?, old, new })).collect(),
     )
 }
 
-/// A small bonus for each part, from the end, that the two files' paths share.
-fn shared_tail(a: &ResourceRef, b: &ResourceRef) -> f32 {
-    0.1 * a.file.rsplit('/').zip(b.file.rsplit('/')).take_while(|(a, b)| a == b).count().min(4) as f32
+fn own_name(resource: &Resource) -> Option<&str> {
+    resource.resource_ref.name.as_ref().map(|name| &*name.name)
 }
 
-/// With `nameless`, the resource's own name is blanked wherever it occurs, as in labels and selectors.
-fn content(resource: &Resource, nameless: bool) -> Features {
-    let name = resource.resource_ref.name.as_ref().map(|name| &*name.name).filter(|_| nameless);
-    Features::of(&resource.value, NAMING_FIELDS, &|line| name.filter(|name| line == *name).map(|_| String::new()))
+fn content_features(resources: &[&Resource]) -> Vec<Features> {
+    resources.iter().map(|resource| Features::of_all_but(&resource.value, NAMING_FIELDS, None)).collect()
 }
 
-fn by_content(old: &[&Resource], new: &[&Resource], least: f32) -> Pairs {
-    let features = |side: &[&Resource]| side.iter().map(|it| content(it, false)).collect::<Vec<_>>();
-    let (olds, news) = (features(old), features(new));
-    let score = |(a, b): (usize, usize)| {
-        let (from, to) = (&old[a].resource_ref, &new[b].resource_ref);
-        let names = from.name.as_ref().zip(to.name.as_ref()).map(|(from, to)| (&*from.name, &*to.name));
-        let related = names.is_some_and(|(from, to)| from.contains(to) || to.contains(from));
-        let mut likeness = olds[a].likeness(&news[b]);
-        if old.len() == 1 && new.len() == 1 && from.file == to.file && names.is_some_and(|(from, to)| from == to) {
-            // The one object of this kind and name in its file has another namespace or group.
-            likeness = likeness.max(least);
-        } else if olds[a].is_empty() || news[b].is_empty() {
-            // A resource that is only a name has nothing else to be known by.
-            let in_place =
-                old.len() == 1 && new.len() == 1 && from.file == to.file && old[a].document == new[b].document;
-            likeness = if related || in_place && olds[a].is_empty() == news[b].is_empty() { least } else { 0.0 };
-        } else if related && likeness < least {
-            likeness = content(old[a], true).likeness(&content(new[b], true));
-        }
-        let bonus =
-            if from.file == to.file { 0.1 } else { shared_tail(from, to) / 2.0 } + if related { 0.05 } else { 0.0 };
-        (likeness >= least).then_some((likeness + bonus, a, b))
-    };
-    clear_best(candidates(&olds, &news).into_iter().filter_map(score).collect())
+/// A small bonus for each of up to four parts, from the end, that the paths of two resources' files share.
+fn path_bonus(old: &Resource, new: &Resource) -> f32 {
+    let parts = old.resource_ref.file.rsplit('/').zip(new.resource_ref.file.rsplit('/'));
+    0.1 * parts.take_while(|(old, new)| old == new).count().min(4) as f32
 }

@@ -1,32 +1,40 @@
 //! What is the same thing across versions: resources, list items and fields, and how addresses find them.
 
 mod apply_time;
+mod command_words;
 mod display;
 mod field_path;
 mod fields;
 mod graph;
 mod identity;
-mod items;
+mod item_names;
+mod item_pairing;
 mod matching;
 mod object;
+mod pairing;
 mod parse_cache;
-mod schema;
+mod parsed_file;
 mod select;
 mod similarity;
 mod snapshot;
 mod substitution;
 
 pub use apply_time::{DEPENDS_ON, MUTATION, substitutions};
+pub use command_words::flag_values;
 pub use display::{MASK, address_of, brief, is_hidden, is_plain, masked, printable};
 pub use field_path::{FieldPath, FieldPathPrinter};
 pub use fields::{Field, fields};
 pub use graph::DependencyGraph;
-pub use identity::{ObjectName, Resource, ResourceRef, is_cluster_scoped, list_items, resources_of};
-pub use items::{ItemName, Pairing, is_command, name_items, operands, pair_items, same_but_for_order, topic};
+pub use identity::{Resource, ResourceRef, resources_of};
+pub use item_names::{ItemName, name_items};
+pub use item_pairing::{pair_items, pair_items_by, same_but_for_order};
 pub use matching::match_resources;
 pub use object::{INVENTORY_FILE, KubernetesObject, ObjectId, PackageFault, is_manifest};
-pub use schema::{Schema, SchemaCatalog};
+pub use pairing::Pairing;
+pub use parsed_file::{FileContent, ParsedFile};
 pub use select::{AddressMatch, nearest, reach, reaches, selects};
-pub use similarity::text_similarity;
-pub use snapshot::{FileContent, Files, ParsedFile, Snapshot};
+pub use similarity::pair_texts;
+pub use snapshot::{Files, Snapshot};
 pub use substitution::{FieldLocator, ObjectReference, Substitution};
+
+pub use crate::kinds::{ObjectName, Schema, SchemaCatalog, is_cluster_scoped, list_items};

@@ -1,39 +1,47 @@
-//! Keeps the small files parsed last, since the variants of one unit have mostly the same ones.
+//! Keeps the small files that were parsed last, since the variants of one unit have mostly the same files.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::ParsedFile;
+use super::parsed_file::ParsedFile;
 use crate::base::Blob;
 use crate::format::Format;
 
-/// Of text, in the cache and in one file. A parsed file takes some fifty times as much.
+/// The cache is emptied when it holds more text than this. A parsed file takes some fifty times as much as its text.
 const MOST_BYTES: usize = 512 << 10;
-const MOST_IN_ONE: usize = MOST_BYTES / 8;
+/// A larger file is not kept.
+const MOST_BYTES_IN_ONE_FILE: usize = MOST_BYTES / 8;
 
 #[derive(Default)]
 struct ParseCache {
+    /// By path and the hash of the bytes.
     files: FxHashMap<(String, u64), Arc<ParsedFile>>,
     bytes: usize,
 }
 
-static CACHE: LazyLock<Mutex<ParseCache>> = LazyLock::new(Mutex::default);
+fn cache() -> MutexGuard<'static, ParseCache> {
+    static CACHE: LazyLock<Mutex<ParseCache>> = LazyLock::new(Mutex::default);
+    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
-/// As [`ParsedFile::parse_as`].
+/// Parses as [`ParsedFile::parse_as`] does, unless the cache has the file.
 pub fn parse(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> Arc<ParsedFile> {
-    if blob.bytes.len() > MOST_IN_ONE {
+    if blob.bytes.len() > MOST_BYTES_IN_ONE_FILE {
         return ParsedFile::parse_as(format, path, blob).into();
     }
-    let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
     let key = (path.to_owned(), xxhash_rust::xxh3::xxh3_64(&blob.bytes));
     let known = cache().files.get(&key).cloned();
-    known.filter(|file| file.is_parse_of(&blob, format)).unwrap_or_else(|| {
-        let (file, mut cache) = (Arc::new(ParsedFile::parse_as(format, path, blob)), cache());
-        let cleared = (cache.bytes > MOST_BYTES).then(|| std::mem::take(&mut *cache));
-        cache.bytes += file.blob.bytes.len();
-        cache.files.insert(key, file.clone());
-        drop((cache, cleared));
-        file
-    })
+    if let Some(file) = known.filter(|file| file.is_parse_of(&blob, format)) {
+        return file;
+    }
+    let file = Arc::new(ParsedFile::parse_as(format, path, blob));
+    let mut cache = cache();
+    let evicted = (cache.bytes > MOST_BYTES).then(|| std::mem::take(&mut *cache));
+    cache.bytes += file.blob.bytes.len();
+    cache.files.insert(key, file.clone());
+    // Freeing the evicted files takes a while, so other threads get the lock back first.
+    drop(cache);
+    drop(evicted);
+    file
 }

@@ -1,9 +1,17 @@
 //! Resolves addresses against resources and fields.
 
-use super::{FieldPath, ResourceRef};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::field_path::FieldPath;
+use super::identity::ResourceRef;
+use crate::kinds::ObjectName;
 use crate::tree::{Address, AddressReading, NameGlob, NamePattern, Value};
 
-/// How an address relates to a place.
+/// How many addresses are suggested for one that matches nothing.
+const SUGGESTIONS: usize = 3;
+
+/// How an address relates to a place, from the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AddressMatch {
     Misses,
@@ -13,52 +21,53 @@ pub enum AddressMatch {
     Covers,
 }
 
-/// Whether a reading picks a resource. Files may be named from any directory above them.
+/// Whether one reading of an address names a resource, whatever path follows.
 pub fn reaches(reading: &AddressReading, resource_ref: &ResourceRef) -> bool {
-    let named = |pattern: &NamePattern| {
-        resource_ref.name.as_ref().is_some_and(|name| {
-            pattern.name.matches(&name.name)
-                && pattern.kind.matches(&name.kind.to_lowercase())
-                && pattern.group.as_ref().is_none_or(|group| group.matches(name.group()))
-                && pattern.namespace.as_ref().is_none_or(|it| it.matches(name.namespace.as_deref().unwrap_or("")))
-        })
-    };
-    reading.name.as_ref().is_none_or(named)
-        && reading.file.as_ref().is_none_or(|file| names_file(file, &resource_ref.file))
-        && reading.ordinal.is_none_or(|ordinal| resource_ref.name.is_none() && resource_ref.ordinal == ordinal)
+    let object_name = resource_ref.name.as_ref();
+    reading.name.as_ref().is_none_or(|pattern| object_name.is_some_and(|name| names_object(pattern, name)))
+        && reading.file.as_ref().is_none_or(|pattern| names_file(pattern, &resource_ref.file))
+        && reading.ordinal.is_none_or(|ordinal| object_name.is_none() && resource_ref.ordinal == ordinal)
 }
 
-/// `./name` names the file or directory at exactly that path; without `./`, any tail of a path will do.
-fn names_file(word: &NameGlob, file: &str) -> bool {
-    let (word, anchored) = match word.text().strip_prefix("./") {
-        Some(rest) => (NameGlob::pattern(rest.trim_end_matches('/')), true),
-        None => (NameGlob::pattern(word.text().trim_end_matches('/')), false),
-    };
-    let slashes = || file.match_indices('/').map(|(at, _)| at);
-    let mut starts = std::iter::once(0).chain(slashes().map(|at| at + 1).filter(|_| !anchored));
-    starts.any(|start| {
-        slashes().chain([file.len()]).filter(|&end| end > start).any(|end| word.matches(&file[start..end]))
-    })
+fn names_object(pattern: &NamePattern, name: &ObjectName) -> bool {
+    pattern.name.matches(&name.name)
+        && pattern.kind.matches(&name.kind.to_lowercase())
+        && pattern.group.as_ref().is_none_or(|group| group.matches(name.group()))
+        && pattern.namespace.as_ref().is_none_or(|namespace| namespace.matches(name.namespace.as_deref().unwrap_or("")))
 }
 
-/// `resource_refs` are the names that the resource has or had. Readings by line are for the caller, who has the text.
+/// `./a/b` names the file or directory at exactly that path. Without the `./`, the path may start in any directory.
+fn names_file(pattern: &NameGlob, file: &str) -> bool {
+    let anchored = pattern.text().strip_prefix("./");
+    let pattern = NameGlob::pattern(anchored.unwrap_or(pattern.text()).trim_end_matches('/'));
+    let slashes = || file.match_indices('/').map(|(position, _)| position);
+    let matches_from =
+        |start: usize| slashes().chain([file.len()]).any(|end| end > start && pattern.matches(&file[start..end]));
+    matches_from(0) || anchored.is_none() && slashes().any(|slash| matches_from(slash + 1))
+}
+
+/// How an address relates to a path in a resource that has or had the given names. An address by line misses here, since
+/// only the caller has the text; see [`selects`].
 pub fn reach<'a>(
     address: &Address,
     resource_refs: impl IntoIterator<Item = &'a ResourceRef> + Clone,
     field_path: &FieldPath,
 ) -> AddressMatch {
-    let reach = |reading: &AddressReading| match reading.path.0.len() <= field_path.depth() {
-        _ if reading.line.is_some() || !field_path.follows(&reading.path) => AddressMatch::Misses,
-        _ if !resource_refs.clone().into_iter().any(|resource_ref| reaches(reading, resource_ref)) => {
-            AddressMatch::Misses
+    let mut best = AddressMatch::Misses;
+    for reading in &address.readings {
+        let is_on_path = reading.line.is_none() && field_path.follows(&reading.path);
+        if is_on_path && resource_refs.clone().into_iter().any(|resource_ref| reaches(reading, resource_ref)) {
+            if reading.path.0.len() <= field_path.depth() {
+                return AddressMatch::Covers;
+            }
+            best = AddressMatch::Below;
         }
-        true => AddressMatch::Covers,
-        false => AddressMatch::Below,
-    };
-    address.readings.iter().map(reach).max().unwrap_or(AddressMatch::Misses)
+    }
+    best
 }
 
-/// Whether an address names a field, by its path or by a line that its value takes up. The first label is today's.
+/// Whether an address names a field, by its path or by a line that its value takes up. The first of the
+/// `resource_refs` is today's, and `line` is where the value starts.
 pub fn selects(
     address: &Address,
     resource_refs: &[ResourceRef],
@@ -66,53 +75,65 @@ pub fn selects(
     line: Option<usize>,
     value: Option<&Value>,
 ) -> bool {
-    let on_line = |reading: &AddressReading| {
-        let below_header =
-            || value.and_then(Value::text).filter(|text| text.contains('\n')).map_or(0, |text| text.lines().count());
-        reading.line.zip(line).is_some_and(|(asked, own)| own <= asked && asked <= own + below_header())
-            && resource_refs.first().is_some_and(|it| reaches(reading, it))
+    let names_its_line = |reading: &AddressReading| {
+        let (Some(asked), Some(first_line), Some(today)) = (reading.line, line, resource_refs.first()) else {
+            return false;
+        };
+        let text = value.and_then(Value::text).unwrap_or("");
+        let lines_below = if text.contains('\n') { text.lines().count() } else { 0 };
+        (first_line..=first_line + lines_below).contains(&asked) && reaches(reading, today)
     };
-    reach(address, resource_refs, field_path) == AddressMatch::Covers || address.readings.iter().any(on_line)
+    reach(address, resource_refs, field_path) == AddressMatch::Covers || address.readings.iter().any(names_its_line)
 }
 
 /// The few addresses among these places that are most like one that matched nothing.
 pub fn nearest<'a>(address: &Address, places: impl Iterator<Item = (&'a ResourceRef, &'a FieldPath)>) -> Vec<String> {
-    let places: Vec<_> = places.collect();
-    let wanted = |resource_ref: &ResourceRef| {
-        address
-            .readings
-            .iter()
-            .filter(|it| !it.path.0.is_empty() && it.line.is_none() && reaches(it, resource_ref))
-            .min_by_key(|it| it.path.0.len())
-    };
-    let mut scored: Vec<(f64, String)> = Vec::new();
-    let mut seen = rustc_hash::FxHashSet::default();
-    for (resource_ref, field_path) in &places {
-        let Some(reading) = wanted(resource_ref) else { continue };
-        let asked = reading.path.to_string();
-        for candidate in [field_path.up_to(reading.path.0.len()), field_path] {
-            if seen.insert((*resource_ref, candidate.id())) {
+    let places = places.collect_vec();
+    let mut suggestions = paths_in_named_resources(address, &places);
+    if suggestions.is_empty() {
+        suggestions = resources_by_name(address, &places);
+    }
+    suggestions.sort_by(|first, second| second.likeness.total_cmp(&first.likeness));
+    suggestions.into_iter().map(|suggestion| suggestion.address).unique().take(SUGGESTIONS).collect()
+}
+
+struct Suggestion {
+    address: String,
+    likeness: f64,
+}
+
+/// Scores the paths of the resources that the address does name.
+fn paths_in_named_resources(address: &Address, places: &[(&ResourceRef, &FieldPath)]) -> Vec<Suggestion> {
+    const SAME_LAST_STEP_BONUS: f64 = 0.3;
+    let mut suggestions = Vec::new();
+    let mut seen = FxHashSet::default();
+    for &(resource_ref, field_path) in places {
+        let with_path = address.readings.iter().filter(|reading| !reading.path.0.is_empty() && reading.line.is_none());
+        let naming_it = with_path.filter(|reading| reaches(reading, resource_ref));
+        let Some(asked) = naming_it.map(|reading| &reading.path).min_by_key(|path| path.0.len()) else { continue };
+        for candidate in [field_path.up_to(asked.0.len()), field_path] {
+            if seen.insert((resource_ref, candidate.id())) {
                 let path = candidate.path().to_string();
-                let same_end = reading.path.0.last() == candidate.last();
-                scored.push((
-                    strsim::sorensen_dice(&asked, &path) + if same_end { 0.3 } else { 0.0 },
-                    format!("{resource_ref}:{path}"),
-                ));
+                let bonus = if asked.0.last() == candidate.last() { SAME_LAST_STEP_BONUS } else { 0.0 };
+                let likeness = strsim::sorensen_dice(&asked.to_string(), &path) + bonus;
+                suggestions.push(Suggestion { address: format!("{resource_ref}:{path}"), likeness });
             }
         }
     }
-    if scored.is_empty() {
-        let asked = address.to_string().to_lowercase();
-        for (resource_ref, _) in
-            places.iter().filter(|(resource_ref, _)| seen.insert((*resource_ref, Default::default())))
-        {
-            let short = resource_ref
-                .name
-                .as_ref()
-                .map_or(resource_ref.to_string(), |name| format!("{}/{}", name.kind, name.name));
-            scored.push((strsim::sorensen_dice(&asked, &short.to_lowercase()), resource_ref.to_string()));
+    suggestions
+}
+
+fn resources_by_name(address: &Address, places: &[(&ResourceRef, &FieldPath)]) -> Vec<Suggestion> {
+    let asked = address.to_string().to_lowercase();
+    let suggest = |resource_ref: &ResourceRef| {
+        let short_name = match &resource_ref.name {
+            Some(name) => format!("{}/{}", name.kind, name.name),
+            None => resource_ref.to_string(),
+        };
+        Suggestion {
+            address: resource_ref.to_string(),
+            likeness: strsim::sorensen_dice(&asked, &short_name.to_lowercase()),
         }
-    }
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    itertools::Itertools::unique(scored.into_iter().map(|(_, text)| text)).take(3).collect()
+    };
+    places.iter().map(|(resource_ref, _)| *resource_ref).unique().map(suggest).collect()
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::join::{BasePairings, join};
 use crate::format::Format;
-use crate::resource::{Pairing, ParsedFile, Resource, Snapshot, match_resources, text_similarity};
+use crate::resource::{Pairing, ParsedFile, Resource, Snapshot, match_resources, pair_texts};
 use crate::tree::{Side, Sides};
 
 /// One file, as each side has it.
@@ -90,7 +90,7 @@ fn pair_by_lines(old: &[&Arc<ParsedFile>], new: &[&Arc<ParsedFile>], pairing: &m
     let added = pairing.free_new().into_iter().filter(|&at| is_plain_text(new[at])).collect_vec();
     let gone_texts = gone.iter().map(|&at| &*old[at].blob.bytes).collect_vec();
     let added_texts = added.iter().map(|&at| &*new[at].blob.bytes).collect_vec();
-    for (from, to) in text_similarity(&gone_texts, &added_texts) {
+    for (from, to) in pair_texts(&gone_texts, &added_texts) {
         tracing::debug!(from = %old[gone[from]].path, to = %new[added[to]].path, "a file was renamed, by its lines");
         pairing.link(gone[from], added[to]);
     }

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::join::{BasePairings, Positions, join, pair_equal, sequences};
-use crate::resource::{FieldPath, ItemName, pair_items, topic};
+use crate::kinds::ListRules;
+use crate::resource::{ItemName, pair_items_by};
 use crate::tree::{Side, Sides, Step, Value};
 
 /// Which items of three lists are versions of one item.
@@ -14,19 +15,19 @@ pub struct AlignedItems {
     pub indivisible: Vec<usize>,
 }
 
-/// `names` has the name of each of the `items`, and `list` is the path of the list.
-pub fn align_items(items: &Sides<Vec<Value>>, names: &Sides<Vec<ItemName>>, list: &FieldPath) -> AlignedItems {
-    let field = list.field();
-    let topic_counts = items.map(|items| items.iter().filter_map(|item| topic(item, field)).counts());
+/// `names` has the name of each of the `items`.
+pub fn align_items(items: &Sides<Vec<Value>>, names: &Sides<Vec<ItemName>>, rules: &ListRules) -> AlignedItems {
+    let topics = items.map(|items| items.iter().map(|item| rules.topic_of(item)).collect_vec());
+    let topic_counts = topics.map(|topics| topics.iter().flatten().counts());
     // A topic that one side has twice is evidently no identity in this list.
     let unique_topic = |side: Side, position: usize| {
-        topic(&items[side][position], field).filter(|topic| topic.is_exclusive() && topic_counts[side][topic] == 1)
+        topics[side][position].as_ref().filter(|topic| topic.is_unique && topic_counts[side][topic] == 1)
     };
     let key = |side: Side, position: usize| {
         let name = &names[side][position];
         name.is_key.then_some(&name.stable)
     };
-    let mut pairings = BasePairings::new(|side| pair_items(&items.base, &items[side], list.schema(), field));
+    let mut pairings = BasePairings::new(|side| pair_items_by(&items.base, &items[side], rules));
     let mut renamed_by_us = pairings.split_clashing_renames(key);
     renamed_by_us.extend(pairings.split_clashing_renames(unique_topic));
 

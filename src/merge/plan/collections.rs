@@ -95,7 +95,7 @@ fn map_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slo
         // A section's header or a dotted key stands for several keys.
         let keys = versions.first().map_or(&[][..], |entry| entry.entry.keys());
         let field_path = keys.iter().fold(parent.field_path.clone(), |path, key| path.key(key));
-        let mut slot = Slot::new(versions, parent.resource_refs.clone(), field_path);
+        let mut slot = parent.child(versions, field_path);
         if let (Some(ours), Some(our_map)) = (&slot.versions.ours, &owners.ours) {
             let value_that_counts = ours.entry.key.as_deref().and_then(|key| our_map.written().get(key));
             slot.is_shadowed = value_that_counts != Some(ours.written());
@@ -112,13 +112,13 @@ fn item_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Sl
     let (children, list) = (children(owners), &parent.field_path);
     let items = children.map(|children| children.iter().map(|item| item.node().value.clone()).collect_vec());
     let names = items.map(|items| name_items(items, list.schema(), list.field()));
-    let aligned = align_items(&items, &names, list);
+    let aligned = align_items(&items, &names, &parent.list_rules());
     let mut all = Vec::with_capacity(aligned.positions.len());
     for position in &aligned.positions {
         let ours = position.ours.map(|index| (index, &names.ours[index], &items.ours[index]));
         let named_version = |side: Side| position[side].map(|at| (&names[side][at], &items[side][at]));
         let others = [Side::Theirs, Side::Base].into_iter().filter_map(named_version).collect_vec();
-        all.push(Slot::new(versions_at(&children, position), parent.resource_refs.clone(), list.item(ours, &others)));
+        all.push(parent.child(versions_at(&children, position), list.item(ours, &others)));
     }
     for index in aligned.indivisible {
         all[index].is_indivisible = true;

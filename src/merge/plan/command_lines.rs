@@ -8,13 +8,13 @@ use super::planner::Planner;
 use super::slot::{Slot, Slots};
 use crate::merge::change::Change;
 use crate::merge::remarks::Extent;
-use crate::resource::{is_command, operands};
+use crate::resource::flag_values;
 use crate::tree::{Side, Sides, Value};
 
 /// Whether both sides changed a command that has no long flags, and one of them kept none of its words.
 pub fn are_different_commands(list: &Slot) -> bool {
     let written = list.written();
-    if !is_command(list.field_path.field()) || written.winner().is_some() {
+    if written.winner().is_some() || !list.list_rules().is_command() {
         return false;
     }
     let words = written.map(|command| command.as_ref().map_or(&[][..], Value::items));
@@ -28,7 +28,7 @@ pub fn are_different_commands(list: &Slot) -> bool {
 impl<'a> Planner<'a, '_> {
     /// Decides a flag and its value as one change, wherever ours or theirs lacks one of them.
     pub fn decide_flags_with_their_values(&mut self, list: &Slot<'a>, slots: &mut Slots<'a>) {
-        if !is_command(list.field_path.field()) {
+        if !list.list_rules().is_command() {
             return;
         }
         for group in flags_with_values(slots) {
@@ -73,7 +73,7 @@ fn flags_with_values(slots: &Slots) -> Vec<Vec<usize>> {
         let sequence = &slots.sequences[side];
         let entries = sequence.iter().filter_map(|&index| slots.all[index].versions[side].as_ref());
         let words = entries.map(|entry| entry.node().value.clone()).collect_vec();
-        for position in operands(&words) {
+        for position in flag_values(&words) {
             let (flag, value) = (sequence[position - 1], sequence[position]);
             // A word that some side has without this flag is no value of it.
             let lacks_flag =

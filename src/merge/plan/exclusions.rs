@@ -4,9 +4,9 @@
 use super::planner::Planner;
 use super::presence::{PresenceQuestion, undecided_with_ours_first};
 use super::slot::{Presence, Slot, Slots};
+use crate::kinds::MapRules;
 use crate::merge::change::{Change, Reason};
 use crate::merge::entry_ref::EntryRef;
-use crate::merge::exclusive::{exclude, opens_when_empty};
 use crate::merge::policy::Verdict;
 use crate::merge::remarks::Extent;
 use crate::resource::FieldPath;
@@ -18,9 +18,10 @@ const LARGEST_MAP_WITH_EXCLUSIONS: usize = 100;
 impl<'a> Planner<'a, '_> {
     /// Decides the slots of a map. An addition of theirs has an obstacle if a field of ours that stays excludes it.
     pub fn decide_presence_in_map(&mut self, map: &Slot<'a>, slots: &mut [Slot<'a>]) {
+        let rules = map.map_rules();
         for index in undecided_with_ours_first(slots) {
             let slot = &slots[index];
-            let excluded_by = self.our_fields_excluding(slot, slots, &map.field_path);
+            let excluded_by = self.our_fields_excluding(slot, slots, &rules);
             let presence = if excluded_by.is_empty() {
                 self.decide_slot(slot)
             } else {
@@ -37,13 +38,13 @@ impl<'a> Planner<'a, '_> {
     }
 
     /// The paths of our entries that stay, and that cannot stand beside the one that they add in `added`.
-    fn our_fields_excluding(&self, added: &Slot<'a>, siblings: &[Slot<'a>], map: &FieldPath) -> Vec<FieldPath> {
+    fn our_fields_excluding(&self, added: &Slot<'a>, siblings: &[Slot<'a>], rules: &MapRules) -> Vec<FieldPath> {
         let (None, Some(addition)) = (&added.versions.ours, &added.versions.theirs) else { return Vec::new() };
         if siblings.len() >= LARGEST_MAP_WITH_EXCLUSIONS {
             return Vec::new();
         }
         let excludes_addition = |entry: &Option<EntryRef>| {
-            entry.as_ref().is_some_and(|entry| exclude(map, key_and_value(entry), key_and_value(addition)))
+            entry.as_ref().is_some_and(|entry| rules.exclude_each_other(key_and_value(entry), key_and_value(addition)))
         };
         let mut excluding = Vec::new();
         for sibling in siblings {
@@ -67,8 +68,7 @@ impl<'a> Planner<'a, '_> {
 
     /// Their deletions have an obstacle if, with ours, they would empty a list that allows everything once it is empty.
     pub fn keep_list_from_emptying(&mut self, list: &Slot<'a>, slots: &mut Slots<'a>) {
-        let must_not_empty =
-            list.resource_refs.first().is_some_and(|resource_ref| opens_when_empty(resource_ref, &list.field_path));
+        let must_not_empty = list.list_rules().opens_when_empty();
         let they_emptied_it = slots.sequences.theirs.is_empty();
         if !must_not_empty || they_emptied_it || slots.all.iter().any(|slot| self.would_stay(slot)) {
             return;

@@ -7,6 +7,7 @@ use super::decisions::DecisionLog;
 use super::model::{CollectionPlan, ContentPlan};
 use super::planner::{PlanContext, Planner};
 use super::replaced_fields::OurFields;
+use super::slot::Slot;
 use super::text_file::{plan_remaining_comments, plan_text_file};
 use crate::merge::align::{Container, FileId};
 use crate::merge::entry_ref::Excerpt;
@@ -79,7 +80,8 @@ impl<'a> Planner<'a, '_> {
             let text = parsed.root.collection().map_or("", |documents| parsed.at(documents.foot));
             Some(Excerpt { side, text, indent: "".into(), starts_line: true })
         });
-        let whole_file = self.resource_slot(Sides::default(), versions.each(|file| ResourceRef::of_file(&file.path)));
+        let file_refs = versions.each(|file| ResourceRef::of_file(&file.path));
+        let whole_file = Slot::of_resource(Sides::default(), file_refs, self.context.catalog);
         Some(self.plan_entries(&whole_file, Sides::default(), &slots, &feet))
     }
 }

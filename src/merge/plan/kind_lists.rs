@@ -18,7 +18,8 @@ impl<'a> Planner<'a, '_> {
         for member in &members {
             let versions = Sides::from_fn(|side| entry_of(side, member.versions[side].as_ref()?));
             let resource_refs = member.versions.each(|version| version.resource.resource_ref.clone());
-            let mut slot = Slot { list: member.list, ..self.resource_slot(versions, resource_refs) };
+            let mut slot =
+                Slot { list: member.list, ..Slot::of_resource(versions, resource_refs, self.context.catalog) };
             if member.destination != Some(container) {
                 slot.presence = Some(Presence::Absent);
             }
@@ -59,7 +60,7 @@ impl<'a> Planner<'a, '_> {
         for entry in &mut plan.entries {
             let Some(key) = entry.sources.first().and_then(|source| source.entry.key.as_ref()) else { continue };
             if &**key == ITEMS_KEY {
-                let items_slot = Slot::new(entry.sources.clone(), slot.resource_refs.clone(), slot.field_path.key(key));
+                let items_slot = slot.child(entry.sources.clone(), slot.field_path.key(key));
                 let items = self.plan_collection(&Slot { list: slot.list, ..items_slot }, entry.sources.clone());
                 entry.data = items.data();
                 entry.value = ValuePlan::Collection(items.into());

@@ -96,15 +96,4 @@ impl<'a> Planner<'a, '_> {
         }
         change
     }
-
-    /// The slot of a resource, or with no versions, of a file as a whole.
-    pub fn resource_slot(
-        &self,
-        versions: Sides<Option<EntryRef<'a>>>,
-        resource_refs: Sides<Option<ResourceRef>>,
-    ) -> Slot<'a> {
-        let name = resource_refs.first().and_then(|resource_ref| resource_ref.name.as_ref());
-        let root = FieldPath::root(self.context.catalog.schema(name));
-        Slot::new(versions, Arc::new(resource_refs), root)
-    }
 }

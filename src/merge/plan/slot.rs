@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::kinds::{Kinds, ListRules, MapRules};
 use crate::merge::align::ListId;
 use crate::merge::entry_ref::EntryRef;
-use crate::resource::{FieldPath, ResourceRef};
+use crate::resource::{FieldPath, ResourceRef, SchemaCatalog};
 use crate::tree::{Path, Side, Sides, Value};
 
 /// Whether the result has an entry in a slot, and what it is made from.
@@ -27,6 +28,8 @@ pub struct Slot<'a> {
     pub versions: Sides<Option<EntryRef<'a>>>,
     pub resource_refs: Arc<Sides<Option<ResourceRef>>>,
     pub field_path: FieldPath,
+    /// The kinds of its resource.
+    pub kinds: Kinds,
     /// It is `None` until it has been decided.
     pub presence: Option<Presence>,
     /// Both sides replaced the entry, so their versions are not to be mixed.
@@ -38,20 +41,48 @@ pub struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    pub fn new(
+    /// The slot of a resource, or with no versions, of a file as a whole.
+    pub fn of_resource(
         versions: Sides<Option<EntryRef<'a>>>,
-        resource_refs: Arc<Sides<Option<ResourceRef>>>,
-        field_path: FieldPath,
+        resource_refs: Sides<Option<ResourceRef>>,
+        catalog: &SchemaCatalog,
     ) -> Self {
+        let name = resource_refs.first().and_then(|resource_ref| resource_ref.name.as_ref());
+        let kinds_of = |entry: &EntryRef| Kinds::of(&entry.file.path, &entry.node().value);
         Slot {
+            field_path: FieldPath::root(catalog.schema(name)),
+            kinds: versions.iter().flatten().map(kinds_of).fold(Kinds::UNKNOWN, Kinds::union),
             versions,
-            resource_refs,
-            field_path,
+            resource_refs: Arc::new(resource_refs),
             presence: None,
             is_indivisible: false,
             is_shadowed: false,
             list: None,
         }
+    }
+
+    /// A slot in the collection that is this slot's value.
+    pub fn child(&self, versions: Sides<Option<EntryRef<'a>>>, field_path: FieldPath) -> Self {
+        Slot {
+            versions,
+            resource_refs: self.resource_refs.clone(),
+            field_path,
+            kinds: self.kinds,
+            presence: None,
+            is_indivisible: false,
+            is_shadowed: false,
+            list: None,
+        }
+    }
+
+    /// What is known of its value, if that is a list.
+    pub fn list_rules(&self) -> ListRules {
+        self.kinds.list_rules(&self.field_path.keys_and_items(), self.field_path.schema())
+    }
+
+    /// What is known of its value, if that is a map.
+    pub fn map_rules(&self) -> MapRules {
+        self.kinds.map_rules(&self.field_path.keys_and_items())
     }
 
     /// Each side's value, with aliases and merge keys as they are written.

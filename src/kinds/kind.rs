@@ -1,0 +1,53 @@
+//! What a row of the table can say.
+
+use super::identity::Identity;
+
+/// A kind of document.
+pub struct Kind {
+    pub name: &'static str,
+    /// A document is of this kind if it has any one of these. It may be of several kinds.
+    pub signs: &'static [Sign],
+    pub rules: &'static [Rule],
+}
+
+/// Something by which a kind of document is recognized.
+pub enum Sign {
+    /// Every document has it.
+    Always,
+    /// The file's path ends in this, where `*` stands for any characters. Case does not count.
+    File(&'static str),
+    /// The document has a value at each of these paths, which may have `*` for any key.
+    Has(&'static [&'static str]),
+    /// The document has this text under this top-level key.
+    Says(&'static str, &'static str),
+}
+
+/// A fact about the maps or lists at some paths. `path_pattern.rs` has the syntax of `at`.
+pub struct Rule {
+    pub at: &'static str,
+    pub fact: Fact,
+}
+
+pub const fn at(at: &'static str, fact: Fact) -> Rule {
+    Rule { at, fact }
+}
+
+/// What is known of a list or a map.
+pub enum Fact {
+    /// The list is a command line. Its flags are matched by name, and a flag and its value stand or fall together.
+    Command,
+    /// This tells the list's items apart. Of several identities, the first that an item has counts.
+    ItemIdentity(Identity),
+    /// In an item that has the key `beside`, `field` says what the item is about. Items in which it has nothing in common
+    /// are never versions of one item, however alike the rest is.
+    Subject { field: &'static str, beside: &'static str },
+    /// The list allows everything once it is empty, so two sides' deletions must not empty it together.
+    OpensWhenEmpty,
+
+    /// The map may have only one of these keys.
+    OneOf(&'static [&'static str]),
+    /// The map may have only one value that is itself a map.
+    OneMapValue,
+    /// While `key` has one of the `values`, the map may not have the key `excluded`.
+    ValueExcludes { key: &'static str, values: &'static [&'static str], excluded: &'static str },
+}

@@ -1,0 +1,102 @@
+//! One file, parsed into its resources.
+
+use super::identity::{Resource, resources_of};
+use crate::base::{Blob, UnitPath};
+use crate::format::{Format, Node, ParsedText, Unreadable, embedded};
+use crate::kinds::is_encrypted_as_a_whole;
+use crate::tree::Value;
+
+/// What came of parsing a file.
+pub enum FileContent {
+    Data(Box<ParsedText>),
+    /// It has a format, but does not parse.
+    Unreadable(Unreadable),
+    /// It has no format that we read.
+    Other,
+}
+
+/// A file of a snapshot, with its data if it has any.
+pub struct ParsedFile {
+    pub path: UnitPath,
+    pub blob: Blob,
+    pub format: Option<&'static dyn Format>,
+    /// Its strings that hold configuration are opened: in `documents` and `resources`, they are maps and lists.
+    pub is_open: bool,
+    pub content: FileContent,
+    pub documents: Vec<Value>,
+    pub resources: Vec<Resource>,
+}
+
+impl ParsedFile {
+    /// Parses a file in the format that its bare name calls for.
+    #[cfg(test)]
+    pub fn parse(path: &str, blob: Blob) -> ParsedFile {
+        ParsedFile::parse_as(crate::format::FormatRegistry::NAMES_ONLY.of(path), path, blob)
+    }
+
+    /// Parses a file, and the configuration in its strings. Without a format, it is not read as data.
+    pub fn parse_as(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
+        ParsedFile::read(format, path, blob, format.is_some_and(Format::holds_embedded))
+    }
+
+    /// Parses a file, but leaves a string that holds configuration as one field.
+    pub fn parse_closed(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
+        ParsedFile::read(format, path, blob, false)
+    }
+
+    fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> ParsedFile {
+        let content = match format.filter(|_| blob.mode.is_regular()) {
+            Some(format) => ParsedText::parse(format, path, &blob.bytes)
+                .map_or_else(FileContent::Unreadable, |parsed| FileContent::Data(parsed.into())),
+            None => FileContent::Other,
+        };
+        let mut file = ParsedFile {
+            path: UnitPath::new(path),
+            blob,
+            format,
+            is_open,
+            content,
+            documents: Vec::new(),
+            resources: Vec::new(),
+        };
+        if let Some(parsed) = file.parsed() {
+            file.documents = if is_open { embedded::open_source(parsed) } else { parsed.documents().to_vec() };
+            file.resources = resources_of(&file.path, &file.documents);
+        }
+        file
+    }
+
+    /// Whether it is this blob, read in this format.
+    pub(super) fn is_parse_of(&self, blob: &Blob, format: Option<&'static dyn Format>) -> bool {
+        self.blob == *blob && self.format.map(Format::name) == format.map(Format::name)
+    }
+
+    /// Its text and its tree, if it is read as data.
+    pub fn parsed(&self) -> Option<&ParsedText> {
+        match &self.content {
+            FileContent::Data(parsed) => Some(parsed),
+            _ => None,
+        }
+    }
+
+    /// The resources of one document. A `kind: List` is followed by its items.
+    pub fn resources_in(&self, document: usize) -> &[Resource] {
+        let start = self.resources.partition_point(|resource| resource.document < document);
+        let end = self.resources.partition_point(|resource| resource.document <= document);
+        &self.resources[start..end]
+    }
+
+    /// Where one of this file's resources is written.
+    pub fn node(&self, resource: &Resource) -> Option<&Node> {
+        let document = &self.parsed()?.root.entries().get(resource.document)?.node;
+        match resource.item {
+            Some(item) => Some(document.get("items")?.entries().get(item)?.node.resolved()),
+            None => Some(document),
+        }
+    }
+
+    /// Whether a tool such as SOPS has encrypted and signed it as a whole, so that no part of it can change alone.
+    pub fn is_sealed(&self) -> bool {
+        self.parsed().is_some_and(|parsed| parsed.documents().iter().any(is_encrypted_as_a_whole))
+    }
+}
