@@ -1,86 +1,103 @@
-//! Results kept in the Git directory between runs.
+//! Keeps results in the Git directory between runs.
 //!
-//! An entry is a file named for all that its content depends on, so none goes stale. It appears by rename and carries a
-//! checksum, so concurrent runs are safe and a damaged one is a miss. Where nothing can be written, nothing is.
+//! An entry is a file whose name is a hash of all that its content depends on, so no entry goes stale. It is written by
+//! a rename and carries a checksum, so concurrent runs are safe, and a damaged entry is a miss. A cache that cannot be
+//! written is no error.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
+use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
-/// Raise this whenever the same history would give other marks, or an entry is laid out otherwise.
+/// Raise this whenever the same history would give other marks, or the layout of an entry changes.
 const REVISION: u32 = 3;
 const MOST_BYTES: u64 = 128 << 20;
-/// What a file costs on disk at the least.
-const BLOCK: u64 = 4096;
+/// The least room that a file takes on disk.
+const DISK_BLOCK: u64 = 4096;
 
+/// A map from keys to values that is stored on disk.
 pub struct Cache {
-    /// None turns the cache off.
+    /// None if the cache is off.
     dir: Option<PathBuf>,
+    /// It is hashed together with each key.
     salt: Vec<u8>,
-    /// Nothing was there when we began, so nothing is looked for.
-    is_new: bool,
+    /// The directory did not exist when the cache was opened, so it is not searched.
+    was_empty: bool,
     has_grown: AtomicBool,
 }
 
+/// The file of an entry. The oldest sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct EntryFile {
+    modified: SystemTime,
+    size_on_disk: u64,
+    path: PathBuf,
+}
+
 impl Cache {
+    /// Opens the cache in `dir`. `salt` stands for all that the values depend on, besides their keys.
     pub fn new(dir: Option<PathBuf>, salt: &[u8]) -> Cache {
         let salt = [format!("{} {REVISION} ", env!("CARGO_PKG_VERSION")).as_bytes(), salt].concat();
         Cache {
-            is_new: dir.as_ref().is_none_or(|dir| !dir.exists()),
+            was_empty: dir.as_ref().is_none_or(|dir| !dir.exists()),
             dir,
             salt: xxh3_128(&salt).to_le_bytes().into(),
             has_grown: AtomicBool::new(false),
         }
     }
 
-    fn file(&self, key: &impl Serialize) -> Option<PathBuf> {
-        let key = postcard::to_extend(key, self.salt.clone()).ok()?;
-        Some(self.dir.as_ref()?.join(format!("{:032x}", xxh3_128(&key))))
+    /// A cache that has nothing and keeps nothing.
+    pub fn off() -> Cache {
+        Cache::new(None, &[])
     }
 
-    /// It covers the entry's name too, so that one file copied over another is noticed.
-    fn checksum(file: &std::path::Path, body: &[u8]) -> [u8; 16] {
-        (xxh3_128(body) ^ xxh3_128(file.file_name().unwrap_or_default().as_encoded_bytes())).to_le_bytes()
-    }
-
+    /// The value that an earlier run stored for the key.
     pub fn get<T: DeserializeOwned>(&self, key: &impl Serialize) -> Option<T> {
-        let file = (!self.is_new).then(|| self.file(key))??;
-        let bytes = std::fs::read(&file).ok()?;
-        let (checksum, body) = bytes.split_first_chunk()?;
-        (*checksum == Cache::checksum(&file, body)).then(|| postcard::from_bytes(body).ok())?
+        if self.was_empty {
+            return None;
+        }
+        let path = self.path_of(key)?;
+        let bytes = std::fs::read(&path).ok()?;
+        let (stored_checksum, body) = bytes.split_first_chunk()?;
+        if *stored_checksum != checksum(&path, body) {
+            tracing::debug!(path = %path.display(), "cache miss: the entry is damaged");
+            return None;
+        }
+        postcard::from_bytes(body).ok()
     }
 
+    /// Stores a value for later runs, if it can.
     pub fn put(&self, key: &impl Serialize, value: &impl Serialize) {
-        let write = || {
-            let (dir, file) = (self.dir.as_ref()?, self.file(key)?);
-            std::fs::create_dir_all(dir).ok()?;
-            let mut temporary = tempfile::NamedTempFile::new_in(dir).ok()?;
-            let body = postcard::to_stdvec(value).ok()?;
-            temporary.write_all(&[&Cache::checksum(&file, &body)[..], &body].concat()).ok()?;
-            temporary.persist(file).ok()
-        };
-        self.has_grown.fetch_or(write().is_some(), Ordering::Relaxed);
+        let (Some(dir), Some(path)) = (&self.dir, self.path_of(key)) else { return };
+        match write_entry(dir, &path, value) {
+            Ok(()) => self.has_grown.store(true, Ordering::Relaxed),
+            Err(error) => tracing::debug!(%error, "a cache entry could not be written"),
+        }
     }
 
-    /// Over the limit, removes the oldest entries until a quarter of it is free.
+    fn path_of(&self, key: &impl Serialize) -> Option<PathBuf> {
+        let salted_key = postcard::to_extend(key, self.salt.clone()).ok()?;
+        Some(self.dir.as_ref()?.join(format!("{:032x}", xxh3_128(&salted_key))))
+    }
+
+    /// If the entries take more than `limit` bytes, removes the oldest until a quarter of the limit is free.
     fn trim(&self, limit: u64) {
         let listing = self.dir.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let sized = |file: std::fs::DirEntry| {
-            let about = file.metadata().ok()?;
-            Some((about.modified().ok()?, about.len().next_multiple_of(BLOCK), file.path()))
-        };
-        let mut entries: Vec<_> = listing.filter_map(sized).collect();
-        let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
-        if total > limit {
-            entries.sort();
-            for (_, size, file) in entries {
-                if total > limit / 4 * 3 && std::fs::remove_file(file).is_ok() {
-                    total -= size;
-                }
+        let mut entries: Vec<EntryFile> = listing.filter_map(|file| EntryFile::of(&file)).collect();
+        let mut total: u64 = entries.iter().map(|entry| entry.size_on_disk).sum();
+        if total <= limit {
+            return;
+        }
+        tracing::debug!(total, limit, "the cache is full, so its oldest entries are removed");
+        entries.sort();
+        for entry in entries {
+            if total > limit / 4 * 3 && std::fs::remove_file(entry.path).is_ok() {
+                total -= entry.size_on_disk;
             }
         }
     }
@@ -94,6 +111,29 @@ impl Drop for Cache {
     }
 }
 
+impl EntryFile {
+    fn of(file: &std::fs::DirEntry) -> Option<EntryFile> {
+        let metadata = file.metadata().ok()?;
+        let size_on_disk = metadata.len().next_multiple_of(DISK_BLOCK);
+        Some(EntryFile { modified: metadata.modified().ok()?, size_on_disk, path: file.path() })
+    }
+}
+
+fn write_entry(dir: &Path, path: &Path, value: &impl Serialize) -> Result<()> {
+    std::fs::create_dir_all(dir)?;
+    let mut temporary = tempfile::NamedTempFile::new_in(dir)?;
+    let body = postcard::to_stdvec(value)?;
+    temporary.write_all(&[&checksum(path, &body)[..], &body].concat())?;
+    temporary.persist(path)?;
+    Ok(())
+}
+
+/// The checksum covers the entry's name too, so that one entry that was copied over another is noticed.
+fn checksum(path: &Path, body: &[u8]) -> [u8; 16] {
+    let name = path.file_name().unwrap_or_default();
+    (xxh3_128(body) ^ xxh3_128(name.as_encoded_bytes())).to_le_bytes()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -103,7 +143,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let cache = Cache::new(Some(dir.path().into()), b"");
         (0..40).for_each(|key| cache.put(&key, &"value"));
-        cache.trim(20 * BLOCK);
+        cache.trim(20 * DISK_BLOCK);
         assert_eq!((0..40).filter(|key| cache.get::<String>(key).is_some()).count(), 15);
     }
 

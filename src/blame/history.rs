@@ -1,4 +1,6 @@
 //! Which commit made each version of each file under one path.
+//!
+//! Commits are known here by their *position*, a number that is lower for a parent than for its children.
 
 use std::ops::Range;
 
@@ -11,117 +13,165 @@ use crate::base::Oid;
 use crate::git::{LogEntry, Repo};
 
 /// With fewer new commits than this, reading them again costs less than rewriting the cached history.
-const WORTH_SAVING: usize = 32;
+const FEWEST_COMMITS_TO_SAVE: usize = 32;
 
-/// A commit at which a file differs from the first parent's.
+/// A version of a file. It is made by a commit in which the file differs from the first parent's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileVersion {
-    /// The commit's position. Parents come before their children.
+    /// The position of the commit that made it.
     pub at: u32,
-    /// None if the commit deleted it.
+    /// None if that commit deleted the file.
     pub blob: Option<Oid>,
 }
 
+/// The graph of commits, and the versions of all files under one path.
 #[derive(Default, Serialize, Deserialize)]
 pub struct FileHistory {
-    commits: Vec<(Oid, Vec<u32>)>,
-    /// Each file's versions, in order of position.
+    /// The commits, by position.
+    commits: Vec<Commit>,
+    /// Each file's versions, oldest first, by its path from the root.
     versions: FxHashMap<String, Vec<FileVersion>>,
     #[serde(skip)]
     positions: FxHashMap<Oid, u32>,
-    /// A commit's range holds the starts of exactly those that reach it through first parents.
+    /// Each commit's range of numbers, by position. See [`FileHistory::number_first_parent_tree`].
     #[serde(skip)]
-    ranges: Vec<Range<u32>>,
+    descendant_ranges: Vec<Range<u32>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Commit {
+    id: Oid,
+    /// The positions of its parents.
+    parents: Vec<u32>,
 }
 
 impl FileHistory {
     /// The history of `scope` that `tip` reaches, read without any cache.
     pub fn read(repo: &Repo, tip: Oid, scope: &str) -> Result<FileHistory> {
-        FileHistory::load(repo, &Cache::new(None, &[]), tip, scope)
+        FileHistory::load(repo, &Cache::off(), tip, scope)
     }
 
-    /// Git is asked only for the commits that the cache lacks. The result may hold other branches' commits too.
+    /// Asks Git only for the commits that the cache lacks. The result may hold other branches' commits too.
     pub(super) fn load(repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<FileHistory> {
         let key = ("history", scope);
         let mut history: FileHistory = cache.get(&key).unwrap_or_default();
-        history.positions = history.commits.iter().zip(0..).map(|((id, _), at)| (*id, at)).collect();
-        let known = history.commits.len();
+        history.positions = history.commits.iter().zip(0..).map(|(commit, position)| (commit.id, position)).collect();
         if !history.has(tip) {
-            repo.log(tip, &history.tips(), scope)?.into_iter().for_each(|commit| history.add(commit));
-            if known == 0 || history.commits.len() - known >= WORTH_SAVING {
+            let cached = history.commits.len();
+            for entry in repo.log(tip, &history.tips(), scope)? {
+                history.add(entry);
+            }
+            let read = history.commits.len() - cached;
+            tracing::debug!(scope, cached, read, "cache miss: the history lacks the tip, so Git's log was read");
+            if cached == 0 || read >= FEWEST_COMMITS_TO_SAVE {
                 cache.put(&key, &history);
             }
         }
-        history.number_first_parents();
+        history.descendant_ranges = history.number_first_parent_tree();
         Ok(history)
     }
 
+    /// The commits that have no children.
     fn tips(&self) -> Vec<Oid> {
         let mut is_tip = vec![true; self.commits.len()];
-        self.commits.iter().flat_map(|(_, parents)| parents).for_each(|&parent| is_tip[parent as usize] = false);
-        self.commits.iter().zip(is_tip).filter(|(_, is_tip)| *is_tip).map(|((id, _), _)| *id).collect()
+        for &parent in self.commits.iter().flat_map(|commit| &commit.parents) {
+            is_tip[parent as usize] = false;
+        }
+        self.commits.iter().zip(is_tip).filter(|(_, is_tip)| *is_tip).map(|(commit, _)| commit.id).collect()
     }
 
-    fn add(&mut self, commit: LogEntry) {
-        if self.has(commit.id) {
+    /// Adds a commit, whose parents must have been added before.
+    fn add(&mut self, entry: LogEntry) {
+        if self.has(entry.id) {
             return;
         }
-        let at = self.commits.len() as u32;
-        self.commits.push((
-            commit.id,
-            commit.parents.iter().filter_map(|parent| self.positions.get(parent).copied()).collect(),
-        ));
-        self.positions.insert(commit.id, at);
-        for (path, blob) in commit.changes {
-            self.versions.entry(path).or_default().push(FileVersion { at, blob });
+        let position = self.commits.len() as u32;
+        let parents = entry.parents.iter().filter_map(|parent| self.positions.get(parent).copied()).collect();
+        self.commits.push(Commit { id: entry.id, parents });
+        self.positions.insert(entry.id, position);
+        for (path, blob) in entry.changes {
+            self.versions.entry(path).or_default().push(FileVersion { at: position, blob });
         }
     }
 
-    fn number_first_parents(&mut self) {
-        let first_parent = |at: usize| self.commits[at].1.first().map(|&parent| parent as usize);
-        let mut sizes = vec![1; self.commits.len()];
-        for at in (0..sizes.len()).rev() {
-            first_parent(at).into_iter().for_each(|parent| sizes[parent] += sizes[at]);
+    /// Numbers the commits in depth-first order, in the tree that their first parents form.
+    ///
+    /// A commit's range starts with its own number, and goes on with those of all its descendants in that tree. So one
+    /// comparison tells whether a commit descends from another.
+    fn number_first_parent_tree(&self) -> Vec<Range<u32>> {
+        let count = self.commits.len();
+        let first_parent = |position: usize| self.commits[position].parents.first().map(|&parent| parent as usize);
+        let mut subtree_sizes = vec![1; count];
+        for position in (0..count).rev() {
+            if let Some(parent) = first_parent(position) {
+                subtree_sizes[parent] += subtree_sizes[position];
+            }
         }
-        // For each commit, where its next child's range starts; the last element is for the roots.
-        let mut free = vec![0; sizes.len() + 1];
-        let range = |(at, size): (usize, &u32)| {
-            let holder = first_parent(at).unwrap_or(sizes.len());
-            let start = free[holder];
-            (free[holder], free[at]) = (start + size, start + 1);
-            start..start + size
-        };
-        self.ranges = sizes.iter().enumerate().map(range).collect();
+        let mut ranges = Vec::with_capacity(count);
+        let mut next_root_number = 0;
+        let mut next_child_numbers = vec![0; count];
+        for (position, size) in subtree_sizes.into_iter().enumerate() {
+            let next_number = match first_parent(position) {
+                Some(parent) => &mut next_child_numbers[parent],
+                None => &mut next_root_number,
+            };
+            let number = *next_number;
+            *next_number += size;
+            next_child_numbers[position] = number + 1;
+            ranges.push(number..number + size);
+        }
+        ranges
     }
 
+    /// Whether `ancestor` is `descendant`, or is reached from it through first parents alone.
+    fn is_first_parent_ancestor(&self, ancestor: u32, descendant: u32) -> bool {
+        self.descendant_ranges[ancestor as usize].contains(&self.descendant_ranges[descendant as usize].start)
+    }
+
+    /// Whether the commit is part of this history.
     pub fn has(&self, commit: Oid) -> bool {
         self.positions.contains_key(&commit)
     }
 
-    pub fn id(&self, at: u32) -> Oid {
-        self.commits[at as usize].0
+    /// The id of the commit at a position.
+    pub fn id(&self, position: u32) -> Oid {
+        self.commits[position as usize].id
     }
 
-    pub fn parents(&self, at: u32) -> &[u32] {
-        &self.commits[at as usize].1
+    /// The positions of the parents of the commit at a position.
+    pub fn parents(&self, position: u32) -> &[u32] {
+        &self.commits[position as usize].parents
     }
 
+    /// Each file's path from the root, with its versions, oldest first.
     pub fn files(&self) -> impl Iterator<Item = (&str, &[FileVersion])> {
         self.versions.iter().map(|(path, versions)| (&**path, &**versions))
     }
 
     /// The version of a file that the commit at a position has.
-    pub fn version_at(&self, at: u32, path: &str) -> Option<FileVersion> {
+    pub fn version_at(&self, position: u32, path: &str) -> Option<FileVersion> {
         let versions = self.versions.get(path)?;
-        let earlier = &versions[..versions.partition_point(|version| version.at <= at)];
-        earlier
-            .iter()
-            .rev()
-            .find(|version| self.ranges[version.at as usize].contains(&self.ranges[at as usize].start))
-            .copied()
+        let not_later = &versions[..versions.partition_point(|version| version.at <= position)];
+        not_later.iter().rev().find(|version| self.is_first_parent_ancestor(version.at, position)).copied()
     }
 
+    /// The version of a file that a commit has.
     pub fn version(&self, commit: Oid, path: &str) -> Option<FileVersion> {
         self.version_at(*self.positions.get(&commit)?, path)
+    }
+
+    /// The commit that last changed or deleted a file. A merge that took the file from a parent does not count.
+    pub(super) fn last_change(&self, tip: Oid, path: &str) -> Option<Oid> {
+        let same_in_merged_parent = |version: FileVersion| {
+            let merged_parents = self.parents(version.at).iter().skip(1);
+            merged_parents
+                .filter_map(|&parent| self.version_at(parent, path))
+                .find(|merged| merged.blob == version.blob)
+        };
+        let mut version = self.version(tip, path)?;
+        while let Some(merged) = same_in_merged_parent(version) {
+            version = merged;
+        }
+        Some(self.id(version.at))
     }
 }

@@ -1,150 +1,176 @@
-//! Helm's layers of values: maps merge, anything else replaces, and null removes a key.
+//! Blames a stack of Helm's values files. Helm merges maps, lets any other value replace an earlier one, and removes
+//! a key whose value is null.
 
 use anyhow::Result;
 
-use super::{Blame, BlameQuery, BlamedField, BlamedResource, blame};
+use super::follow::blame;
+use super::outcome::{Blame, BlamedField, BlamedResource};
+use super::query::BlameQuery;
 use crate::base::{Oid, Progress, RepoPath, problem};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{FieldPath, FileContent, ParsedFile};
 use crate::tree::{ScalarKind, Step, Value};
 
+/// The number of the layer that holds the chart's own values.
+const DEFAULTS: usize = 0;
+
+/// The blame of several values files. Each is a *layer*, and outranks those before it.
 pub struct Layers {
-    /// One resource for each file that has any values, the defaults first.
+    /// It has one resource for each file that has any values, the defaults first.
     pub blame: Blame,
-    /// The values of those files as Helm reads them, with strings as strings.
+    /// The values of those files as Helm reads them, with embedded configuration left in its strings.
     values: Vec<Value>,
-    /// All but the defaults in one. Helm merges these first, so a null that a later map replaces removes no default.
+    /// All layers but the defaults, merged. Helm merges these first, so a null that a later map replaces removes
+    /// no default.
     overrides: Option<Value>,
 }
 
+/// A field, with the layer that it is in.
 pub type LayerRow<'a> = (&'a BlamedResource, &'a BlamedField);
 
-/// `files` are from the root, and each outranks those before it.
+/// Blames values files, the chart's own first.
 pub fn layers(repo: &Repo, query: &BlameQuery, files: &[RepoPath], progress: &dyn Progress) -> Result<Layers> {
     let mut layers = Layers { blame: Blame::default(), values: Vec::new(), overrides: None };
     for (position, path) in files.iter().enumerate() {
-        let unfit = |why: &str| {
+        let not_a_layer = |why: &str| {
             problem(format!("{}{why}", repo.typed(path)), "--layers takes Helm's values files, the chart's own first")
         };
-        let blob = repo
-            .files(&query.view, &[path], |own| own == &**path)?
-            .remove(&**path)
-            .ok_or_else(|| unfit(" is not a file in this revision"))?;
-        let file = ParsedFile::parse_closed(FormatRegistry::of_repo(repo).of(path), path, blob);
-        let value = match (&file.content, &file.resources[..]) {
-            (FileContent::Unreadable(why), _) => return Err(unfit(&format!(":{why}"))),
-            (FileContent::Data(_), []) if position > 0 => continue,
-            (_, [one]) if one.value.as_map().is_some() => one.value.clone(),
-            _ => return Err(unfit(" is not one map of values")),
+        let Some(blob) = repo.files(&query.view, &[path], |found| found == &**path)?.remove(&**path) else {
+            return Err(not_a_layer(" is not a file in this revision"));
         };
-        let found = blame(repo, &BlameQuery { scope: path.clone(), ..query.clone() }, progress)?;
-        layers.values.push(value);
-        layers.blame.resources.extend(found.resources.into_iter().take(1));
-        layers.blame.commits.extend(found.commits);
-        layers.blame.warnings.extend(found.warnings);
+        let file = ParsedFile::parse_closed(FormatRegistry::of_repo(repo).of(path), path, blob);
+        let values = match (&file.content, &file.resources[..]) {
+            (FileContent::Unreadable(why), _) => return Err(not_a_layer(&format!(":{why}"))),
+            (FileContent::Data(_), []) if position != DEFAULTS => continue,
+            (_, [only]) if only.value.as_map().is_some() => only.value.clone(),
+            _ => return Err(not_a_layer(" is not one map of values")),
+        };
+        let of_file = blame(repo, &BlameQuery { scope: path.clone(), ..query.clone() }, progress)?;
+        layers.values.push(values);
+        layers.blame.resources.extend(of_file.resources.into_iter().take(1));
+        layers.blame.commits.extend(of_file.commits);
+        layers.blame.warnings.extend(of_file.warnings);
     }
-    layers.overrides = layers.values.iter().skip(1).cloned().reduce(|earlier, later| merged(&earlier, &later));
+    layers.overrides = layers.values.iter().skip(1).cloned().reduce(|earlier, later| merge_values(&earlier, &later));
     Ok(layers)
 }
 
-fn merged(earlier: &Value, later: &Value) -> Value {
+/// Merges two layers as Helm does, but keeps the nulls.
+fn merge_values(earlier: &Value, later: &Value) -> Value {
     if earlier.as_map().is_none() || later.as_map().is_none() {
         return later.clone();
     }
-    let kept = earlier.entries().iter().filter(|(key, _)| later.get(key).is_none()).cloned();
-    let own = later
-        .entries()
-        .iter()
-        .map(|(key, child)| (key.clone(), earlier.get(key).map_or(child.clone(), |old| merged(old, child))));
-    Value::map(kept.chain(own).collect(), None)
-}
-
-/// What a layer has on the way to a field.
-enum Meets<'a> {
-    /// A map that lacks the next key.
-    Nothing(&'a Value),
-    /// A value that is not a map, above the field.
-    Above(&'a Value),
-    At(&'a Value),
-}
-
-fn meets<'a>(mut value: &'a Value, field_path: &FieldPath) -> Meets<'a> {
-    for step in field_path.path().0 {
-        value = match (&step, value.as_map()) {
-            (Step::Key(key), Some(_)) => match value.get(key) {
-                Some(child) => child,
-                None => return Meets::Nothing(value),
-            },
-            _ => return Meets::Above(value),
+    let mut entries: Vec<_> = earlier.entries().iter().filter(|(key, _)| later.get(key).is_none()).cloned().collect();
+    for (key, later_child) in later.entries() {
+        let child = match earlier.get(key) {
+            Some(earlier_child) => merge_values(earlier_child, later_child),
+            None => later_child.clone(),
         };
+        entries.push((key.clone(), child));
     }
-    Meets::At(value)
+    Value::map(entries, None)
 }
 
-fn is_null(value: &Value) -> bool {
-    value.kind() == Some(ScalarKind::Null)
+/// The result of looking for a path in a layer.
+enum Lookup<'a> {
+    /// This map lacks the path's next key.
+    MissingFrom(&'a Value),
+    /// This value is on the way to the path, and is not a map. Helm takes it or leaves it as a whole.
+    Inside(&'a Value),
+    Found(&'a Value),
+}
+
+fn look_up<'a>(mut value: &'a Value, field_path: &FieldPath) -> Lookup<'a> {
+    for step in field_path.path().0 {
+        let (Step::Key(key), Some(_)) = (&step, value.as_map()) else { return Lookup::Inside(value) };
+        let Some(child) = value.get(key) else { return Lookup::MissingFrom(value) };
+        value = child;
+    }
+    Lookup::Found(value)
+}
+
+impl<'a> Lookup<'a> {
+    /// The value with which the layer sets the path, if it does.
+    fn setting(self) -> Option<&'a Value> {
+        match self {
+            Lookup::Inside(value) | Lookup::Found(value) => Some(value),
+            Lookup::MissingFrom(_) => None,
+        }
+    }
 }
 
 impl Layers {
-    /// The fields that are there, of the layers from `first` on, for which `keep` holds.
-    fn rows(&self, first: usize, keep: impl Fn(usize, &FieldPath, &Value) -> bool) -> Vec<LayerRow<'_>> {
-        let layers = self.blame.resources.iter().enumerate().skip(first);
-        let all =
-            layers.flat_map(|(layer, resource)| resource.fields.iter().map(move |field| (layer, resource, field)));
-        let kept = all.filter(|(layer, _, field)| {
-            field.value.as_ref().is_some_and(|value| keep(*layer, &field.field_path, value))
-        });
-        kept.map(|(_, resource, field)| (resource, field)).collect()
-    }
-
-    fn is_outranked(&self, layer: usize, field_path: &FieldPath) -> bool {
-        let later = if layer == 0 { self.overrides.as_slice() } else { &self.values[layer + 1..] };
-        later.iter().any(|later| !matches!(meets(later, field_path), Meets::Nothing(_)))
-    }
-
-    fn is_removal(&self, layer: usize, field_path: &FieldPath) -> bool {
-        layer > 0 && matches!(meets(&self.values[layer], field_path), Meets::At(own) if is_null(own))
-    }
-
+    /// The fields whose values Helm uses.
     pub fn effective(&self) -> Vec<LayerRow<'_>> {
-        self.rows(0, |layer, field_path, value| {
-            // An empty map merges like any other, so it leaves what is there.
-            let is_filled =
-                |earlier: &Value| matches!(meets(earlier, field_path), Meets::At(map) if !map.entries().is_empty());
-            let is_idle = value.as_map().is_some() && self.values[..layer].iter().any(is_filled);
-            !self.is_outranked(layer, field_path) && !self.is_removal(layer, field_path) && !is_idle
+        self.rows_where(|layer, field| {
+            let path = &field.field_path;
+            !self.is_outranked(layer, path) && !self.is_removal(layer, path) && !self.is_idle_empty_map(layer, field)
         })
     }
 
     /// The nulls that remove a key.
     pub fn removed(&self) -> Vec<LayerRow<'_>> {
-        self.rows(1, |layer, field_path, _| self.is_removal(layer, field_path) && !self.is_outranked(layer, field_path))
+        self.rows_where(|layer, field| {
+            self.is_removal(layer, &field.field_path) && !self.is_outranked(layer, &field.field_path)
+        })
     }
 
-    /// Overrides of what the defaults lack. Below an empty map or a null, the defaults invite any key.
+    /// The overrides of keys that the defaults lack. Below an empty map or a null, the defaults allow any key.
     pub fn orphaned(&self) -> Vec<LayerRow<'_>> {
-        self.rows(
-            1,
-            |_, field_path, _| matches!(meets(&self.values[0], field_path), Meets::Nothing(map) if !map.is_field()),
-        )
+        self.rows_where(|layer, field| {
+            let in_defaults = || look_up(&self.values[DEFAULTS], &field.field_path);
+            layer != DEFAULTS && matches!(in_defaults(), Lookup::MissingFrom(map) if !map.is_field())
+        })
     }
 
-    /// Overrides that equal the default, and undo no other layer.
+    /// The overrides that equal the default, and undo no other layer.
     pub fn redundant(&self) -> Vec<LayerRow<'_>> {
-        self.rows(1, |layer, field_path, _| {
-            let found = |layer: usize| match meets(&self.values[layer], field_path) {
-                Meets::Above(value) | Meets::At(value) => Some(value),
-                Meets::Nothing(_) => None,
-            };
-            found(0).is_some() && (0..layer).filter_map(found).all(|earlier| Some(earlier) == found(layer))
+        self.rows_where(|layer, field| {
+            let setting_in = |layer: usize| look_up(&self.values[layer], &field.field_path).setting();
+            layer != DEFAULTS
+                && setting_in(DEFAULTS).is_some()
+                && (DEFAULTS..layer).filter_map(setting_in).all(|earlier| Some(earlier) == setting_in(layer))
         })
     }
 
     /// The commit that deleted a field's default.
     pub fn dropped_in(&self, field: &BlamedField) -> Option<Oid> {
         let path = field.field_path.path();
-        let mut gone = self.blame.resources.first()?.fields.iter().filter(|it| it.value.is_none());
-        gone.find(|it| it.field_path.follows(&path)).map(|it| it.commit)
+        let defaults = &self.blame.resources.get(DEFAULTS)?.fields;
+        let deleted = defaults.iter().find(|default| default.value.is_none() && default.field_path.follows(&path))?;
+        Some(deleted.commit)
+    }
+
+    /// The fields that are not deleted and that `keep` accepts. It is given the number of each field's layer.
+    fn rows_where(&self, keep: impl Fn(usize, &BlamedField) -> bool) -> Vec<LayerRow<'_>> {
+        let mut rows = Vec::new();
+        for (layer, resource) in self.blame.resources.iter().enumerate() {
+            let kept = resource.fields.iter().filter(|field| field.value.is_some() && keep(layer, field));
+            rows.extend(kept.map(|field| (resource, field)));
+        }
+        rows
+    }
+
+    /// Whether a later layer sets the path too.
+    fn is_outranked(&self, layer: usize, field_path: &FieldPath) -> bool {
+        let later_layers = if layer == DEFAULTS { self.overrides.as_slice() } else { &self.values[layer + 1..] };
+        later_layers.iter().any(|later| look_up(later, field_path).setting().is_some())
+    }
+
+    /// Whether the layer is an override, and has a null at the path.
+    fn is_removal(&self, layer: usize, field_path: &FieldPath) -> bool {
+        let is_null = |value: &Value| value.kind() == Some(ScalarKind::Null);
+        layer != DEFAULTS && matches!(look_up(&self.values[layer], field_path), Lookup::Found(value) if is_null(value))
+    }
+
+    /// Whether the field is an empty map where an earlier layer has entries. It merges like any map, so they stay.
+    fn is_idle_empty_map(&self, layer: usize, field: &BlamedField) -> bool {
+        let has_entries = |earlier: &Value| match look_up(earlier, &field.field_path) {
+            Lookup::Found(map) => !map.entries().is_empty(),
+            _ => false,
+        };
+        field.value.as_ref().is_some_and(|value| value.as_map().is_some())
+            && self.values[..layer].iter().any(has_entries)
     }
 }

@@ -1,30 +1,50 @@
-//! Who last set each field: the walk through history, its cache, and the `MutationSources` index.
+//! Finds the commit that last set each field. It also holds the cache of that work, and the `MutationSources` index.
 //!
-//! Each version of a file gets a tree of marks, made from its parents' marks by comparing values. Unchanged subtrees
-//! share their marks, so a version costs what changed in it.
+//! Each version of a file gets a tree of *marks*, which name a commit for each field. They are made from the marks of
+//! its parents by comparing values. Unchanged subtrees share their marks, so a version costs only what changed in it.
+//!
+//! A blame has five steps. [`blame`] is in `follow.rs`, and calls `steps.rs` for the first four:
+//!
+//! 1. `file_group.rs` reads the files that the query is about, with the provenance that their units give them.
+//! 2. `history.rs` finds which commit made each version of each file.
+//! 3. `walk.rs` marks each file's versions, oldest first. `marker.rs` compares the values, and `moves.rs` finds
+//!    the resources that came from other files.
+//! 4. `attribute.rs` joins the marks of the newest version with the provenance. The result is a [`Blame`].
+//! 5. `follow.rs` goes on into each value's upstream, if the query asks for that.
 
 mod attribute;
+mod blamed_resource;
 mod cache;
+mod file_group;
+mod file_marks;
 mod filter;
 mod follow;
+mod histories;
 mod history;
 mod layers;
 mod mark;
+mod marker;
 mod moves;
+mod once_map;
 mod outcome;
 mod query;
-mod reader;
+mod search;
 mod setters;
 mod sources;
-mod subjects;
+mod steps;
+mod uncommitted;
+mod version_reader;
+mod versions;
 mod walk;
+mod warning;
 
 pub use filter::BlameFilter;
-pub use follow::taken_from;
+pub use follow::{blame, taken_from};
 pub use history::{FileHistory, FileVersion};
 pub use layers::{Layers, layers};
 pub use mark::ChangeKind;
-pub use outcome::{Blame, BlameWarning, BlamedField, BlamedResource, PastValue, UpstreamHop};
-pub use query::{BlameQuery, IgnoredCommits, blame};
+pub use outcome::{Blame, BlamedField, BlamedResource};
+pub use query::{BlameQuery, IgnoredCommits};
 pub use setters::LastSetters;
 pub use sources::MutationSources;
+pub use warning::BlameWarning;

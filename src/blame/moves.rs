@@ -1,105 +1,163 @@
-//! Where the resources that are new to their files in one commit were before it.
+//! Finds the resources that one commit moved to other files, and where they were before.
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::{Oid, UnitPath};
 use crate::format::{self, FormatRegistry};
 use crate::git::{FileChange, Repo, TreeEntry};
 use crate::resource::{Pairing, Resource, match_resources, resources_of};
 
-/// A resource's file in the parent, and its position there.
+/// Where a resource was in the parent commit.
 #[derive(Clone)]
 pub struct MoveOrigin {
+    /// The path of its file, from the root.
     pub file: UnitPath,
+    /// Its position among that file's resources.
     pub position: usize,
-    /// None if the file was renamed with the same bytes.
+    /// The resource as it was there. None if the whole file was renamed with the same bytes, and so was not parsed.
     pub resource: Option<Resource>,
 }
 
+/// What moved between a parent commit and its child.
 #[derive(Default)]
 pub struct Moves {
-    renamed: FxHashMap<String, UnitPath>,
-    /// By the new file, then by position in it.
-    moved: FxHashMap<UnitPath, FxHashMap<usize, MoveOrigin>>,
+    /// The old path of each file that was renamed with the same bytes, by its new path.
+    renamed_files: FxHashMap<String, UnitPath>,
+    /// The origin of each other resource that moved, by its new file and then by its position there.
+    moved_resources: FxHashMap<UnitPath, FxHashMap<usize, MoveOrigin>>,
 }
 
-/// The resources of a version of a file; none if it does not parse.
-fn resources(formats: FormatRegistry, path: &str, bytes: Vec<u8>, skim: bool) -> Option<Vec<Resource>> {
-    let (format, text) = (formats.of(path)?, format::decode(bytes).ok()?);
-    let documents = if skim { format.skim(text).ok()? } else { format.revise(text, None).ok()?.documents };
-    Some(resources_of(&UnitPath::new(path), &documents))
+/// How much of a file is parsed.
+#[derive(Clone, Copy)]
+enum Depth {
+    /// Only as much as tells the names of its resources, which is much quicker.
+    Names,
+    Whole,
 }
 
 impl Moves {
-    pub fn place(&self, file: &str, position: usize) -> Option<MoveOrigin> {
-        let renamed = self.renamed.get(file).map(|file| MoveOrigin { file: file.clone(), position, resource: None });
-        renamed.or_else(|| self.moved.get(file)?.get(&position).cloned())
-    }
-
+    /// Compares two commits. It looks at the whole repository, because a resource may come from anywhere.
     pub fn find(repo: &Repo, parent: Oid, commit: Oid) -> Result<Moves> {
         let changes = repo.changes(Some(parent), Some(commit), "")?;
-
-        let blob = |entry: Option<TreeEntry>| entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid);
-        let formats = FormatRegistry::of_repo(repo);
+        let renames = pair_exact_renames(&changes);
         let mut moves = Moves::default();
-
-        let mut renames = Pairing::new(changes.len(), changes.len());
-        let deleted = |at: usize| blob(changes[at].old).filter(|_| changes[at].new.is_none());
-        let added = |at: usize| blob(changes[at].new).filter(|_| changes[at].old.is_none());
-        for parts in [3, 2, 1, 0] {
-            let tail = |at: usize| changes[at].path.rsplit('/').take(parts).collect_vec();
-            renames.link_unique(|at| Some((deleted(at)?, tail(at))), |at| Some((added(at)?, tail(at))));
-        }
-        moves.renamed =
-            renames.pairs().map(|(old, new)| (changes[new].path.clone(), UnitPath::new(&*changes[old].path))).collect();
-        let rest = changes.iter().enumerate().filter(|(at, _)| renames.new_of[*at].or(renames.old_of[*at]).is_none());
-        let rest: Vec<&FileChange> =
-            rest.map(|(_, change)| change).filter(|change| formats.of(&change.path).is_some()).collect();
-        if rest.iter().all(|change| blob(change.old).is_none()) {
-            return Ok(moves);
+        for (old, new) in renames.pairs() {
+            moves.renamed_files.insert(changes[new].path.clone(), UnitPath::new(&*changes[old].path));
         }
 
-        repo.prefetch(&rest.iter().flat_map(|change| [blob(change.old), blob(change.new)]).flatten().collect_vec())?;
-        let read = |change: &FileChange, entry, skim| {
-            blob(entry).map_or(Ok(Some(Vec::new())), |blob| {
-                anyhow::Ok(resources(formats, &change.path, repo.object(blob)?, skim))
-            })
-        };
-        // Only a file that loses or gains a name is parsed whole.
-        let (mut involved, mut any_loses) = (Vec::new(), false);
-        for change in rest {
-            let (Some(old), Some(new)) = (read(change, change.old, true)?, read(change, change.new, true)?) else {
-                continue;
-            };
-            let names = |side: &[Resource]| {
-                side.iter()
-                    .map(|it| (it.resource_ref.identity().map(|it| it.join("/")), it.resource_ref.ordinal))
-                    .collect::<rustc_hash::FxHashSet<_>>()
-            };
-            any_loses |= !names(&old).is_subset(&names(&new));
-            involved.extend((names(&old) != names(&new)).then_some(change));
-        }
-        let (mut olds, mut news) = (Vec::new(), Vec::new());
-        for change in involved.into_iter().filter(|_| any_loses) {
-            olds.extend(read(change, change.old, false)?.into_iter().flatten().enumerate());
-            news.extend(read(change, change.new, false)?.into_iter().flatten().enumerate());
-        }
-        for (old, new) in
-            match_resources(&olds.iter().map(|it| &it.1).collect_vec(), &news.iter().map(|it| &it.1).collect_vec())
-                .pairs()
-        {
-            let ((from, resource), (to, new)) = (&olds[old], &news[new]);
-            if resource.resource_ref != new.resource_ref {
-                let place = MoveOrigin {
-                    file: resource.resource_ref.file.clone(),
-                    position: *from,
-                    resource: Some(resource.clone()),
-                };
-                moves.moved.entry(new.resource_ref.file.clone()).or_default().insert(*to, place);
+        let formats = FormatRegistry::of_repo(repo);
+        let mut other_changes = Vec::new();
+        for (index, change) in changes.iter().enumerate() {
+            let is_renamed = renames.new_of[index].is_some() || renames.old_of[index].is_some();
+            if !is_renamed && formats.of(&change.path).is_some() {
+                other_changes.push(change);
             }
         }
+        moves.add_moved_resources(repo, &changes_that_may_move_resources(repo, other_changes)?)?;
         Ok(moves)
     }
+
+    /// Where the resource at a position of a file came from, if that is another file.
+    pub fn origin_in_other_file(&self, path: &str, position: usize) -> Option<MoveOrigin> {
+        if let Some(old_path) = self.renamed_files.get(path) {
+            return Some(MoveOrigin { file: old_path.clone(), position, resource: None });
+        }
+        let origin = self.moved_resources.get(path)?.get(&position)?;
+        (&*origin.file != path).then(|| origin.clone())
+    }
+
+    /// Matches all the resources that the changed files had with all that they have.
+    fn add_moved_resources(&mut self, repo: &Repo, changes: &[&FileChange]) -> Result<()> {
+        // Each resource is listed with its position in its own file.
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for change in changes {
+            for (entry, resources) in [(change.old, &mut old), (change.new, &mut new)] {
+                let in_file = read_resources(repo, &change.path, entry, Depth::Whole)?.unwrap_or_default();
+                resources.extend(in_file.into_iter().enumerate());
+            }
+        }
+        let [old_resources, new_resources] =
+            [&old, &new].map(|side| side.iter().map(|(_, resource)| resource).collect_vec());
+        for (old_index, new_index) in match_resources(&old_resources, &new_resources).pairs() {
+            let ((old_position, old_resource), (new_position, new_resource)) = (&old[old_index], &new[new_index]);
+            if old_resource.resource_ref == new_resource.resource_ref {
+                continue;
+            }
+            let origin = MoveOrigin {
+                file: old_resource.resource_ref.file.clone(),
+                position: *old_position,
+                resource: Some(old_resource.clone()),
+            };
+            let new_file = new_resource.resource_ref.file.clone();
+            self.moved_resources.entry(new_file).or_default().insert(*new_position, origin);
+        }
+        Ok(())
+    }
+}
+
+/// Pairs deleted files with added ones that have the same blob. Both sides of the result are indices into `changes`.
+///
+/// Where several files have one blob, those are paired first whose paths end in the most equal parts.
+fn pair_exact_renames(changes: &[FileChange]) -> Pairing {
+    let deleted_blob = |change: &FileChange| if change.new.is_none() { regular_blob(change.old) } else { None };
+    let added_blob = |change: &FileChange| if change.old.is_none() { regular_blob(change.new) } else { None };
+    let mut renames = Pairing::new(changes.len(), changes.len());
+    for equal_parts in [3, 2, 1, 0] {
+        let path_end = |index: usize| changes[index].path.rsplit('/').take(equal_parts).collect_vec();
+        renames.link_unique(
+            |index| Some((deleted_blob(&changes[index])?, path_end(index))),
+            |index| Some((added_blob(&changes[index])?, path_end(index))),
+        );
+    }
+    renames
+}
+
+/// The changes by which a file loses or gains a resource's name. The list is empty if no file loses one.
+fn changes_that_may_move_resources<'a>(repo: &Repo, changes: Vec<&'a FileChange>) -> Result<Vec<&'a FileChange>> {
+    if changes.iter().all(|change| regular_blob(change.old).is_none()) {
+        return Ok(Vec::new());
+    }
+    let entries = changes.iter().flat_map(|change| [change.old, change.new]);
+    repo.prefetch(&entries.filter_map(regular_blob).collect_vec())?;
+
+    let mut with_other_names = Vec::new();
+    let mut is_any_name_lost = false;
+    for change in changes {
+        let old = read_resources(repo, &change.path, change.old, Depth::Names)?;
+        let new = read_resources(repo, &change.path, change.new, Depth::Names)?;
+        let (Some(old), Some(new)) = (old, new) else { continue };
+        let [old_names, new_names] = [&old, &new].map(|resources| {
+            let names = resources.iter().map(|resource| &resource.resource_ref);
+            names.map(|name| (name.identity().map(|parts| parts.join("/")), name.ordinal)).collect::<FxHashSet<_>>()
+        });
+        is_any_name_lost |= !old_names.is_subset(&new_names);
+        if old_names != new_names {
+            with_other_names.push(change);
+        }
+    }
+    Ok(if is_any_name_lost { with_other_names } else { Vec::new() })
+}
+
+/// The resources of one version of a file. The list is empty if the file is absent, and None if it does not parse.
+fn read_resources(repo: &Repo, path: &str, entry: Option<TreeEntry>, depth: Depth) -> Result<Option<Vec<Resource>>> {
+    match regular_blob(entry) {
+        Some(blob) => Ok(parse_resources(FormatRegistry::of_repo(repo), path, repo.object(blob)?, depth)),
+        None => Ok(Some(Vec::new())),
+    }
+}
+
+fn parse_resources(formats: FormatRegistry, path: &str, bytes: Vec<u8>, depth: Depth) -> Option<Vec<Resource>> {
+    let (format, text) = (formats.of(path)?, format::decode(bytes).ok()?);
+    let documents = match depth {
+        Depth::Names => format.skim(text).ok()?,
+        Depth::Whole => format.revise(text, None).ok()?.documents,
+    };
+    Some(resources_of(&UnitPath::new(path), &documents))
+}
+
+/// The blob of an entry, unless that is a symbolic link or a submodule.
+fn regular_blob(entry: Option<TreeEntry>) -> Option<Oid> {
+    entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid)
 }

@@ -1,35 +1,30 @@
-//! Finds who last changed something in a blame.
+//! Looks up in a blame who last changed anything at or below a path.
 
 use rustc_hash::FxHashMap;
 
-use super::{Blame, BlamedResource};
+use super::outcome::{Blame, BlamedResource};
 use crate::git::CommitInfo;
 use crate::resource::{FieldPath, ResourceRef};
 
+/// A blame whose resources are indexed by name.
 pub struct LastSetters<'a> {
     blame: &'a Blame,
     resources: FxHashMap<ResourceRef, &'a BlamedResource>,
 }
 
 impl<'a> LastSetters<'a> {
-    /// It is asked about labels whose files are named from `dir`.
+    /// Indexes the resources under `dir`. They are then asked for with their files named from there.
     pub fn new(blame: &'a Blame, dir: &str) -> Self {
-        LastSetters {
-            blame,
-            resources: blame.resources.iter().filter_map(|it| Some((it.resource_ref.below(dir)?, it))).collect(),
-        }
+        let by_name = blame.resources.iter().filter_map(|resource| Some((resource.resource_ref.below(dir)?, resource)));
+        LastSetters { blame, resources: by_name.collect() }
     }
 
-    /// The newest commit to set anything at or below a place.
+    /// The newest commit that set any field at or below a path of a resource.
     pub fn last(&self, resource_ref: Option<&ResourceRef>, field_path: &FieldPath) -> Option<CommitInfo> {
-        let paths = [field_path.stable(), field_path.current()];
-        let inside = self
-            .resources
-            .get(resource_ref?)?
-            .fields
-            .iter()
-            .filter(|it| paths.iter().any(|path| it.field_path.follows(path)));
-        let infos = inside.filter_map(|field| self.blame.commits.get(&field.commit));
-        infos.max_by_key(|info| info.timestamp()).cloned()
+        let resource = self.resources.get(resource_ref?)?;
+        let spellings = [field_path.stable(), field_path.current()];
+        let fields = resource.fields.iter().filter(|field| spellings.iter().any(|path| field.field_path.follows(path)));
+        let commits = fields.filter_map(|field| self.blame.commits.get(&field.commit));
+        commits.max_by_key(|commit| commit.timestamp()).cloned()
     }
 }

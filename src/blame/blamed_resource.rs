@@ -1,0 +1,161 @@
+//! Makes a blamed resource from two sources. Its marks say which commit set each field, and its provenance says where
+//! the value came from and whether it is protected.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::file_group::ResourceToBlame;
+use super::file_marks::ResourceMarks;
+use super::mark::{ChangeKind, DeletedField, FieldChange, FieldChanges};
+use super::outcome::{BlamedField, BlamedResource, PastValue};
+use crate::base::Oid;
+use crate::resource::{Field, FieldPath, Substitution, substitutions};
+use crate::tree::{Path, Value};
+use crate::unit::{FieldProvenance, ResourceLineage, ValueOrigin};
+
+/// A blamed resource, which may be incomplete if the walk was limited.
+pub struct Attributed {
+    pub resource: BlamedResource,
+    /// The positions of the fields that are older than the versions that were walked. Their commits are wrong.
+    pub older_than_limit: Vec<usize>,
+}
+
+/// Blames a resource's fields. An absence whose deletion is not in the marks is blamed on `absent_since`.
+pub fn join_marks_and_provenance(
+    resource: &ResourceToBlame,
+    marks: Option<&ResourceMarks>,
+    absent_since: Oid,
+) -> Attributed {
+    let provenance = resource.provenance;
+    let changes = match (marks, &provenance.value) {
+        (Some(marks), Some(value)) => {
+            let schema = resource.group.provenance.catalog.schema(resource.resource_ref.name.as_ref());
+            marks.mark.field_changes(value, &FieldPath::root(schema))
+        }
+        _ => FieldChanges::default(),
+    };
+    let mut fields = Vec::with_capacity(provenance.fields.len() + changes.deleted.len());
+    let mut older_than_limit = Vec::new();
+    for_each_field(resource, &changes, |field, change| {
+        if change.is_some_and(|change| change.commit.is_none()) {
+            older_than_limit.push(fields.len());
+        }
+        fields.push(blamed_field(resource, field, change, absent_since));
+    });
+    let resource = BlamedResource {
+        resource_ref: resource.resource_ref.clone(),
+        base_label: provenance.base_label.clone(),
+        lineage: lineage(resource, marks),
+        unit: resource.group.unit.clone(),
+        apply_time: provenance.value.as_ref().map(substitutions_by_target).unwrap_or_default(),
+        fields,
+    };
+    Attributed { resource, older_than_limit }
+}
+
+/// Visits each field with its last change: first those that the resource or its base has, and then the deleted fields
+/// of which only history knows.
+fn for_each_field(
+    resource: &ResourceToBlame,
+    changes: &FieldChanges,
+    mut visit: impl FnMut(&FieldProvenance, Option<&FieldChange>),
+) {
+    let fields = &resource.provenance.fields;
+    let mut deleted_by_path = FxHashMap::default();
+    let has_absences = fields.len() > changes.present.len();
+    if has_absences {
+        deleted_by_path
+            .extend(changes.deleted.iter().enumerate().map(|(index, deleted)| (deleted.field_path.id(), index)));
+    }
+    let mut visited_deletions = FxHashSet::default();
+    for (position, field) in fields.iter().enumerate() {
+        if field.missing_root().is_some()
+            && let Some(&index) = deleted_by_path.get(&field.field.field_path.id())
+        {
+            visited_deletions.insert(index);
+            visit(field, Some(&changes.deleted[index].change));
+        } else {
+            visit(field, changes.present.get(position).and_then(Option::as_deref));
+        }
+    }
+    for (index, deleted) in changes.deleted.iter().enumerate() {
+        if !visited_deletions.contains(&index) {
+            visit(&provenance_of_deleted(resource, deleted), Some(&deleted.change));
+        }
+    }
+}
+
+/// The provenance of a deleted field that the base lacks too. It has no pin, because there is nothing to protect.
+fn provenance_of_deleted(resource: &ResourceToBlame, deleted: &DeletedField) -> FieldProvenance {
+    let field = Field {
+        field_path: deleted.field_path.clone(),
+        value: None,
+        other_value: None,
+        offset: None,
+        other_position: None,
+        missing_from_depth: Some(deleted.missing_from_depth),
+    };
+    let has_base = resource.group.unit.as_ref().is_some_and(|unit| unit.base.is_some());
+    let origin = match resource.group.provenance.record_indexes.first() {
+        Some(records) if has_base => {
+            records.recorded(&resource.provenance.lineage.id, &field).unwrap_or(&records.inherited).clone()
+        }
+        _ => ValueOrigin::HAND_EDIT,
+    };
+    FieldProvenance { field, origin, pin: None }
+}
+
+fn blamed_field(
+    resource: &ResourceToBlame,
+    provenance: &FieldProvenance,
+    change: Option<&FieldChange>,
+    absent_since: Oid,
+) -> BlamedField {
+    let field = &provenance.field;
+    let is_present = field.value.is_some();
+    let (default_kind, default_commit) =
+        if is_present { (ChangeKind::Added, Oid::UNCOMMITTED) } else { (ChangeKind::Deleted, absent_since) };
+    BlamedField {
+        field_path: field.field_path.clone(),
+        value: field.value.clone(),
+        line: resource.line_of(field),
+        missing_from_depth: if is_present { None } else { field.missing_from_depth },
+        kind: change.map_or(default_kind, |change| change.kind),
+        commit: change.and_then(|change| change.commit).unwrap_or(default_commit),
+        origin: provenance.origin.clone(),
+        pin: provenance.pin.clone(),
+        equals_base: is_present && field.value == field.other_value,
+        past: change.map(past_values).unwrap_or_default(),
+        hops: Vec::new(),
+    }
+}
+
+/// The states that a field had before a change, newest first.
+fn past_values(mut change: &FieldChange) -> Vec<PastValue> {
+    let mut past = Vec::new();
+    while let Some(previous) = &change.previous {
+        change = &previous.change;
+        if let Some(commit) = change.commit {
+            past.push(PastValue { value: previous.value.clone(), kind: change.kind, commit });
+        }
+    }
+    past
+}
+
+/// Joins the aliases that the resource's unit and its history know. The id is from history unless the base has it.
+fn lineage(resource: &ResourceToBlame, marks: Option<&ResourceMarks>) -> ResourceLineage {
+    let mut lineage = resource.provenance.lineage.clone();
+    if let Some(marks) = marks {
+        lineage.aliases = lineage.aliases.iter().chain(&marks.lineage.aliases).unique().cloned().collect();
+        if resource.provenance.base_label.is_none() {
+            lineage.id = marks.lineage.id.clone();
+        }
+    }
+    lineage
+}
+
+/// An object's apply-time substitutions, each with the path that it fills. Faulty ones are left out.
+fn substitutions_by_target(object: &Value) -> Vec<(Path, Substitution)> {
+    let all = substitutions(object).into_iter().flatten();
+    all.filter_map(|substitution| Some((substitution.target_in(object).ok()?, substitution))).collect()
+}

@@ -1,0 +1,65 @@
+//! Runs the steps of a blame within one repository, without following upstream.
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::attribute::Attributor;
+use super::file_group::{FileGroup, read_file_groups};
+use super::marker::WalkOptions;
+use super::outcome::{Blame, BlamedResource};
+use super::query::BlameQuery;
+use super::search::blame_address;
+use super::walk::Walker;
+use crate::base::{Oid, Progress};
+use crate::git::Repo;
+use crate::resource::SchemaCatalog;
+
+/// Answers a query as if [`BlameQuery::follow_upstream`] were off.
+pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -> Result<Blame> {
+    let (groups, history_overrides) = rayon::join(|| read_file_groups(repo, query), || repo.history_overrides());
+    let (groups, history_overrides) = (groups?, history_overrides?);
+    let ignored = match query.view.commit() {
+        Some(tip) => query.skip.resolve(repo, tip)?,
+        None => FxHashSet::default(),
+    };
+    let mut catalog = SchemaCatalog::default();
+    for group in &groups {
+        catalog.extend(&group.provenance.catalog);
+    }
+
+    // A log shows each value beside the commit that really set it. So in a log an ignored commit keeps its blame, and
+    // its rows are left out afterwards.
+    let walk_ignores = if query.log { FxHashSet::default() } else { ignored.clone() };
+    let options = WalkOptions { history_overrides, catalog, ignored: walk_ignores, keeps_log: query.log };
+    let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, options, progress));
+    let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
+    let mut resources = blame_resources(&attributor, query, &groups)?;
+    if query.log {
+        for field in resources.iter_mut().flat_map(|resource| &mut resource.fields) {
+            field.past.retain(|past| !ignored.contains(&past.commit));
+        }
+    }
+
+    let commits = repo.commit_infos(commits_named_in(&resources))?;
+    let warnings = groups.iter().flat_map(FileGroup::warnings).collect();
+    Ok(Blame { resources, commits, warnings, file_groups: groups })
+}
+
+/// Blames the fields that the query asks for, in the order of their files' paths.
+fn blame_resources(attributor: &Attributor, query: &BlameQuery, groups: &[FileGroup]) -> Result<Vec<BlamedResource>> {
+    let mut resources = groups.iter().flat_map(FileGroup::resources_to_blame).collect_vec();
+    resources.sort_by(|a, b| a.resource_ref.file.cmp(&b.resource_ref.file));
+    if let Some(address) = &query.address {
+        return blame_address(attributor, query, address, &resources);
+    }
+    let attributed = attributor.attribute(&resources.iter().collect_vec(), None)?;
+    Ok(attributed.into_iter().map(|attributed| attributed.resource).collect())
+}
+
+/// The commits that set any of the fields' values, today's or earlier ones.
+fn commits_named_in(resources: &[BlamedResource]) -> FxHashSet<Oid> {
+    let fields = resources.iter().flat_map(|resource| &resource.fields);
+    let commits = fields.flat_map(|field| field.past.iter().map(|past| past.commit).chain([field.commit]));
+    commits.dedup().filter(|commit| !commit.is_zero()).collect()
+}

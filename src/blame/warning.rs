@@ -1,0 +1,34 @@
+//! What a blame could not read or follow.
+
+use crate::format::Unreadable;
+use crate::resource::{FileContent, ParsedFile};
+use crate::tree::Key;
+
+/// Something that makes a blame incomplete, but does not stop it. Files are named from the root.
+#[derive(Clone)]
+pub enum BlameWarning {
+    /// A file does not parse, so it has no fields.
+    Unparsed { file: String, why: Unreadable },
+    /// A map has a key twice. The last one counts.
+    DuplicateKey { file: String, line: usize, key: Key },
+    /// An upstream could not be followed, for the reason given.
+    Unfollowed { upstream: String, why: String },
+}
+
+impl BlameWarning {
+    /// The warnings about one file, whose path from the root is `path`.
+    pub fn of_file(path: &str, file: &ParsedFile) -> Vec<BlameWarning> {
+        match &file.content {
+            FileContent::Unreadable(why) => vec![BlameWarning::Unparsed { file: path.to_owned(), why: why.clone() }],
+            FileContent::Data(text) => {
+                let warnings = text.duplicates.iter().map(|duplicate| BlameWarning::DuplicateKey {
+                    file: path.to_owned(),
+                    line: text.line_of(duplicate.offset),
+                    key: duplicate.key.clone(),
+                });
+                warnings.collect()
+            }
+            FileContent::Other => Vec::new(),
+        }
+    }
+}
