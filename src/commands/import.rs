@@ -11,23 +11,25 @@ use crate::functions::EditableResources;
 use crate::merge::exclude;
 use crate::resource::{FieldPath, ObjectName, name_items, pair_items};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::tree::{Key, Value};
+use crate::tree::Value;
 use crate::unit::{Effects, FlagIntent, MutationSource, Record};
 
-/// What the server or a controller sets: for any kind or for one, the keys that lead to it.
-const SERVER_OWNED: &[(&str, &[&str])] = &[
-    ("", &["status"]),
-    ("", &["metadata", "managedFields"]),
-    ("", &["metadata", "uid"]),
-    ("", &["metadata", "resourceVersion"]),
-    ("", &["metadata", "generation"]),
-    ("", &["metadata", "selfLink"]),
-    ("", &["metadata", "creationTimestamp"]),
-    ("", &["metadata", "deletionTimestamp"]),
-    ("", &["metadata", "deletionGracePeriodSeconds"]),
-    ("", &["metadata", "ownerReferences"]),
-    ("", &["metadata", "finalizers"]),
-    ("", &["spec", "template", "metadata", "creationTimestamp"]),
+/// Stands for every kind in the tables below.
+const ANY_KIND: &str = "";
+/// The fields that the server or a controller sets, each as a kind and the keys that lead to the field.
+const SERVER_SET_FIELDS: &[(&str, &[&str])] = &[
+    (ANY_KIND, &["status"]),
+    (ANY_KIND, &["metadata", "managedFields"]),
+    (ANY_KIND, &["metadata", "uid"]),
+    (ANY_KIND, &["metadata", "resourceVersion"]),
+    (ANY_KIND, &["metadata", "generation"]),
+    (ANY_KIND, &["metadata", "selfLink"]),
+    (ANY_KIND, &["metadata", "creationTimestamp"]),
+    (ANY_KIND, &["metadata", "deletionTimestamp"]),
+    (ANY_KIND, &["metadata", "deletionGracePeriodSeconds"]),
+    (ANY_KIND, &["metadata", "ownerReferences"]),
+    (ANY_KIND, &["metadata", "finalizers"]),
+    (ANY_KIND, &["spec", "template", "metadata", "creationTimestamp"]),
     ("CronJob", &["spec", "jobTemplate", "metadata", "creationTimestamp"]),
     ("CronJob", &["spec", "jobTemplate", "spec", "template", "metadata", "creationTimestamp"]),
     ("Service", &["spec", "clusterIP"]),
@@ -36,8 +38,18 @@ const SERVER_OWNED: &[(&str, &[&str])] = &[
     ("PersistentVolumeClaim", &["spec", "volumeName"]),
     ("Namespace", &["spec", "finalizers"]),
 ];
-/// The starts of the labels and annotations that they set.
-const SERVER_MARKS: &[&str] = &[
+/// The `clusterIP` of a headless Service. The user chose it, and not the server.
+const HEADLESS_CLUSTER_IP: &str = "None";
+/// The maps in which the server or a controller sets labels or annotations, in the form of [`SERVER_SET_FIELDS`].
+const LABEL_MAPS: &[(&str, &[&str])] = &[
+    (ANY_KIND, &["metadata", "labels"]),
+    (ANY_KIND, &["metadata", "annotations"]),
+    (ANY_KIND, &["spec", "template", "metadata", "labels"]),
+    (ANY_KIND, &["spec", "template", "metadata", "annotations"]),
+    ("Job", &["spec", "selector", "matchLabels"]),
+];
+/// The prefixes of the labels and annotations that they set.
+const SERVER_SET_LABEL_PREFIXES: &[&str] = &[
     "kubectl.kubernetes.io/last-applied-configuration",
     "kubectl.kubernetes.io/restartedAt",
     "deployment.kubernetes.io/",
@@ -49,136 +61,171 @@ const SERVER_MARKS: &[&str] = &[
     "controller-uid",
     "batch.kubernetes.io/controller-uid",
 ];
+const NAMESPACE_KEYS: &[&str] = &["metadata", "namespace"];
 
-/// A map that only held what the server owns goes too.
-fn without(value: &Value, keys: &[&str]) -> Value {
-    let Some((child, (key, rest))) = keys.first().and_then(|key| value.get(key)).zip(keys.split_first()) else {
-        return value.clone();
-    };
-    let left = (!rest.is_empty()).then(|| without(child, rest)).filter(|left| left == child || !left.is_field());
-    value.with_at(&[key], left)
-}
-
-fn declared(name: &ObjectName, object: &Value) -> Value {
-    let is_headless = |keys: &[&str]| object.text_at(keys) == Some("None");
-    let owned =
-        SERVER_OWNED.iter().filter(|(kind, keys)| (kind.is_empty() || **kind == *name.kind) && !is_headless(keys));
-    let mut object = owned.fold(object.clone(), |object, (_, keys)| without(&object, keys));
-    let holders: [&[&str]; 2] = [&["metadata"], &["spec", "template", "metadata"]];
-    let maps =
-        holders.iter().cartesian_product(["labels", "annotations"]).map(|(holder, map)| [*holder, &[map]].concat());
-    for map in maps.chain((&*name.kind == "Job").then(|| vec!["spec", "selector", "matchLabels"])) {
-        let keys = object.at(&map).map_or(&[][..], Value::entries).iter().map(|(key, _)| key.clone()).collect_vec();
-        for key in keys.iter().filter(|key| SERVER_MARKS.iter().any(|mark| key.starts_with(mark))) {
-            object = without(&object, &[&map[..], &[&**key]].concat());
-        }
-    }
-    object
-}
-
-/// Ours with their values. A server leaves out what is empty or false, so a key goes only if one of theirs excludes it.
-fn overlay(ours: &Value, theirs: &Value, field_path: &FieldPath) -> Value {
-    if !ours.same_collection(theirs) {
-        return theirs.clone();
-    } else if theirs.as_map().is_some() {
-        let is_excluded = |(key, own): &&(Key, Value)| {
-            theirs.get(key).is_none()
-                && theirs.entries().iter().any(|(other, value)| exclude(field_path, (key, own), (other, value)))
-        };
-        let kept =
-            ours.entries().iter().filter(is_excluded).fold(ours.clone(), |all, (key, _)| all.with_at(&[key], None));
-        let merged = |key: &Key, child: &Value| {
-            ours.get(key).map_or_else(|| child.clone(), |own| overlay(own, child, &field_path.key(key)))
-        };
-        return theirs.entries().iter().fold(kept, |all, (key, child)| all.with_at(&[key], Some(merged(key, child))));
-    }
-    let pairing = pair_items(ours.items(), theirs.items(), field_path.schema(), field_path.field());
-    let names = name_items(ours.items(), field_path.schema(), field_path.field());
-    let merged =
-        |at: usize, item: &Value| overlay(&ours.items()[at], item, &field_path.item(Some((at, &names[at], item)), &[]));
-    let item = |(item, own): (&Value, &Option<usize>)| own.map_or_else(|| item.clone(), |at| merged(at, item));
-    let kept = pairing.free_old().into_iter().filter(|&at| names[at].is_key && ours.items()[at].as_map().is_some());
-    let mut items = theirs.items().iter().zip(&pairing.old_of).map(item).collect_vec();
-    kept.for_each(|at| items.insert(at.min(items.len()), ours.items()[at].clone()));
-    Value::list(items, ours.tag())
-}
-
-/// The server keeps a Secret's `stringData` as `data`. Where ours has a key in the former, that is the one in force.
-fn with_string_data(ours: &Value, theirs: Value) -> Value {
-    let keys = ours.get("stringData").map_or(&[][..], Value::entries).iter().map(|(key, _)| key);
-    keys.fold(theirs, |theirs, key| {
-        let text =
-            theirs.text_at(&["data", key]).and_then(|it| String::from_utf8(BASE64_STANDARD.decode(it).ok()?).ok());
-        text.map_or(theirs.clone(), |text| {
-            embedded::open(
-                &without(&theirs, &["data", key]).with_at(&["stringData", key], Some(Value::string(text))),
-                None,
-            )
-        })
-    })
-}
-
+/// Merges the input's objects into the unit at `dir`, and adds those that it lacks. Hand edits and pins are kept.
 pub fn import(transaction: Transaction, dir: &RepoPath, input: &ExternalInput) -> Result<Outcome> {
     let formats = FormatRegistry::of_dir(transaction.repo, dir);
-    let (unit, file) = (transaction.unit_or_empty(dir)?, input.parse(formats)?);
+    let unit = transaction.unit_or_empty(dir)?;
+    let file = input.parse(formats)?;
     transaction.refuse_inside_unit(&unit)?;
-    let objects = file.resources.iter().filter_map(|it| Some((it.resource_ref.name.as_ref()?, it))).collect_vec();
-    if objects.is_empty() {
-        return Err(problem(
-            format!("{} holds no Kubernetes object", input.describe()),
-            "give it the output of `kubectl get -o yaml`",
-        ));
+    if file.resources.iter().all(|resource| resource.resource_ref.name.is_none()) {
+        let cause = format!("{} holds no Kubernetes object", input.describe());
+        return Err(problem(cause, "give it the output of `kubectl get -o yaml`"));
     }
-    let (mut data, provenance) = (EditableResources::of(&unit.content), unit.hand_edits());
-    for (name, resource) in objects {
-        // A file may leave the namespace to whoever applies it.
-        let is_it = |own: &ObjectName, is_exact: bool| {
-            (own.group(), &own.kind, &own.name) == (name.group(), &name.kind, &name.name)
-                && if is_exact { own.namespace == name.namespace } else { own.namespace.is_none() }
-        };
-        let find = |is_exact| {
-            data.items
-                .iter()
-                .positions(|it| it.resource.resource_ref.name.as_ref().is_some_and(|own| is_it(own, is_exact)))
-                .collect_vec()
-        };
-        match [find(true), find(false)].into_iter().find(|found| !found.is_empty()).unwrap_or_default()[..] {
+
+    let mut resources = EditableResources::of(&unit.content);
+    let provenance = unit.hand_edits();
+    for imported in &file.resources {
+        let Some(name) = &imported.resource_ref.name else { continue };
+        match find_objects(&resources, name)[..] {
             [] => {
-                let raw = file.node(resource).map_or(&resource.value, |node| &node.value);
-                data.add(formats, None, name, declared(name, raw))?;
+                let as_written = file.node(imported).map_or(&imported.value, |node| &node.value);
+                resources.add(formats, None, name, without_server_fields(name, as_written))?;
             }
-            [at] => {
-                let (ours, theirs) = (&data.items[at].resource.value, declared(name, &resource.value));
-                let theirs = if ours.at(&["metadata", "namespace"]).is_none() {
-                    without(&theirs, &["metadata", "namespace"])
-                } else {
-                    theirs
-                };
-                data.items[at].value = Some(overlay(
-                    ours,
-                    &with_string_data(ours, theirs),
-                    &FieldPath::root(provenance.catalog.schema(Some(name))),
-                ));
+            [index] => {
+                let ours = &resources.items[index].resource.value;
+                let theirs = in_our_form(ours, without_server_fields(name, &imported.value));
+                let root = FieldPath::root(provenance.catalog.schema(Some(name)));
+                resources.items[index].value = Some(overlay(ours, &theirs, &root));
             }
             _ => {
-                return Err(problem(
-                    format!("several files of {} have {name}", shown(dir)),
-                    "import into the directory that has just one",
-                ));
+                let cause = format!("several files of {} have {name}", shown(dir));
+                return Err(problem(cause, "import into the directory that has just one"));
             }
         }
     }
-    let (mut effects, mut next) = (Effects::default(), unit.clone());
-    let content = data.written_around(&provenance, &mut effects)?;
+
+    let mut effects = Effects::default();
+    let content = resources.written_around(&provenance, &mut effects)?;
+    let mut next = unit.clone();
     if content.blobs() != unit.content.blobs() {
-        let record =
-            Record { detail: Some(input.describe().to_owned()), ..transaction.record(MutationSource::Import, &unit) };
+        let detail = Some(input.describe().to_owned());
+        let record = Record { detail, ..transaction.record(MutationSource::Import, &unit) };
         next = unit.mutated(content, record, FlagIntent::Yield)?;
     }
-    transaction.finish_with_triggers(WritePlan::of(
-        &unit,
-        &next,
-        format!("Import {} into {}", input.describe(), shown(dir)),
-        effects,
-    )?)
+    let summary = format!("Import {} into {}", input.describe(), shown(dir));
+    transaction.finish_with_triggers(WritePlan::of(&unit, &next, summary, effects)?)
+}
+
+/// The indices of the unit's objects that have this name. If none is in its namespace, those without a namespace
+/// match, because a file may leave that to whoever applies it.
+fn find_objects(resources: &EditableResources, name: &ObjectName) -> Vec<usize> {
+    let in_namespace = |namespace: Option<&str>| {
+        let is_match = |ours: &ObjectName| {
+            (ours.group(), &ours.kind, &ours.name) == (name.group(), &name.kind, &name.name)
+                && ours.namespace.as_deref() == namespace
+        };
+        let names = resources.items.iter().map(|item| item.resource.resource_ref.name.as_ref());
+        names.positions(|ours| ours.is_some_and(is_match)).collect_vec()
+    };
+    let exact = in_namespace(name.namespace.as_deref());
+    if !exact.is_empty() {
+        return exact;
+    }
+    tracing::debug!(object = %name, "no object has this namespace, so one without a namespace may match");
+    in_namespace(None)
+}
+
+/// The object without what the server and the controllers have set.
+fn without_server_fields(name: &ObjectName, object: &Value) -> Value {
+    let applies = |kind: &str| kind == ANY_KIND || kind == &*name.kind;
+    let mut declared = object.clone();
+    for (kind, keys) in SERVER_SET_FIELDS {
+        if applies(kind) && object.text_at(keys) != Some(HEADLESS_CLUSTER_IP) {
+            declared = without(&declared, keys);
+        }
+    }
+    for (_, map_keys) in LABEL_MAPS.iter().filter(|(kind, _)| applies(kind)) {
+        for (label, _) in object.at(map_keys).map_or(&[][..], Value::entries) {
+            if SERVER_SET_LABEL_PREFIXES.iter().any(|prefix| label.starts_with(prefix)) {
+                declared = without(&declared, &[map_keys, &[&**label][..]].concat());
+            }
+        }
+    }
+    declared
+}
+
+/// The value without what `keys` lead to. A map that this leaves empty goes too.
+fn without(value: &Value, keys: &[&str]) -> Value {
+    let Some((key, deeper_keys)) = keys.split_first() else { return value.clone() };
+    let Some(child) = value.get(key) else { return value.clone() };
+    if deeper_keys.is_empty() {
+        return value.with_at(&[key], None);
+    }
+    let new_child = without(child, deeper_keys);
+    let is_emptied = new_child != *child && new_child.is_field();
+    value.with_at(&[key], if is_emptied { None } else { Some(new_child) })
+}
+
+/// Their object, written as ours is: without a namespace if ours has none, and with the keys that our Secret has in
+/// `stringData` moved there. The server returns those in `data`, but `stringData` wins when both have a key.
+fn in_our_form(ours: &Value, mut theirs: Value) -> Value {
+    if ours.at(NAMESPACE_KEYS).is_none() {
+        theirs = without(&theirs, NAMESPACE_KEYS);
+    }
+    for (key, _) in ours.get("stringData").map_or(&[][..], Value::entries) {
+        if let Some(text) = theirs.text_at(&["data", key]).and_then(decode_base64) {
+            let moved = without(&theirs, &["data", key]).with_at(&["stringData", key], Some(Value::string(text)));
+            theirs = embedded::open(&moved, None);
+        }
+    }
+    theirs
+}
+
+fn decode_base64(encoded: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
+}
+
+/// Our value at `path`, with theirs written over it.
+fn overlay(ours: &Value, theirs: &Value, path: &FieldPath) -> Value {
+    if !ours.same_collection(theirs) {
+        theirs.clone()
+    } else if theirs.as_map().is_some() {
+        overlay_map(ours, theirs, path)
+    } else {
+        overlay_list(ours, theirs, path)
+    }
+}
+
+/// A server leaves out what is empty or false, so a key that theirs lacks goes only if one of theirs excludes it.
+fn overlay_map(ours: &Value, theirs: &Value, path: &FieldPath) -> Value {
+    let mut result = ours.clone();
+    for (key, value) in ours.entries().iter().filter(|(key, _)| theirs.get(key).is_none()) {
+        if theirs.entries().iter().any(|(their_key, their_value)| exclude(path, (key, value), (their_key, their_value)))
+        {
+            result = result.with_at(&[key], None);
+        }
+    }
+    for (key, their_value) in theirs.entries() {
+        let value = match ours.get(key) {
+            Some(our_value) => overlay(our_value, their_value, &path.key(key)),
+            None => their_value.clone(),
+        };
+        result = result.with_at(&[key], Some(value));
+    }
+    result
+}
+
+/// The result has their items in their order. An item that only we have stays if it is a map with a key of its own.
+fn overlay_list(ours: &Value, theirs: &Value, path: &FieldPath) -> Value {
+    let our_items = ours.items();
+    let pairing = pair_items(our_items, theirs.items(), path.schema(), path.field());
+    let names = name_items(our_items, path.schema(), path.field());
+    let mut items = Vec::new();
+    for (their_item, our_index) in theirs.items().iter().zip(&pairing.old_of) {
+        items.push(match *our_index {
+            Some(index) => {
+                let item_path = path.item(Some((index, &names[index], their_item)), &[]);
+                overlay(&our_items[index], their_item, &item_path)
+            }
+            None => their_item.clone(),
+        });
+    }
+    for index in pairing.free_old() {
+        if names[index].is_key && our_items[index].as_map().is_some() {
+            items.insert(index.min(items.len()), our_items[index].clone());
+        }
+    }
+    Value::list(items, ours.tag())
 }

@@ -1,13 +1,14 @@
 //! `git unit link`: says that a field takes its value from another unit.
 
+use anyhow::Result;
+
 use crate::base::{RepoPath, shown};
 use crate::functions::{fill_links, providers_first};
 use crate::resource::Substitution;
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, Link};
-use anyhow::Result;
 
-/// `git unit link`. The link is tried before it is written.
+/// Adds a substitution from `provider` to the Unitfile at `dir`. It fills no value, which is left to `resolve`.
 pub fn link(
     transaction: Transaction,
     dir: &RepoPath,
@@ -22,13 +23,13 @@ pub fn link(
         Some(link) => link.substitutions.push(substitution),
         None => next.unitfile.links.push(Link { unit: shown(provider).to_owned(), substitutions: vec![substitution] }),
     }
-    let (_, units) = providers_first(transaction.repo, &transaction.committed(), vec![next.clone()])?;
+
+    // A trial run refuses a link that cannot be resolved. Only its warnings are kept.
+    let linked = providers_first(transaction.repo, &transaction.committed(), vec![next.clone()])?;
     let mut trial = Effects::default();
-    fill_links(&next, &units, &mut trial)?;
-    transaction.finish(WritePlan::of(
-        &unit,
-        &next,
-        format!("Link {} to {}", shown(dir), shown(provider)),
-        Effects { warnings: trial.warnings, ..Effects::default() },
-    )?)
+    fill_links(&next, &linked.units, &mut trial)?;
+
+    let effects = Effects { warnings: trial.warnings, ..Effects::default() };
+    let summary = format!("Link {} to {}", shown(dir), shown(provider));
+    transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
 }

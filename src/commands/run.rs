@@ -1,4 +1,4 @@
-//! `git unit run`.
+//! `git unit run`: changes a unit with a built-in function or a KRM function.
 
 use anyhow::Result;
 
@@ -8,22 +8,27 @@ use crate::functions::{Caller, built_in, describe_call, exec};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, FlagIntent, MutationSource, Record};
 
-/// Its name, then its arguments.
+/// The function to run. Each variant holds its name, and then its arguments.
 pub enum Function {
+    /// One of ours, such as `set-image`.
     BuiltIn(Vec<String>),
+    /// A program that reads a ResourceList and prints one.
     Program(Vec<String>),
 }
 
+/// Runs the function on the unit at `dir`. `intent` says which flag the values that it writes get.
 pub fn run(transaction: Transaction, dir: &RepoPath, function: &Function, intent: FlagIntent) -> Result<Outcome> {
-    let (repo, unit) = (transaction.repo, transaction.unit(dir)?);
+    let repo = transaction.repo;
+    let unit = transaction.unit(dir)?;
     transaction.refuse_inside_unit(&unit)?;
-    let (words, data) = match function {
+    let (words, resources) = match function {
         Function::BuiltIn(words) => (words, built_in::apply(repo, &unit, words, Caller::User)?),
         Function::Program(words) => (words, exec::apply(repo, None, &unit, words)?),
     };
-    let content = data.written()?;
+    let content = resources.written()?;
     let mut effects = Effects::between(&unit.content, &content, |_| true);
-    let (call, mut next) = (describe_call(words, &effects, &content), unit.clone());
+    let call = describe_call(words, &effects, &content);
+    let mut next = unit.clone();
     if content.blobs() != unit.content.blobs() {
         let record = Record { detail: Some(call.clone()), ..transaction.record(MutationSource::Function, &unit) };
         next = unit.mutated(content, record, intent)?;

@@ -1,218 +1,110 @@
 //! Runs a KRM function: a program that reads a ResourceList and prints one.
 
+use std::fs::File;
 use std::io::{Read, Seek, Write};
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use itertools::Itertools;
 use wait_timeout::ChildExt;
 
-use super::data::{EditableResource, EditableResources};
+use super::editable::EditableResources;
+use super::resource_list;
 use crate::base::problem;
 use crate::format::yaml::Yaml;
-use crate::format::{Format, FormatRegistry, MAX_FILE_BYTES, ParsedText, embedded};
+use crate::format::{Format, FormatRegistry, MAX_FILE_BYTES, ParsedText};
 use crate::git::Repo;
-use crate::resource::{ObjectName, Snapshot, pair_items};
-use crate::tree::{ScalarKind, Value};
+use crate::resource::Snapshot;
+use crate::tree::Value;
 use crate::unit::Unit;
 
-/// The prefixes of the annotations by which a function knows where an object is, and we know it again.
-const PREFIXES: [&str; 2] = ["internal.config.kubernetes.io/", "config.kubernetes.io/"];
-const ID: &str = "internal.config.kubernetes.io/id";
-const USUAL_SECONDS: u64 = 60;
+const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
+/// How much of a program's standard error is shown.
+const MAX_ERROR_BYTES: usize = 4000;
 
-/// Why a program did not give a ResourceList.
-pub struct ProgramFailure(pub String);
-
-fn string_map<'a>(entries: impl IntoIterator<Item = (&'a str, &'a str)>) -> Value {
-    Value::map(entries.into_iter().map(|(key, text)| (key.into(), Value::string(text))).collect(), None)
+/// How a program that ran to its end answered.
+enum Answer {
+    /// It succeeded. This is the ResourceList that it printed, if it printed one.
+    Success(Option<Value>),
+    /// It exited with an error, or listed one in its results. This is the message for the user.
+    Failure(String),
 }
 
-/// An object as it is written, with its strings as strings.
-fn raw(item: &EditableResource) -> Option<Value> {
-    let document = item.file.parsed()?.documents().get(item.resource.document)?;
-    let object = item.resource.item.map_or(Some(document), |at| document.get("items")?.items().get(at))?;
-    (item.resource.resource_ref.name.is_some() && !item.file.is_sealed()).then(|| object.clone())
+/// The unit's resources after the program that `words` name. It runs in `dir`, or else in the current directory.
+pub fn apply<'a>(repo: &Repo, dir: Option<&Path>, unit: &'a Unit, words: &[String]) -> Result<EditableResources<'a>> {
+    let mut resources = EditableResources::of(&unit.content);
+    let output = match call(repo, dir, &resources, words)? {
+        Answer::Success(output) => output,
+        Answer::Failure(message) => return Err(problem(message, "nothing was changed")),
+    };
+    resource_list::take_output(&mut resources, output.as_ref(), &words[0], FormatRegistry::of_dir(repo, &unit.dir))?;
+    Ok(resources)
 }
 
-fn marked(id: usize, item: &EditableResource) -> Option<Value> {
-    let marks = [("path", item.file.path.to_string()), ("index", item.resource.document.to_string())];
-    let marks =
-        PREFIXES.iter().cartesian_product(marks).map(|(prefix, (name, text))| (format!("{prefix}{name}"), text));
-    let mark = |object: Value, (key, text): (String, String)| {
-        object.with_at(&["metadata", "annotations", &key], Some(Value::string(text)))
-    };
-    Some(marks.chain([(ID.to_owned(), id.to_string())]).fold(raw(item)?, mark))
-}
-
-fn unmarked(object: &Value, old: Option<&Value>) -> Value {
-    let is_mark = |key: &str| {
-        key.starts_with(PREFIXES[0])
-            || matches!(key, "config.kubernetes.io/path" | "config.kubernetes.io/index" | "config.k8s.io/id")
-    };
-    let keys = ["metadata", "annotations"];
-    let kept =
-        object.at(&keys).map_or(&[][..], Value::entries).iter().filter(|(key, _)| !is_mark(key)).cloned().collect_vec();
-    let empty = old.and_then(|old| old.at(&keys)).filter(|old| old.is_field()).cloned();
-    object.with_at(&keys, if kept.is_empty() { empty } else { Some(Value::map(kept, None)) })
-}
-
-/// The program's value, but ours wherever the program has only printed it otherwise.
-fn as_we_spell(old: &Value, new: &Value) -> Value {
-    let number = |value: &Value| {
-        let text = value.text().filter(|_| value.kind() == Some(ScalarKind::Number))?.replace('_', "");
-        let radix = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
-            .into_iter()
-            .find_map(|(prefix, radix)| i64::from_str_radix(text.strip_prefix(prefix)?, radix).ok());
-        radix.or(text.parse().ok()).map(|it| it.to_string()).or_else(|| Some(text.parse::<f64>().ok()?.to_string()))
-    };
-    let word = |value: &Value| match value.text()?.to_lowercase().as_str() {
-        "y" | "yes" | "on" | "true" => Some("true".to_owned()),
-        "n" | "no" | "off" | "false" => Some("false".to_owned()),
-        other => Some(other.replace("+00:00", "z").replace(' ', "t")),
-    };
-    let base_60 = |value: &Value| {
-        value.text()?.split(':').try_fold(0i64, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?))
-    };
-    let is_respelled = match old.kind() {
-        Some(ScalarKind::Number) => {
-            number(old).is_some() && number(old) == number(new)
-                || old.text() == new.text()
-                    && new.kind() == Some(ScalarKind::String)
-                    && old.text().is_some_and(|it| it.contains('e'))
-        }
-        Some(ScalarKind::Unquoted) => {
-            word(old) == word(new) || base_60(old).is_some_and(|it| Some(it.to_string()) == number(new))
-        }
-        // A printer for YAML 1.2 sees no need to quote "no", nor one for 1.1 to quote "1e3". Every one quotes "3".
-        Some(ScalarKind::String) => old.text() == new.text() && !new.text().is_some_and(super::setting::is_plain),
-        _ => false,
-    };
-    if old == new || is_respelled {
-        return old.clone();
+/// Runs a program in `dir` to check the content, and gives its message if it fails. Its items are not read.
+pub fn validate(repo: &Repo, dir: &Path, content: &Snapshot, words: &[String]) -> Result<Option<String>> {
+    match call(repo, Some(dir), &EditableResources::of(content), words)? {
+        Answer::Success(_) => Ok(None),
+        Answer::Failure(message) => Ok(Some(message)),
     }
-    let mut twins = pair_items(old.items(), new.items(), &Default::default(), "").old_of.into_iter().enumerate();
-    let is_same_length = old.items().len() == new.items().len();
-    new.map_children(|key, child| {
-        let item = twins.next().and_then(|(at, twin)| old.items().get(twin.or(is_same_length.then_some(at))?));
-        item.or(old.get(key)).map_or_else(|| child.clone(), |old| as_we_spell(old, child))
-    })
 }
 
-/// Words of the form `key=value` make the function's configuration, and the others its arguments.
-fn call(
-    repo: &Repo,
-    place: Option<&Path>,
-    data: &EditableResources,
-    words: &[String],
-) -> Result<Result<Option<Value>, ProgramFailure>> {
+/// The first word is the program. Those of the form `key=value` make its configuration, and the others its arguments.
+fn call(repo: &Repo, dir: Option<&Path>, resources: &EditableResources, words: &[String]) -> Result<Answer> {
     let (program, words) = words.split_first().context("no program is named")?;
-    let (settings, arguments): (Vec<_>, Vec<_>) = words
-        .iter()
-        .partition(|word| !word.starts_with('-') && word.split_once('=').is_some_and(|(key, _)| !key.contains(' ')));
-    let config = string_map([("apiVersion", "v1"), ("kind", "ConfigMap")])
-        .with_at(&["metadata", "name"], Some(Value::string("function-input")));
-    let list = string_map([("apiVersion", "config.kubernetes.io/v1"), ("kind", "ResourceList")])
-        .with_at(
-            &["items"],
-            Some(Value::list(data.items.iter().enumerate().filter_map(|(id, item)| marked(id, item)).collect(), None)),
-        )
-        .with_at(
-            &["functionConfig"],
-            Some(config.with_at(&["data"], Some(string_map(settings.iter().filter_map(|it| it.split_once('=')))))),
-        );
-    // With files for pipes, neither a child that lingers nor one that does not read can block us.
-    let [mut input, output, errors] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
-    input.write_all(Yaml.print(&[list]).as_bytes()).and_then(|()| input.rewind())?;
-    let mut command =
-        Command::new(place.filter(|_| program.contains('/')).map_or(program.into(), |place| place.join(program)));
-    command
-        .args(arguments)
-        .current_dir(place.unwrap_or(Path::new(".")))
-        .stdin(input)
-        .stdout(output.try_clone()?)
-        .stderr(errors.try_clone()?);
+    let (settings, arguments): (Vec<_>, Vec<_>) = words.iter().partition(|word| is_setting(word));
+
+    // These are files and not pipes, so a child that lingers or never reads cannot block us.
+    let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
+    stdin.write_all(Yaml.print(&[resource_list::input(resources, &settings)]).as_bytes())?;
+    stdin.rewind()?;
+    let mut command = Command::new(match dir {
+        Some(dir) if program.contains('/') => dir.join(program),
+        _ => PathBuf::from(program),
+    });
+    command.args(arguments).current_dir(dir.unwrap_or(Path::new(".")));
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let status = run_with_timeout(repo, program, &mut command)?;
+
+    let output = only_document(&read_start(stdout, MAX_FILE_BYTES + 1)?);
+    let errors = output.as_ref().map(resource_list::error_messages).unwrap_or_default();
+    if status.success() && errors.is_empty() {
+        return Ok(Answer::Success(output.filter(|list| list.text_at(&["kind"]) == Some("ResourceList"))));
+    }
+    let details = format!("{errors}\n{}", String::from_utf8_lossy(&read_start(stderr, MAX_ERROR_BYTES)?));
+    let status = if status.success() { String::new() } else { format!(" ({status})") };
+    Ok(Answer::Failure(format!("{program} failed{status}: {}", details.trim())))
+}
+
+fn is_setting(word: &str) -> bool {
+    !word.starts_with('-') && word.split_once('=').is_some_and(|(key, _)| !key.contains(' '))
+}
+
+fn run_with_timeout(repo: &Repo, program: &str, command: &mut Command) -> Result<ExitStatus> {
     let mut child = command.spawn().map_err(|error| {
         problem(format!("cannot run {program}: {error}"), "check its path, and that it is executable")
     })?;
-    let seconds = repo.config("unit.execTimeout").and_then(|it| it.parse().ok()).unwrap_or(USUAL_SECONDS);
-    let Some(status) = child.wait_timeout(Duration::from_secs(seconds))? else {
-        child.kill().and_then(|()| child.wait())?;
-        return Err(problem(
-            format!("{program} did not end within {seconds} s"),
-            "if it needs longer, set unit.execTimeout in your Git config",
-        ));
-    };
-    let read = |mut file: std::fs::File, most: usize| {
-        let mut bytes = Vec::new();
-        file.rewind().and_then(|()| file.take(most as u64).read_to_end(&mut bytes)).map(|_| bytes)
-    };
-    let printed = ParsedText::parse(&Yaml, "", &read(output, MAX_FILE_BYTES + 1)?)
-        .ok()
-        .and_then(|it| it.documents().iter().exactly_one().ok().cloned());
-    let results = printed.iter().filter_map(|list| list.get("results")).flat_map(Value::items);
-    let faults = results
-        .filter(|it| it.text_at(&["severity"]).is_none_or(|it| it == "error"))
-        .filter_map(|it| it.text_at(&["message"]))
-        .join("\n");
-    if status.success() && faults.is_empty() {
-        return Ok(Ok(printed.filter(|list| list.text_at(&["kind"]) == Some("ResourceList"))));
+    let seconds = repo.config("unit.execTimeout").and_then(|text| text.parse().ok()).unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    if let Some(status) = child.wait_timeout(Duration::from_secs(seconds))? {
+        return Ok(status);
     }
-    let said = format!("{faults}\n{}", String::from_utf8_lossy(&read(errors, 4000)?));
-    Ok(Err(ProgramFailure(format!(
-        "{program} failed{}: {}",
-        if status.success() { String::new() } else { format!(" ({status})") },
-        said.trim()
-    ))))
+    child.kill()?;
+    child.wait()?;
+    let hint = "if it needs longer, set unit.execTimeout in your Git config";
+    Err(problem(format!("{program} did not end within {seconds} s"), hint))
 }
 
-/// Only its status and its results count.
-pub fn validate(repo: &Repo, place: &Path, content: &Snapshot, words: &[String]) -> Result<Option<ProgramFailure>> {
-    Ok(call(repo, Some(place), &EditableResources::of(content), words)?.err())
+fn read_start(mut file: File, max_bytes: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(max_bytes as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
-/// It runs in `place`, or else in the current directory.
-pub fn apply<'a>(repo: &Repo, place: Option<&Path>, unit: &'a Unit, words: &[String]) -> Result<EditableResources<'a>> {
-    let mut data = EditableResources::of(&unit.content);
-    let rubbish = |what: &str| {
-        problem(
-            format!("{} printed {what}", words[0]),
-            "a KRM function prints one ResourceList, with all the objects that are to stay",
-        )
-    };
-    let list =
-        call(repo, place, &data, words)?.map_err(|ProgramFailure(cause)| problem(cause, "nothing was changed"))?;
-    let objects = list
-        .as_ref()
-        .and_then(|list| list.get("items")?.as_list())
-        .ok_or_else(|| rubbish("no ResourceList with items"))?;
-    let mut olds = data.items.iter().map(raw).collect_vec();
-    data.items.iter_mut().zip(&olds).filter(|(_, old)| old.is_some()).for_each(|(item, _)| item.value = None);
-    let mut seen = rustc_hash::FxHashSet::default();
-    for object in objects {
-        let name = ObjectName::of(object).ok_or_else(|| rubbish("an item without a kind and a name"))?;
-        let mark = |key: &str| object.text_at(&["metadata", "annotations", key]);
-        let by_id =
-            mark(ID).and_then(|id| id.parse().ok()).filter(|&at: &usize| olds.get(at).is_some_and(Option::is_some));
-        let by_name = || {
-            (0..olds.len()).find(|&at| {
-                olds[at].is_some() && data.items[at].resource.resource_ref.identity() == Some(name.identity())
-            })
-        };
-        let path = PREFIXES.iter().find_map(|prefix| mark(&format!("{prefix}path")));
-        if !seen.insert((path, name.identity().map(str::to_owned))) {
-            return Err(rubbish(&format!("{name} twice")));
-        }
-        let own = by_id.or_else(by_name).filter(|&at| path.is_none_or(|path| *path == *data.items[at].file.path));
-        match own.and_then(|at| Some((&mut data.items[at], olds[at].take()?))) {
-            Some((item, old)) => {
-                let new = as_we_spell(&old, &unmarked(object, Some(&old)));
-                item.value = Some(embedded::open(&new, Some((&old, &item.resource.value))));
-            }
-            None => data.add(FormatRegistry::of_dir(repo, &unit.dir), path, &name, unmarked(object, None))?,
-        }
+fn only_document(yaml: &[u8]) -> Option<Value> {
+    match ParsedText::parse(&Yaml, "", yaml).ok()?.documents() {
+        [document] => Some(document.clone()),
+        _ => None,
     }
-    Ok(data)
 }

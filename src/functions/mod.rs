@@ -1,20 +1,29 @@
 //! Changes that are computed rather than typed or merged: functions, triggers and links.
 //!
-//! Each works out the data that it wants, and `rewrite` splices the difference into the user's own bytes.
+//! Each works out the data that it wants in [`EditableResources`], and [`rewrite`] splices the difference into the
+//! user's own bytes.
 
 pub mod built_in;
-mod data;
 mod describe;
+mod editable;
 pub mod exec;
+mod link_order;
 mod links;
+mod placeholders;
+mod resource_list;
 mod rewrite;
-mod setting;
+mod scalar_types;
+mod set_and_delete;
+mod spelling;
+mod splice;
 mod triggers;
 
 pub use built_in::USAGE as FUNCTIONS;
-pub use data::EditableResources;
 pub use describe::describe_call;
-pub use links::{fill_links, placeholders, providers_first, stale_links};
+pub use editable::EditableResources;
+pub use link_order::{LinkedUnits, providers_first};
+pub use links::{fill_links, stale_links};
+pub use placeholders::placeholders;
 pub use rewrite::rewrite;
-pub use setting::Caller;
+pub use set_and_delete::Caller;
 pub use triggers::{apply_triggers, violations};

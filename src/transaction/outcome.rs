@@ -3,20 +3,26 @@
 use crate::base::{Oid, RepoPath};
 use crate::unit::Effects;
 
+/// How far a plan was carried out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Applied {
+    /// There was nothing to write.
     Unchanged,
+    /// There was something to write, but `--dry-run` was given.
     DryRun,
+    /// The files are in the work tree and the index, as `--no-commit` asks.
     Staged,
     Committed(Oid),
 }
 
+/// The result of a command that writes, for the report.
 pub struct Outcome {
-    /// The labels of the effects name their files from here.
+    /// The directory that the file names in `effects` are relative to.
     pub dir: RepoPath,
+    /// What the command did, in one line.
     pub summary: String,
     pub applied: Applied,
-    /// Those written or removed, from the root.
+    /// The files that were written or removed, from the repository's root.
     pub files: Vec<String>,
     pub effects: Effects,
 }

@@ -1,6 +1,7 @@
 //! Writes `MutationSources`, the untracked index of a unit's blame.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -8,72 +9,96 @@ use itertools::Itertools;
 use crate::base::{Oid, Progress, RepoPath, join, parents, problem, write_atomically};
 use crate::blame::{BlameQuery, MutationSources, blame};
 use crate::git::{Repo, RepoView};
-use crate::unit::{SIDECAR, UNITFILE, owner_of};
+use crate::unit::{DIGESTS, SIDECAR, UNITFILE, owner_of};
 
-/// Names the commit for which a work tree's sidecars were last refreshed.
-const STAMP: &str = "config-blame/sidecars";
+/// The file in the Git directory that names the commit for which the work tree's sidecars were last refreshed.
+const LAST_REFRESH_FILE: &str = "config-blame/sidecars";
 
-/// Each takes a blame. Where one change touches more units than this, their sidecars are removed and left to `rebuild`.
-const MOST_REFRESHED: usize = 64;
-
-fn write(repo: &Repo, view: &RepoView, dir: &RepoPath, progress: &dyn Progress) -> Result<()> {
-    let found = blame(repo, &BlameQuery::of(view.clone(), dir), progress)?;
-    repo.add_info_line("exclude", SIDECAR)?;
-    let (name, text) = (join(dir, SIDECAR), MutationSources { blame: &found, dir }.to_yaml());
-    write_atomically(&repo.work_tree()?.join(&name), text.as_bytes()).with_context(|| format!("cannot write {name}"))
-}
+/// Each sidecar costs a blame. If a change touches more units than this, their sidecars are removed instead, and
+/// `rebuild` makes them again.
+const MAX_REFRESHED_UNITS: usize = 64;
 
 /// Writes the sidecars of these directories, or without any, of every unit. It gives the directories.
 pub fn rebuild(repo: &Repo, mut dirs: Vec<RepoPath>, progress: &dyn Progress) -> Result<Vec<RepoPath>> {
-    let (root, view) = (repo.work_tree()?, repo.current_view()?);
+    let root = repo.work_tree()?;
+    let view = repo.current_view()?;
     if dirs.is_empty() {
         let tracked = repo.tracked_files()?;
         let units = tracked.iter().chain(view.dirty()).filter_map(|path| owner_of(path)).sorted().dedup();
         dirs = units.filter(|dir| root.join(dir).is_dir()).map(RepoPath::new).collect();
     }
-    if let Some(odd) = dirs.iter().find(|dir| !root.join(dir).is_dir()) {
-        return Err(problem(format!("`{}` is not a directory", repo.typed(odd)), "name a directory of configuration"));
+    if let Some(missing) = dirs.iter().find(|dir| !root.join(dir).is_dir()) {
+        let cause = format!("`{}` is not a directory", repo.typed(missing));
+        return Err(problem(cause, "name a directory of configuration"));
     }
-    dirs.iter().try_for_each(|dir| write(repo, &view, dir, progress))?;
+    for dir in &dirs {
+        write_sidecar(repo, &view, dir, progress)?;
+    }
     Ok(dirs)
-}
-
-/// Refreshes the units that hold any of the paths, and any other such directory that has a sidecar.
-pub fn refresh(repo: &Repo, paths: &[String], progress: &dyn Progress) -> Result<Vec<RepoPath>> {
-    let root = repo.work_tree()?;
-    let holders: BTreeSet<&str> = paths.iter().flat_map(|path| parents(path)).collect();
-    let has = |dir: &str, name: &str| root.join(dir).join(name).is_file();
-    let dirs =
-        holders.into_iter().filter(|dir| has(dir, UNITFILE) || has(dir, SIDECAR) || has(dir, crate::unit::DIGESTS));
-    // A sidecar that is alone would keep a directory that Git has removed.
-    let is_alone = |dir: &&str| has(dir, SIDECAR) && root.join(dir).read_dir().is_ok_and(|files| files.count() == 1);
-    let (gone, dirs): (Vec<_>, Vec<_>) = dirs.partition(is_alone);
-    for dir in gone {
-        std::fs::remove_file(root.join(dir).join(SIDECAR))?;
-        let _ = std::fs::remove_dir(root.join(dir));
-    }
-    if dirs.len() > MOST_REFRESHED {
-        dirs.iter().for_each(|dir| _ = std::fs::remove_file(root.join(dir).join(SIDECAR)));
-        return Ok(Vec::new());
-    }
-    let Some(view) = (!dirs.is_empty()).then(|| repo.current_view()).transpose()? else { return Ok(Vec::new()) };
-    // One unit that fails does not keep the others stale.
-    let results =
-        dirs.into_iter().map(RepoPath::new).map(|dir| write(repo, &view, &dir, progress).map(|()| dir)).collect_vec();
-    results.into_iter().collect()
 }
 
 /// Refreshes the units that the commits between the last such call and HEAD touch, in either direction.
 pub fn rebuild_changed(repo: &Repo, progress: &dyn Progress) -> Result<Vec<RepoPath>> {
     let Some(head) = repo.head()? else { return Ok(Vec::new()) };
-    let stamp = repo.git_dir.join(STAMP);
-    let last = std::fs::read_to_string(&stamp).ok().and_then(|text| Oid::from_hex(text.trim()));
-    let touched = |last: Oid| {
-        let commits = repo.log(head, &[last], "")?.into_iter().chain(repo.log(last, &[head], "")?);
-        anyhow::Ok(commits.flat_map(|commit| commit.changes).map(|(path, _)| path).collect())
+    let stamp = repo.git_dir.join(LAST_REFRESH_FILE);
+    let last_head = std::fs::read_to_string(&stamp).ok().and_then(|text| Oid::from_hex(text.trim()));
+    let paths = match last_head.map(|last_head| paths_touched_between(repo, last_head, head)) {
+        Some(Ok(paths)) => paths,
+        _ => {
+            tracing::debug!("the commit of the last refresh is unknown, so every sidecar is refreshed");
+            repo.tracked_files()?
+        }
     };
-    let paths = last.and_then(|last| touched(last).ok()).map_or_else(|| repo.tracked_files(), Ok)?;
     std::fs::create_dir_all(stamp.parent().unwrap_or(&stamp))?;
     std::fs::write(&stamp, format!("{head}\n"))?;
     refresh(repo, &paths, progress)
+}
+
+/// Refreshes each directory above any of the paths that is a unit or has a sidecar. It gives those directories.
+pub fn refresh(repo: &Repo, paths: &[String], progress: &dyn Progress) -> Result<Vec<RepoPath>> {
+    let root = repo.work_tree()?;
+    let above_paths: BTreeSet<&str> = paths.iter().flat_map(|path| parents(path)).collect();
+    let mut dirs = Vec::new();
+    for dir in above_paths {
+        let on_disk = root.join(dir);
+        if has_only_sidecar(&on_disk) {
+            // Git would have removed this directory, but for our file in it.
+            std::fs::remove_file(on_disk.join(SIDECAR))?;
+            let _ = std::fs::remove_dir(on_disk);
+        } else if [UNITFILE, SIDECAR, DIGESTS].iter().any(|name| on_disk.join(name).is_file()) {
+            dirs.push(RepoPath::new(dir));
+        }
+    }
+    if dirs.len() > MAX_REFRESHED_UNITS {
+        tracing::debug!(units = dirs.len(), "too many units changed, so their sidecars are removed");
+        for dir in dirs.drain(..) {
+            let _ = std::fs::remove_file(root.join(&dir).join(SIDECAR));
+        }
+    }
+    if dirs.is_empty() {
+        return Ok(dirs);
+    }
+    let view = repo.current_view()?;
+    // Every unit is tried before an error is returned, so that one that fails does not leave the others stale.
+    let results = dirs.iter().map(|dir| write_sidecar(repo, &view, dir, progress)).collect_vec();
+    results.into_iter().collect::<Result<()>>()?;
+    Ok(dirs)
+}
+
+fn has_only_sidecar(dir: &Path) -> bool {
+    dir.join(SIDECAR).is_file() && dir.read_dir().is_ok_and(|entries| entries.count() == 1)
+}
+
+/// The paths that are changed by the commits that only one of `a` and `b` has.
+fn paths_touched_between(repo: &Repo, a: Oid, b: Oid) -> Result<Vec<String>> {
+    let commits = repo.log(b, &[a], "")?.into_iter().chain(repo.log(a, &[b], "")?);
+    Ok(commits.flat_map(|commit| commit.changes).map(|(path, _)| path).collect())
+}
+
+fn write_sidecar(repo: &Repo, view: &RepoView, dir: &RepoPath, progress: &dyn Progress) -> Result<()> {
+    let blame = blame(repo, &BlameQuery::of(view.clone(), dir), progress)?;
+    repo.add_info_line("exclude", SIDECAR)?;
+    let path = join(dir, SIDECAR);
+    let text = MutationSources { blame: &blame, dir }.to_yaml();
+    write_atomically(&repo.work_tree()?.join(&path), text.as_bytes()).with_context(|| format!("cannot write {path}"))
 }

@@ -16,6 +16,7 @@ use crate::format::FormatRegistry;
 use crate::git::{PrivateIndex, Repo, RepoView};
 use crate::unit::{DIGESTS, MutationSource, Record, SIDECAR, Unit, Upstream, is_own_file, owner_of};
 
+/// The flags that every command that writes takes.
 #[derive(Default)]
 pub struct WriteOptions {
     pub dry_run: bool,
@@ -23,19 +24,21 @@ pub struct WriteOptions {
     pub description: Option<String>,
 }
 
+/// One command's write. The command begins it, reads what is committed, and finishes it with a [`WritePlan`].
 pub struct Transaction<'a> {
     pub repo: &'a Repo,
     pub progress: &'a dyn Progress,
     pub options: WriteOptions,
     pub head: Option<Oid>,
-    /// Sorted.
+    /// The paths that have uncommitted changes, sorted.
     pub dirty: Vec<String>,
-    /// None in a dry run.
+    /// This is `None` in a dry run.
     lock: Option<Lock>,
     warnings: Vec<String>,
 }
 
 impl<'a> Transaction<'a> {
+    /// Takes the lock, recovers from any write that was cut short, and notes what is committed and what is not.
     pub fn begin(repo: &'a Repo, options: WriteOptions, progress: &'a dyn Progress) -> Result<Self> {
         repo.work_tree()?;
         let lock = (!options.dry_run).then(|| Lock::acquire(repo)).transpose()?;
@@ -52,10 +55,12 @@ impl<'a> Transaction<'a> {
         Ok(Transaction { repo, progress, options, head: view.commit(), dirty: view.dirty().to_vec(), lock, warnings })
     }
 
+    /// The files as HEAD has them.
     pub fn committed(&self) -> RepoView {
         RepoView::WorkTree { head: self.head, dirty: Vec::new() }
     }
 
+    /// HEAD, or an error if there is no commit yet.
     pub fn require_head(&self) -> Result<Oid> {
         self.head.ok_or_else(|| problem("this repository has no commit yet", "commit your files first"))
     }
@@ -73,6 +78,7 @@ impl<'a> Transaction<'a> {
         Unit::load(self.repo, &self.committed(), dir)
     }
 
+    /// The unit as it is committed, or an error if it has no files.
     pub fn unit(&self, dir: &RepoPath) -> Result<Unit> {
         Some(self.unit_or_empty(dir)?).filter(Unit::exists).ok_or_else(|| {
             let cause = format!("`{}` is not a directory with committed files", self.repo.typed(dir));
@@ -80,10 +86,12 @@ impl<'a> Transaction<'a> {
         })
     }
 
+    /// The paths below `dir` that have uncommitted changes.
     pub fn dirty_under<'s>(&'s self, dir: &'s RepoPath) -> impl Iterator<Item = &'s String> {
         self.dirty.iter().filter(move |path| below(dir, path).is_some() && !path.ends_with(SIDECAR))
     }
 
+    /// The unit's next record, with the user's description and no changes yet.
     pub fn record(&self, source: MutationSource, unit: &Unit) -> Record {
         Record { description: self.options.description.clone(), ..Record::new(source, &unit.records) }
     }
@@ -141,11 +149,13 @@ impl<'a> Transaction<'a> {
         }
     }
 
+    /// As [`Transaction::finish`], after the units' triggers have run on the plan.
     pub fn finish_with_triggers(self, mut plan: WritePlan) -> Result<Outcome> {
         run_triggers(self.repo, &self.committed(), &mut plan)?;
         self.finish(plan)
     }
 
+    /// Writes the plan and commits it, as far as the options ask.
     pub fn finish(mut self, mut plan: WritePlan) -> Result<Outcome> {
         let edits = edits(&plan.before, &plan.after);
         let warning = self.vet(&plan, &edits)?;
