@@ -1,6 +1,5 @@
 //! What the commands do. One that writes plans a unit's next files and hands them to the transaction.
 
-mod cherry_picks;
 mod clone;
 mod diff;
 mod fleet;
@@ -21,7 +20,6 @@ mod settle;
 mod status;
 mod update;
 mod upgrade;
-mod withheld;
 
 pub use clone::clone;
 pub use diff::{Diff, DiffSide, diff};

@@ -6,44 +6,46 @@ use jiff::civil::Date;
 use rustc_hash::FxHashSet;
 
 use crate::base::{RepoPath, problem, shown};
+use crate::git::Repo;
 use crate::install::unitfile_driver;
 use crate::resource::{address_of, reaches};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::tree::Address;
+use crate::unit::addresses::{self, AddressedField};
 use crate::unit::{
-    Effects, FieldProvenance, FlagChange, MutationSource, Pin, Record, RecordEntry, ResourceProvenance, Unit,
-    UnitProvenance, ValueOrigin, addresses,
+    Effects, FieldProvenance, FlagChange, MutationSource, Pin, Record, RecordEntry, Unit, UnitProvenance, ValueOrigin,
 };
 
+/// What the command line asks to pin, and to make eligible.
 pub struct ProtectionRequest {
     pub protect: Vec<Address>,
     pub unprotect: Vec<Address>,
+    /// The reason to store with each new pin.
     pub reason: Option<String>,
+    /// The last day on which each new pin holds.
     pub until: Option<Date>,
     /// The addresses to protect may name anything that is not there.
     pub absent: bool,
 }
 
-struct Editor<'a> {
-    unit: &'a Unit,
-    provenance: UnitProvenance,
-    pins: Vec<Pin>,
-    record: Record,
-    effects: Effects,
-}
-
-pub fn set_protection(transaction: Transaction, dir: &RepoPath, asked: &ProtectionRequest) -> Result<Outcome> {
+/// Unprotects, and then protects. Pins go into the Unitfile, and an override that is made eligible into a record.
+pub fn set_protection(transaction: Transaction, dir: &RepoPath, request: &ProtectionRequest) -> Result<Outcome> {
     let (repo, unit) = (transaction.repo, transaction.unit(dir)?);
     transaction.refuse_inside_unit(&unit)?;
-    let (record, pins) = (transaction.record(MutationSource::Update, &unit), unit.unitfile.pins.clone());
-    let mut editor = Editor { unit: &unit, provenance: unit.provenance(), pins, record, effects: Effects::default() };
-    let spell = |typed: &[Address]| {
-        let local = typed.iter().map(|address| addresses::local(repo, dir, address));
-        local.flat_map(|address| addresses::by_field(&editor.provenance, &unit.content, address)).collect_vec()
+    let mut editor = ProtectionEditor {
+        unit: &unit,
+        provenance: &unit.provenance(),
+        pins: unit.unitfile.pins.clone(),
+        record: transaction.record(MutationSource::Update, &unit),
+        effects: Effects::default(),
     };
-    let (unprotect, protect) = (spell(&asked.unprotect), spell(&asked.protect));
-    unprotect.iter().try_for_each(|address| editor.unprotect(address))?;
-    protect.iter().try_for_each(|address| editor.protect(address, asked))?;
+    let (unprotect, protect) = (editor.resolve(repo, &request.unprotect), editor.resolve(repo, &request.protect));
+    for address in &unprotect {
+        editor.unprotect(address)?;
+    }
+    for address in &protect {
+        editor.protect(address, request)?;
+    }
 
     let mut next = unit.clone();
     next.unitfile.pins = editor.pins;
@@ -61,104 +63,128 @@ pub fn set_protection(transaction: Transaction, dir: &RepoPath, asked: &Protecti
     transaction.finish(WritePlan::of(&unit, &next, summary, editor.effects)?)
 }
 
-impl Editor<'_> {
-    fn protect(&mut self, typed: &Address, asked: &ProtectionRequest) -> Result<()> {
-        let found = addresses::matches(&self.provenance, &self.unit.content, typed);
-        if !found.is_empty() || !asked.absent && addresses::vacancies(&self.provenance, typed).is_empty() {
-            addresses::require(&self.provenance, &self.unit.content, typed)?;
+/// A unit's pins and a new record, as they are after the addresses so far.
+struct ProtectionEditor<'a> {
+    unit: &'a Unit,
+    provenance: &'a UnitProvenance,
+    pins: Vec<Pin>,
+    record: Record,
+    effects: Effects,
+}
+
+impl<'a> ProtectionEditor<'a> {
+    /// The typed addresses, with files named from the unit and with fields in place of lines.
+    fn resolve(&self, repo: &Repo, typed: &[Address]) -> Vec<Address> {
+        let local = typed.iter().map(|address| addresses::local(repo, &self.unit.dir, address));
+        local.flat_map(|address| addresses::by_field(self.provenance, &self.unit.content, address)).collect()
+    }
+
+    fn fields_at(&self, address: &Address) -> Vec<AddressedField<'a>> {
+        addresses::matches(self.provenance, &self.unit.content, address)
+    }
+
+    fn protect(&mut self, address: &Address, request: &ProtectionRequest) -> Result<()> {
+        let found = self.fields_at(address);
+        if found.is_empty() && (request.absent || !addresses::vacancies(self.provenance, address).is_empty()) {
+            self.effects.warnings.push(format!("nothing is at {address}, so its absence is pinned"));
         } else {
-            self.effects.warnings.push(format!("nothing is at {typed}, so its absence is pinned"));
+            addresses::require(self.provenance, &self.unit.content, address)?;
         }
-        if let Some(inner) = found
-            .iter()
-            .find_map(|(resource_provenance, _)| self.unit.inner_unit(&resource_provenance.resource_ref.file))
-        {
-            let cause = format!("`{typed}` reaches into {inner}, a unit whose upgrades go by its own pins");
+        if let Some(inner) = found.iter().find_map(|(resource, _)| self.unit.inner_unit(&resource.resource_ref.file)) {
+            let cause = format!("`{address}` reaches into {inner}, a unit whose upgrades go by its own pins");
             return Err(problem(cause, format!("run `git unit set-protection {inner}` for that part")));
         }
-        let mut pin = Pin { address: lasting(typed, &found), reason: asked.reason.clone(), until: asked.until };
-        let own = self.pins.iter_mut().find(|own| own.address == pin.address);
-        pin.until = pin.until.or(own.as_ref().filter(|own| !own.is_expired()).and_then(|own| own.until));
-        match own {
-            Some(own) if own.until == pin.until && (pin.reason.is_none() || own.reason == pin.reason) => return Ok(()),
-            Some(own) => *own = Pin { reason: pin.reason.clone().or(own.reason.take()), ..pin.clone() },
-            None => {
-                // In order, two branches' new pins seldom touch the same lines.
-                let at = self.pins.iter().take_while(|own| own.address.to_string() < pin.address.to_string()).count();
-                self.pins.insert(at, pin.clone());
+        let address = without_positions(address, &found).unwrap_or_else(|| address.clone());
+        let Some(pin) = self.set_pin(address, request) else { return Ok(()) };
+        for (resource, _) in &found {
+            // The base knows a resource's first name. If it has another today, the record ties that to its id.
+            if resource.base_label.as_ref().is_some_and(|old| old.identity() != resource.resource_ref.identity()) {
+                self.record.log(&resource.resource_ref.to_string(), &resource.lineage.id);
             }
         }
-        // The base knows a resource's first name. If it has another by now, the record ties that to its id.
-        for (resource_provenance, _) in found.iter().filter(|(resource_provenance, _)| {
-            resource_provenance
-                .base_label
-                .as_ref()
-                .is_some_and(|old| old.identity() != resource_provenance.resource_ref.identity())
-        }) {
-            self.record.log(&resource_provenance.resource_ref.to_string(), &resource_provenance.lineage.id);
+        if pin.is_expired() {
+            self.effects.warnings.push(format!("the pin on {} has expired already", pin.address));
         }
-        self.effects
-            .warnings
-            .extend(pin.is_expired().then(|| format!("the pin on {} has expired already", pin.address)));
         self.effects.flags.push(FlagChange { address: pin.address.to_string(), protected: true });
         Ok(())
     }
 
-    fn unprotect(&mut self, typed: &Address) -> Result<()> {
-        let places = |address: &Address| -> FxHashSet<*const FieldProvenance> {
-            addresses::matches(&self.provenance, &self.unit.content, address)
-                .into_iter()
-                .map(|(_, it)| std::ptr::from_ref(it))
-                .collect()
+    /// Adds a pin, or gives an existing one the terms of the request. It is `None` if that changes nothing.
+    fn set_pin(&mut self, address: Address, request: &ProtectionRequest) -> Option<Pin> {
+        let mut pin = Pin { address, reason: request.reason.clone(), until: request.until };
+        let Some(old) = self.pins.iter_mut().find(|old| old.address == pin.address) else {
+            // Kept in order, two branches' new pins seldom touch the same lines.
+            let position = self.pins.iter().take_while(|old| old.address.to_string() < pin.address.to_string()).count();
+            self.pins.insert(position, pin.clone());
+            return Some(pin);
         };
-        let own = places(typed);
-        let is_within = |pin: &mut Pin| {
-            pin.address == *typed || Some(places(&pin.address)).is_some_and(|it| !it.is_empty() && it.is_subset(&own))
+        pin.reason = pin.reason.or(old.reason.clone());
+        if !old.is_expired() {
+            pin.until = pin.until.or(old.until);
+        }
+        if *old == pin {
+            return None;
+        }
+        *old = pin.clone();
+        Some(pin)
+    }
+
+    fn unprotect(&mut self, address: &Address) -> Result<()> {
+        let named = self.field_set(address);
+        let is_within = |pin: &Pin| {
+            let held = self.field_set(&pin.address);
+            pin.address == *address || !held.is_empty() && held.is_subset(&named)
         };
-        let lifted = self.pins.extract_if(.., is_within).map(|pin| pin.address.to_string()).collect_vec();
-        let found = match addresses::require(&self.provenance, &self.unit.content, typed) {
-            Err(_) if !lifted.is_empty() && own.is_empty() => Vec::new(),
-            found => found?,
-        };
-        if let Some(wider) = self.pins.iter().find(|pin| !pin.is_expired() && !places(&pin.address).is_disjoint(&own)) {
+        let (lifted, kept): (Vec<Pin>, Vec<Pin>) = self.pins.iter().cloned().partition(is_within);
+        // The address of a pinned absence names no field, and is no error.
+        if lifted.is_empty() || !named.is_empty() {
+            addresses::require(self.provenance, &self.unit.content, address)?;
+        }
+        if let Some(wider) =
+            kept.iter().find(|pin| !pin.is_expired() && !self.field_set(&pin.address).is_disjoint(&named))
+        {
             let hint = "unprotect that address, and protect the parts that are to stay";
-            return Err(problem(format!("the pin on `{}` covers `{typed}` and more", wider.address), hint));
+            return Err(problem(format!("the pin on `{}` covers `{address}` and more", wider.address), hint));
         }
-        let overrides = found.iter().filter(|(_, field_provenance)| field_provenance.origin.protected).collect_vec();
-        for (resource_provenance, field_provenance) in &overrides {
-            let entry = RecordEntry::of(
-                resource_provenance,
-                field_provenance,
-                &ValueOrigin { protected: false, ..field_provenance.origin.clone() },
-                MutationSource::Update,
-            );
-            self.record
-                .log(&resource_provenance.resource_ref.to_string(), &resource_provenance.lineage.id)
-                .fields
-                .push(entry);
+        self.pins = kept;
+
+        let overrides = self.fields_at(address).into_iter().filter(|(_, field)| field.origin.protected).collect_vec();
+        for (resource, field) in &overrides {
+            let eligible = ValueOrigin { protected: false, ..field.origin.clone() };
+            let entry = RecordEntry::of(resource, field, &eligible, MutationSource::Update);
+            self.record.log(&resource.resource_ref.to_string(), &resource.lineage.id).fields.push(entry);
         }
-        let changed = if lifted.is_empty() && !overrides.is_empty() { vec![typed.to_string()] } else { lifted };
-        self.effects.flags.extend(changed.into_iter().map(|address| FlagChange { address, protected: false }));
+        let mut reported = lifted.iter().map(|pin| &pin.address).collect_vec();
+        if lifted.is_empty() && !overrides.is_empty() {
+            reported.push(address);
+        }
+        self.effects
+            .flags
+            .extend(reported.iter().map(|address| FlagChange { address: address.to_string(), protected: false }));
         Ok(())
+    }
+
+    /// The fields that an address names, as a set. Two addresses name the same field if it is the same in memory.
+    fn field_set(&self, address: &Address) -> FxHashSet<*const FieldProvenance> {
+        self.fields_at(address).into_iter().map(|(_, field)| std::ptr::from_ref(field)).collect()
     }
 }
 
-/// The address with its list items named by key or content, since positions shift.
-fn lasting(typed: &Address, found: &[(&ResourceProvenance, &FieldProvenance)]) -> Address {
-    let respelled = || {
-        let (resource_provenance, field_provenance) = found.first().filter(|_| !typed.is_glob())?;
-        let field_path = &field_provenance.field.field_path;
-        let reading = typed.readings.iter().find(|it| {
-            reaches(it, &resource_provenance.resource_ref) && it.line.is_none() && field_path.follows(&it.path)
-        })?;
-        let path = field_path.up_to(reading.path.0.len()).current();
-        match (&reading.file, reading.path.0.is_empty()) {
-            (None, _) => address_of(&resource_provenance.resource_ref, &path).parse().ok(),
-            (Some(_), true) => None,
-            (Some(_), false) => {
-                format!("{}{path}", typed.to_string().strip_suffix(&reading.path.to_string())?).parse().ok()
-            }
-        }
-    };
-    respelled().unwrap_or_else(|| typed.clone())
+/// The address with its list items named by key or content, since positions shift. It is `None` if it is to stay as typed.
+fn without_positions(typed: &Address, found: &[AddressedField]) -> Option<Address> {
+    if typed.is_glob() {
+        return None;
+    }
+    let (resource, FieldProvenance { field, .. }) = found.first()?;
+    let reading = typed.readings.iter().find(|reading| {
+        reaches(reading, &resource.resource_ref) && reading.line.is_none() && field.field_path.follows(&reading.path)
+    })?;
+    let path = field.field_path.up_to(reading.path.0.len()).current();
+    if reading.file.is_none() {
+        address_of(&resource.resource_ref, &path).parse().ok()
+    } else if reading.path.0.is_empty() {
+        None
+    } else {
+        format!("{}{path}", typed.to_string().strip_suffix(&reading.path.to_string())?).parse().ok()
+    }
 }

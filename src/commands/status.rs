@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::withheld::withheld_groups;
 use crate::base::{Oid, Progress, RepoPath, UnitPath, join, problem, shown};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame, taken_from};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
 use crate::resource::FileContent;
-use crate::unit::{Pin, Unit, Upstream};
+use crate::unit::{OpenChange, Pin, Unit, Upstream, WithheldChanges};
 use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 
 pub struct UnitStatus {
@@ -55,9 +54,9 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     let (edited_files, broken) = (edited_files(&unit), broken_files(repo, &unit, &mut warnings));
     ours.resources.retain(|it| !broken.contains(&*it.resource_ref.file));
     let (provenance, mut withheld) = (unit.provenance(), Vec::new());
-    for group in withheld_groups(repo, &unit)? {
+    for group in WithheldChanges::of(repo, &unit)?.groups {
         let open = group.open(&unit.content, &provenance);
-        let from = group.from.as_ref().or(unit.unitfile.upstream.as_ref()).filter(|_| !open.is_empty());
+        let from = group.source.as_ref().or(unit.unitfile.upstream.as_ref()).filter(|_| !open.is_empty());
         let there = from.and_then(|from| FetchedUpstream::offline(repo, from, &taken_from(repo, head?, from).commit));
         let theirs = there.and_then(|it| {
             blame(it.repo(), &BlameQuery::of(RepoView::Commit(it.commit), &it.upstream.dir()), progress).ok()
@@ -65,9 +64,9 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
         let theirs = theirs.unwrap_or_default();
         let (our_setters, their_setters) =
             (LastSetters::new(&ours, dir), LastSetters::new(&theirs, &from.map(Upstream::dir).unwrap_or_default()));
-        withheld.extend(open.into_iter().map(|(withheld_change, change)| WithheldStatus {
-            reason: withheld_change.withheld.reason,
-            was: withheld_change.withheld.from,
+        withheld.extend(open.into_iter().map(|OpenChange { withheld, change }| WithheldStatus {
+            reason: withheld.entry.reason,
+            was: withheld.entry.from,
             ours:
                 our_setters.last(
                     change.resource_refs.ours.as_ref().or(change.resource_refs.theirs.as_ref()),

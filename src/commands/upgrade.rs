@@ -5,12 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::input::ExternalInput;
 use super::selection::Selection;
-use super::withheld::withheld_groups;
 use crate::base::{Memo, RepoPath, problem, shown};
 use crate::format::FormatRegistry;
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, Unit, UnitMerge, Upstream};
+use crate::unit::{
+    Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, Unit, UnitMerge, Upstream, WithheldChanges,
+};
 use crate::upstream::{FetchedUpstream, NamedBy};
 
 /// What an upstream has for the units that last took the same commit from it.
@@ -154,8 +155,8 @@ fn rebase(
     let leaving = MergeRules { takes_none: true, ..MergeRules::default() };
     let old = unit.base.as_ref().map(|base| base.snapshot.clone()).unwrap_or_default();
     let mut unit_merge = UnitMerge::new(unit, record);
-    for group in withheld_groups(transaction.repo, unit)? {
-        match group.from {
+    for group in WithheldChanges::of(transaction.repo, unit)?.groups {
+        match group.source {
             None if skipped.is_none() => unit_merge.retry(&group, &rules)?,
             _ => unit_merge.carry(group),
         }

@@ -3,42 +3,37 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{FieldProvenance, ResourceProvenance, UnitProvenance};
+use super::provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
 use crate::base::{RepoPath, problem};
 use crate::git::Repo;
-use crate::resource::{Field, FieldPath, Snapshot, address_of, nearest, reaches, selects};
+use crate::resource::{Field, FieldPath, ResourceRef, Snapshot, address_of, nearest, reaches, selects};
 use crate::tree::{Address, AddressReading, Path, Step};
 
-/// A unit names its files from its own directory, and people name them from theirs or from the root.
+/// A field or an absence that an address names, with its resource.
+pub type AddressedField<'a> = (&'a ResourceProvenance, &'a FieldProvenance);
+
+/// A place that an address could come to name: its resource, the part of the path that exists, and the missing steps.
+pub type Vacancy<'a> = (&'a ResourceProvenance, &'a FieldPath, &'a [Step]);
+
+/// The address with its file named from the unit. People name files from their own directory, or from the root.
 pub fn local(repo: &Repo, dir: &RepoPath, address: &Address) -> Address {
     let text = address.to_string();
     let inside = |dir: &str| text.trim_start_matches("./").strip_prefix(dir)?.strip_prefix('/')?.parse().ok();
     inside(&repo.typed(dir)).or_else(|| inside(dir)).unwrap_or_else(|| address.clone())
 }
 
-/// The fields that an address names, and the absences.
-pub fn matches<'a>(
-    provenance: &'a UnitProvenance,
-    content: &Snapshot,
-    address: &Address,
-) -> Vec<(&'a ResourceProvenance, &'a FieldProvenance)> {
+/// The fields and the absences that an address names.
+pub fn matches<'a>(provenance: &'a UnitProvenance, content: &Snapshot, address: &Address) -> Vec<AddressedField<'a>> {
     let mut found = Vec::new();
-    for resource_provenance in &provenance.resources {
-        let (resource_refs, source) = (
-            resource_provenance.resource_refs(),
-            content.files.get(&resource_provenance.resource_ref.file).and_then(|file| file.parsed()),
-        );
-        let is_named = |FieldProvenance { field, .. }: &&FieldProvenance| {
-            let line = source.zip(field.offset).map(|(source, offset)| source.line_of(offset));
-            selects(address, &resource_refs, &field.field_path, line, field.value.as_ref())
-        };
-        found.extend(
-            resource_provenance
-                .fields
-                .iter()
-                .filter(is_named)
-                .map(|field_provenance| (resource_provenance, field_provenance)),
-        );
+    for resource in &provenance.resources {
+        let names = resource.resource_refs();
+        let parsed = content.files.get(&resource.resource_ref.file).and_then(|file| file.parsed());
+        for own in &resource.fields {
+            let line = parsed.zip(own.field.offset).map(|(parsed, offset)| parsed.line_of(offset));
+            if selects(address, &names, &own.field.field_path, line, own.field.value.as_ref()) {
+                found.push((resource, own));
+            }
+        }
     }
     found
 }
@@ -48,22 +43,15 @@ pub fn require<'a>(
     provenance: &'a UnitProvenance,
     content: &Snapshot,
     address: &Address,
-) -> Result<Vec<(&'a ResourceProvenance, &'a FieldProvenance)>> {
+) -> Result<Vec<AddressedField<'a>>> {
     let found = matches(provenance, content, address);
     if found.is_empty() {
-        let places = provenance.resources.iter().flat_map(|resource_provenance| {
-            resource_provenance.fields.iter().map(|it| (&resource_provenance.resource_ref, &it.field.field_path))
-        });
-        let hint = match nearest(address, places).join(", ") {
-            near if near.is_empty() => "there is no configuration here".to_owned(),
-            near => format!("the nearest are {near}"),
-        };
-        return Err(problem(format!("no field matches `{address}`"), hint));
+        return Err(problem(format!("no field matches `{address}`"), nearest_hint(provenance, address)));
     }
-    let resource_refs = found.iter().map(|(resource_provenance, _)| &resource_provenance.resource_ref).dedup();
-    let is_by_name =
-        |resource_ref: &&_| address.readings.iter().any(|it| it.name.is_some() && reaches(it, resource_ref));
-    let named = resource_refs.filter(is_by_name).unique_by(|resource_ref| resource_ref.identity()).collect_vec();
+    let is_picked_by_name =
+        |name: &&ResourceRef| address.readings.iter().any(|reading| reading.name.is_some() && reaches(reading, name));
+    let resources = found.iter().map(|(resource, _)| &resource.resource_ref).dedup();
+    let named = resources.filter(is_picked_by_name).unique_by(|name| name.identity()).collect_vec();
     if named.len() > 1 && !address.is_glob() {
         let hint = format!("name one of {}, or use `*` for all", named.iter().take(5).join(", "));
         return Err(problem(format!("`{address}` fits {} resources", named.len()), hint));
@@ -71,57 +59,73 @@ pub fn require<'a>(
     Ok(found)
 }
 
-/// Where an address that names nothing could come to: each resource, the part of the path that it has, and the rest.
-/// A first missing step that looks like a slip of the finger, or that would go on below a scalar, gives none.
-pub fn vacancies<'a>(
-    provenance: &'a UnitProvenance,
-    address: &'a Address,
-) -> Vec<(&'a ResourceProvenance, &'a FieldPath, &'a [Step])> {
-    // In `a.yaml:Pod/web:spec`, the middle is a resource if there is one of that name, and no key to be made.
-    let names_one = |it: &AddressReading| {
-        it.name.is_some()
-            && provenance.resources.iter().any(|resource_provenance| reaches(it, &resource_provenance.resource_ref))
+fn nearest_hint(provenance: &UnitProvenance, address: &Address) -> String {
+    let mut places = Vec::new();
+    for resource in &provenance.resources {
+        places.extend(resource.fields.iter().map(|own| (&resource.resource_ref, &own.field.field_path)));
+    }
+    let near = nearest(address, places.into_iter()).join(", ");
+    if near.is_empty() { "there is no configuration here".to_owned() } else { format!("the nearest are {near}") }
+}
+
+/// The places that an address which names nothing could come to name, at most one in each resource.
+pub fn vacancies<'a>(provenance: &'a UnitProvenance, address: &'a Address) -> Vec<Vacancy<'a>> {
+    let reached_by = |reading: &'a AddressReading| {
+        provenance.resources.iter().filter(move |resource| reaches(reading, &resource.resource_ref))
     };
-    let is_by_name = address.readings.iter().any(names_one);
-    let readings = address.readings.iter().filter(|it| it.line.is_none() && !it.path.0.is_empty());
-    let readings = readings.filter(|it| !is_by_name || it.name.is_some());
-    let vacancy = |(reading, resource_provenance): (&'a AddressReading, &'a ResourceProvenance)| {
-        let present = resource_provenance.fields.iter().map(|it| &it.field).filter(|it| it.value.is_some());
-        let shared = |field: &'a Field| field.field_path.ancestors().find(|it| it.follows(&reading.path));
-        let known = present.clone().filter_map(shared).max_by_key(|it| it.depth())?;
-        let rest = reading.path.0.get(known.depth()..)?;
-        let spell = |step: &Step| Path(vec![step.clone()]).to_string().to_lowercase();
-        let missing = spell(rest.first()?);
-        let is_near = |field: &Field| match field
-            .field_path
-            .up_to(known.depth() + 1)
-            .last()
-            .filter(|_| field.field_path.depth() > known.depth())
-        {
-            Some(sibling) => strsim::osa_distance(&spell(sibling), &missing) <= (missing.len() / 4).min(2),
-            None => field.value.as_ref().is_some_and(|it| it.text().is_some()),
+    // In `a.yaml:Pod/web:spec`, the middle is a resource if there is one of that name, and not a key to be made.
+    let is_by_name =
+        address.readings.iter().any(|reading| reading.name.is_some() && reached_by(reading).next().is_some());
+    let mut found = Vec::new();
+    for reading in &address.readings {
+        if reading.line.is_none() && !reading.path.0.is_empty() && (reading.name.is_some() || !is_by_name) {
+            found.extend(reached_by(reading).filter_map(|resource| vacancy(resource, &reading.path)));
+        }
+    }
+    found.into_iter().unique_by(|(resource, ..)| &resource.resource_ref).collect()
+}
+
+/// There is none if the first missing step looks like a typing error, or would go on below a scalar.
+fn vacancy<'a>(resource: &'a ResourceProvenance, path: &'a Path) -> Option<Vacancy<'a>> {
+    let present = resource.fields.iter().map(|own| &own.field).filter(|field| field.value.is_some());
+    let shared_start = |field: &'a Field| field.field_path.ancestors().find(|start| start.follows(path));
+    let existing = present.clone().filter_map(shared_start).max_by_key(|start| start.depth())?;
+    let missing = path.0.get(existing.depth()..)?;
+    let first_missing = missing.first()?;
+    for field in present.filter(|field| shared_start(field).is_some_and(|start| start.id() == existing.id())) {
+        let is_in_the_way = if field.field_path.depth() > existing.depth() {
+            field
+                .field_path
+                .up_to(existing.depth() + 1)
+                .last()
+                .is_some_and(|sibling| is_misspelling(first_missing, sibling))
+        } else {
+            field.value.as_ref().is_some_and(|value| value.text().is_some())
         };
-        let mut beside = present.filter(|field| shared(field).is_some_and(|it| it.id() == known.id()));
-        (!beside.any(is_near)).then_some((resource_provenance, known, rest))
-    };
-    let all = readings
-        .cartesian_product(&provenance.resources)
-        .filter(|(it, resource_provenance)| reaches(it, &resource_provenance.resource_ref))
-        .filter_map(vacancy);
-    all.unique_by(|(resource_provenance, ..)| &resource_provenance.resource_ref).collect()
+        if is_in_the_way {
+            return None;
+        }
+    }
+    Some((resource, existing, missing))
 }
 
-/// Lines move, so an address by line is replaced by those of the fields on that line.
+fn is_misspelling(typed: &Step, existing: &Step) -> bool {
+    let [typed, existing] = [typed, existing].map(|step| Path(vec![step.clone()]).to_string().to_lowercase());
+    strsim::osa_distance(&existing, &typed) <= (typed.len() / 4).min(2)
+}
+
+/// Lines move, so an address by line is replaced by those of the fields on that line. Any other stays as it is.
 pub fn by_field(provenance: &UnitProvenance, content: &Snapshot, address: Address) -> Vec<Address> {
-    let on_line = address.readings.iter().any(|it| it.line.is_some()).then(|| matches(provenance, content, &address));
-    let spell = |(resource_provenance, field_provenance): (&ResourceProvenance, &FieldProvenance)| {
-        address_of(&resource_provenance.resource_ref, &field_provenance.field.field_path.current()).parse().ok()
-    };
-    let fields = on_line.into_iter().flatten().filter_map(spell).collect_vec();
-    if fields.is_empty() { vec![address] } else { fields }
+    let mut on_line = Vec::new();
+    if address.readings.iter().any(|reading| reading.line.is_some()) {
+        for (resource, own) in matches(provenance, content, &address) {
+            on_line.extend(address_of(&resource.resource_ref, &own.field.field_path.current()).parse::<Address>().ok());
+        }
+    }
+    if on_line.is_empty() { vec![address] } else { on_line }
 }
 
-/// For a commit's subject.
+/// The addresses as a commit's subject names them: one in full, and several by their number.
 pub fn list(addresses: &[Address]) -> String {
     match addresses {
         [one] => one.to_string(),

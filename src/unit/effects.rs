@@ -1,7 +1,8 @@
 //! What a mutation has changed, withheld and warned of.
 
-use super::{Pin, Upstream};
-use crate::base::{Problem, RepoPath, join};
+use super::pins::{Pin, Pins};
+use super::unitfile::Upstream;
+use crate::base::{Problem, RepoPath};
 use crate::merge::{self, Change, Merged, Reason, Verdict};
 use crate::resource::{Snapshot, printable};
 
@@ -45,8 +46,8 @@ impl UnitOutcome {
 pub struct Effects {
     /// Only for a command on many units.
     pub units: Vec<UnitOutcome>,
-    /// The pins that were in force, each with the directory that its address starts from.
-    pub pins: Vec<(String, Pin)>,
+    /// The pins that were in force.
+    pub pins: Pins,
     pub upstream: Option<Upstream>,
     pub made: Vec<MadeChange>,
     pub withheld: Vec<(Change, Reason)>,
@@ -90,7 +91,7 @@ impl Effects {
         changes.for_each(|change| {
             change.resource_refs = change.resource_refs.each(|resource_ref| resource_ref.within(dir)).into()
         });
-        self.pins.extend(other.pins.into_iter().map(|(own, pin)| (join(dir, &own), pin)));
+        self.pins.add(&other.pins, dir);
         self.made.append(&mut other.made);
         self.withheld.append(&mut other.withheld);
         self.unrecorded += other.unrecorded;
@@ -102,17 +103,9 @@ impl Effects {
         self.is_recorded && self.withheld.len() > self.unrecorded
     }
 
+    /// The pin that kept a change out, if there is one.
     pub fn pin_on(&self, change: &Change) -> Option<&Pin> {
-        let holds = |(dir, pin): &&(String, Pin)| {
-            let resource_refs = change
-                .resource_refs
-                .iter()
-                .flatten()
-                .filter_map(|resource_ref| resource_ref.below(dir))
-                .collect::<Vec<_>>();
-            !resource_refs.is_empty() && change.is_at(&pin.address, &resource_refs)
-        };
-        self.pins.iter().find(holds).map(|(_, pin)| pin)
+        self.pins.on_change(change)
     }
 
     /// The user's description, if there is one, leads.

@@ -2,42 +2,17 @@
 
 use anyhow::{Result, bail};
 
-use super::base::BASE_DIR;
-use super::provenance::Coverage;
-use super::{
-    Base, DIGESTS, FieldProvenance, FlagIntent, MUTATIONS, MutationSource, Record, RecordIndex, SIDECAR, Transition,
-    UNITFILE, UnitProvenance, Unitfile, Upstream, stored,
-};
+use super::base::{BASE_DIR, Base};
+use super::own_files::{DIGESTS, MUTATIONS, UNITFILE, is_own_file, owner_of, relative_to};
+use super::provenance::{Coverage, FieldProvenance, RecordIndex, UnitProvenance};
+use super::record::{MutationSource, Record};
+use super::stored;
+use super::transition::{FlagIntent, Transition};
+use super::unitfile::{Unitfile, Upstream};
 use crate::base::{Blob, ContentDigest, Oid, RecordName, RepoPath, below, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
-
-/// The unit that a file describes, if it is one of a unit's own files and not content.
-pub fn owner_of(path: &str) -> Option<&str> {
-    let name = |path: &'_ str| path.rsplit('/').next().map(str::to_owned).unwrap_or_default();
-    let own = parents(path)
-        .filter(|dir| name(dir) == MUTATIONS)
-        .last()
-        .or([UNITFILE, SIDECAR].contains(&&*name(path)).then_some(path));
-    parents(own?).next()
-}
-
-pub fn is_own_file(path: &str) -> bool {
-    (path.contains(MUTATIONS) || path.ends_with(UNITFILE) || path.ends_with(SIDECAR)) && owner_of(path).is_some()
-}
-
-fn relative(dir: &str, files: Files) -> Files {
-    files
-        .into_iter()
-        .filter_map(|(path, blob)| Some((below(dir, &path).filter(|it| !it.is_empty())?.to_owned(), blob)))
-        .collect()
-}
-
-/// What a directory would hand down to a variant.
-pub fn content_of(repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Files> {
-    Ok(relative(dir, repo.files(view, &[dir], |path| !is_own_file(path))?))
-}
 
 #[derive(Clone, Default)]
 pub struct Unit {
@@ -65,7 +40,8 @@ impl Unit {
 
     /// `files` go by their paths from the root, and need not include all of the content.
     pub fn from_files(repo: &Repo, view: &RepoView, dir: &RepoPath, files: Files) -> Result<Unit> {
-        let (own, content): (Files, Files) = relative(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
+        let (own, content): (Files, Files) =
+            relative_to(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
         let mut unit =
             Unit { content: Snapshot::parse(content, FormatRegistry::of_dir(repo, dir)), ..Unit::empty(dir) };
         for (path, blob) in own.iter().filter(|(path, _)| !path.contains(MUTATIONS) && path.ends_with(UNITFILE)) {
@@ -90,6 +66,11 @@ impl Unit {
         parents(file)
             .find(|dir| !dir.is_empty() && self.own.contains_key(&join(dir, DIGESTS)))
             .map(|dir| join(&self.dir, dir))
+    }
+
+    /// The files of its base. There are none if it has no base.
+    pub fn base_snapshot(&self) -> Snapshot {
+        self.base.as_ref().map(|base| base.snapshot.clone()).unwrap_or_default()
     }
 
     pub fn require_base(&self) -> Result<&Base> {
@@ -120,7 +101,7 @@ impl Unit {
 
     /// A quicker provenance, good only for finding the overrides.
     pub fn overrides(&self) -> UnitProvenance {
-        UnitProvenance::build(&self.content, self.base.as_ref(), self.record_indexes(""), Coverage::Overrides)
+        UnitProvenance::assess_with(&self.content, self.base.as_ref(), self.record_indexes(""), Coverage::Overrides)
     }
 
     /// The flags for imports, links and triggers, which give way only to hand edits and pins. Without a base, a hand
@@ -161,7 +142,7 @@ impl Unit {
         let before = self.provenance();
         let transition = Transition::new(&before, &self.content, &content);
         let mut unit = Unit { content, ..self.clone() };
-        unit.unitfile.pins = transition.repinned(&unit.unitfile.pins, "");
+        unit.unitfile.pins = transition.renamed_pins(&unit.unitfile.pins, "");
         transition.account(&unit.provenance(), intent, &mut record);
         unit.records.push(record.seal()?);
         Ok(unit)
@@ -240,7 +221,7 @@ fn read_stored(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> 
 fn damaged(repo: &Repo, view: &RepoView, dir: &RepoPath, cause: &str) -> anyhow::Error {
     let folder = join(dir, MUTATIONS);
     let is_whole = |commit: &Oid| {
-        let own = repo.files(&RepoView::Commit(*commit), &[&folder], |_| true).map(|files| relative(dir, files));
+        let own = repo.files(&RepoView::Commit(*commit), &[&folder], |_| true).map(|files| relative_to(dir, files));
         own.is_ok_and(|own| matches!(read_stored(repo, dir, &own, &Snapshot::default()), Ok((Some(_), _))))
     };
     let tip = view.commit().or_else(|| repo.head().ok().flatten());

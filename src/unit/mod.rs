@@ -1,16 +1,23 @@
 //! A unit's own files, and what they say of each field: where it came from, and whether a merge may overwrite it.
 //!
+//! - `unitfile.rs`, `base.rs` and `record.rs` are the stored files, and `load.rs` reads them as one [`Unit`].
+//! - `provenance/` gives each field its source and its flag. `pins.rs` matches pins against fields.
+//! - `protection/` answers whether a place must stay as it is, and why.
+//! - `withheld/` lists the changes that were kept out, and applies them later.
+//! - `transition/` writes a mutation's record, and `unit_merge.rs` takes a unit through one upgrade or promotion.
+//!
 //! Nothing here reads history. Tracked files alone decide, so a squash, a rebase or a shallow clone changes no flag.
 
 pub mod addresses;
 mod base;
+mod cel;
 mod effects;
-mod filter;
 mod load;
-mod protection_policy;
+mod own_files;
+mod pins;
+mod protection;
 mod provenance;
 mod record;
-mod record_index;
 mod stored;
 mod transition;
 mod trigger;
@@ -18,22 +25,19 @@ mod unit_merge;
 mod unitfile;
 mod withheld;
 
+#[cfg(test)]
+mod tests;
+
 pub use base::{Base, ResourceLineage};
 pub use effects::{Effects, FlagChange, UnitOutcome};
-pub use filter::{FieldFilter, FilterFacts};
-pub use load::{Unit, content_of, is_own_file, owner_of};
-pub use protection_policy::{MergeRules, ProtectionPolicy};
-pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
-pub use record::{FilledField, MutationSource, Record, RecordEntry, WithheldEntry};
-pub use record_index::{RecordIndex, ValueOrigin};
+pub use load::Unit;
+pub use own_files::{DIGESTS, MUTATIONS, SIDECAR, UNITFILE, content_of, is_own_file, is_unitfile, owner_of};
+pub use pins::{Pin, Pins};
+pub use protection::{CherryPicks, DirectoryPolicies, FieldFilter, FilterFacts, MergeRules, ProtectionPolicy};
+pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance, ValueOrigin};
+pub use record::{FilledField, MutationSource, Record, RecordEntry};
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};
 pub use unit_merge::{UnitMerge, refuse_broken};
-pub use unitfile::{Pin, Unitfile, Upstream};
-pub use withheld::{RetryPolicy, WithheldChange, WithheldGroup};
-
-pub const UNITFILE: &str = "Unitfile";
-pub const MUTATIONS: &str = ".mutations";
-pub const SIDECAR: &str = "MutationSources";
-/// Where the base's digests are. A unit that has this file has a base.
-pub const DIGESTS: &str = ".mutations/digests";
+pub use unitfile::{Unitfile, Upstream};
+pub use withheld::{OpenChange, WithheldChanges};

@@ -3,11 +3,12 @@
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Upstream;
 use super::stored::{self, is_default};
+use super::unitfile::Upstream;
 use crate::base::{Blob, ContentDigest, Fingerprint, RecordName, RepoPath, ResourceId, short_hash};
 use crate::merge::{Reason, Subject};
-use crate::tree::Path;
+use crate::resource::{Field, brief};
+use crate::tree::{Path, Value};
 
 /// How a value got there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -26,6 +27,7 @@ pub enum MutationSource {
 }
 
 impl MutationSource {
+    /// Its name in records, in JSON and in filters.
     pub fn name(self) -> &'static str {
         match self {
             MutationSource::Update => "update",
@@ -41,6 +43,7 @@ impl MutationSource {
     }
 }
 
+/// What one mutation changed and withheld, as a file in `.mutations` has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     /// The file's name, which ends with the digest of its bytes.
@@ -49,7 +52,7 @@ pub struct Record {
     #[serde(skip)]
     pub blob: Option<Blob>,
     pub version: u32,
-    /// Above that of every record that the unit had.
+    /// Orders the records. It is above that of every record that the unit had.
     pub sequence: u64,
     pub source: MutationSource,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -76,15 +79,16 @@ pub struct Record {
     pub supersedes: Vec<RecordName>,
     /// The keys of withheld changes that it took or dismissed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub settles: Vec<String>,
+    pub settles: Vec<WithheldKey>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ResourceLog>,
 }
 
+/// The part of a record that is about one resource.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ResourceLog {
     pub resource: String,
-    /// Empty for a file that is not read as data.
+    /// It is empty for a file that is not read as data.
     #[serde(default, skip_serializing_if = "is_default")]
     pub id: ResourceId,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -111,10 +115,10 @@ pub struct FilledField {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RecordEntry {
     pub path: Path,
-    /// For people; it decides nothing.
+    /// The value as people read it. It decides nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub value: Option<String>,
-    /// The fingerprint of a field's value. Without it or `absent`, the entry is about all here that equals the base.
+    /// The fingerprint of a field's value. Without it or `absent`, the entry is about every field below that equals the base.
     #[serde(default, skip_serializing_if = "is_default")]
     pub digest: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -150,7 +154,39 @@ pub struct WithheldEntry {
     /// Where theirs is, if it is not the base.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upstream: Option<Upstream>,
-    pub key: String,
+    pub key: WithheldKey,
+}
+
+/// The identity of a withheld change. It stays the same when its resource or a list item is renamed later.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct WithheldKey(String);
+
+impl WithheldKey {
+    /// The key of the change that gives `path` this value. `resource` is an id, or without one, a name.
+    pub fn new(resource: &str, path: &Path, value: &Fingerprint) -> WithheldKey {
+        WithheldKey(short_hash([resource, &path.to_string(), value]))
+    }
+}
+
+impl RecordEntry {
+    /// Whether the entry wrote what a field has, or lacks. The field's other value must be the base's.
+    pub fn wrote(&self, field: &Field) -> bool {
+        match (&field.value, &self.digest) {
+            (None, _) => self.absent,
+            (Some(value), Some(digest)) => value.fingerprint() == *digest,
+            (Some(_), None) => !self.absent && field.value == field.other_value,
+        }
+    }
+}
+
+/// How many characters of a value a record quotes.
+const QUOTED: usize = 100;
+
+/// A value as a record shows it to people.
+pub fn quote(value: &Value) -> String {
+    let text = brief(value);
+    if text.chars().count() > QUOTED { text.chars().take(QUOTED).chain(['…']).collect() } else { text }
 }
 
 /// A name holds the digest of the record's bytes.
@@ -161,6 +197,7 @@ impl PartialEq for Record {
 }
 
 impl Record {
+    /// An empty record that comes `after` all of these.
     pub fn new(source: MutationSource, after: &[Record]) -> Record {
         Record {
             name: RecordName::default(),
@@ -197,6 +234,12 @@ impl Record {
         self.upstream.as_ref().filter(|_| self.source == MutationSource::Merge && !self.partial)
     }
 
+    /// Whether `git unit take` wrote it. That alone both settles withheld changes and writes values.
+    pub fn is_take(&self) -> bool {
+        !self.settles.is_empty() && !self.resources.is_empty()
+    }
+
+    /// Whether it lists any withheld change.
     pub fn has_withheld(&self) -> bool {
         self.resources.iter().any(|log| !log.withheld.is_empty())
     }
@@ -209,6 +252,7 @@ impl Record {
         Ok(self)
     }
 
+    /// Reads a record's file, and checks it against the digest in its name.
     pub fn read(path: &str, blob: Blob) -> Result<Record> {
         let name = path.rsplit('/').next().unwrap_or(path);
         if !name.ends_with(&format!("-{}", short_hash([&blob.bytes]))) {

@@ -7,6 +7,8 @@ use anyhow::Result;
 use cel::{Context, Env, Program};
 use serde::{Deserialize, Serialize};
 
+use super::cel::compile_cel;
+use super::own_files::written_dir;
 use super::stored::is_default;
 use crate::base::{RepoPath, problem};
 use crate::resource::{ResourceRef, Substitution};
@@ -47,7 +49,7 @@ pub struct Link {
 
 impl Link {
     pub fn dir(&self) -> RepoPath {
-        super::unitfile::dir_of(&self.unit)
+        written_dir(&self.unit)
     }
 }
 
@@ -60,7 +62,7 @@ pub struct CelRule {
 impl CelRule {
     pub fn compile(text: &str) -> Result<CelRule> {
         let hint = "write CEL over object, resource and file, such as `object.kind != 'Deployment' || object.spec.replicas > 1`";
-        let (env, program) = super::filter::compile(text, hint)?;
+        let (env, program) = compile_cel(text, hint)?;
         Ok(CelRule { env, program })
     }
 

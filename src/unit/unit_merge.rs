@@ -1,46 +1,76 @@
-//! A unit on its way through one mutation: old withheld changes are tried again, then new changes are merged.
+//! Takes a unit through one upgrade or promotion: old withheld changes are tried again, then new changes are merged.
 
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::addresses;
+use super::base::Base;
 use super::effects::Effects;
-use super::withheld::WithheldGroup;
-use super::{
-    Base, FlagIntent, MergeRules, ProtectionPolicy, Record, RetryPolicy, Transition, Unit, UnitProvenance, Upstream,
-    WithheldChange, addresses,
-};
-use crate::base::problem;
-use crate::merge::{self, Change, Policy, Reason, Subject, Verdict};
+use super::load::Unit;
+use super::pins::Pins;
+use super::protection::{MergeRules, ProtectionPolicy};
+use super::provenance::UnitProvenance;
+use super::record::{Record, WithheldKey};
+use super::transition::{FlagIntent, Transition};
+use super::unitfile::Upstream;
+use super::withheld::{OpenChange, WithheldChange, WithheldGroup, listed};
+use crate::base::{ResourceId, join, problem};
+use crate::merge::{self, Change, Decision, Merged, Subject, Verdict};
 use crate::resource::{FileContent, Snapshot};
-use crate::tree::{Side, Sides, Value};
+use crate::tree::{Path, Side, Sides, Value};
 
+/// A unit in the middle of one mutation, which may be made of several merges.
 pub struct UnitMerge<'a> {
+    /// The unit as it was.
     unit: &'a Unit,
     record: Record,
+    /// The content so far.
     content: Snapshot,
     /// What stays withheld.
-    changes: Vec<WithheldChange>,
-    /// The key and the address of each old change that was withheld again.
-    retried: Vec<(String, String)>,
+    withheld: Vec<WithheldChange>,
+    /// The key and the printed address of each old change that was withheld again.
+    retried: Vec<(WithheldKey, String)>,
     effects: Effects,
 }
 
+/// Two withheld changes that have this in common are one change.
+#[derive(PartialEq, Eq, Hash)]
+struct WithheldPlace {
+    resource: String,
+    path: Path,
+    subject: Subject,
+    source_dir: Option<String>,
+}
+
+impl WithheldPlace {
+    fn of(withheld: &WithheldChange) -> WithheldPlace {
+        WithheldPlace {
+            resource: withheld.id_or_name().to_owned(),
+            path: withheld.entry.path.clone(),
+            subject: withheld.entry.subject,
+            source_dir: withheld.source().map(|source| source.path.clone()),
+        }
+    }
+}
+
 impl<'a> UnitMerge<'a> {
+    /// Starts the mutation that `record` is to describe.
     pub fn new(unit: &'a Unit, record: Record) -> Self {
-        let pins =
-            unit.unitfile.pins.iter().filter(|pin| !pin.is_expired()).map(|pin| (String::new(), pin.clone())).collect();
+        let pins = Pins::in_force("", &unit.unitfile.pins);
         let effects = Effects { upstream: record.upstream.clone(), pins, is_recorded: true, ..Effects::default() };
-        UnitMerge { unit, record, content: unit.content.clone(), changes: Vec::new(), retried: Vec::new(), effects }
+        UnitMerge { unit, record, content: unit.content.clone(), withheld: Vec::new(), retried: Vec::new(), effects }
     }
 
+    /// Whether any byte of the content has changed.
     pub fn has_changed(&self) -> bool {
         self.content.blobs() != self.unit.content.blobs()
     }
 
+    /// Whether a change is withheld that the unit did not list before.
     pub fn has_new_withheld(&self) -> bool {
-        let listed = listed_keys(self.unit);
-        self.changes.iter().any(|it| !listed.contains(&it.withheld.key))
+        let old_keys = listed_keys(self.unit);
+        self.withheld.iter().any(|withheld| !old_keys.contains(withheld.key()))
     }
 
     /// The flags of the content so far. In a unit without a base, what equals `old` is eligible.
@@ -53,103 +83,96 @@ impl<'a> UnitMerge<'a> {
         Ok(UnitProvenance::assess(&unit.content, Some(&base), unit.record_indexes("")))
     }
 
-    /// Keeps a batch listed as it is.
+    /// Keeps a group's changes listed as they are.
     pub fn carry(&mut self, group: WithheldGroup) {
-        self.changes.extend(group.changes);
+        self.withheld.extend(group.changes);
     }
 
+    /// Takes those of a group's changes that nothing keeps out any more. The others stay listed.
     pub fn retry(&mut self, group: &WithheldGroup, rules: &MergeRules) -> Result<()> {
         let provenance = self.provenance(&group.theirs)?;
-        let protection_policy = ProtectionPolicy::new(&provenance, rules)?;
-        let decide = |withheld_change: &WithheldChange, change: &Change| match withheld_change.revive(change) {
-            // It was eligible when it was left for later, and nobody has touched it since.
-            change if withheld_change.withheld.reason == Reason::Skipped && !change.contested && !change.loses_text => {
-                protection_policy.decide_eligible(&change)
-            }
-            change if withheld_change.is_behind_alias(&change) => Verdict::Withhold(Reason::Anchor),
-            change => protection_policy.decide(&change),
-        };
-        let retry = RetryPolicy::new(&group.changes, &provenance, &decide);
-        let merged = retry.run(&self.content, &group.theirs);
-        for decision in &merged.decisions {
-            if let (Verdict::Withhold(reason), Some(withheld_change)) =
-                (decision.verdict, retry.withheld_at(&decision.change))
-            {
-                let mut withheld_change = withheld_change.clone();
-                withheld_change.withheld.reason = reason;
-                self.retried.push((withheld_change.withheld.key.clone(), decision.change.address()));
-                self.changes.push(withheld_change);
-            }
+        let retried = group.retry(&self.content, &provenance, &ProtectionPolicy::new(&provenance, rules)?);
+        for OpenChange { withheld, change } in retried.still_withheld {
+            self.retried.push((withheld.key().clone(), change.address()));
+            self.withheld.push(withheld);
         }
-        self.effects.add(&merged);
-        self.content = merged.snapshot;
+        self.effects.add(&retried.merged);
+        self.content = retried.merged.snapshot;
         Ok(())
     }
 
-    /// Merges the changes from `old` to `new`. `from` is where `new` is, unless it becomes the base.
-    pub fn merge(&mut self, old: &Snapshot, new: &Snapshot, rules: &MergeRules, from: Option<&Upstream>) -> Result<()> {
-        refuse_broken(Sides::new(old, &self.content, new), &self.unit.dir)?;
+    /// Merges the changes from `old` to `new`. `source` is where `new` is, unless it becomes the base.
+    pub fn merge(
+        &mut self,
+        old: &Snapshot,
+        new: &Snapshot,
+        rules: &MergeRules,
+        source: Option<&Upstream>,
+    ) -> Result<()> {
+        let sides = Sides::new(old, &self.content, new);
+        refuse_broken(sides, &self.unit.dir)?;
         let provenance = self.provenance(old)?;
-        let protection_policy = ProtectionPolicy::new(&provenance, rules)?;
-        let merged = merge::merge(Sides::new(old, &self.content, new), &protection_policy);
-        for withheld_change in self.changes.iter_mut().filter(|it| it.id.is_empty()) {
-            if let Some(path) = merged.renames.get(&*withheld_change.resource) {
-                withheld_change.resource = path.to_string();
+        let merged = merge::merge(sides, &ProtectionPolicy::new(&provenance, rules)?);
+        for withheld in self.withheld.iter_mut().filter(|withheld| withheld.id.is_empty()) {
+            if let Some(new_path) = merged.renames.get(&*withheld.resource) {
+                withheld.resource = new_path.to_string();
             }
         }
+        let undone = self.list_withheld(&merged.decisions, &provenance, source);
+        self.report(&merged, &undone);
+        self.content = merged.snapshot;
+        self.refuse_unmatched_only(rules, &provenance, new)
+    }
 
-        let place = |it: &WithheldChange| {
-            let source = it.withheld.upstream.as_ref().map(|from| from.path.clone());
-            (it.name().to_owned(), it.withheld.path.clone(), it.withheld.subject, source)
-        };
-        let mut earlier: FxHashMap<_, _> = self.changes.iter().enumerate().map(|(at, it)| (place(it), at)).collect();
-        let (mut outdated, mut undone) = (FxHashSet::default(), FxHashSet::default());
-        for decision in &merged.decisions {
+    /// Adds what a merge withheld to the list. It gives the addresses at which they have undone an older withheld change.
+    fn list_withheld(
+        &mut self,
+        decisions: &[Decision],
+        provenance: &UnitProvenance,
+        source: Option<&Upstream>,
+    ) -> FxHashSet<String> {
+        let mut positions: FxHashMap<_, _> = self.withheld.iter().map(WithheldPlace::of).zip(0..).collect();
+        let mut older: Vec<_> = self.withheld.drain(..).map(Some).collect();
+        let (mut newer, mut undone) = (Vec::new(), FxHashSet::default());
+        for decision in decisions {
             let (Verdict::Withhold(reason), change) = (decision.verdict, &decision.change) else { continue };
-            let resource_ref = change.resource_refs.ours.as_ref().or(change.resource_refs.base.as_ref());
-            let id = resource_ref
-                .filter(|_| !matches!(change.subject, Subject::Lines | Subject::File))
-                .and_then(|it| provenance.resource_provenance(it));
-            let mut withheld_change = WithheldChange::new(
-                change,
-                reason,
-                &id.map(|resource_provenance| resource_provenance.lineage.id.clone()).unwrap_or_default(),
-                from.cloned(),
-            );
-            // Two changes in one place are one change, from the older one's base.
-            if let Some(at) = earlier.remove(&place(&withheld_change)).filter(|_| change.subject != Subject::Lines) {
-                outdated.insert(at);
-                let older = self.changes[at].withheld.clone();
-                if older.was == change.values.theirs.as_ref().map(Value::fingerprint) {
+            let mut withheld = WithheldChange::new(change, reason, resource_id(change, provenance), source.cloned());
+            // All the hunks of a file have the same place, so they never replace each other.
+            if change.subject != Subject::Lines
+                && let Some(position) = positions.remove(&WithheldPlace::of(&withheld))
+                && let Some(outdated) = older.get_mut::<usize>(position).and_then(Option::take)
+            {
+                if outdated.entry.was == change.values.theirs.as_ref().map(Value::fingerprint) {
                     undone.insert(change.address());
                     continue;
                 }
-                (withheld_change.withheld.was, withheld_change.withheld.from, withheld_change.withheld.remarks) =
-                    (older.was, older.from, older.remarks);
+                withheld.absorb(&outdated);
             }
-            self.changes.push(withheld_change);
+            newer.push(withheld);
         }
-        let kept = std::mem::take(&mut self.changes).into_iter().enumerate().filter(|(at, _)| !outdated.contains(at));
-        self.changes = kept.map(|(_, it)| it).collect();
-        let again = merged.decisions.iter().filter(|it| it.verdict != Verdict::Take);
-        let again: FxHashSet<_> = again.map(|it| (it.change.address(), it.change.subject)).collect();
-        self.effects
-            .withheld
-            .retain(|(it, _)| it.subject == Subject::Lines || !again.contains(&(it.address(), it.subject)));
-        self.effects.add(&merged);
-        self.effects.withheld.retain(|(change, _)| !undone.contains(&change.address()));
-        self.content = merged.snapshot.clone();
-        self.check_only(rules, &provenance, new)
+        self.withheld = older.into_iter().flatten().chain(newer).collect();
+        undone
     }
 
-    /// An `--only` that names nothing on either side is a slip, and would leave everything for later.
-    fn check_only(&self, rules: &MergeRules, provenance: &UnitProvenance, new: &Snapshot) -> Result<()> {
-        let changes =
-            || self.effects.made.iter().map(|it| &it.change).chain(self.effects.withheld.iter().map(|it| &it.0));
-        for address in
-            rules.only.iter().filter(|address| !changes().any(|it| it.is_at(address, &provenance.resource_refs(it))))
-        {
-            if addresses::matches(&UnitProvenance::assess(new, None, Vec::new()), new, address).is_empty() {
+    /// Adds a merge's decisions to the effects. Each place is reported once, with its newest change.
+    fn report(&mut self, merged: &Merged, undone: &FxHashSet<String>) {
+        let kept_out = merged.decisions.iter().filter(|decision| decision.verdict != Verdict::Take);
+        let places: FxHashSet<_> = kept_out.map(|kept| (kept.change.address(), kept.change.subject)).collect();
+        let is_outdated =
+            |old: &Change| old.subject != Subject::Lines && places.contains(&(old.address(), old.subject));
+        self.effects.withheld.retain(|(change, _)| !is_outdated(change));
+        self.effects.add(merged);
+        self.effects.withheld.retain(|(change, _)| !undone.contains(&change.address()));
+    }
+
+    /// An `--only` that names nothing on either side is a typing error, and would leave everything for later.
+    fn refuse_unmatched_only(&self, rules: &MergeRules, provenance: &UnitProvenance, new: &Snapshot) -> Result<()> {
+        for address in &rules.only {
+            let made = self.effects.made.iter().map(|made| &made.change);
+            let mut changes = made.chain(self.effects.withheld.iter().map(|(change, _)| change));
+            if !changes.any(|change| change.is_at(address, &provenance.resource_refs(change)))
+                && addresses::matches(&UnitProvenance::assess(new, None, Vec::new()), new, address).is_empty()
+            {
                 addresses::require(provenance, &self.unit.content, address)?;
             }
         }
@@ -161,84 +184,107 @@ impl<'a> UnitMerge<'a> {
         (self.unit.clone(), self.effects)
     }
 
-    /// The unit after the mutation. With a new `base`, the records that no longer decide anything go.
-    pub fn finish(mut self, base: Option<Base>) -> Result<(Unit, Effects)> {
-        let before = match (&self.unit.base, &base) {
-            // With a first base, what equals it is no hand edit.
-            (None, Some(first)) => {
-                UnitProvenance::assess(&self.unit.content, Some(first), self.unit.record_indexes(""))
-            }
-            _ => self.unit.provenance(),
-        };
+    /// The unit after the mutation. With a `new_base`, the records that no longer decide anything go.
+    pub fn finish(mut self, new_base: Option<Base>) -> Result<(Unit, Effects)> {
+        // In a unit that gets its first base, what equals that base was no hand edit.
+        let old_base = self.unit.base.as_ref().or(new_base.as_ref());
+        let before = UnitProvenance::assess(&self.unit.content, old_base, self.unit.record_indexes(""));
         let transition = Transition::new(&before, &self.unit.content, &self.content);
         let mut unit = self.unit.clone();
         unit.content = self.content.clone();
-        unit.unitfile.pins = transition.repinned(&unit.unitfile.pins, "");
-        if base.is_some() {
-            let deciding = transition.deciding_records();
-            let promotions = unit.records.iter().rev().filter_map(|it| Some((it.promoted_from()?, it.name.clone())));
-            let newest: FxHashSet<_> = promotions.unique_by(|(from, _)| &from.path).map(|(_, name)| name).collect();
-            unit.records.retain(|it| it.first || deciding.contains(&*it.name) || newest.contains(&it.name));
+        unit.unitfile.pins = transition.renamed_pins(&unit.unitfile.pins, "");
+        let has_new_base = new_base.is_some();
+        if let Some(base) = new_base {
+            drop_spent_records(&mut unit.records, &transition);
             self.record.first = unit.base.is_none();
-            self.record.base = base.as_ref().map(Base::digest).transpose()?;
-            unit.base = base;
+            self.record.base = Some(base.digest()?);
+            unit.base = Some(base);
         }
         let after = unit.provenance();
         transition.account(&after, FlagIntent::Adopt, &mut self.record);
-        let mut changes =
-            self.changes.iter().unique_by(|it| &it.withheld.key).map(|it| transition.follow(it, &after)).collect_vec();
-        // What the new base no longer asks for is not withheld any more.
-        let listed = listed_keys(self.unit);
-        let is_carried = |it: &WithheldChange| it.withheld.upstream.is_none() && listed.contains(&it.withheld.key);
-        if let Some(base) = unit.base.as_ref().filter(|_| self.record.base.is_some()) {
-            let carried = WithheldGroup {
-                from: None,
-                theirs: base.snapshot.clone(),
-                changes: changes.iter().filter(|it| is_carried(it)).cloned().collect(),
-            };
-            let open: FxHashSet<String> =
-                carried.open(&unit.content, &after).into_iter().map(|(it, _)| it.withheld.key).collect();
-            let closed: FxHashSet<_> = changes
-                .extract_if(.., |it| is_carried(it) && !open.contains(&it.withheld.key))
-                .map(|it| it.withheld.key)
-                .collect();
-            let stale: FxHashSet<&String> =
-                self.retried.iter().filter(|(key, _)| closed.contains(key)).map(|(_, address)| address).collect();
-            self.effects
-                .withheld
-                .retain(|(change, _)| change.subject == Subject::Lines || !stale.contains(&change.address()));
+        self.follow_renames(&transition, &after);
+        if has_new_base {
+            self.drop_withdrawn(&unit, &after);
         }
-        for withheld_change in changes {
-            self.record.log(&withheld_change.resource, &withheld_change.id).withheld.push(withheld_change.withheld);
+        for withheld in self.withheld {
+            self.record.log(&withheld.resource, &withheld.id).withheld.push(withheld.entry);
         }
-        self.record.supersedes = unit.records.iter().filter(|it| it.has_withheld()).map(|it| it.name.clone()).collect();
+        let superseded = unit.records.iter().filter(|record| record.has_withheld());
+        self.record.supersedes = superseded.map(|record| record.name.clone()).collect();
         unit.records.push(self.record.seal()?);
         Ok((unit, self.effects))
     }
+
+    /// Lists each withheld change once, under the new names of its resource and its list items.
+    fn follow_renames(&mut self, transition: &Transition, after: &UnitProvenance) {
+        self.withheld = self.withheld.drain(..).unique_by(|withheld| withheld.key().clone()).collect();
+        for withheld in &mut self.withheld {
+            if let Some((resource, path)) = transition.follow(&withheld.id, &withheld.entry.path, after) {
+                withheld.resource = resource.resource_ref.to_string();
+                withheld.id = resource.lineage.id.clone();
+                withheld.entry.path = path;
+            }
+        }
+    }
+
+    /// Drops the old base's withheld changes that the new base of `unit` no longer asks for.
+    fn drop_withdrawn(&mut self, unit: &Unit, after: &UnitProvenance) {
+        let old_keys = listed_keys(self.unit);
+        let from_old_base = self.withheld.iter().filter(|own| own.source().is_none() && old_keys.contains(own.key()));
+        let group =
+            WithheldGroup { source: None, theirs: unit.base_snapshot(), changes: from_old_base.cloned().collect() };
+        let mut withdrawn: FxHashSet<_> = group.changes.iter().map(WithheldChange::key).collect();
+        for open in group.open(&unit.content, after) {
+            withdrawn.remove(open.withheld.key());
+        }
+        self.withheld.retain(|withheld| !withdrawn.contains(withheld.key()));
+        let reported = self.retried.iter().filter(|(key, _)| withdrawn.contains(key));
+        let addresses: FxHashSet<_> = reported.map(|(_, address)| address).collect();
+        self.effects
+            .withheld
+            .retain(|(change, _)| change.subject == Subject::Lines || !addresses.contains(&change.address()));
+    }
 }
 
-fn listed_keys(unit: &Unit) -> FxHashSet<String> {
-    WithheldChange::listed(&unit.records).into_iter().map(|it| it.withheld.key).collect()
+/// The id of a change's resource. It is empty for a file that is not merged by field, and for a resource that is new.
+fn resource_id(change: &Change, provenance: &UnitProvenance) -> ResourceId {
+    if matches!(change.subject, Subject::Lines | Subject::File) {
+        return ResourceId::default();
+    }
+    let name = change.resource_refs.ours.as_ref().or(change.resource_refs.base.as_ref());
+    name.and_then(|name| provenance.resource(name)).map(|resource| resource.lineage.id.clone()).unwrap_or_default()
 }
 
-/// A file that parsed before and no longer does has no fields to protect or to take, so it must be mended first.
+/// Keeps the first record, those that still decide a flag, and the newest promotion from each unit.
+fn drop_spent_records(records: &mut Vec<Record>, transition: &Transition) {
+    let deciding = transition.deciding_records();
+    let promotions = records.iter().rev().filter_map(|record| Some((record.promoted_from()?, &record.name)));
+    let newest: FxHashSet<_> = promotions.unique_by(|(source, _)| &source.path).map(|(_, name)| name.clone()).collect();
+    records.retain(|record| record.first || deciding.contains(&*record.name) || newest.contains(&record.name));
+}
+
+fn listed_keys(unit: &Unit) -> FxHashSet<WithheldKey> {
+    listed(&unit.records).into_iter().map(|withheld| withheld.entry.key).collect()
+}
+
+/// Stops a merge in which they changed a file that used to parse, and that one side has broken. Such a file has no fields to
+/// protect or to take. `dir` is where our files are.
 pub fn refuse_broken(sides: Sides<&Snapshot>, dir: &str) -> Result<()> {
     for (path, old) in sides.base.files.iter().filter(|(_, old)| old.parsed().is_some()) {
-        let is_changed = |side: Side| sides[side].files.get(path).is_none_or(|file| file.blob != old.blob);
-        for (side, name, hint) in [
-            (
-                Side::Ours,
-                crate::base::join(dir, path),
-                "mend that line and commit; until then your overrides in this file cannot be told apart",
-            ),
-            (Side::Theirs, format!("their {path}"), "have it mended there, or take a revision in which it parses"),
-        ] {
-            if let Some(FileContent::Unreadable(why)) = sides[side].files.get(path).map(|file| &file.content)
-                && !why.template
-                && is_changed(Side::Theirs)
-            {
-                return Err(problem(format!("{name}:{why}"), hint));
-            }
+        if sides.theirs.files.get(path).is_some_and(|theirs| theirs.blob == old.blob) {
+            continue;
+        }
+        let fault = |side: Side| match &sides[side].files.get(path)?.content {
+            FileContent::Unreadable(why) if !why.template => Some(why),
+            _ => None,
+        };
+        if let Some(why) = fault(Side::Ours) {
+            let hint = "mend that line and commit; until then your overrides in this file cannot be told apart";
+            return Err(problem(format!("{}:{why}", join(dir, path)), hint));
+        }
+        if let Some(why) = fault(Side::Theirs) {
+            let hint = "have it mended there, or take a revision in which it parses";
+            return Err(problem(format!("their {path}:{why}"), hint));
         }
     }
     Ok(())

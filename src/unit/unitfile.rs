@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use super::own_files::{UNITFILE, written_dir};
+use super::pins::Pin;
 use super::stored::{self, is_default};
-use super::{Link, Trigger, UNITFILE};
+use super::trigger::{Link, Trigger};
 use crate::base::{Blob, Oid, RepoPath, problem};
 use crate::format::yaml::Yaml;
 use crate::merge::{self, Change, Policy, Subject, Verdict};
 use crate::resource::{ParsedFile, Snapshot};
-use crate::tree::{Address, Sides};
+use crate::tree::Sides;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,14 +52,9 @@ pub struct Upstream {
     pub along: bool,
 }
 
-/// A directory as people write it from the root, in the form that paths have here.
-pub(super) fn dir_of(written: &str) -> RepoPath {
-    RepoPath::new(if written == "." { "" } else { written.trim_start_matches("./").trim_matches('/') })
-}
-
 impl Upstream {
     pub fn dir(&self) -> RepoPath {
-        dir_of(&self.path)
+        written_dir(&self.path)
     }
 
     pub fn commit(&self) -> Option<Oid> {
@@ -78,23 +74,6 @@ impl Upstream {
     /// Its place, for people.
     pub fn place(&self) -> String {
         self.repo.as_ref().map_or_else(|| self.path.clone(), |repo| format!("{} in {repo}", self.path))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pin {
-    pub address: Address,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub reason: Option<String>,
-    /// The last day, in UTC, on which it holds.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub until: Option<Date>,
-}
-
-impl Pin {
-    pub fn is_expired(&self) -> bool {
-        self.until.is_some_and(|until| until < jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date())
     }
 }
 

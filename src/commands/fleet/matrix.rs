@@ -9,12 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::Fleet;
 use crate::base::{RepoPath, ResourceId};
-use crate::commands::withheld::withheld_groups;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Reason, Subject};
 use crate::resource::{Field, FieldPath, ResourceRef};
 use crate::tree::{PathId, Value};
-use crate::unit::{Pin, Unit, UnitProvenance, Upstream};
+use crate::unit::{OpenChange, Pin, Unit, UnitProvenance, Upstream, WithheldChanges};
 
 pub struct Matrix {
     /// A directory, or a description of what an upstream elsewhere had.
@@ -156,7 +155,7 @@ impl MatrixBuilder {
 
     /// With a `name`, the unit's files are not in the work tree.
     fn add(&mut self, repo: &Repo, unit: &Unit, name: Option<String>) -> Result<()> {
-        let (provenance, groups): (UnitProvenance, _) = (unit.provenance(), withheld_groups(repo, unit)?);
+        let (provenance, groups): (UnitProvenance, _) = (unit.provenance(), WithheldChanges::of(repo, unit)?);
         let mut positions = FxHashMap::default();
         for resource_provenance in &provenance.resources {
             let resource_refs = resource_provenance.resource_refs();
@@ -198,7 +197,7 @@ impl MatrixBuilder {
                     MatrixCell { value: field.value.clone(), place: place_of(field), mark: mark.map(Box::new) };
             }
         }
-        for (withheld_change, change) in groups.iter().flat_map(|group| group.open(&unit.content, &provenance)) {
+        for OpenChange { withheld, change } in groups.open(&unit.content, &provenance) {
             let resource_ref = change.resource_ref();
             let at = positions
                 .get(&resource_ref)
@@ -208,7 +207,7 @@ impl MatrixBuilder {
             if change.subject == Subject::Value {
                 cell.value = change.values.ours.clone();
             }
-            cell.mark.get_or_insert_default().withheld = Some((change, withheld_change.withheld.reason));
+            cell.mark.get_or_insert_default().withheld = Some((change, withheld.entry.reason));
         }
         self.columns.push(name.unwrap_or_else(|| crate::base::shown(&unit.dir).to_owned()));
         Ok(())

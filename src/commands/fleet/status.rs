@@ -7,12 +7,11 @@ use rayon::prelude::*;
 use super::Fleet;
 use crate::base::{Problem, Progress, RepoPath};
 use crate::commands::status::{broken_files, edited_files, stale_links};
-use crate::commands::withheld::withheld_groups;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Reason};
 use crate::resource::{FieldPath, ResourceRef};
 use crate::tree::Value;
-use crate::unit::{FieldProvenance, Pin, ResourceProvenance, Unit, Upstream};
+use crate::unit::{FieldProvenance, OpenChange, Pin, ResourceProvenance, Unit, Upstream, WithheldChanges};
 use crate::upstream::{Lag, LagCalculator, Network};
 
 pub struct FleetStatus {
@@ -83,8 +82,8 @@ fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lag_calculator: &LagCalcu
     let lag = lag_calculator.lag(&unit, &mut warnings)?;
     let stale = stale_links(repo, view, &unit, &mut warnings);
     let (edited_files, broken) = (edited_files(&unit), broken_files(repo, &unit, &mut warnings));
-    let open = withheld_groups(repo, &unit)?.into_iter().flat_map(|group| group.open(&unit.content, &provenance));
-    let withheld = open.map(|(withheld_change, change)| (change, withheld_change.withheld.reason)).collect();
+    let open = WithheldChanges::of(repo, &unit)?.open(&unit.content, &provenance);
+    let withheld = open.into_iter().map(OpenChange::with_reason).collect();
     let of_resource = |resource_provenance: &ResourceProvenance| {
         let own = |field_provenance: &FieldProvenance| FleetOverride {
             resource_ref: resource_provenance.resource_ref.within(&unit.dir),

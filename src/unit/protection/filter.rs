@@ -5,10 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use cel::{Context, Env, Program};
 
-use super::MutationSource;
 use crate::base::problem;
 use crate::resource::{FieldPath, ResourceRef};
+use crate::unit::cel::compile_cel;
+use crate::unit::record::MutationSource;
 
+/// An expression that is true of the fields that a merge may overwrite, or that a blame is to show.
 pub struct FieldFilter {
     text: String,
     env: Arc<Env>,
@@ -25,24 +27,11 @@ pub struct FilterFacts<'a> {
 }
 
 const HINT: &str = "write CEL over source, author, path, resource, file (strings) and protected, such as `!protected || author == 'bot'`";
-/// The parser recurses, and a Unitfile may come from anyone.
-const LONGEST: usize = 4096;
-
-pub(super) fn compile(text: &str, hint: &str) -> Result<(Arc<Env>, Program)> {
-    if text.len() > LONGEST {
-        return Err(problem(format!("the expression is longer than the limit of {LONGEST} bytes"), hint));
-    }
-    let env = Arc::new(Env::stdlib());
-    let program = env
-        .compile(text)
-        .map_err(|error| problem(format!("the expression `{text}` does not compile: {error}"), hint))?;
-    Ok((env, program))
-}
 
 impl FieldFilter {
-    /// Also tries the expression once, so that an unknown name or a wrong type shows before any work is done.
+    /// Compiles an expression and tries it once, so that an unknown name or a wrong type shows before any work is done.
     pub fn compile(text: &str) -> Result<FieldFilter> {
-        let (env, program) = compile(text, HINT)?;
+        let (env, program) = compile_cel(text, HINT)?;
         let filter = FieldFilter { text: text.to_owned(), env, program };
         let (resource_ref, field_path) = (ResourceRef::of_file(""), FieldPath::root(Default::default()));
         for protected in [false, true] {
@@ -57,10 +46,12 @@ impl FieldFilter {
         Ok(filter)
     }
 
+    /// Whether the expression mentions a variable.
     pub fn uses(&self, name: &str) -> bool {
         self.program.references().has_variable(name)
     }
 
+    /// Whether the expression is true of a field.
     pub fn holds(&self, facts: &FilterFacts) -> Result<bool> {
         let mut context = Context::with_env(self.env.clone());
         let (path, resource) = (facts.field_path.path().to_string(), facts.resource_ref.to_string());

@@ -1,0 +1,71 @@
+//! Reads what a merge of two branches needs: the files that either changed, and our units above them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use crate::base::{Oid, RepoPath, join, parents};
+use crate::format::FormatRegistry;
+use crate::git::{Repo, RepoView};
+use crate::merge::{self, Symmetric};
+use crate::resource::{Files, Snapshot};
+use crate::tree::{Side, Sides};
+use crate::unit::{DIGESTS, Unit, is_own_file, is_unitfile, owner_of};
+
+/// The inputs of a merge. All paths are from the root.
+pub struct MergeInputs {
+    /// The files that either branch has changed since a merge base.
+    pub changed_paths: BTreeSet<String>,
+    /// Those files, as each side has them.
+    pub files: Sides<Files>,
+    /// Our units that hold any of them, outermost first and without their content.
+    pub units: Vec<Unit>,
+}
+
+impl MergeInputs {
+    /// `bases` are the merge bases of `ours` and `theirs`.
+    pub fn read(repo: &Repo, bases: &[Oid], ours: Oid, theirs: Oid) -> Result<MergeInputs> {
+        let mut changed_paths = BTreeSet::new();
+        for &base in bases {
+            for tip in [ours, theirs] {
+                changed_paths.extend(repo.changes(Some(base), Some(tip), "")?.into_iter().map(|change| change.path));
+            }
+        }
+        let read = |commit: Oid| repo.files(&RepoView::Commit(commit), &[""], |path| changed_paths.contains(path));
+        let files = Sides::new(ancestor(repo, bases, &read)?, read(ours)?, read(theirs)?);
+        let units = units_above(repo, &RepoView::Commit(ours), &changed_paths)?;
+        Ok(MergeInputs { changed_paths, files, units })
+    }
+}
+
+/// The files of the one merge base, or of a merge of several. What clashes there stays as their own ancestor has it.
+fn ancestor(repo: &Repo, bases: &[Oid], read: &dyn Fn(Oid) -> Result<Files>) -> Result<Files> {
+    let Some((&last, rest)) = bases.split_last() else { return Ok(Files::new()) };
+    if rest.is_empty() {
+        return read(last);
+    }
+    let older = ancestor(repo, &repo.merge_bases(last, rest)?, read)?;
+    let files = Sides::new(older, ancestor(repo, rest, read)?, read(last)?);
+    let snapshots = files.map(|files| Snapshot::parse(files.clone(), FormatRegistry::of_repo(repo)));
+    Ok(merge::merge(snapshots.map(|snapshot| snapshot), &Symmetric(Side::Base)).snapshot.blobs())
+}
+
+fn units_above(repo: &Repo, view: &RepoView, paths: &BTreeSet<String>) -> Result<Vec<Unit>> {
+    let dirs: BTreeSet<&str> = paths.iter().flat_map(|path| parents(path)).collect();
+    let is_wanted = |path: &str| {
+        is_own_file(path) && owner_of(path).is_some_and(|dir| dirs.contains(dir)) && !path.contains(".mutations/base/")
+    };
+    let mut by_dir: BTreeMap<RepoPath, Files> = BTreeMap::new();
+    for (path, blob) in repo.files(view, &[""], is_wanted)? {
+        by_dir.entry(RepoPath::new(owner_of(&path).unwrap_or(""))).or_default().insert(path, blob);
+    }
+    let mut units = Vec::new();
+    for (dir, mut files) in by_dir {
+        // Records that go with a base speak of that base and not of the merge base, so they are left out.
+        if files.contains_key(&join(&dir, DIGESTS)) {
+            files.retain(|path, _| is_unitfile(path));
+        }
+        units.push(Unit::from_files(repo, view, &dir, files)?);
+    }
+    Ok(units)
+}

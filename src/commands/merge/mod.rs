@@ -1,0 +1,11 @@
+//! `git unit merge`: a two-parent merge of a variant branch, in which our own edits and pins stand.
+//!
+//! `command.rs` merges the content. `inputs.rs` reads the three sides, `cherry_picks.rs` finds values that only look like
+//! edits of ours, and `own_files.rs` merges Unitfiles and records.
+
+mod cherry_picks;
+mod command;
+mod inputs;
+mod own_files;
+
+pub use command::merge_branch;

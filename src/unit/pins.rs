@@ -1,0 +1,112 @@
+//! Pins, and the one place where they are matched against fields and changes.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::stored::is_default;
+use crate::base::{UnitPath, join};
+use crate::merge::Change;
+use crate::resource::{AddressMatch, FieldPath, ResourceRef, reach, reaches};
+use crate::tree::Address;
+
+/// Protection that a Unitfile states for an address and all below it, whatever is there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub address: Address,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<String>,
+    /// The last day, in UTC, on which it holds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub until: Option<Date>,
+}
+
+impl Pin {
+    /// Whether its last day has passed.
+    pub fn is_expired(&self) -> bool {
+        self.until.is_some_and(|until| until < jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date())
+    }
+
+    /// Whether it holds this field or subtree and nothing else. `names` are those that the resource has or had.
+    pub fn is_exactly_on(&self, names: &[ResourceRef], path: &FieldPath) -> bool {
+        let covers = |path| reach(&self.address, names, path) == AddressMatch::Covers;
+        !self.address.is_glob() && covers(path) && path.parent().is_some_and(|parent| !covers(parent))
+    }
+}
+
+/// The pins that are in force in a snapshot. They may come from the Unitfiles of several directories.
+#[derive(Clone, Default)]
+pub struct Pins(Vec<PlacedPin>);
+
+#[derive(Clone)]
+struct PlacedPin {
+    /// The directory of its Unitfile, from which its address names files.
+    dir: UnitPath,
+    pin: Arc<Pin>,
+}
+
+impl Pins {
+    /// The pins of the Unitfile in `dir` that have not expired.
+    pub fn in_force(dir: &str, pins: &[Pin]) -> Pins {
+        let dir = UnitPath::new(dir);
+        let in_force = pins.iter().filter(|pin| !pin.is_expired());
+        Pins(in_force.map(|pin| PlacedPin { dir: dir.clone(), pin: Arc::new(pin.clone()) }).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Adds the pins of a snapshot that is rooted at `dir` within this one.
+    pub fn add(&mut self, other: &Pins, dir: &str) {
+        for placed in &other.0 {
+            self.0.push(PlacedPin { dir: UnitPath::new(join(dir, &placed.dir)), pin: placed.pin.clone() });
+        }
+    }
+
+    /// The pins on one resource. `names` are those that it has or had.
+    pub fn on_resource(&self, names: &[ResourceRef]) -> ResourcePins<'_> {
+        let mut found = Vec::new();
+        for PlacedPin { dir, pin } in &self.0 {
+            let names: Vec<_> = names.iter().filter_map(|name| name.below(dir)).collect();
+            if pin.address.readings.iter().any(|reading| names.iter().any(|name| reaches(reading, name))) {
+                found.push(ResourcePin { pin, names });
+            }
+        }
+        ResourcePins(found)
+    }
+
+    /// The first pin that is on a change, or on something that the change adds or deletes.
+    pub fn on_change(&self, change: &Change) -> Option<&Pin> {
+        let names: Vec<_> = change.resource_refs.iter().flatten().cloned().collect();
+        let found = self.on_resource(&names).0.into_iter().find(|own| change.is_at(&own.pin.address, &own.names))?;
+        Some(found.pin)
+    }
+}
+
+/// The pins on one resource, or on any part of it.
+pub struct ResourcePins<'a>(Vec<ResourcePin<'a>>);
+
+struct ResourcePin<'a> {
+    pin: &'a Arc<Pin>,
+    /// The resource's names, with their files named from the pin's directory.
+    names: Vec<ResourceRef>,
+}
+
+impl<'a> ResourcePins<'a> {
+    /// The first pin that is on this place, or on something that holds it.
+    pub fn covering(&self, path: &FieldPath) -> Option<&'a Arc<Pin>> {
+        self.first(path, AddressMatch::Covers)
+    }
+
+    /// Whether a pin is on something below this place.
+    pub fn has_any_below(&self, path: &FieldPath) -> bool {
+        self.first(path, AddressMatch::Below).is_some()
+    }
+
+    fn first(&self, path: &FieldPath, wanted: AddressMatch) -> Option<&'a Arc<Pin>> {
+        self.0.iter().find(|own| reach(&own.pin.address, &own.names, path) == wanted).map(|own| own.pin)
+    }
+}

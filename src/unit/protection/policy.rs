@@ -1,0 +1,75 @@
+//! The merge policy of `upgrade`, `promote` and `merge`: take their change unless what we have there must stay.
+
+use anyhow::Result;
+
+use super::model::{PinEffect, Protection};
+use super::rules::MergeRules;
+use crate::base::{RepoPath, below};
+use crate::merge::{Change, Policy, Reason, Verdict};
+use crate::resource::ResourceRef;
+use crate::unit::provenance::UnitProvenance;
+
+/// Withholds each change that [`Protection`] objects to, and takes the others.
+pub struct ProtectionPolicy<'a>(Protection<'a>);
+
+impl<'a> ProtectionPolicy<'a> {
+    /// The policy for a merge in which ours has this provenance. It fails if the rules' filter does.
+    pub fn new(provenance: &'a UnitProvenance, rules: &'a MergeRules) -> Result<ProtectionPolicy<'a>> {
+        Protection::new(provenance, rules).map(ProtectionPolicy)
+    }
+
+    /// Decides a change to something that is known to be eligible, whatever the flags say. Pins still hold.
+    pub fn decide_eligible(&self, change: &Change) -> Verdict {
+        self.verdict(change, &self.0.provenance.resource_refs(change), None)
+    }
+
+    /// `protection` is why our side of the change must stay, if it must.
+    fn verdict(&self, change: &Change, names: &[ResourceRef], protection: Option<Reason>) -> Verdict {
+        let pin_effect = self.0.pin_effect(change, names);
+        if pin_effect == PinEffect::KeepsOut {
+            Verdict::Withhold(Reason::Pin)
+        } else if change.obstacle == Some(Reason::Anchor) {
+            // A retry must know that an alias is involved, whatever else keeps the change out.
+            Verdict::Withhold(Reason::Anchor)
+        } else if let Some(reason) = protection.or(change.obstacle) {
+            Verdict::Withhold(reason)
+        } else if self.0.rules.skips(change, names) {
+            Verdict::Withhold(Reason::Skipped)
+        } else if pin_effect == PinEffect::KeepsPartOut {
+            Verdict::Split
+        } else {
+            Verdict::Take
+        }
+    }
+}
+
+impl Policy for ProtectionPolicy<'_> {
+    fn decide(&self, change: &Change) -> Verdict {
+        let names = self.0.provenance.resource_refs(change);
+        self.verdict(change, &names, self.0.of_change(change, &names))
+    }
+}
+
+/// The policy for a merge of a whole branch, whose directories may each have rules of their own.
+pub struct DirectoryPolicies<'a>(Vec<(&'a RepoPath, ProtectionPolicy<'a>)>);
+
+impl<'a> DirectoryPolicies<'a> {
+    /// A change goes by the `rules` of the first directory that holds it, so the root must come last.
+    pub fn new(provenance: &'a UnitProvenance, rules: &'a [(RepoPath, MergeRules)]) -> Result<Self> {
+        let mut policies = Vec::new();
+        for (dir, rules) in rules {
+            policies.push((dir, ProtectionPolicy::new(provenance, rules)?));
+        }
+        Ok(DirectoryPolicies(policies))
+    }
+}
+
+impl Policy for DirectoryPolicies<'_> {
+    fn decide(&self, change: &Change) -> Verdict {
+        let file = change.resource_ref().file;
+        match self.0.iter().find(|(dir, _)| below(dir, &file).is_some()) {
+            Some((_, policy)) => policy.decide(change),
+            None => Verdict::Withhold(Reason::Override),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! What decides one merge, beyond the flags and the pins.
+
+use rustc_hash::FxHashMap;
+
+use super::cherry_picks::CherryPicks;
+use super::filter::FieldFilter;
+use crate::merge::Change;
+use crate::resource::{FieldPath, ResourceRef};
+use crate::tree::{Address, PathId};
+
+/// The settings of one merge. By default, the flags and the pins alone decide.
+#[derive(Default)]
+pub struct MergeRules {
+    /// Decides eligibility in place of the flags.
+    pub filter: Option<FieldFilter>,
+    /// Keeps every value that differs from the old upstream.
+    pub subtract: bool,
+    /// If there are any, only changes at these addresses are taken.
+    pub only: Vec<Address>,
+    /// Leaves every change for later.
+    pub takes_none: bool,
+    /// Who last set each field, by the id of its [`FieldPath::current`]. It is filled only if the filter asks.
+    pub authors: FxHashMap<(ResourceRef, PathId), String>,
+    pub cherry_picks: CherryPicks,
+}
+
+impl MergeRules {
+    /// Whether a change is left for later. `names` are those that its resource has or had.
+    pub(super) fn skips(&self, change: &Change, names: &[ResourceRef]) -> bool {
+        self.takes_none || !self.only.is_empty() && !self.only.iter().any(|address| change.is_at(address, names))
+    }
+
+    /// Who last set a field. It is empty if that is not known.
+    pub(super) fn author(&self, resource_ref: &ResourceRef, path: &FieldPath) -> &str {
+        if self.authors.is_empty() {
+            return "";
+        }
+        self.authors.get(&(resource_ref.clone(), path.current().id())).map_or("", String::as_str)
+    }
+}

@@ -1,0 +1,168 @@
+//! Pairs a snapshot's resources with the base's, and applies the rules and the pins to each field.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::model::{FieldProvenance, ResourceProvenance, UnitProvenance};
+use super::record_index::{RecordIndex, ValueOrigin};
+use super::rules::ResourceRecords;
+use crate::format::Node;
+use crate::resource::{Field, FieldPath, ParsedFile, Resource, ResourceRef, Snapshot, fields};
+use crate::tree::Path;
+use crate::unit::base::{Base, ResourceLineage};
+use crate::unit::pins::Pins;
+use crate::unit::record::MutationSource;
+
+/// Which fields a provenance lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    AllFields,
+    /// A resource in which there can be no override is listed without its fields.
+    Overrides,
+}
+
+/// One resource as the content has it, and as the base does. At least one of them has it.
+struct ResourceVersions<'a> {
+    ours: Option<(&'a ParsedFile, &'a Resource)>,
+    base: Option<(&'a Resource, &'a ResourceLineage)>,
+}
+
+/// The origin of what equals the base, where there are no records at all.
+static INHERITED: ValueOrigin = ValueOrigin { source: MutationSource::Update, protected: false, record: None };
+
+impl UnitProvenance {
+    /// The provenance of every field of `content`.
+    pub fn assess(content: &Snapshot, base: Option<&Base>, record_indexes: Vec<RecordIndex>) -> UnitProvenance {
+        UnitProvenance::assess_with(content, base, record_indexes, Coverage::AllFields)
+    }
+
+    /// The provenance of as many fields as `coverage` asks for.
+    pub fn assess_with(
+        content: &Snapshot,
+        base: Option<&Base>,
+        record_indexes: Vec<RecordIndex>,
+        coverage: Coverage,
+    ) -> UnitProvenance {
+        let mut pins = Pins::default();
+        for index in &record_indexes {
+            pins.add(&index.pins, "");
+        }
+        let mut provenance = UnitProvenance {
+            resources: Vec::new(),
+            record_indexes,
+            pins,
+            catalog: content.catalog(),
+            positions: FxHashMap::default(),
+        };
+        let no_base = Base::default();
+        let all = pair_with_base(content, base.unwrap_or(&no_base)).into_par_iter().with_max_len(1);
+        provenance.resources = all.filter_map(|versions| provenance.assess_resource(&versions, coverage)).collect();
+        for (position, resource) in provenance.resources.iter().enumerate() {
+            provenance.positions.entry(resource.resource_ref.clone()).or_insert(position);
+        }
+        provenance
+    }
+
+    fn assess_resource(&self, versions: &ResourceVersions, coverage: Coverage) -> Option<ResourceProvenance> {
+        let ours = versions.ours.map(|(_, resource)| resource);
+        let base = versions.base.map(|(resource, _)| resource);
+        let name = &ours.or(base)?.resource_ref;
+        let lineage = match versions.base {
+            Some((base, lineage)) => lineage.renamed(&base.resource_ref, name),
+            None => {
+                let in_its_unit = self.record_indexes.iter().find_map(|index| name.below(&index.dir));
+                ResourceLineage::fresh(in_its_unit.as_ref().unwrap_or(name))
+            }
+        };
+        let records = self.records_of(name, &lineage);
+        let recorded_names = records.directories.iter().flat_map(|(index, _)| index.names(&lineage.id));
+        let recorded_refs = recorded_names.map(|printed| ResourceRef::parse(printed, &name.file));
+        let mut resource = ResourceProvenance {
+            resource_ref: name.clone(),
+            base_label: base.map(|base| base.resource_ref.clone()),
+            value: ours.map(|ours| ours.value.clone()),
+            base_value: base.map(|base| base.value.clone()),
+            recorded_refs: recorded_refs.filter(|recorded| recorded.name.is_some()).collect(),
+            lineage,
+            fields: Vec::new(),
+        };
+        if coverage == Coverage::AllFields || resource.value != resource.base_value || records.protect_any() {
+            let node = versions.ours.and_then(|(file, ours)| file.node(ours));
+            resource.fields = self.assess_fields(&resource, node, &records);
+        }
+        Some(resource)
+    }
+
+    fn records_of(&self, name: &ResourceRef, lineage: &ResourceLineage) -> ResourceRecords<'_> {
+        let mut directories = Vec::new();
+        for index in &self.record_indexes {
+            let Some(local_name) = name.below(&index.dir) else { continue };
+            // Only a base stores ids. Without one, records go by the name that the resource has today.
+            directories.push((index, if index.has_base { lineage.id.clone() } else { local_name.fresh_id() }));
+        }
+        let inherited = self.record_indexes.first().map_or(&INHERITED, |index| &index.inherited);
+        ResourceRecords { directories, inherited }
+    }
+
+    fn assess_fields(
+        &self,
+        resource: &ResourceProvenance,
+        node: Option<&Node>,
+        records: &ResourceRecords,
+    ) -> Vec<FieldProvenance> {
+        let root = FieldPath::root(self.catalog.schema(resource.resource_ref.name.as_ref()));
+        let listed = fields(resource.value.as_ref().map(|value| (value, node)), resource.base_value.as_ref(), root);
+        let unlisted = recorded_absences(&listed, records);
+        let pins = self.pins.on_resource(&resource.resource_refs());
+        let assess = |field: Field| FieldProvenance {
+            origin: records.origin(&field),
+            pin: pins.covering(&field.field_path).cloned(),
+            field,
+        };
+        listed.into_iter().chain(unlisted).map(assess).collect()
+    }
+}
+
+/// The content's resources in their order, then those that only the base has.
+fn pair_with_base<'a>(content: &'a Snapshot, base: &'a Base) -> Vec<ResourceVersions<'a>> {
+    let pairing = content.match_from(&base.snapshot);
+    let in_base = base.snapshot.resources().map(|(_, resource)| resource).zip(&base.lineages).collect_vec();
+    let mut all = Vec::new();
+    for (ours, position) in content.resources().zip(&pairing.old_of) {
+        all.push(ResourceVersions { ours: Some(ours), base: position.and_then(|at| in_base.get(at).copied()) });
+    }
+    for position in pairing.free_old() {
+        all.push(ResourceVersions { ours: None, base: in_base.get(position).copied() });
+    }
+    all
+}
+
+/// The protected absences that only a record knows of, such as a field that we deleted before upstream did too.
+fn recorded_absences(listed: &[Field], records: &ResourceRecords) -> Vec<Field> {
+    let paths = records.directories.iter().flat_map(|(index, id)| index.protected_absences(id));
+    let absent = paths.unique().sorted_by_key(ToString::to_string).filter_map(|path| absent_field(listed, path));
+    // A newer record may have outdated the one that named the path.
+    absent.filter(|field| records.origin(field).protected).collect()
+}
+
+/// A field that stands for `path`, if nothing is listed there and the map or list that would hold it exists.
+fn absent_field(listed: &[Field], path: &Path) -> Option<Field> {
+    let is_within =
+        |field: &Field, path: &Path| field.field_path.depth() >= path.0.len() && field.field_path.follows(path);
+    if listed.iter().any(|field| is_within(field, path)) {
+        return None;
+    }
+    let (last, parent) = path.0.split_last()?;
+    let parent = Path(parent.to_vec());
+    let neighbour = listed.iter().find(|field| field.value.is_some() && is_within(field, &parent))?;
+    let field_path = neighbour.field_path.up_to(parent.0.len()).step(last);
+    Some(Field {
+        missing_from_depth: Some(field_path.depth()),
+        field_path,
+        value: None,
+        other_value: None,
+        offset: None,
+        other_position: None,
+    })
+}

@@ -1,0 +1,12 @@
+//! Gives every field of a unit its source and its flag.
+//!
+//! `rules.rs` has the three rules that decide them, `assess.rs` applies those to a snapshot, and `model.rs` is the result.
+
+mod assess;
+mod model;
+mod record_index;
+mod rules;
+
+pub use assess::Coverage;
+pub use model::{Absence, FieldProvenance, ResourceProvenance, UnitProvenance};
+pub use record_index::{RecordIndex, ValueOrigin};

@@ -1,0 +1,46 @@
+//! The three rules that give a field its source and its flag.
+//!
+//! All that stands around them is named, and explained where it is written:
+//!
+//! - A pin protects whatever the rules say (`pins.rs`).
+//! - A record may protect an absence that the base shares (`recorded_absences` in `assess.rs`).
+//! - Imports, links and triggers give way only to hand edits and pins (`Unit::hand_edits`).
+//! - One merge may judge otherwise, by its filter or because of a cherry-pick (`protection/model.rs`).
+//! - A mutation writes an entry wherever the rules alone would give the wrong answer (`transition/`).
+
+use super::record_index::{RecordIndex, ValueOrigin};
+use crate::base::ResourceId;
+use crate::resource::Field;
+
+/// What the records say of one resource.
+pub struct ResourceRecords<'a> {
+    /// The records of each directory above the resource, outermost first, with the id that it has in them.
+    pub directories: Vec<(&'a RecordIndex, ResourceId)>,
+    /// The origin of what came with the base.
+    pub inherited: &'a ValueOrigin,
+}
+
+impl ResourceRecords<'_> {
+    /// Where a field, or an absence, came from. The field's other value must be the base's.
+    pub fn origin(&self, field: &Field) -> ValueOrigin {
+        if let Some(recorded) = self.recorded(field) {
+            // 1. The newest record for its path wrote the value that it has.
+            recorded.clone()
+        } else if field.value == field.other_value {
+            // 2. It equals the base, so it came from upstream and is eligible.
+            self.inherited.clone()
+        } else {
+            // 3. It is a hand edit, and protected.
+            ValueOrigin::HAND_EDIT
+        }
+    }
+
+    fn recorded(&self, field: &Field) -> Option<&ValueOrigin> {
+        self.directories.iter().find_map(|(index, id)| index.recorded(id, field))
+    }
+
+    /// Whether any record protects any path of the resource.
+    pub fn protect_any(&self) -> bool {
+        self.directories.iter().any(|(index, id)| index.protects_any(id))
+    }
+}

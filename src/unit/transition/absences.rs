@@ -1,0 +1,89 @@
+//! The record entries for what a resource lacks after a mutation.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::step::{FlagIntent, ResourceStep, added_or_removed_root, is_within, with_new_item_names};
+use crate::resource::{FieldPath, fields};
+use crate::tree::Path;
+use crate::unit::provenance::{Absence, ResourceProvenance};
+use crate::unit::record::{MutationSource, RecordEntry};
+
+/// An absence from before the mutation, by its path in the new base.
+struct OldAbsence {
+    path: Path,
+    protected: bool,
+}
+
+/// An entry for each absence that the mutation made, and for each to which the rules would give the wrong flag.
+pub fn absence_entries(
+    before: Option<&ResourceProvenance>,
+    after: &ResourceProvenance,
+    step: Option<&ResourceStep>,
+    intent: FlagIntent,
+) -> Vec<RecordEntry> {
+    let old_absences = before.map(|before| old_absences(before, after)).unwrap_or_default();
+    let absences = after.absences();
+    let mut entries = Vec::new();
+    for Absence { root, protected } in &absences {
+        let wanted = match (old_absences.iter().find(|old| is_within(root, &old.path)), intent) {
+            (Some(old), _) => old.protected,
+            (None, FlagIntent::Own) => {
+                entries.push(RecordEntry { protected: true, ..eligible_absence(root.stable()) });
+                continue;
+            }
+            (None, FlagIntent::Claim) => true,
+            (None, FlagIntent::Preserve) => before.is_some_and(|before| had_override_at(before, root)),
+            (None, FlagIntent::Adopt | FlagIntent::Yield) => false,
+        };
+        if wanted != *protected {
+            entries.push(if wanted { deletion_by_hand(root.stable()) } else { eligible_absence(root.stable()) });
+        }
+    }
+    let Some(step) = step else { return entries };
+    // What we had deleted stays protected although the base has lost it too.
+    for old in old_absences {
+        if old.protected && !after.fields.iter().any(|own| is_within(&own.field.field_path, &old.path)) {
+            entries.push(deletion_by_hand(old.path));
+        }
+    }
+    // What the mutation deleted and the base lacks too gets an entry, which outdates earlier ones for that path.
+    let in_base: FxHashSet<_> = absences.iter().map(|absence| absence.root.id()).collect();
+    let removed = step.fields.iter().filter(|field| field.value.is_none()).map(added_or_removed_root);
+    for root in removed.dedup_by(|one, next| one.id() == next.id()).filter(|root| !in_base.contains(&root.id())) {
+        entries.push(RecordEntry { protected: intent == FlagIntent::Own, ..eligible_absence(root.stable()) });
+    }
+    entries
+}
+
+fn old_absences(before: &ResourceProvenance, after: &ResourceProvenance) -> Vec<OldAbsence> {
+    let absences = before.absences();
+    // An absent list item is named by what the base has, and a new base may have changed that.
+    let base_step = match (&before.base_value, &after.base_value, absences.first()) {
+        (Some(old), Some(new), Some(any)) if old != new => {
+            fields(Some((new, None)), Some(old), any.root.up_to(0).clone())
+        }
+        _ => Vec::new(),
+    };
+    let renamed = |old: &Absence| OldAbsence {
+        path: with_new_item_names(&base_step, &old.root.stable()),
+        protected: old.protected,
+    };
+    absences.iter().map(renamed).collect()
+}
+
+fn had_override_at(before: &ResourceProvenance, root: &FieldPath) -> bool {
+    let path = root.stable();
+    before
+        .fields
+        .iter()
+        .any(|old| old.field.value.is_some() && old.origin.protected && old.field.field_path.follows(&path))
+}
+
+fn eligible_absence(path: Path) -> RecordEntry {
+    RecordEntry { path, absent: true, ..RecordEntry::default() }
+}
+
+fn deletion_by_hand(path: Path) -> RecordEntry {
+    RecordEntry { protected: true, source: Some(MutationSource::Update), ..eligible_absence(path) }
+}

@@ -1,0 +1,137 @@
+//! One withheld change, as the records have it.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use crate::base::{ContentDigest, ResourceId, short_hash};
+use crate::merge::{Change, Reason, Subject};
+use crate::resource::FieldPath;
+use crate::tree::{Side, Value};
+use crate::unit::record::{WithheldEntry, WithheldKey, quote};
+use crate::unit::unitfile::Upstream;
+
+/// How many lines of a hunk a record keeps the digests of.
+const HUNK_LINES: usize = 16;
+
+/// A withheld change, and the resource that it is to.
+#[derive(Clone)]
+pub struct WithheldChange {
+    /// The resource's printed name, or the file's path.
+    pub resource: String,
+    /// It is empty for a file that is not merged by field, and for a resource that only they have.
+    pub id: ResourceId,
+    pub entry: WithheldEntry,
+}
+
+impl WithheldChange {
+    /// Describes a change that a merge has kept out. `source` is where theirs is, unless that is the base.
+    pub fn new(change: &Change, reason: Reason, id: ResourceId, source: Option<Upstream>) -> WithheldChange {
+        let resource = match (&change.resource_refs.theirs, change.subject) {
+            // A file goes by their name for it, which only a merge can change.
+            (Some(file), Subject::Lines | Subject::File) => file.to_string(),
+            _ => change.resource_ref().to_string(),
+        };
+        let path = change.field_path.current();
+        let their_value = change.values.theirs.as_ref().map(Value::fingerprint).unwrap_or_default();
+        let entry = WithheldEntry {
+            key: WithheldKey::new(if id.is_empty() { &resource } else { &id }, &path, &their_value),
+            path,
+            subject: change.subject,
+            reason,
+            from: change.masked(Side::Base).as_ref().map(quote),
+            to: change.masked(Side::Theirs).as_ref().map(quote),
+            was: change.values.base.as_ref().map(Value::fingerprint),
+            remarks: remarks_digest(&change.remarks.base),
+            lines: (change.subject == Subject::Lines).then(|| line_digests(change).take(HUNK_LINES).join(" ")),
+            upstream: source,
+        };
+        WithheldChange { resource, id, entry }
+    }
+
+    /// Its identity, by which a later record says that it was taken or dismissed.
+    pub fn key(&self) -> &WithheldKey {
+        &self.entry.key
+    }
+
+    /// The unit that it was promoted from. It is `None` for a change that the base has.
+    pub fn source(&self) -> Option<&Upstream> {
+        self.entry.upstream.as_ref()
+    }
+
+    /// Its resource's id, or without one, its name.
+    pub fn id_or_name(&self) -> &str {
+        if self.id.is_empty() { &self.resource } else { &self.id }
+    }
+
+    /// Makes it start from the base of an `older` change in the same place, so that the two are one change.
+    pub fn absorb(&mut self, older: &WithheldChange) {
+        self.entry.was = older.entry.was.clone();
+        self.entry.from = older.entry.from.clone();
+        self.entry.remarks = older.entry.remarks.clone();
+    }
+
+    /// The removal of a field of ours that cannot stand beside this change. No record lists it.
+    pub(super) fn removal_of_rival(&self, rival: &FieldPath) -> WithheldChange {
+        let entry = WithheldEntry { path: rival.current(), key: WithheldKey::default(), ..self.entry.clone() };
+        WithheldChange { entry, ..self.clone() }
+    }
+
+    /// Whether [`Self::removal_of_rival`] made it.
+    pub(super) fn is_removal_of_rival(&self) -> bool {
+        self.entry.key == WithheldKey::default()
+    }
+
+    /// Whether a difference in its resource is this change, or a part of it.
+    pub(super) fn includes(&self, difference: &Change) -> bool {
+        let WithheldEntry { path, subject, lines, .. } = &self.entry;
+        let is_along = difference.field_path.follows(path);
+        let depth = difference.field_path.depth();
+        match (subject, difference.subject) {
+            (Subject::Value, Subject::Value) => is_along,
+            (Subject::Value, Subject::Order) => is_along && depth >= path.0.len(),
+            (Subject::Lines, Subject::Lines) => lines.as_ref().is_some_and(|digests| {
+                digests.is_empty() || line_digests(difference).any(|digest| digests.contains(&digest))
+            }),
+            // When a file starts or stops parsing, its differences come in other pieces.
+            (Subject::File, _) | (_, Subject::File) => true,
+            _ => *subject == difference.subject && is_along && depth == path.0.len(),
+        }
+    }
+
+    fn has_as_part(&self, difference: &Change) -> bool {
+        difference.field_path.depth() > self.entry.path.0.len()
+    }
+
+    /// Whether taking the difference could undo an edit by way of an alias, which no flag would show.
+    pub(super) fn is_behind_alias(&self, difference: &Change) -> bool {
+        let has_alias = difference.remarks.ours.lines().any(|remark| remark.starts_with('*'));
+        self.entry.reason == Reason::Anchor && (self.has_as_part(difference) || has_alias)
+    }
+
+    /// The difference as the change that it once was: it is contested if ours is not what the old base had.
+    pub(super) fn against_old_base(&self, difference: &Change) -> Change {
+        // What was withheld whole may since be paired with something else of theirs. The flags of its parts have no say.
+        let is_part = matches!(self.entry.reason, Reason::Override | Reason::Exclusive) && self.has_as_part(difference);
+        let contested = is_part || difference.values.ours.as_ref().map(Value::fingerprint) != self.entry.was;
+        let our_remarks = remarks_digest(&difference.remarks.ours);
+        let has_own_remarks = our_remarks.is_some() && our_remarks != self.entry.remarks;
+        let is_text = difference.subject != Subject::Value || difference.has_text_outside_fields;
+        let loses_text = has_own_remarks || is_part || contested && is_text;
+        Change { contested, loses_text, ..difference.clone() }
+    }
+}
+
+fn remarks_digest(remarks: &str) -> Option<ContentDigest> {
+    (!remarks.is_empty()).then(|| ContentDigest::of(remarks))
+}
+
+/// The digests of the lines that only theirs has and of those that only ours has, by turns.
+fn line_digests(change: &Change) -> impl Iterator<Item = String> {
+    let lines = |side: Side| change.values[side].iter().flat_map(|text| text.text().unwrap_or("").split('\n'));
+    let only_in = move |side: Side, other: Side| {
+        let others: FxHashSet<&str> = lines(other).collect();
+        lines(side).filter(move |line| !others.contains(line))
+    };
+    let differing = only_in(Side::Theirs, Side::Ours).interleave(only_in(Side::Ours, Side::Theirs));
+    differing.map(|line| short_hash([line])[..8].to_owned())
+}

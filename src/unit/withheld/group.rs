@@ -1,0 +1,134 @@
+//! The withheld changes of one source: which are still open, and applying some of them.
+
+use itertools::Itertools;
+
+use super::change::WithheldChange;
+use super::finder::{Decide, RetryPolicy, WithheldFinder};
+use crate::merge::{self, Change, Merged, Policy, Reason, Subject, Verdict};
+use crate::resource::Snapshot;
+use crate::tree::Sides;
+use crate::unit::protection::ProtectionPolicy;
+use crate::unit::provenance::UnitProvenance;
+use crate::unit::record::WithheldKey;
+use crate::unit::unitfile::Upstream;
+
+/// The withheld changes that came from one place, with the files that still have them.
+pub struct WithheldGroup {
+    /// The unit that they were promoted from. It is `None` for the base.
+    pub source: Option<Upstream>,
+    pub theirs: Snapshot,
+    pub changes: Vec<WithheldChange>,
+}
+
+/// A withheld change that the content still lacks. One whose resource has changed since may be open in several parts.
+pub struct OpenChange {
+    /// Its identity, its source and the reason why it was kept out.
+    pub withheld: WithheldChange,
+    /// What taking it would write today.
+    pub change: Change,
+}
+
+impl OpenChange {
+    /// What it would write, and why it was last kept out.
+    pub fn with_reason(self) -> (Change, Reason) {
+        (self.change, self.withheld.entry.reason)
+    }
+}
+
+/// What became of a group's changes when they were tried again.
+pub struct Retried {
+    pub merged: Merged,
+    /// Those that were kept out again, each with today's reason.
+    pub still_withheld: Vec<OpenChange>,
+}
+
+/// What taking some of a group's changes gave.
+pub struct Taken {
+    pub merged: Merged,
+    /// The changes of which at least a part was taken.
+    pub keys: Vec<WithheldKey>,
+}
+
+impl WithheldGroup {
+    /// The changes that `content` still lacks. Nothing is merged or written.
+    pub fn open(&self, content: &Snapshot, provenance: &UnitProvenance) -> Vec<OpenChange> {
+        if self.changes.is_empty() {
+            return Vec::new();
+        }
+        let finder = WithheldFinder::new(&self.changes, provenance);
+        let keep_out = |withheld: &WithheldChange, _: &Change| Verdict::Withhold(withheld.entry.reason);
+        let mut open = Vec::new();
+        for decision in merge::decide(self.sides(content), &RetryPolicy { finder: &finder, decide: &keep_out }) {
+            if let Some(withheld) = finder.find(&decision.change) {
+                open.push(OpenChange { withheld: withheld.clone(), change: decision.change });
+            }
+        }
+        open
+    }
+
+    /// Applies the changes that `policy` no longer keeps out.
+    pub fn retry(&self, content: &Snapshot, provenance: &UnitProvenance, policy: &ProtectionPolicy) -> Retried {
+        let decide = |withheld: &WithheldChange, difference: &Change| {
+            let change = withheld.against_old_base(difference);
+            if withheld.entry.reason == Reason::Skipped && !change.contested && !change.loses_text {
+                // It was eligible when it was left for later, and nobody has touched it since.
+                policy.decide_eligible(&change)
+            } else if withheld.is_behind_alias(&change) {
+                Verdict::Withhold(Reason::Anchor)
+            } else {
+                policy.decide(&change)
+            }
+        };
+        let finder = WithheldFinder::new(&self.changes, provenance);
+        let merged = self.apply(content, &finder, &decide);
+        let mut still_withheld = Vec::new();
+        for decision in &merged.decisions {
+            if let (Verdict::Withhold(reason), Some(withheld)) = (decision.verdict, finder.find(&decision.change)) {
+                let mut withheld = withheld.clone();
+                withheld.entry.reason = reason;
+                still_withheld.push(OpenChange { withheld, change: decision.change.clone() });
+            }
+        }
+        Retried { merged, still_withheld }
+    }
+
+    /// Applies the chosen changes, whatever protects ours. A field of ours that excludes one of them is given up.
+    pub fn take(
+        &self,
+        content: &Snapshot,
+        provenance: &UnitProvenance,
+        is_chosen: &(dyn Fn(&Change) -> bool + Sync),
+    ) -> Taken {
+        let decide = |withheld: &WithheldChange, difference: &Change| {
+            // A withheld file is taken whole or not at all: piece by piece, our additions would look like its parts.
+            let is_same_extent = (withheld.entry.subject == Subject::File) == (difference.subject == Subject::File);
+            let is_wanted = withheld.is_removal_of_rival() || is_chosen(difference);
+            if is_wanted && is_same_extent { Verdict::Take } else { Verdict::Ignore }
+        };
+        let finder = WithheldFinder::new(&self.changes, provenance);
+        let mut merged = self.apply(content, &finder, &decide);
+        let mut removals = Vec::new();
+        for change in merged.decisions.iter().map(|decision| &decision.change) {
+            if let Some(withheld) = finder.find(change) {
+                removals.extend(change.excluded_by.iter().map(|rival| withheld.removal_of_rival(rival)));
+            }
+        }
+        if !removals.is_empty() {
+            let with_removals = WithheldFinder::new(removals.iter().chain(&self.changes), provenance);
+            merged = self.apply(content, &with_removals, &decide);
+        }
+        let taken = merged.decisions.iter().filter(|decision| decision.verdict == Verdict::Take);
+        let keys = taken.filter_map(|decision| finder.find(&decision.change)).map(WithheldChange::key);
+        Taken { keys: keys.unique().cloned().collect(), merged }
+    }
+
+    /// Writes into `content` each withheld change that `decide` takes, and nothing else of theirs.
+    fn apply(&self, content: &Snapshot, finder: &WithheldFinder, decide: Decide) -> Merged {
+        merge::merge(self.sides(content), &RetryPolicy { finder, decide })
+    }
+
+    /// With the content as its own base, each difference from theirs comes up once as a change.
+    fn sides<'a>(&'a self, content: &'a Snapshot) -> Sides<&'a Snapshot> {
+        Sides::new(content, content, &self.theirs)
+    }
+}

@@ -1,0 +1,16 @@
+//! Withheld changes: recording them, finding them again in today's files, and applying them later.
+//!
+//! A record stores a change's identity and its source, but not its text. The source's files still have that, so an open
+//! change is a difference between the content and those files, at a place that a record names.
+//!
+//! `change.rs` is one recorded change, and `finder.rs` tells which one a difference is. `group.rs` lists and applies the
+//! changes of one source, and `list.rs` has all of a unit's.
+
+mod change;
+mod finder;
+mod group;
+mod list;
+
+pub use change::WithheldChange;
+pub use group::{OpenChange, WithheldGroup};
+pub use list::{WithheldChanges, listed};
