@@ -19,6 +19,7 @@ mod live;
 mod merge;
 mod report;
 mod resource;
+mod settings;
 #[cfg(test)]
 mod specimen;
 mod transaction;

@@ -1,6 +1,11 @@
 //! The flags of blame that pass over commits, and those that leave fields out.
 
+use std::io::ErrorKind;
+use std::path::Path;
+
 use anyhow::{Context, Result};
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use regex::{Regex, RegexBuilder};
 
@@ -9,7 +14,7 @@ use crate::blame::{BlameFilter, IgnoredCommits};
 use crate::git::Repo;
 use crate::unit::FieldFilter;
 
-/// Matched against `Name <email>`.
+/// The authors that `--skip-bots` passes over, as a regular expression for `Name <email>`.
 const BOTS: &str = r"\[bot\]|(^|[^a-z])(ro)?bot([^a-z]|$)|renovate|dependabot|github[- ]actions|fluxcd|^flux <|image[- ]updater|semantic-release";
 
 #[derive(clap::Args)]
@@ -38,71 +43,89 @@ pub struct BlameFilterArgs {
     filter: Option<String>,
 }
 
-/// A name such as `renovate[bot]` matches as it stands, too.
-fn pattern(text: &str) -> Result<Regex> {
-    RegexBuilder::new(&format!("{}|(?:{text})", regex::escape(text))).case_insensitive(true).build().map_err(|error| {
-        let cause = error.to_string().lines().last().unwrap_or("").trim_start_matches("error: ").to_owned();
-        problem(
-            format!("the pattern `{text}` does not compile: {cause}"),
-            "write a regular expression, such as `renovate|.*-ci`",
-        )
-    })
-}
-
-fn moment(text: &str) -> Result<Timestamp> {
-    let now = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
-    let local = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(now.time_zone().clone()).ok();
-    let ago = || now.checked_sub(text.replace('.', " ").replace("yesterday", "1 day").parse::<Span>().ok()?.abs()).ok();
-    let found = text.parse().ok().or_else(|| Some(local().or_else(ago)?.timestamp()));
-    found.ok_or_else(|| {
-        problem(format!("`{text}` is not a date"), "write it as 2025-01-31, 2025-01-31T12:00Z or \"2 weeks ago\"")
-    })
-}
-
 impl BlameFilterArgs {
-    pub fn skip(&self, repo: &Repo) -> Result<IgnoredCommits> {
-        let authors = self.skip_author.iter().map(String::as_str).chain(self.skip_bots.then_some(BOTS));
-        let mut skip =
-            IgnoredCommits { authors: authors.map(pattern).collect::<Result<_>>()?, ..IgnoredCommits::default() };
+    /// The commits and the authors that take no blame.
+    pub fn ignored_commits(&self, repo: &Repo) -> Result<IgnoredCommits> {
+        let mut ignored = IgnoredCommits::default();
+        for pattern in self.skip_author.iter().map(String::as_str).chain(self.skip_bots.then_some(BOTS)) {
+            ignored.authors.push(author_pattern(pattern)?);
+        }
         let root = repo.root.clone().unwrap_or_default();
-        let configured = repo.config_paths("blame.ignoreRevsFile").into_iter().map(|name| (root.join(&name), name));
-        for (file, name) in configured.chain(self.ignore_revs_file.iter().map(|name| (name.into(), name.clone()))) {
-            if name.is_empty() {
-                skip.commits.clear();
-                continue;
-            }
-            let text = match std::fs::read_to_string(file) {
-                // People set this once for all of their repositories.
-                Err(error)
-                    if error.kind() == std::io::ErrorKind::NotFound && !self.ignore_revs_file.contains(&name) =>
-                {
-                    continue;
-                }
-                result => result.with_context(|| format!("cannot read {name}"))?,
-            };
-            let lines =
-                text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or("").trim());
-            for (number, line) in lines.enumerate().filter(|(_, line)| !line.is_empty()) {
-                let invalid = || {
-                    problem(
-                        format!("{name}:{}: `{line}` is not a commit's id", number + 1),
-                        "write each id in full, on a line of its own",
-                    )
-                };
-                skip.commits.insert(Oid::from_hex(line).ok_or_else(invalid)?);
-            }
+        for name in repo.config_paths("blame.ignoreRevsFile") {
+            self.read_ignore_file(&root.join(&name), &name, &mut ignored)?;
+        }
+        for name in &self.ignore_revs_file {
+            self.read_ignore_file(Path::new(name), name, &mut ignored)?;
         }
         for rev in &self.ignore_rev {
-            skip.commits.insert(repo.commit(rev)?);
+            ignored.commits.insert(repo.commit(rev)?);
         }
-        Ok(skip)
+        Ok(ignored)
     }
 
+    /// Adds the commits that a file lists. An empty name forgets those so far, as it does for `git blame`.
+    fn read_ignore_file(&self, file: &Path, name: &String, ignored: &mut IgnoredCommits) -> Result<()> {
+        if name.is_empty() {
+            ignored.commits.clear();
+            return Ok(());
+        }
+        let text = match std::fs::read_to_string(file) {
+            // People set blame.ignoreRevsFile once for all of their repositories, and most of those lack the file.
+            Err(error) if error.kind() == ErrorKind::NotFound && !self.ignore_revs_file.contains(name) => {
+                tracing::debug!(name, "the file that blame.ignoreRevsFile names is missing, so it ignores nothing");
+                return Ok(());
+            }
+            result => result.with_context(|| format!("cannot read {name}"))?,
+        };
+        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+            let id = line.split('#').next().unwrap_or("").trim();
+            if id.is_empty() {
+                continue;
+            }
+            let Some(commit) = Oid::from_hex(id) else {
+                let cause = format!("{name}:{}: `{id}` is not a commit's id", index + 1);
+                return Err(problem(cause, "write each id in full, on a line of its own"));
+            };
+            ignored.commits.insert(commit);
+        }
+        Ok(())
+    }
+
+    /// The conditions that a field must meet to be listed.
     pub fn blame_filter(&self) -> Result<BlameFilter> {
         Ok(BlameFilter {
-            since: self.since.as_deref().map(moment).transpose()?,
-            author: self.author.as_deref().map(pattern).transpose()?,
+            since: self.since.as_deref().map(parse_date).transpose()?,
+            author: self.author.as_deref().map(author_pattern).transpose()?,
             filter: self.filter.as_deref().map(FieldFilter::compile).transpose()?,
         })
     }
+}
+
+/// Compiles a regular expression that ignores case. It also matches its own text, so `renovate[bot]` needs no escapes.
+fn author_pattern(text: &str) -> Result<Regex> {
+    let literal_or_pattern = format!("{}|(?:{text})", regex::escape(text));
+    RegexBuilder::new(&literal_or_pattern).case_insensitive(true).build().map_err(|error| {
+        let message = error.to_string();
+        let cause = message.lines().last().unwrap_or("").trim_start_matches("error: ");
+        let hint = "write a regular expression, such as `renovate|.*-ci`";
+        problem(format!("the pattern `{text}` does not compile: {cause}"), hint)
+    })
+}
+
+/// Reads a time with its offset, a local date or time, or a span before now such as `2 weeks ago` or `2.weeks`.
+fn parse_date(text: &str) -> Result<Timestamp> {
+    if let Ok(timestamp) = text.parse() {
+        return Ok(timestamp);
+    }
+    if let Ok(local) = text.parse::<DateTime>()
+        && let Ok(zoned) = local.to_zoned_datetime(TimeZone::system())
+    {
+        return Ok(zoned.timestamp());
+    }
+    if let Ok(span) = text.replace('.', " ").replace("yesterday", "1 day").parse::<Span>()
+        && let Ok(zoned) = Timestamp::now().to_zoned_datetime(TimeZone::system()).checked_sub(span.abs())
+    {
+        return Ok(zoned.timestamp());
+    }
+    Err(problem(format!("`{text}` is not a date"), "write it as 2025-01-31, 2025-01-31T12:00Z or \"2 weeks ago\""))
 }

@@ -1,10 +1,12 @@
+//! `git unit check`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
+use super::process::open_repo;
 use crate::check::CheckScope;
 use crate::format::MAX_FILE_BYTES;
-use crate::git::Repo;
-use crate::report::{self, Screen};
+use crate::report::{self, Detail, Screen};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum CheckOutput {
@@ -41,20 +43,20 @@ pub struct CheckArgs {
 
 impl CheckArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let repo = Repo::discover()?.reading_up_to(MAX_FILE_BYTES);
-        let scope = self.base.map_or(if self.staged { CheckScope::Staged } else { CheckScope::All }, CheckScope::Since);
-        let checked = crate::check::check(
-            &repo,
-            &scope,
-            self.upstream.as_deref(),
-            self.placeholders.as_ref().map(Option::as_ref),
-        )?;
+        let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
+        let scope = match self.base {
+            Some(rev) => CheckScope::Since(rev),
+            None if self.staged => CheckScope::Staged,
+            None => CheckScope::All,
+        };
+        let placeholders = self.placeholders.as_ref().map(Option::as_ref);
+        let result = crate::check::check(&repo, &scope, self.upstream.as_deref(), placeholders)?;
         let mut screen = Screen::new(Some(&repo));
         let printed = match self.output {
-            CheckOutput::Text => report::checked(&mut screen, &repo, &checked, report::Detail::full_if(!self.quiet)),
-            CheckOutput::Github => report::checked_github(&mut screen, &checked),
-            CheckOutput::Json => report::checked_json(&mut screen, &checked),
+            CheckOutput::Text => report::findings(&mut screen, &repo, &result, Detail::full_if(!self.quiet)),
+            CheckOutput::Github => report::findings_github(&mut screen, &result),
+            CheckOutput::Json => report::findings_json(&mut screen, &result),
         };
-        Exit::done_if(checked.findings.is_empty()).after(printed.and_then(|()| screen.finish()))
+        Exit::done_if(result.findings.is_empty()).after(printed.and_then(|()| screen.finish()))
     }
 }

@@ -1,6 +1,8 @@
+//! `git unit clone`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 use crate::unit::Trigger;
@@ -31,12 +33,13 @@ pub struct CloneArgs {
 
 impl CloneArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let place = UpstreamLocation { repo: self.repo, path: self.src, rev: self.rev };
-        let trigger =
-            |call: &String| Trigger { run: call.split_whitespace().map(str::to_owned).collect(), ..Trigger::default() };
-        let triggers = self.trigger.iter().map(trigger).collect();
+        let upstream = UpstreamLocation { repo: self.repo, path: self.src, rev: self.rev };
+        let mut triggers = Vec::new();
+        for call in &self.trigger {
+            triggers.push(Trigger { run: call.split_whitespace().map(str::to_owned).collect(), ..Trigger::default() });
+        }
         self.writing.run(OnWithheld::Succeed, |repo, transaction| {
-            commands::clone(transaction, place, &repo.path_of(&self.dir)?, triggers)
+            commands::clone(transaction, upstream, &repo.path_of(&self.dir)?, triggers)
         })
     }
 }

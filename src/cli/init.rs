@@ -1,6 +1,8 @@
+//! `git unit init`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 use crate::upstream::UpstreamLocation;
@@ -29,9 +31,9 @@ pub struct InitArgs {
 
 impl InitArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let place = self.upstream.map(|path| UpstreamLocation { repo: self.repo, path, rev: self.rev });
+        let upstream = self.upstream.map(|path| UpstreamLocation { repo: self.repo, path, rev: self.rev });
         self.writing.run(OnWithheld::Succeed, |repo, transaction| {
-            commands::init(transaction, &repo.path_of(&self.dir)?, place, self.base)
+            commands::init(transaction, &repo.path_of(&self.dir)?, upstream, self.base)
         })
     }
 }

@@ -1,31 +1,33 @@
+//! `git unit install`, `uninstall` and `doctor`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::git::Repo;
 use crate::install::SetupCheck;
 use crate::report::{self, Screen};
 
-fn show(repo: &Repo, checkups: &[SetupCheck], exit: Exit) -> Result<Exit> {
+fn print_checks(repo: &Repo, checks: &[SetupCheck], exit: Exit) -> Result<Exit> {
     let mut screen = Screen::new(Some(repo));
-    exit.after(report::checkups(&mut screen, checkups).and_then(|()| screen.finish()))
+    exit.after(report::setup_checks(&mut screen, checks).and_then(|()| screen.finish()))
 }
 
+/// Sets up the merge driver and the hooks, and prints what the clone then has.
 pub(super) fn install() -> Result<Exit> {
     let repo = Repo::discover()?;
-    show(&repo, &crate::install::install(&repo)?, Exit::Done)
+    print_checks(&repo, &crate::install::install(&repo)?, Exit::Done)
 }
 
+/// Prints what the clone has of the set-up, and fails if anything is missing.
 pub(super) fn doctor() -> Result<Exit> {
     let repo = Repo::discover()?;
-    let checkups = crate::install::doctor(&repo)?;
-    show(&repo, &checkups, Exit::done_if(checkups.iter().all(|it| it.is_ready)))
+    let checks = crate::install::doctor(&repo)?;
+    print_checks(&repo, &checks, Exit::done_if(checks.iter().all(|check| check.is_ready)))
 }
 
+/// Removes the merge driver and the hooks.
 pub(super) fn uninstall() -> Result<Exit> {
-    let was_there = crate::install::uninstall(&Repo::discover()?)?;
-    Exit::Done.after(report::lines([if was_there {
-        "Removed the merge driver and the hooks."
-    } else {
-        "Nothing was installed."
-    }]))
+    let was_installed = crate::install::uninstall(&Repo::discover()?)?;
+    let message = if was_installed { "Removed the merge driver and the hooks." } else { "Nothing was installed." };
+    Exit::Done.after(report::lines([message]))
 }

@@ -1,3 +1,5 @@
+//! `git unit live`.
+
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -5,12 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::Exit;
+use super::exit::Exit;
 use super::status::StatusOutput;
 use crate::live::{
     self, ApplyOptions, ClusterTarget, Ending, InventoryNaming, InventoryPolicy, LiveOptions, ObjectStatus, WaitUntil,
 };
-use crate::report::{self, EventPrinter, ProgressMeter, Screen};
+use crate::report::{self, Detail, EventPrinter, ProgressMeter, Screen};
+use crate::settings;
 
 const HELP: &str = "Example:
   git unit live init prod && git unit live apply prod
@@ -43,14 +46,14 @@ enum LiveCommand {
         #[arg(long)]
         force: bool,
         #[command(flatten)]
-        place: PackageArgs,
+        package: PackageArgs,
     },
     /// Apply the objects, wait until they are ready, and prune those that were removed
     #[command(after_help = "Example:\n  git unit live apply prod --reconcile-timeout 10m")]
     Apply {
         /// How long each wave may take to become ready; 0 is for ever
         #[arg(long, value_name = "TIME", default_value = "5m")]
-        reconcile_timeout: TimeoutArgs,
+        reconcile_timeout: Timeout,
         /// Overwrite fields that another field manager has changed
         #[arg(long)]
         force_conflicts: bool,
@@ -61,7 +64,7 @@ enum LiveCommand {
         #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
         server_side: Option<Option<bool>>,
         #[command(flatten)]
-        acting: ActionArgs,
+        action: ActionArgs,
     },
     /// Show each object's state, and the fields that have drifted from Git
     #[command(after_help = "Example:\n  git unit live status prod --poll-until current --timeout 2m")]
@@ -71,18 +74,18 @@ enum LiveCommand {
         poll_until: WaitUntil,
         /// Stop watching after so long; 0 is for ever
         #[arg(long, value_name = "TIME", default_value = "5m", default_value_if("poll_until", "forever", "0"))]
-        timeout: TimeoutArgs,
+        timeout: Timeout,
         /// How to report
         #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
         output: StatusOutput,
         #[command(flatten)]
-        place: PackageArgs,
+        package: PackageArgs,
     },
     /// Delete all that the inventory lists, and then the inventory
     #[command(after_help = "Example:\n  git unit live destroy prod --dry-run")]
     Destroy {
         #[command(flatten)]
-        acting: ActionArgs,
+        action: ActionArgs,
     },
 }
 
@@ -115,9 +118,9 @@ struct ActionArgs {
     inventory_policy: InventoryPolicy,
     /// How long each wave may take to vanish; 0 is for ever
     #[arg(long, value_name = "TIME", default_value = "5m")]
-    prune_timeout: TimeoutArgs,
+    prune_timeout: Timeout,
     #[command(flatten)]
-    place: PackageArgs,
+    package: PackageArgs,
 }
 
 impl ActionArgs {
@@ -128,67 +131,63 @@ impl ActionArgs {
         let live_options =
             LiveOptions { dry_run: self.dry_run, policy: self.inventory_policy, delete_timeout: self.prune_timeout.0 };
         let printer = EventPrinter::new(&live_options);
-        let ending = work(&self.place.dir, &self.place.target(), live_options, &printer)?;
+        let ending = work(&self.package.dir, &self.package.target(), live_options, &printer)?;
         Ok(if ending == Ending::Complete { Exit::Done } else { Exit::Incomplete })
     }
 }
 
+/// A time limit. `0` gives `None`, which means for ever.
 #[derive(Clone, Copy)]
-struct TimeoutArgs(Option<Duration>);
+struct Timeout(Option<Duration>);
 
-impl FromStr for TimeoutArgs {
+impl FromStr for Timeout {
     type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<TimeoutArgs, Self::Err> {
-        let span = if text == "0" { "0s" } else { text }.parse::<jiff::SignedDuration>().ok();
-        let limit = span.and_then(|it| Duration::try_from(it).ok()).ok_or("write it as 90s, 5m or 1h30m")?;
-        Ok(TimeoutArgs(Some(limit).filter(|limit| !limit.is_zero())))
+    fn from_str(text: &str) -> Result<Timeout, Self::Err> {
+        const HINT: &str = "write it as 90s, 5m or 1h30m";
+        let signed: jiff::SignedDuration = if text == "0" { "0s" } else { text }.parse().map_err(|_| HINT)?;
+        let limit = Duration::try_from(signed).map_err(|_| HINT)?;
+        Ok(Timeout(if limit.is_zero() { None } else { Some(limit) }))
     }
 }
 
 impl LiveArgs {
     pub(super) fn run(self) -> Result<Exit> {
+        settings::load_without_git()?;
         match self.command {
-            LiveCommand::Init { name, namespace, inventory_id, force, place } => {
+            LiveCommand::Init { name, namespace, inventory_id, force, package } => {
                 let naming = InventoryNaming { name, namespace, id: inventory_id, force };
-                let (file, inventory) = live::init(&place.dir, naming, &place.target())?;
+                let (file, inventory) = live::init(&package.dir, naming, &package.target())?;
                 Exit::Done.after(report::lines([format!("Wrote {file}, for the inventory {inventory}. Commit it.")]))
             }
-            LiveCommand::Apply {
-                reconcile_timeout: TimeoutArgs(reconcile_timeout),
-                force_conflicts,
-                field_manager,
-                acting,
-                ..
-            } => acting.run(|dir, target, live_options, narrator| {
-                live::apply(
-                    dir,
-                    target,
-                    &ApplyOptions { live_options, reconcile_timeout, force_conflicts, field_manager },
-                    narrator,
-                )
-            }),
-            LiveCommand::Destroy { acting } => {
-                acting.run(|dir, target, live_options, narrator| live::destroy(dir, target, &live_options, narrator))
+            LiveCommand::Apply { reconcile_timeout, force_conflicts, field_manager, action, .. } => {
+                let Timeout(reconcile_timeout) = reconcile_timeout;
+                action.run(|dir, target, live_options, printer| {
+                    let options = ApplyOptions { live_options, reconcile_timeout, force_conflicts, field_manager };
+                    live::apply(dir, target, &options, printer)
+                })
             }
-            LiveCommand::Status { poll_until, timeout, output, place } => {
-                let changed = |inventory: &str, object_status: &ObjectStatus| {
-                    matches!(output, StatusOutput::Json)
-                        || report::lines([report::live_state(inventory, object_status)]).is_ok()
-                };
-                let found =
-                    live::status(&place.dir, &place.target(), (poll_until, timeout.0), changed, ProgressMeter::new)?;
-                let mut screen = Screen::new(None);
-                let printed = match output {
-                    StatusOutput::Text => report::live_status(
-                        &mut screen,
-                        &found,
-                        report::Detail::full_if(poll_until == WaitUntil::Known),
-                    ),
-                    StatusOutput::Json => report::live_status_json(&mut screen, &found),
-                };
-                Exit::Done.after(printed.and_then(|()| screen.finish()))
+            LiveCommand::Destroy { action } => {
+                action.run(|dir, target, live_options, printer| live::destroy(dir, target, &live_options, printer))
+            }
+            LiveCommand::Status { poll_until, timeout, output, package } => {
+                status(&package, poll_until, timeout, output)
             }
         }
     }
+}
+
+fn status(package: &PackageArgs, until: WaitUntil, Timeout(timeout): Timeout, output: StatusOutput) -> Result<Exit> {
+    // It returns whether to go on watching, which is pointless once nobody reads the lines.
+    let on_change = |inventory: &str, object: &ObjectStatus| match output {
+        StatusOutput::Text => report::lines([report::object_status_line(inventory, object)]).is_ok(),
+        StatusOutput::Json => true,
+    };
+    let status = live::status(&package.dir, &package.target(), (until, timeout), on_change, ProgressMeter::new)?;
+    let mut screen = Screen::new(None);
+    let printed = match output {
+        StatusOutput::Text => report::live_status(&mut screen, &status, Detail::full_if(until == WaitUntil::Known)),
+        StatusOutput::Json => report::live_status_json(&mut screen, &status),
+    };
+    Exit::Done.after(printed.and_then(|()| screen.finish()))
 }

@@ -3,28 +3,27 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 
-use super::{Exit, UnitCli, blame};
+use super::exit::Exit;
 use crate::report;
 
-fn programs() -> [Command; 2] {
-    [blame::BlameArgs::command(), UnitCli::command()]
-}
-
-/// Each command, under the name of its man page.
-fn pages() -> Vec<(String, Command)> {
-    fn add(name: String, command: &Command, all: &mut Vec<(String, Command)>) {
-        all.push((name.clone(), command.clone()));
-        command.get_subcommands().for_each(|it| add(format!("{name}-{}", it.get_name()), it, all));
+/// Every command and subcommand, under the name of its man page, such as `git-unit-live-apply`.
+fn man_pages(programs: [Command; 2]) -> Vec<(String, Command)> {
+    fn add(name: &str, command: &Command, pages: &mut Vec<(String, Command)>) {
+        pages.push((name.to_owned(), command.clone()));
+        for subcommand in command.get_subcommands() {
+            add(&format!("{name}-{}", subcommand.get_name()), subcommand, pages);
+        }
     }
-    let mut all = Vec::new();
-    for mut program in programs().map(|it| it.disable_help_subcommand(true)) {
+    let mut pages = Vec::new();
+    for program in programs {
+        let mut program = program.disable_help_subcommand(true);
         program.build();
-        add(program.get_name().to_owned(), &program, &mut all);
+        add(program.get_name(), &program, &mut pages);
     }
-    all
+    pages
 }
 
 /// Install the man pages, which `git unit --help` and `git help config-blame` show
@@ -36,11 +35,12 @@ pub struct ManArgs {
 }
 
 impl ManArgs {
-    pub(super) fn run(self) -> Result<Exit> {
-        let beside = || {
-            anyhow::Ok(std::env::current_exe()?.ancestors().nth(2).context("name a directory")?.join("share/man/man1"))
+    pub(super) fn run(self, programs: [Command; 2]) -> Result<Exit> {
+        let dir = match self.dir {
+            Some(dir) => dir,
+            None => std::env::current_exe()?.ancestors().nth(2).context("name a directory")?.join("share/man/man1"),
         };
-        let (dir, pages) = (self.dir.map_or_else(beside, Ok)?, pages());
+        let pages = man_pages(programs);
         for (name, command) in &pages {
             let write = || {
                 std::fs::create_dir_all(&dir)?;
@@ -52,15 +52,20 @@ impl ManArgs {
     }
 }
 
+/// The source of one man page.
 fn roff(name: &str, command: &Command) -> std::io::Result<Vec<u8>> {
-    let bare = command.clone().display_name(name.to_owned()).after_help(None::<&str>);
+    let without_examples = command.clone().display_name(name.to_owned()).after_help(None::<&str>);
     let mut page = Vec::new();
     let source = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"));
-    clap_mangen::Man::new(bare).title(name.to_uppercase()).source(source).manual("Git Manual").render(&mut page)?;
+    clap_mangen::Man::new(without_examples)
+        .title(name.to_uppercase())
+        .source(source)
+        .manual("Git Manual")
+        .render(&mut page)?;
     // Examples keep their lines and their plain quotes, so that they can be copied.
     let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-    let line = |line: &str| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq"));
-    page.extend(format!(".SH EXAMPLES\n.nf\n{}.fi\n", examples.lines().map(line).collect::<String>()).bytes());
+    let escape = |line: &str| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq"));
+    page.extend(format!(".SH EXAMPLES\n.nf\n{}.fi\n", examples.lines().map(escape).collect::<String>()).bytes());
     Ok(page)
 }
 
@@ -85,23 +90,18 @@ complete -F _BARE -o bashdefault -o default NAME
 "#;
 
 impl CompletionsArgs {
-    pub(super) fn run(self) -> Result<Exit> {
+    pub(super) fn run(self, programs: [Command; 2]) -> Result<Exit> {
         let mut script = Vec::new();
-        for mut program in programs() {
+        for mut program in programs {
             let name = program.get_name().to_owned();
             if self.shell != Shell::Bash {
                 clap_complete::generate(self.shell, &mut program, &name, &mut script);
                 continue;
             }
-            let (bare, word) = (name.replace('-', ""), name.replace('-', "_"));
-            clap_complete::generate(self.shell, &mut program, &bare, &mut script);
-            script.extend(
-                BASH_BRIDGE
-                    .replace("WORD()", &format!("{word}()"))
-                    .replace("BARE", &bare)
-                    .replace("NAME", &name)
-                    .bytes(),
-            );
+            let unhyphenated = name.replace('-', "");
+            clap_complete::generate(self.shell, &mut program, &unhyphenated, &mut script);
+            let bridge = BASH_BRIDGE.replace("WORD()", &format!("{}()", name.replace('-', "_")));
+            script.extend(bridge.replace("BARE", &unhyphenated).replace("NAME", &name).bytes());
         }
         Exit::Done.after(report::bytes(&script))
     }
@@ -112,31 +112,33 @@ mod tests {
     use itertools::Itertools;
 
     use super::*;
+    use crate::cli::programs;
 
     #[test]
     fn every_command_has_an_example_of_itself() {
-        for (name, command) in pages() {
+        for (name, command) in man_pages(programs()) {
             let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             assert!(examples.contains("Example") && examples.contains(command.get_bin_name().unwrap()), "{name}");
         }
     }
 
+    /// The row of one argument in the reference.
     fn flag(arg: &clap::Arg) -> String {
         let short = arg.get_short().map_or(String::new(), |short| format!("-{short}, "));
-        let values = arg.get_possible_values().iter().map(|it| format!("`{}`", it.get_name())).join(", ");
+        let values = arg.get_possible_values().iter().map(|value| format!("`{}`", value.get_name())).join(", ");
         let values =
             if values.is_empty() || !arg.get_action().takes_values() { String::new() } else { format!(": {values}") };
         let default = arg.get_default_values().first().filter(|_| arg.get_action().takes_values());
-        let default = default.map_or(String::new(), |it| format!(" [default: {}]", it.display()));
+        let default = default.map_or(String::new(), |value| format!(" [default: {}]", value.display()));
         format!("| `{short}{arg}` | {}{values}{default} |\n", arg.get_help().unwrap().to_string().replace("*.", "\\*."))
     }
 
-    /// `UPDATE=1 cargo test reference` writes it.
+    /// Compares `docs/commands.md` with the help texts. `UPDATE=1 cargo test reference` writes it anew.
     #[test]
     fn the_reference_is_current() {
         let mut text = "# Commands\n\nThis page is generated from the programs' own help.\n".to_owned();
         let mut shared = indexmap::IndexMap::<String, indexmap::IndexSet<String>>::new();
-        for (_, mut command) in pages() {
+        for (_, mut command) in man_pages(programs()) {
             let usage = command.render_usage().to_string().replace("Usage: ", "");
             let (name, about) = (command.get_bin_name().unwrap(), command.get_about().unwrap().to_string());
             text += &format!(
@@ -144,9 +146,9 @@ mod tests {
                 about.trim_end_matches('.'),
                 command.get_after_help().unwrap()
             );
-            let all = command.get_arguments().filter(|it| !["help", "version"].contains(&it.get_id().as_str()));
+            let all = command.get_arguments().filter(|arg| !["help", "version"].contains(&arg.get_id().as_str()));
             let (common, own): (Vec<_>, Vec<_>) =
-                all.partition(|it| matches!(it.get_help_heading(), Some("Writing" | "Merging")));
+                all.partition(|arg| matches!(arg.get_help_heading(), Some("Writing" | "Merging")));
             if !own.is_empty() {
                 text += &format!("\n| Argument | Meaning |\n|---|---|\n{}", own.into_iter().map(flag).join(""));
             }
@@ -154,12 +156,12 @@ mod tests {
             if !common.is_empty() {
                 text += &format!(
                     "\nIt takes the flags for {}.\n",
-                    common.iter().filter_map(|it| it.get_help_heading()).unique().map(link).join(" and ")
+                    common.iter().filter_map(|arg| arg.get_help_heading()).unique().map(link).join(" and ")
                 );
             }
-            common.iter().for_each(|it| {
-                _ = shared.entry(it.get_help_heading().unwrap().to_lowercase()).or_default().insert(flag(it))
-            });
+            for arg in common {
+                shared.entry(arg.get_help_heading().unwrap().to_lowercase()).or_default().insert(flag(arg));
+            }
         }
         for (heading, flags) in shared {
             text +=

@@ -1,6 +1,8 @@
+//! `git unit merge`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::writing::{OnWithheld, SelectionArgs, WriteArgs};
 use crate::commands;
 

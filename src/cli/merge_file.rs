@@ -1,12 +1,14 @@
-use std::path::PathBuf;
+//! `git unit merge-file`.
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::Exit;
+use super::exit::Exit;
 use crate::commands::{self, FileMergeRequest};
 use crate::git::{ConflictMarkers, ConflictStyle};
-use crate::report;
 use crate::tree::Sides;
+use crate::{report, settings};
 
 /// Merge three versions of a file by field, as `git merge-file` does by line
 #[derive(clap::Args)]
@@ -47,35 +49,50 @@ pub struct MergeFileArgs {
 impl MergeFileArgs {
     pub(super) fn run(self) -> Result<Exit> {
         ensure!(self.labels.len() <= 3, "-L takes three labels at most: ours, the base's and theirs");
-        // Before 2.44, Git hands a driver these placeholders as they are.
-        let label = |at: usize, file: &PathBuf| match self.labels.get(at).map(String::as_str) {
-            Some("%X" | "%S" | "%Y") => ["ours", "base", "theirs"][at].to_owned(),
-            Some(label) => label.to_owned(),
-            None => file.to_string_lossy().into_owned(),
-        };
-        let styles = [
-            (self.diff3, ConflictStyle::Diff3),
-            (self.zdiff3, ConflictStyle::Zdiff3),
-            (self.no_diff3, ConflictStyle::Merge),
-        ];
-        let style = styles.into_iter().find_map(|(is_asked, style)| is_asked.then_some(style));
+        // Git takes the file of a driver that fails as the result, which would lose their side.
+        if let Err(error) = settings::load_without_git() {
+            report::warning(&format!("{error:#}; this merge goes on without those settings"));
+        }
         let markers = ConflictMarkers {
-            style,
+            style: self.conflict_style(),
             size: self.marker_size,
-            labels: [label(0, &self.ours), label(1, &self.base), label(2, &self.theirs)],
+            labels: [self.label(0, &self.ours), self.label(1, &self.base), self.label(2, &self.theirs)],
         };
-        let job = FileMergeRequest {
+        let request = FileMergeRequest {
             files: Sides::new(self.base, self.ours, self.theirs),
             path: self.path,
             markers,
             writes: !self.stdout,
         };
-        let Some(merged) = commands::merge_file(&job)? else {
+        let Some(merged) = commands::merge_file(&request)? else {
             if !self.quiet {
                 report::warning("both sides changed a binary file; ours stays as it is");
             }
             return Ok(Exit::Failed);
         };
         Exit::done_if(merged.is_clean).after(report::bytes(if self.stdout { &merged.bytes } else { &[] }))
+    }
+
+    /// The style that a flag asks for. Without one, Git's setting decides.
+    fn conflict_style(&self) -> Option<ConflictStyle> {
+        if self.diff3 {
+            Some(ConflictStyle::Diff3)
+        } else if self.zdiff3 {
+            Some(ConflictStyle::Zdiff3)
+        } else if self.no_diff3 {
+            Some(ConflictStyle::Merge)
+        } else {
+            None
+        }
+    }
+
+    /// The label that the `-L` at this position gives, or else the file's name.
+    fn label(&self, position: usize, file: &Path) -> String {
+        match self.labels.get(position).map(String::as_str) {
+            // Before 2.44, Git hands a driver these placeholders as they are.
+            Some("%X" | "%S" | "%Y") => ["ours", "base", "theirs"][position].to_owned(),
+            Some(label) => label.to_owned(),
+            None => file.to_string_lossy().into_owned(),
+        }
     }
 }

@@ -1,10 +1,14 @@
-//! One file per command: flags in, outcome out.
+//! The command line. Each command has a file that defines its flags, calls the code that does the work, and hands the
+//! result to `report`. The doc comments on the `clap` types are the help texts.
 
 mod blame;
 mod blame_filters;
+mod blame_target;
 mod check;
 mod clone;
 mod diff;
+mod diff_sides;
+mod exit;
 mod import;
 mod init;
 mod install;
@@ -14,6 +18,7 @@ mod logging;
 mod manual;
 mod merge;
 mod merge_file;
+mod process;
 mod promote;
 mod rebuild;
 mod report;
@@ -26,13 +31,13 @@ mod update;
 mod upgrade;
 mod writing;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::base::{Problem, ProblemKind};
+use self::exit::Exit;
+use self::process::Threads;
 use crate::git::Repo;
 
 const HELP: &str = "Examples:
@@ -95,58 +100,50 @@ enum DriverCli {
     MergeFile(merge_file::MergeFileArgs),
 }
 
-/// How a command ends.
-#[derive(Clone, Copy)]
-enum Exit {
-    Done = 0,
-    /// A conflict, or a failed check.
-    Failed = 1,
-    Error = 2,
-    /// An object did not reach a cluster or leave it.
-    Incomplete = 3,
-}
-
-impl Exit {
-    fn done_if(is_done: bool) -> Exit {
-        if is_done { Exit::Done } else { Exit::Failed }
-    }
-
-    /// A reader that stops reading is no error, and must not turn a failure into a success.
-    fn after(self, printed: std::io::Result<()>) -> Result<Exit> {
-        match printed {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(self),
-        }
-    }
-}
-
 /// Runs `git config-blame`.
 pub fn config_blame() -> ExitCode {
     let args = blame::BlameArgs::parse();
-    run(false, Exit::Error, || args.run())
+    process::run(Threads::OnePerCore, Exit::Error, || args.run())
 }
 
 /// Runs `git unit`.
 pub fn unit() -> ExitCode {
-    let word = std::env::args_os().nth(1).unwrap_or_default();
-    // It undoes a write whose process was killed. It is not for users, so help and completions must not know it.
-    if word == "watchdog" {
-        return run(true, Exit::Error, || crate::transaction::run_watchdog(&Repo::discover()?).map(|()| Exit::Done));
+    let name = std::env::args_os().nth(1).unwrap_or_default();
+    // The watchdog undoes a write whose process was killed. It is not for users, so `clap` must not list it.
+    if name == "watchdog" {
+        return process::run(Threads::One, Exit::Error, run_watchdog);
     }
     // The exit codes of `live` are kpt's, for which 1 is invalid input.
-    let for_error = if word == "live" { Exit::Failed } else { Exit::Error };
-    let parsed = match word == "merge-file" {
-        true => DriverCli::try_parse().map(|DriverCli::MergeFile(args)| UnitCommand::MergeFile(args)),
-        false => UnitCli::try_parse().map(|it| it.command),
+    let on_error = if name == "live" { Exit::Failed } else { Exit::Error };
+    let parsed = if name == "merge-file" {
+        DriverCli::try_parse().map(|DriverCli::MergeFile(args)| UnitCommand::MergeFile(args))
+    } else {
+        UnitCli::try_parse().map(|cli| cli.command)
     };
-    let command = match parsed {
-        Ok(command) => command,
+    match parsed {
+        Ok(command @ UnitCommand::MergeFile(_)) => process::run(Threads::One, on_error, || dispatch(command)),
+        Ok(command) => process::run(Threads::OnePerCore, on_error, || dispatch(command)),
         Err(error) => {
+            // `--help` and `--version` arrive here too, and print on standard output.
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() { for_error } else { Exit::Done } as u8);
+            let exit = if error.use_stderr() { on_error } else { Exit::Done };
+            ExitCode::from(exit as u8)
         }
-    };
-    run(matches!(command, UnitCommand::MergeFile(_)), for_error, || match command {
+    }
+}
+
+fn run_watchdog() -> Result<Exit> {
+    crate::transaction::run_watchdog(&Repo::discover()?)?;
+    Ok(Exit::Done)
+}
+
+/// The definitions of both programs, from which the manual and the completions are made.
+fn programs() -> [clap::Command; 2] {
+    [blame::BlameArgs::command(), UnitCli::command()]
+}
+
+fn dispatch(command: UnitCommand) -> Result<Exit> {
+    match command {
         UnitCommand::Clone(args) => args.run(),
         UnitCommand::Init(args) => args.run(),
         UnitCommand::Upgrade(args) => args.run(),
@@ -171,37 +168,7 @@ pub fn unit() -> ExitCode {
         UnitCommand::Uninstall => install::uninstall(),
         UnitCommand::Doctor => install::doctor(),
         UnitCommand::Rebuild(args) => args.run(),
-        UnitCommand::Man(args) => args.run(),
-        UnitCommand::Completions(args) => args.run(),
-    })
-}
-
-/// Parsing allocates a great many small values, on every core.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// The code recurses through nested values, and through a file's earlier names.
-const STACK: usize = 16 << 20;
-
-fn run(on_one_core: bool, for_error: Exit, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
-    logging::start();
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK);
-    let start = || {
-        if on_one_core {
-            threads.num_threads(1).use_current_thread().build_global()?;
-            return command();
-        }
-        threads.build_global()?;
-        let main = std::thread::Builder::new().stack_size(STACK).spawn(command)?;
-        main.join().unwrap_or_else(|_| Err(anyhow::anyhow!("this is a fault in git-config-blame; please report it")))
-    };
-    let exit = start().unwrap_or_else(|error| {
-        crate::report::error(&error);
-        if error.downcast_ref::<Problem>().is_some_and(|it| it.kind == ProblemKind::Refusal) {
-            Exit::Failed
-        } else {
-            for_error
-        }
-    });
-    ExitCode::from(exit as u8)
+        UnitCommand::Man(args) => args.run(programs()),
+        UnitCommand::Completions(args) => args.run(programs()),
+    }
 }

@@ -1,8 +1,10 @@
+//! `git unit rebuild`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
+use super::process::open_repo;
 use crate::base::join;
-use crate::git::Repo;
 use crate::report::{self, ProgressMeter};
 use crate::unit::SIDECAR;
 
@@ -23,15 +25,19 @@ pub struct RebuildArgs {
 
 impl RebuildArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let repo = Repo::discover()?;
+        let repo = open_repo()?;
         let dirs = self.dirs.iter().map(|dir| repo.path_of(dir)).collect::<Result<_>>()?;
         let dirs = if self.changed {
             crate::transaction::rebuild_changed(&repo, &ProgressMeter::new())?
         } else {
             crate::transaction::rebuild(&repo, dirs, &ProgressMeter::new())?
         };
-        let none = dirs.is_empty().then(|| "No unit needs a sidecar; name a directory to give it one.".to_owned());
-        let lines = dirs.iter().map(|dir| format!("Wrote {}", repo.typed(&join(dir, SIDECAR)))).chain(none);
-        Exit::Done.after(report::lines(lines.filter(|_| !self.quiet)))
+        if self.quiet {
+            return Ok(Exit::Done);
+        }
+        if dirs.is_empty() {
+            return Exit::Done.after(report::lines(["No unit needs a sidecar; name a directory to give it one."]));
+        }
+        Exit::Done.after(report::lines(dirs.iter().map(|dir| format!("Wrote {}", repo.typed(&join(dir, SIDECAR))))))
     }
 }

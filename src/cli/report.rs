@@ -1,13 +1,15 @@
+//! `git unit report`.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Exit;
+use super::exit::Exit;
+use super::process::open_repo;
 use crate::base::RepoPath;
 use crate::commands;
 use crate::format::MAX_FILE_BYTES;
-use crate::git::Repo;
 use crate::report::{self, DisplayOptions, ProgressMeter};
 
 /// Write one HTML page: how the variants differ, and each file with its blame and history
@@ -27,16 +29,23 @@ pub struct ReportArgs {
 
 impl ReportArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let repo = Repo::discover()?.reading_up_to(MAX_FILE_BYTES);
+        let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
         let mut dirs: Vec<_> = self.dirs.iter().map(|dir| repo.path_of(dir)).collect::<Result<_>>()?;
         let name = repo.root.as_ref().unwrap_or(&repo.git_dir).file_name().unwrap_or_default().to_string_lossy();
         let title =
             if dirs.is_empty() { name.into_owned() } else { format!("{name}: {}", self.dirs.iter().join(", ")) };
-        dirs.extend(dirs.is_empty().then(RepoPath::root));
+        if dirs.is_empty() {
+            dirs.push(RepoPath::root());
+        }
         let report_data = commands::report_data(&repo, &dirs, &ProgressMeter::new())?;
-        report_data.blames.iter().for_each(|blame| report::blame_warnings(&repo, &blame.warnings));
-        report_data.warnings.iter().for_each(|text| report::warning(text));
-        let html = report::page(&report_data, &title, DisplayOptions { repo: &repo, secrets: self.show_secrets })?;
+        for blame in &report_data.blames {
+            report::blame_warnings(&repo, &blame.warnings);
+        }
+        for warning in &report_data.warnings {
+            report::warning(warning);
+        }
+        let html = report::page(&report_data, &title, DisplayOptions { repo: &repo, show_secrets: self.show_secrets })?;
+        // Freeing large blames piece by piece would take as long as making the page.
         std::mem::forget(report_data);
         if self.out.as_os_str() == "-" {
             return Exit::Done.after(report::bytes(html.as_bytes()));

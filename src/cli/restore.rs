@@ -1,6 +1,8 @@
+//! `git unit restore`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 

@@ -1,8 +1,10 @@
+//! `git unit set-protection`.
+
 use anyhow::Result;
 use clap::ArgGroup;
 use jiff::civil::Date;
 
-use super::Exit;
+use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
 use crate::commands::{self, ProtectionRequest};
 use crate::tree::Address;

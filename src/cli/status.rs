@@ -1,12 +1,15 @@
+//! `git unit status`.
+
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::Exit;
+use super::exit::Exit;
+use super::process::open_repo;
 use crate::commands;
-use crate::git::Repo;
 use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
 use crate::upstream::Network;
 
+/// The formats of `status` and `live status`.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum StatusOutput {
     #[value(alias = "table")]
@@ -36,21 +39,24 @@ pub struct StatusArgs {
 
 impl StatusArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let repo = Repo::discover()?;
-        let (mut screen, showing) =
-            (Screen::new(Some(&repo)), DisplayOptions { repo: &repo, secrets: self.show_secrets });
+        let repo = open_repo()?;
+        let mut screen = Screen::new(Some(&repo));
+        let options = DisplayOptions { repo: &repo, show_secrets: self.show_secrets };
         let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?;
         let network = if self.offline { Network::Offline } else { Network::Online };
         if self.all {
             let units = commands::fleet_status(&repo, &dir.unwrap_or_default(), network, &ProgressMeter::new())?;
-            let print = if matches!(self.output, StatusOutput::Json) { report::fleet_json } else { report::fleet };
-            let exit = if units.iter().all(|it| it.summary.is_ok()) { Exit::Done } else { Exit::Error };
-            return exit.after(print(&mut screen, &units, showing).and_then(|()| screen.finish()));
+            let printed = match self.output {
+                StatusOutput::Text => report::fleet(&mut screen, &units, options),
+                StatusOutput::Json => report::fleet_json(&mut screen, &units, options),
+            };
+            let exit = if units.iter().all(|unit| unit.summary.is_ok()) { Exit::Done } else { Exit::Error };
+            return exit.after(printed.and_then(|()| screen.finish()));
         }
         let status = commands::status(&repo, dir.as_ref().unwrap_or(&repo.prefix), network, &ProgressMeter::new())?;
         let printed = match self.output {
-            StatusOutput::Text => report::status(&mut screen, &status, showing),
-            StatusOutput::Json => report::status_json(&mut screen, &status, showing),
+            StatusOutput::Text => report::status(&mut screen, &status, options),
+            StatusOutput::Json => report::status_json(&mut screen, &status, options),
         };
         Exit::Done.after(printed.and_then(|()| screen.finish()))
     }

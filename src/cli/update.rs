@@ -1,6 +1,8 @@
+//! `git unit update`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs, read_input};
 use crate::commands;
 use crate::unit::FlagIntent;

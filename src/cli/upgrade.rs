@@ -1,6 +1,8 @@
+//! `git unit upgrade`.
+
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::writing::{OnWithheld, SelectionArgs, WriteArgs, read_input};
 use crate::commands;
 use crate::tree::Address;
@@ -34,7 +36,8 @@ pub struct UpgradeArgs {
 
 impl UpgradeArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let (selection, input) = (self.merging.selection(self.only), self.from.as_deref().map(read_input).transpose()?);
+        let selection = self.merging.selection(self.only);
+        let input = self.from.as_deref().map(read_input).transpose()?;
         self.writing.run(OnWithheld::from_flag(self.merging.fail_on_withheld), |repo, transaction| {
             let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?.unwrap_or_default();
             match &input {

@@ -5,12 +5,13 @@ use std::io::Read;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use super::Exit;
+use super::exit::Exit;
+use super::process::open_repo;
 use crate::base::ProblemKind;
 use crate::commands::{ExternalInput, Selection};
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
-use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
+use crate::report::{self, DisplayOptions, Grouping, ProgressMeter, Screen};
 use crate::transaction::{Outcome, Transaction, WriteOptions};
 use crate::tree::Address;
 
@@ -61,36 +62,39 @@ pub struct WriteArgs {
 }
 
 impl WriteArgs {
+    /// Runs an operation in a transaction with these flags, and prints its outcome.
     pub fn run(
         self,
         on_withheld: OnWithheld,
         operation: impl FnOnce(&Repo, Transaction) -> Result<Outcome>,
     ) -> Result<Exit> {
-        let (repo, meter) = (Repo::discover()?, ProgressMeter::new());
+        let repo = open_repo()?;
+        let meter = ProgressMeter::new();
         let options = WriteOptions { dry_run: self.dry_run, no_commit: self.no_commit, description: self.change_desc };
         let outcome = operation(&repo, Transaction::begin(&repo, options, &meter)?)?;
         drop(meter);
-        let (mut screen, showing) =
-            (Screen::new(Some(&repo)), DisplayOptions { repo: &repo, secrets: self.show_secrets });
+
+        let mut screen = Screen::new(Some(&repo));
+        let display = DisplayOptions { repo: &repo, show_secrets: self.show_secrets };
         let printed = match self.output {
-            WriteOutput::Json => report::outcome_json(&mut screen, &outcome, showing),
-            WriteOutput::Markdown => report::outcome_markdown(&mut screen, &outcome, showing),
-            output => report::outcome(
-                &mut screen,
-                &outcome,
-                showing,
-                if output == WriteOutput::Mutations { report::Grouping::ByFlag } else { report::Grouping::ByVerdict },
-            ),
+            WriteOutput::Text => report::outcome(&mut screen, &outcome, display, Grouping::ByVerdict),
+            WriteOutput::Mutations => report::outcome(&mut screen, &outcome, display, Grouping::ByFlag),
+            WriteOutput::Json => report::outcome_json(&mut screen, &outcome, display),
+            WriteOutput::Markdown => report::outcome_markdown(&mut screen, &outcome, display),
         };
         let printed = printed.and_then(|()| screen.finish());
-        report::outcome_messages(&outcome, showing);
-        let failures = outcome.effects.units.iter().filter_map(|it| it.failure.as_ref());
-        let exit = match failures.map(|it| it.kind).min() {
-            Some(ProblemKind::Error) => Exit::Error,
-            Some(ProblemKind::Refusal) => Exit::Failed,
-            None => Exit::done_if(on_withheld == OnWithheld::Succeed || outcome.effects.withheld.is_empty()),
-        };
-        exit.after(printed)
+        report::outcome_messages(&outcome, display);
+        exit_code(&outcome, on_withheld).after(printed)
+    }
+}
+
+/// In a command on many units, the most serious failure decides.
+fn exit_code(outcome: &Outcome, on_withheld: OnWithheld) -> Exit {
+    let failures = outcome.effects.units.iter().filter_map(|unit| unit.failure.as_ref());
+    match failures.map(|problem| problem.kind).min() {
+        Some(ProblemKind::Error) => Exit::Error,
+        Some(ProblemKind::Refusal) => Exit::Failed,
+        None => Exit::done_if(on_withheld == OnWithheld::Succeed || outcome.effects.withheld.is_empty()),
     }
 }
 
@@ -109,12 +113,13 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
+    /// The changes that these flags and the addresses of `--only` let a merge take.
     pub fn selection(&self, only: Vec<Address>) -> Selection {
         Selection { filter: self.filter.clone(), subtract: self.subtract, only }
     }
 }
 
-/// Reads a file, or for `-`, standard input. Of one that is too large, no more is read than shows that it is.
+/// Reads a file, or standard input for `-`. It stops one byte past the size limit, so that the parser refuses the input.
 pub fn read_input(name: &str) -> Result<ExternalInput> {
     let path = (name != "-").then(|| name.to_owned());
     let mut bytes = Vec::new();

@@ -4,44 +4,17 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Detail, DisplayOptions, JSON_VERSION, Screen};
-use crate::base::Oid;
+use super::json::{CommitJson, JSON_VERSION};
+use super::options::{Detail, DisplayOptions};
+use super::screen::Screen;
 use crate::blame::{Blame, BlamedField, BlamedResource, ChangeKind};
-use crate::git::CommitInfo;
 use crate::resource::{FieldPathPrinter, Substitution};
 use crate::tree::Value;
 use crate::unit::{MutationSource, Pin};
 
 #[derive(Serialize)]
-pub struct CommitJson<'a> {
-    commit: String,
-    author: &'a str,
-    email: Option<&'a str>,
-    time: Option<&'a str>,
-    summary: Option<&'a str>,
-    boundary: bool,
-}
-
-impl<'a> CommitJson<'a> {
-    pub fn of(blame: &'a Blame, commit: Oid) -> CommitJson<'a> {
-        CommitJson::new(commit, blame.commits.get(&commit))
-    }
-
-    pub fn new(commit: Oid, info: Option<&'a CommitInfo>) -> CommitJson<'a> {
-        CommitJson {
-            commit: commit.to_string(),
-            author: info.map_or(Blame::NOBODY, |info| &info.author),
-            email: info.map(|info| &*info.email),
-            time: info.map(|info| &*info.time),
-            summary: info.map(|info| &*info.summary),
-            boundary: info.is_some_and(|info| info.boundary),
-        }
-    }
-}
-
-#[derive(Serialize)]
 struct FieldJson<'a> {
-    resource: &'a str,
+    resource: String,
     path: &'a str,
     value: Option<Value>,
     file: &'a str,
@@ -63,6 +36,7 @@ struct FieldJson<'a> {
     log: Vec<StateJson<'a>>,
 }
 
+/// One place on the way from a field to the upstream commit that chose its value.
 #[derive(Serialize)]
 struct HopJson<'a> {
     repo: Option<&'a str>,
@@ -73,6 +47,7 @@ struct HopJson<'a> {
     commit: CommitJson<'a>,
 }
 
+/// One value that a field has had.
 #[derive(Serialize)]
 struct StateJson<'a> {
     value: Option<Value>,
@@ -81,73 +56,99 @@ struct StateJson<'a> {
     commit: CommitJson<'a>,
 }
 
-/// In full, each field has its earlier states.
-pub fn blame_json(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, detail: Detail) -> io::Result<()> {
-    sections(screen, blame, &[("fields", blame.fields().collect())], showing, detail)
+/// A list of fields under one top-level key.
+pub struct FieldSection<'a> {
+    pub key: &'static str,
+    pub fields: Vec<(&'a BlamedResource, &'a BlamedField)>,
 }
 
-type SectionJson<'a> = (&'a str, Vec<(&'a BlamedResource, &'a BlamedField)>);
+/// Prints a blame as JSON. With [`Detail::Full`], each field lists the values that it has had.
+pub fn blame_json(screen: &mut Screen, blame: &Blame, options: DisplayOptions, detail: Detail) -> io::Result<()> {
+    let section = FieldSection { key: "fields", fields: blame.fields().collect() };
+    print_sections(screen, blame, &[section], options, detail)
+}
 
-/// Named lists of fields. One field stands on a line, so that the output is never held whole.
-pub fn sections(
+/// Prints an object with a list for each section. Fields are written one to a line, so the output is never held whole.
+pub fn print_sections(
     screen: &mut Screen,
     blame: &Blame,
-    sections: &[SectionJson],
-    showing: DisplayOptions,
+    sections: &[FieldSection],
+    options: DisplayOptions,
     detail: Detail,
 ) -> io::Result<()> {
-    let (mut out, mut printer) = (screen.data(), FieldPathPrinter::default());
+    let mut out = screen.data();
+    let mut printer = FieldPathPrinter::default();
     write!(out, "{{\"version\": {JSON_VERSION}")?;
-    for (section, rows) in sections {
-        write!(out, ", \"{section}\": [")?;
-        let mut separator = "\n";
-        for (resource, field) in rows {
-            let (resource_ref, name) = (&resource.resource_ref, resource.resource_ref.to_string());
-            let shown = |value: &Option<Value>| {
-                value.as_ref().map(|value| showing.value(resource_ref, &field.field_path, value))
-            };
-            let here = (!field.hops.is_empty()).then(|| HopJson {
-                repo: None,
-                file: &resource_ref.file,
-                line: field.line,
-                source: field.origin.source,
-                commit: CommitJson::of(blame, field.commit),
-            });
-            let hops = field.hops.iter().map(|hop| HopJson {
-                repo: hop.repo.as_deref(),
-                file: &hop.file,
-                line: hop.line,
-                source: hop.source,
-                commit: CommitJson::of(blame, hop.commit),
-            });
-            let states = field.states().filter(|_| detail == Detail::Full);
-
-            let entry = FieldJson {
-                resource: &name,
-                path: printer.print(&field.field_path),
-                value: shown(&field.value),
-                file: &resource_ref.file,
-                line: field.line,
-                kind: field.kind,
-                commit: CommitJson::of(blame, field.chosen_in()),
-                source: field.origin.source,
-                detail: resource.detail(field),
-                apply_time: resource.filled_by(field).collect(),
-                protected: field.is_protected(),
-                pin: field.pin.as_deref(),
-                hops: here.into_iter().chain(hops).collect(),
-                log: states
-                    .map(|it| StateJson {
-                        value: shown(&it.value),
-                        kind: it.kind,
-                        commit: CommitJson::of(blame, it.commit),
-                    })
-                    .collect(),
-            };
-            out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
-            serde_json::to_writer(&mut out, &entry)?;
+    for section in sections {
+        write!(out, ", \"{}\": [", section.key)?;
+        for (position, (resource, field)) in section.fields.iter().enumerate() {
+            let path = printer.print(&field.field_path);
+            let mut json = field_json(blame, resource, field, path, options);
+            if detail == Detail::Full {
+                json.log = states_json(blame, resource, field, options);
+            }
+            out.write_all(if position == 0 { b"\n" } else { b",\n" })?;
+            serde_json::to_writer(&mut out, &json)?;
         }
         out.write_all(b"\n]")?;
     }
     out.write_all(b"}\n")
+}
+
+fn field_json<'a>(
+    blame: &'a Blame,
+    resource: &'a BlamedResource,
+    field: &'a BlamedField,
+    path: &'a str,
+    options: DisplayOptions,
+) -> FieldJson<'a> {
+    FieldJson {
+        resource: resource.resource_ref.to_string(),
+        path,
+        value: field.value.as_ref().map(|value| options.value(&resource.resource_ref, &field.field_path, value)),
+        file: &resource.resource_ref.file,
+        line: field.line,
+        kind: field.kind,
+        commit: CommitJson::in_blame(blame, field.chosen_in()),
+        source: field.origin.source,
+        detail: resource.detail(field),
+        apply_time: resource.filled_by(field).collect(),
+        protected: field.is_protected(),
+        pin: field.pin.as_deref(),
+        hops: hops_json(blame, resource, field),
+        log: Vec::new(),
+    }
+}
+
+/// The field's own place and then each upstream's, or nothing if no upstream was followed.
+fn hops_json<'a>(blame: &'a Blame, resource: &'a BlamedResource, field: &'a BlamedField) -> Vec<HopJson<'a>> {
+    if field.hops.is_empty() {
+        return Vec::new();
+    }
+    let mut hops = vec![HopJson {
+        repo: None,
+        file: &resource.resource_ref.file,
+        line: field.line,
+        source: field.origin.source,
+        commit: CommitJson::in_blame(blame, field.commit),
+    }];
+    for hop in &field.hops {
+        let commit = CommitJson::in_blame(blame, hop.commit);
+        hops.push(HopJson { repo: hop.repo.as_deref(), file: &hop.file, line: hop.line, source: hop.source, commit });
+    }
+    hops
+}
+
+fn states_json<'a>(
+    blame: &'a Blame,
+    resource: &BlamedResource,
+    field: &BlamedField,
+    options: DisplayOptions,
+) -> Vec<StateJson<'a>> {
+    let mut states = Vec::new();
+    for state in field.states() {
+        let value = state.value.map(|value| options.value(&resource.resource_ref, &field.field_path, &value));
+        states.push(StateJson { value, kind: state.kind, commit: CommitJson::in_blame(blame, state.commit) });
+    }
+    states
 }

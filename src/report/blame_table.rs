@@ -6,221 +6,248 @@ use std::io;
 
 use itertools::Itertools;
 
-use super::path_column::{INDENT, Printed, headings};
-use super::rows::{BlameRow, Credit};
-use super::screen::{BAD, BOLD, COMMIT, DIM, OURS, PLAIN, ScreenCell, VALUE, cut_middle, width};
-use super::{Detail, DisplayOptions, Screen, count};
+use super::blame_rows::{BlameRow, CommitColumns, origin_lines, print_title};
+use super::columns::{cut_middle, max_width, width};
+use super::options::{Detail, DisplayOptions};
+use super::path_column::{INDENT, PrintedPath, heading_lengths};
+use super::screen::{BAD, COMMIT, Cell, DIM, OURS, Screen, VALUE};
+use super::words::count;
 use crate::blame::{Blame, BlamedField, BlamedResource};
 use crate::resource::FieldPathPrinter;
 
-/// How many of a resource's deletions show unless all are asked for.
+/// How many of a resource's deletions are listed, unless all are asked for.
 const RECENT_DELETIONS: usize = 3;
-/// Up to this many rows show their values in full.
-const FEW: usize = 3;
-/// The date, the commit, and the spaces between and before the columns.
-const FIXED: usize = 2 + 2 + 2 + 1 + 10 + 1 + 7;
+/// A blame of up to this many fields shows their values and commit summaries in full.
+const FEW_FIELDS: usize = 3;
+/// The columns that the flag, the date, the commit's id and the spaces between the cells take.
+const FIXED_WIDTH: usize = 2 + 2 + 2 + 1 + 10 + 1 + 7;
 
-struct TableLine<'a> {
-    row: BlameRow<'a>,
-    path: Printed,
-    value: String,
-    credit: Credit<'a>,
-}
-
-struct Widths {
-    path: usize,
-    value: usize,
-    author: usize,
-    /// None for as long as it is.
-    summary: Option<usize>,
-}
-
-impl Widths {
-    /// The path and the value get what they need if that fits, and else share the room.
-    fn of(lines: &[TableLine], author: usize, screen: Option<usize>) -> Widths {
-        let path = lines.iter().map(|line| width(&line.path.text)).max().unwrap_or(0);
-        let value = lines.iter().map(|line| width(&line.value)).max().unwrap_or(0);
-        let Some(screen) = screen else {
-            return Widths { path: path.min(72), value: value.min(40), author, summary: None };
-        };
-        let author = author.min(if screen < 100 { 11 } else { 16 });
-        let room = screen.saturating_sub(FIXED + author).max(24);
-        let shared = if screen < 110 { room } else { room * 4 / 5 };
-        let path = path.min(shared - value.min(shared * 2 / 5));
-        let value = value.min(shared - path);
-        Widths { path, value, author, summary: Some(room - path - value) }
-    }
-
-    fn has_summary(&self) -> bool {
-        self.summary.is_none_or(|columns| columns >= 14)
-    }
-}
-
-/// In full, every deleted field is listed.
-pub fn blame_table(screen: &mut Screen, blame: &Blame, showing: DisplayOptions, detail: Detail) -> io::Result<()> {
-    let parts = blame.resources.iter().map(|resource| Part { resource, fields: resource.fields.iter().collect() });
-    table(screen, blame, &parts.collect_vec(), showing, detail)?;
-    if blame.fields().any(|(resource, field)| field.pin.is_some() || resource.has_base() && field.is_protected()) {
+/// Prints a blame as tables. With [`Detail::Full`], every deleted field is listed.
+pub fn blame_table(screen: &mut Screen, blame: &Blame, options: DisplayOptions, detail: Detail) -> io::Result<()> {
+    let tables = blame.resources.iter().map(|resource| Table { resource, fields: resource.fields.iter().collect() });
+    print_tables(screen, blame, &tables.collect_vec(), options, detail)?;
+    if blame.fields().any(|(resource, field)| !flag(resource, field).is_empty()) {
         screen.blank()?;
         screen.line("* local override   ! pinned", DIM)?;
     }
     Ok(())
 }
 
-/// Some of a resource's fields.
-pub struct Part<'a> {
+/// The fields of one resource that a table lists.
+pub struct Table<'a> {
     pub resource: &'a BlamedResource,
     pub fields: Vec<&'a BlamedField>,
 }
 
-pub fn table(
+/// Prints each table under its resource's title.
+pub fn print_tables(
     screen: &mut Screen,
     blame: &Blame,
-    parts: &[Part],
-    showing: DisplayOptions,
+    tables: &[Table],
+    options: DisplayOptions,
     detail: Detail,
 ) -> io::Result<()> {
-    let authors = parts
-        .iter()
-        .flat_map(|part| &part.fields)
+    let fields = tables.iter().flat_map(|table| &table.fields);
+    let authors = fields
         .dedup_by(|a, b| (a.chosen_in(), a.origin.source) == (b.chosen_in(), b.origin.source))
-        .map(|field| width(Credit::of(blame, field.chosen_in()).by(field).author));
-    let (author, is_few) = (authors.max().unwrap_or(0), blame.fields().nth(FEW).is_none());
-    screen.parts(parts, |screen, part| {
-        let resource = part.resource;
-        if !std::ptr::eq(part, &parts[0]) {
+        .map(|field| CommitColumns::of(blame, field.chosen_in()).for_field(field).author);
+    let printer = TablePrinter {
+        blame,
+        options,
+        detail,
+        author_width: max_width(authors),
+        has_few_fields: blame.fields().nth(FEW_FIELDS).is_none(),
+    };
+    screen.print_in_parallel(tables, |screen, table| {
+        if !std::ptr::eq(table, &tables[0]) {
             screen.blank()?;
         }
-        title(screen, showing, resource)?;
-        let mut printer = FieldPathPrinter::default();
-        let line = |row| {
-            let BlameRow { field, .. } = row;
-            TableLine {
-                path: Printed::of(row.field_path, &mut printer),
-                value: row.value(showing, &resource.resource_ref),
-                credit: Credit::of(blame, field.chosen_in()).by(field),
-                row,
-            }
-        };
-        let (mut lines, mut deleted): (Vec<TableLine>, Vec<TableLine>) =
-            BlameRow::all(part.fields.iter().copied()).map(line).partition(|it| it.row.field.value.is_some());
-        let is_override = |line: &TableLine| resource.has_base() && line.row.field.is_protected();
-        deleted.sort_by_key(|line| (!is_override(line), !line.credit.date.is_empty(), Reverse(line.credit.date)));
-        let shown = if detail == Detail::Full {
-            usize::MAX
-        } else {
-            deleted.iter().filter(|line| is_override(line)).count().max(RECENT_DELETIONS)
-        };
-        let hidden = deleted.len().saturating_sub(shown);
-        lines.extend(deleted.into_iter().take(shown));
-        let widths = Widths::of(&lines, author, screen.width);
-        let cuts = headings(
-            &lines.iter().map(|line| &line.path).collect_vec(),
-            screen.width.map_or(usize::MAX, |_| widths.path),
-        );
-        let (mut heading, mut last_route) = ("", Vec::new());
-        for (line, cut) in lines.iter().zip(cuts) {
-            let (start, rest) = line.path.text.split_at(cut);
-            if std::mem::replace(&mut heading, start) != start && cut > 0 {
-                screen.line(&format!("  {}", cut_middle(start, screen.width.unwrap_or(0).saturating_sub(2))), DIM)?;
-            }
-            let path = if cut > 0 { [INDENT, rest].concat().into() } else { Cow::from(rest) };
-            let flag = match line.row.field.pin {
-                Some(_) => "!",
-                None if is_override(line) => "*",
-                None => "",
-            };
-            print_line(screen, line, flag, &path, &widths)?;
-            if is_few {
-                let value = line
-                    .row
-                    .field
-                    .value
-                    .as_ref()
-                    .map(|value| showing.value(&resource.resource_ref, line.row.field_path, value));
-                print_rest(screen, line, value.as_ref().and_then(|value| value.text()).unwrap_or(""), &widths)?;
-            }
-            let route = route(blame, showing, resource, line.row.field);
-            if std::mem::replace(&mut last_route, route.clone()) != route {
-                route.iter().try_for_each(|hop| screen.row(&[ScreenCell(hop, DIM, screen.width)]))?;
-            }
-        }
-        if hidden > 0 {
-            screen.line(&format!("  … and {} (--deleted shows all)", count(hidden, "earlier deletion")), DIM)?;
-        }
-        Ok(())
+        printer.print(screen, table)
     })
 }
 
-pub fn title(screen: &mut Screen, showing: DisplayOptions, resource: &BlamedResource) -> io::Result<()> {
-    let (name, file) = showing.title(&resource.resource_ref);
-    if screen.width.is_some_and(|columns| !file.is_empty() && width(&name) + width(&file) + 2 > columns) {
-        screen.line(&name, BOLD)?;
-        return screen.line(&file, DIM);
+/// What all tables of one output share.
+struct TablePrinter<'a> {
+    blame: &'a Blame,
+    options: DisplayOptions<'a>,
+    detail: Detail,
+    author_width: usize,
+    has_few_fields: bool,
+}
+
+/// A row with the text of its cells.
+struct TableLine<'a> {
+    row: BlameRow<'a>,
+    path: PrintedPath,
+    value: String,
+    commit: CommitColumns<'a>,
+}
+
+impl<'a> TablePrinter<'a> {
+    fn print(&self, screen: &mut Screen, table: &Table<'a>) -> io::Result<()> {
+        let resource = table.resource;
+        print_title(screen, self.options, resource)?;
+        let (mut lines, mut deletions): (Vec<_>, Vec<_>) =
+            self.lines(table).into_iter().partition(|line| line.row.field.value.is_some());
+        let unlisted = self.keep_deletions_to_list(resource, &mut deletions);
+        lines.extend(deletions);
+        self.print_lines(screen, resource, &lines)?;
+        if unlisted > 0 {
+            screen.line(&format!("  … and {} (--deleted shows all)", count(unlisted, "earlier deletion")), DIM)?;
+        }
+        Ok(())
     }
-    screen.row(&[ScreenCell(&name, BOLD, None), ScreenCell("  ", PLAIN, None), ScreenCell(&file, DIM, None)])
+
+    fn lines(&self, table: &Table<'a>) -> Vec<TableLine<'a>> {
+        let mut printer = FieldPathPrinter::default();
+        let mut lines = Vec::with_capacity(table.fields.len());
+        for row in BlameRow::all(table.fields.iter().copied()) {
+            lines.push(TableLine {
+                path: PrintedPath::of(row.field_path, &mut printer),
+                value: row.value(self.options, &table.resource.resource_ref),
+                commit: CommitColumns::of(self.blame, row.field.chosen_in()).for_field(row.field),
+                row,
+            });
+        }
+        lines
+    }
+
+    /// Sorts deletions, overrides first and then the newest, and drops the old ones. Returns how many it dropped.
+    fn keep_deletions_to_list(&self, resource: &BlamedResource, deletions: &mut Vec<TableLine>) -> usize {
+        deletions.sort_by_key(|line| {
+            let is_committed = !line.commit.date.is_empty();
+            (!is_override(resource, line.row.field), is_committed, Reverse(line.commit.date))
+        });
+        let total = deletions.len();
+        if self.detail == Detail::Brief {
+            let overrides = deletions.iter().filter(|line| is_override(resource, line.row.field)).count();
+            deletions.truncate(overrides.max(RECENT_DELETIONS));
+        }
+        total - deletions.len()
+    }
+
+    fn print_lines(&self, screen: &mut Screen, resource: &BlamedResource, lines: &[TableLine]) -> io::Result<()> {
+        let widths = Widths::of(lines, self.author_width, screen.width);
+        let paths = lines.iter().map(|line| &line.path).collect_vec();
+        let path_room = if screen.width.is_some() { widths.path } else { usize::MAX };
+        let mut last_heading = "";
+        let mut last_origin = Vec::new();
+        for (line, heading_length) in lines.iter().zip(heading_lengths(&paths, path_room)) {
+            let (heading, rest) = line.path.text.split_at(heading_length);
+            if !heading.is_empty() && heading != last_heading {
+                let room = screen.width.unwrap_or(0).saturating_sub(2);
+                screen.line(&format!("  {}", cut_middle(heading, room)), DIM)?;
+            }
+            last_heading = heading;
+
+            let path = if heading.is_empty() { Cow::from(rest) } else { [INDENT, rest].concat().into() };
+            print_line(screen, line, flag(resource, line.row.field), &path, &widths)?;
+            if self.has_few_fields {
+                self.print_what_was_cut(screen, resource, line, &widths)?;
+            }
+
+            let origin = origin_lines(self.blame, self.options, resource, line.row.field);
+            if origin != last_origin {
+                for text in &origin {
+                    screen.row(&[Cell::new(text, DIM).width(screen.width)])?;
+                }
+            }
+            last_origin = origin;
+        }
+        Ok(())
+    }
+
+    /// Prints the whole value and the whole commit summary below a row that had no room for them.
+    fn print_what_was_cut(
+        &self,
+        screen: &mut Screen,
+        resource: &BlamedResource,
+        line: &TableLine,
+        widths: &Widths,
+    ) -> io::Result<()> {
+        let value = line.row.field.value.as_ref();
+        let value = value.map(|value| self.options.value(&resource.resource_ref, line.row.field_path, value));
+        let text = value.as_ref().and_then(|value| value.text()).unwrap_or("");
+        if text.trim_end().contains('\n') || screen.width.is_some() && width(text) > widths.value {
+            for text_line in text.lines() {
+                screen.row(&[Cell::new("    │ ", DIM), Cell::new(text_line, VALUE)])?;
+            }
+        }
+        let CommitColumns { id, summary, .. } = &line.commit;
+        if !summary.is_empty() && widths.summary.is_some_and(|room| room < width(summary) + 2) {
+            screen.line(&format!("    {id}: {summary}"), DIM)?;
+        }
+        Ok(())
+    }
+}
+
+fn is_override(resource: &BlamedResource, field: &BlamedField) -> bool {
+    resource.has_base() && field.is_protected()
+}
+
+/// The mark in the first column.
+fn flag(resource: &BlamedResource, field: &BlamedField) -> &'static str {
+    match field.pin {
+        Some(_) => "!",
+        None if is_override(resource, field) => "*",
+        None => "",
+    }
+}
+
+/// The widths of a table's columns.
+struct Widths {
+    path: usize,
+    value: usize,
+    author: usize,
+    /// `None` if the screen has no limit.
+    summary: Option<usize>,
+}
+
+impl Widths {
+    /// The path and the value get what they need if that fits. Otherwise the value gets two fifths of their room.
+    fn of(lines: &[TableLine], author: usize, screen_width: Option<usize>) -> Widths {
+        let path = max_width(lines.iter().map(|line| &line.path.text));
+        let value = max_width(lines.iter().map(|line| &line.value));
+        let Some(screen_width) = screen_width else {
+            return Widths { path: path.min(72), value: value.min(40), author, summary: None };
+        };
+        let author = author.min(if screen_width < 100 { 11 } else { 16 });
+        let room = screen_width.saturating_sub(FIXED_WIDTH + author).max(24);
+        let path_and_value = if screen_width < 110 { room } else { room * 4 / 5 };
+        let path = path.min(path_and_value - value.min(path_and_value * 2 / 5));
+        let value = value.min(path_and_value - path);
+        Widths { path, value, author, summary: Some(room - path - value) }
+    }
+
+    /// Whether there is room for enough of a commit's summary to be of use.
+    fn has_summary(&self) -> bool {
+        self.summary.is_none_or(|room| room >= 14)
+    }
 }
 
 fn print_line(screen: &mut Screen, line: &TableLine, flag: &str, path: &str, widths: &Widths) -> io::Result<()> {
+    let path_and_value = widths.path + widths.value;
     let (mut path, mut value) = (Cow::from(path), Cow::from(&line.value));
-    let both = widths.path + widths.value;
+    let mut path_width = widths.path;
     if screen.width.is_some() {
         // A long path or value takes the room that the other leaves.
-        path = cut_middle(&path, widths.path.max(both.saturating_sub(width(&value)))).into_owned().into();
-        value = cut_middle(&line.value, both - width(&path));
+        let path_room = widths.path.max(path_and_value.saturating_sub(width(&value)));
+        path = cut_middle(&path, path_room).into_owned().into();
+        value = cut_middle(&line.value, path_and_value - width(&path));
+        path_width = widths.path.min(path_and_value.saturating_sub(width(&value)));
     }
-    let value_start = widths.path.min(both.saturating_sub(width(&value))).max(width(&path));
-    let value_start = if screen.width.is_some() { value_start } else { widths.path.max(width(&path)) };
-    let summary = widths.summary.map(|columns| columns.saturating_sub(2));
+    let path_width = path_width.max(width(&path));
+    let value_width = path_and_value.saturating_sub(path_width).max(width(&value));
+    let value_style = if line.row.field.value.is_some() { VALUE } else { BAD };
+    let summary = if widths.has_summary() { line.commit.summary } else { "" };
     screen.row(&[
-        ScreenCell(flag, OURS, Some(2)),
-        ScreenCell(&path, PLAIN, Some(value_start + 2)),
-        ScreenCell(
-            &value,
-            if line.row.field.value.is_some() { VALUE } else { BAD },
-            Some(both.saturating_sub(value_start).max(width(&value)) + 2),
-        ),
-        ScreenCell(line.credit.author, PLAIN, Some(widths.author)),
-        ScreenCell(" ", PLAIN, None),
-        ScreenCell(line.credit.date, DIM, Some(11)),
-        ScreenCell(&line.credit.id, COMMIT, Some(9)),
-        ScreenCell(if widths.has_summary() { line.credit.summary } else { "" }, DIM, summary),
+        Cell::new(flag, OURS).width(2),
+        Cell::plain(&path).width(path_width + 2),
+        Cell::new(&value, value_style).width(value_width + 2),
+        Cell::plain(line.commit.author).width(widths.author),
+        Cell::plain(" "),
+        Cell::new(line.commit.date, DIM).width(11),
+        Cell::new(&line.commit.id, COMMIT).width(9),
+        Cell::new(summary, DIM).width(widths.summary.map(|room| room.saturating_sub(2))),
     ])
-}
-
-/// What a row had no room for: the whole value, and why it was set.
-fn print_rest(screen: &mut Screen, line: &TableLine, text: &str, widths: &Widths) -> io::Result<()> {
-    let is_cut = text.trim_end().contains('\n') || screen.width.is_some() && width(text) > widths.value;
-    for line in text.lines().filter(|_| is_cut) {
-        screen.row(&[ScreenCell("    │ ", DIM, None), ScreenCell(line, VALUE, None)])?;
-    }
-    if widths.summary.is_some_and(|columns| columns < width(line.credit.summary) + 2) && !line.credit.summary.is_empty()
-    {
-        screen.line(&format!("    {}: {}", line.credit.id, line.credit.summary), DIM)?;
-    }
-    Ok(())
-}
-
-/// What computed a value, and the way from here to where it was chosen.
-pub fn route(blame: &Blame, showing: DisplayOptions, resource: &BlamedResource, field: &BlamedField) -> Vec<String> {
-    let here = (showing.repo.typed(&resource.resource_ref.file), field.origin.source, field.commit);
-    let hops = field.hops.iter().map(|hop| {
-        (
-            hop.repo.as_ref().map_or_else(|| showing.repo.typed(&hop.file), |repo| format!("{} in {repo}", hop.file)),
-            hop.source,
-            hop.commit,
-        )
-    });
-    let all = std::iter::once(here).filter(|_| !field.hops.is_empty()).chain(hops);
-    let detail = resource.detail(field).map(|detail| format!("      ← {}: {detail}", field.origin.source.name()));
-    let filled =
-        resource.filled_by(field).map(|it| format!("      ← at apply time: {} of {}", it.source_path, it.source_ref));
-    filled
-        .chain(detail)
-        .chain(
-            all.map(|(file, source, commit)| {
-                format!("      ← {} {} {file}", Credit::of(blame, commit).id, source.name())
-            }),
-        )
-        .collect()
 }

@@ -3,15 +3,73 @@
 use std::io;
 
 use itertools::Itertools;
-use serde_json::json;
+use serde::Serialize;
 
-use super::changes::{ChangeListing, MadeJson, kind, sign, step};
+use super::change_listing::ChangeListing;
+use super::changes::{change_kind, describe_effect};
+use super::json::{ChangeJson, JSON_VERSION};
 use super::markdown::{MarkdownPage, code};
-use super::screen::{DIM, PLAIN};
-use super::{DisplayOptions, JSON_VERSION, Screen, a_few, count};
+use super::options::DisplayOptions;
+use super::screen::{DIM, PLAIN, Screen};
+use super::words::{count, first_few, sign};
 use crate::commands::Diff;
 
-fn tally(diff: &Diff) -> String {
+/// Prints the changes under their resources.
+pub fn diff(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Result<()> {
+    let mut listing = ChangeListing::default();
+    for change in &diff.changes {
+        listing.add_change("", change, sign(change_kind(change)), describe_effect(options, change));
+    }
+    let [from, to] = &diff.names;
+    let heading = format!("From {from} to {to}: {}", totals(diff));
+    if listing.is_empty() {
+        screen.line(&format!("{heading}."), PLAIN)?;
+    } else {
+        listing.print(screen, options, &heading)?;
+    }
+    if let Some(sentence) = other_files(diff, |file| options.repo.typed(file)) {
+        screen.line(&sentence, DIM)?;
+    }
+    Ok(())
+}
+
+#[derive(Serialize)]
+struct DiffJson<'a> {
+    version: u32,
+    from: &'a str,
+    to: &'a str,
+    other_files: &'a [String],
+    warnings: &'a [String],
+    changes: Vec<ChangeJson>,
+}
+
+/// Prints the changes as JSON.
+pub fn diff_json(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Result<()> {
+    let [from, to] = &diff.names;
+    screen.json(&DiffJson {
+        version: JSON_VERSION,
+        from,
+        to,
+        other_files: &diff.other_files,
+        warnings: &diff.warnings,
+        changes: diff.changes.iter().map(|change| ChangeJson::of(options, "", change)).collect(),
+    })
+}
+
+/// Prints the changes as Markdown for a pull request.
+pub fn diff_markdown(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Result<()> {
+    let [from, to] = &diff.names;
+    let mut page = MarkdownPage::new(options, "");
+    page.paragraph(&format!("From {} to {}: {}.", code(from), code(to), totals(diff)));
+    if let Some(sentence) = other_files(diff, code) {
+        page.paragraph(&sentence);
+    }
+    page.changes(diff.changes.iter());
+    page.print(screen)
+}
+
+/// For example, `3 changes in 2 resources`.
+fn totals(diff: &Diff) -> String {
     let resources = diff.changes.iter().map(|change| change.resource_ref()).unique().count();
     match diff.changes.len() {
         0 => "no field differs".to_owned(),
@@ -19,41 +77,10 @@ fn tally(diff: &Diff) -> String {
     }
 }
 
-fn others(diff: &Diff, spell: impl Fn(&str) -> String) -> Option<String> {
-    let files = &diff.other_files;
-    (!files.is_empty()).then(|| format!("Also different, and not configuration: {}.", a_few(files, spell)))
-}
-
-pub fn diff(screen: &mut Screen, diff: &Diff, showing: DisplayOptions) -> io::Result<()> {
-    let mut listing = ChangeListing::default();
-    diff.changes.iter().for_each(|change| listing.add_change("", change, sign(kind(change)), step(showing, change)));
-    let heading = format!("From {} to {}: {}", diff.names[0], diff.names[1], tally(diff));
-    match listing.is_empty() {
-        true => screen.line(&format!("{heading}."), PLAIN)?,
-        false => listing.print(screen, showing, &heading)?,
+/// The sentence that names the differing files that have no fields, if there are any.
+fn other_files(diff: &Diff, format_name: impl Fn(&str) -> String) -> Option<String> {
+    if diff.other_files.is_empty() {
+        return None;
     }
-    others(diff, |file| showing.repo.typed(file)).map_or(Ok(()), |line| screen.line(&line, DIM))
-}
-
-pub fn diff_json(screen: &mut Screen, diff: &Diff, showing: DisplayOptions) -> io::Result<()> {
-    #[derive(serde::Serialize)]
-    struct DiffJson {
-        #[serde(flatten)]
-        about: serde_json::Value,
-        changes: Vec<MadeJson>,
-    }
-    let [from, to] = &diff.names;
-    let about = json!({"version": JSON_VERSION, "from": from, "to": to, "other_files": diff.other_files, "warnings": diff.warnings});
-    screen.json(&DiffJson {
-        about,
-        changes: diff.changes.iter().map(|change| MadeJson::of(showing, "", change, None)).collect(),
-    })
-}
-
-pub fn diff_markdown(screen: &mut Screen, diff: &Diff, showing: DisplayOptions) -> io::Result<()> {
-    let mut page = MarkdownPage::new(showing, "");
-    page.paragraph(&format!("From {} to {}: {}.", code(&diff.names[0]), code(&diff.names[1]), tally(diff)));
-    others(diff, code).iter().for_each(|line| page.paragraph(line));
-    page.changes(diff.changes.iter());
-    page.print(screen)
+    Some(format!("Also different, and not configuration: {}.", first_few(&diff.other_files, format_name)))
 }

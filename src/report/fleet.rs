@@ -2,42 +2,109 @@
 
 use std::io;
 
+use anstyle::Style;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::changes::ChangeSite;
-use super::outcome::WithheldJson;
-use super::screen::{BAD, BOLD, GOOD, PLAIN, ScreenCell, width};
-use super::status::{PinJson, behind};
-use super::{DisplayOptions, JSON_VERSION, Screen, count, messages};
+use super::columns::max_width;
+use super::json::{JSON_VERSION, LocationJson, PinJson, WithheldJson};
+use super::messages;
+use super::options::DisplayOptions;
+use super::screen::{BAD, BOLD, Cell, GOOD, PLAIN, Screen};
+use super::words::{count, describe_lag};
 use crate::base::{Oid, RepoPath, shown};
 use crate::commands::{FleetStatus, UnitSummary};
 use crate::tree::Value;
 use crate::unit::Upstream;
 
-/// The lines that lead to each unit. One that has no upstream stands at the margin.
-fn branches(units: &[FleetStatus]) -> Vec<String> {
-    fn place(unit: &FleetStatus) -> Option<(Option<&str>, RepoPath)> {
+/// Prints the units as a tree, each below its upstream.
+pub fn fleet(screen: &mut Screen, units: &[FleetStatus], options: DisplayOptions) -> io::Result<()> {
+    if units.is_empty() {
+        return screen
+            .line("There are no units here. `git unit clone` makes one, and `git unit init` adopts a copy.", PLAIN);
+    }
+    let names =
+        units.iter().zip(tree_prefixes(units)).map(|(unit, prefix)| prefix + &name(unit, options)).collect_vec();
+    let name_width = max_width(&names) + 2;
+    let state_width = max_width(units.iter().map(state)) + 2;
+    let mut last_root = None;
+    for (unit, name) in units.iter().zip(&names) {
+        if unit.depth == 0 {
+            let root = unit.upstream.as_ref().map(|upstream| upstream_name(upstream, options));
+            if let Some(heading) = &root
+                && root != last_root
+            {
+                screen.line(heading, BOLD)?;
+            }
+            last_root = root;
+        }
+        let counts = unit.summary.as_ref().map(describe_counts).unwrap_or_default();
+        screen.row(&[
+            Cell::plain(name).width(name_width),
+            Cell::new(&state(unit), state_style(unit)).width(state_width),
+            Cell::plain(&counts),
+        ])?;
+    }
+    print_problems(units, options);
+    screen.blank()?;
+    screen.line(&totals(units), PLAIN)
+}
+
+/// The lines of the tree that stand before each unit's name, such as `│  └─ `. A unit with no upstream has none.
+fn tree_prefixes(units: &[FleetStatus]) -> Vec<String> {
+    fn parent(unit: &FleetStatus) -> Option<(Option<&str>, RepoPath)> {
         unit.upstream.as_ref().map(Upstream::location)
     }
-    let mut trunk: Vec<&str> = Vec::new();
-    let branch = |(at, unit): (usize, &FleetStatus)| {
-        let next = units[at + 1..].iter().find(|it| it.depth <= unit.depth);
-        let has_sibling = next.is_some_and(|it| it.depth == unit.depth && place(it) == place(unit));
-        let (twig, below) = match (&unit.upstream, has_sibling) {
+    let mut prefixes = Vec::new();
+    let mut indents: Vec<&str> = Vec::new();
+    for (position, unit) in units.iter().enumerate() {
+        let next = units[position + 1..].iter().find(|later| later.depth <= unit.depth);
+        let has_later_sibling = next.is_some_and(|next| next.depth == unit.depth && parent(next) == parent(unit));
+        let (connector, indent_of_variants) = match (&unit.upstream, has_later_sibling) {
             (None, _) => ("", ""),
             (_, true) => ("├─ ", "│  "),
             (_, false) => ("└─ ", "   "),
         };
-        trunk.truncate(unit.depth);
-        let line = trunk.concat() + twig;
-        trunk.push(below);
-        line
-    };
-    units.iter().enumerate().map(branch).collect()
+        indents.truncate(unit.depth);
+        prefixes.push(indents.concat() + connector);
+        indents.push(indent_of_variants);
+    }
+    prefixes
 }
 
-fn holdings(summary: &UnitSummary) -> String {
+/// The unit's directory, and the revision that it follows if it names one.
+fn name(unit: &FleetStatus, options: DisplayOptions) -> String {
+    let dir = options.repo.typed(&unit.dir);
+    match unit.upstream.as_ref().and_then(|upstream| upstream.rev.as_ref()) {
+        Some(rev) => format!("{dir} ({})", Oid::from_hex(rev).map_or(rev.clone(), |commit| commit.short())),
+        None => dir,
+    }
+}
+
+fn upstream_name(upstream: &Upstream, options: DisplayOptions) -> String {
+    if upstream.repo.is_some() { upstream.place() } else { options.repo.typed(&upstream.dir()) }
+}
+
+fn state(unit: &FleetStatus) -> String {
+    match &unit.summary {
+        Err(_) => "cannot be read".to_owned(),
+        Ok(UnitSummary { lag: Some(lag), .. }) => describe_lag(lag),
+        Ok(_) if unit.upstream.is_some() => "not fetched".to_owned(),
+        Ok(summary) if summary.has_base => "follows external input".to_owned(),
+        Ok(_) => "has no upstream".to_owned(),
+    }
+}
+
+fn state_style(unit: &FleetStatus) -> Style {
+    match &unit.summary {
+        Ok(UnitSummary { lag: None, .. }) => PLAIN,
+        Ok(UnitSummary { lag: Some(lag), .. }) if !lag.differs => GOOD,
+        _ => BAD,
+    }
+}
+
+/// For example, `2 overrides, 1 pin, 3 withheld`.
+fn describe_counts(summary: &UnitSummary) -> String {
     let expired = summary.pins.iter().filter(|pin| pin.is_expired()).count();
     let counts = [
         (summary.overrides.len(), "override"),
@@ -46,85 +113,61 @@ fn holdings(summary: &UnitSummary) -> String {
         (expired, "expired pin"),
         (summary.stale.len(), "stale link"),
     ];
-    let withheld = (!summary.withheld.is_empty()).then(|| format!("{} withheld", summary.withheld.len()));
-    counts
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, noun)| count(number, noun))
-        .chain(withheld)
-        .join(", ")
-}
-
-fn warn(units: &[FleetStatus], showing: DisplayOptions) {
-    let warnings = units.iter().flat_map(|it| &it.summary).flat_map(|it| &it.warnings);
-    warnings.unique().for_each(|text| messages::warning(text));
-    for unit in units {
-        unit.summary.as_ref().err().into_iter().for_each(|it| messages::failure(&showing.repo.typed(&unit.dir), it));
-    }
-}
-
-pub fn fleet(screen: &mut Screen, units: &[FleetStatus], showing: DisplayOptions) -> io::Result<()> {
-    let state = |unit: &FleetStatus| match &unit.summary {
-        Err(_) => ("cannot be read".to_owned(), BAD),
-        Ok(UnitSummary { lag: Some(lag), .. }) => (behind(lag), if lag.differs { BAD } else { GOOD }),
-        Ok(_) if unit.upstream.is_some() => ("not fetched".to_owned(), PLAIN),
-        Ok(summary) => (if summary.has_base { "follows external input" } else { "has no upstream" }.to_owned(), PLAIN),
-    };
-    let name = |(unit, branch): (&FleetStatus, String)| {
-        let rev = unit.upstream.as_ref().and_then(|it| it.rev.as_ref());
-        let rev =
-            rev.map_or(String::new(), |rev| format!(" ({})", Oid::from_hex(rev).map_or(rev.clone(), |it| it.short())));
-        branch + &showing.repo.typed(&unit.dir) + &rev
-    };
-    let (names, states) =
-        (units.iter().zip(branches(units)).map(name).collect_vec(), units.iter().map(state).collect_vec());
-    let first = names.iter().map(|it| width(it)).max().unwrap_or(0) + 2;
-    let second = states.iter().map(|(it, _)| width(it)).max().unwrap_or(0) + 2;
-    let mut root = None;
-    for ((unit, name), (state, style)) in units.iter().zip(&names).zip(&states) {
-        let place =
-            unit.upstream.as_ref().map(|it| if it.repo.is_some() { it.place() } else { showing.repo.typed(&it.dir()) });
-        if unit.depth == 0 && std::mem::replace(&mut root, place.clone()) != place {
-            place.iter().try_for_each(|place| screen.line(place, BOLD))?;
+    let mut parts = Vec::new();
+    for (number, noun) in counts {
+        if number > 0 {
+            parts.push(count(number, noun));
         }
-        let holdings = unit.summary.as_ref().map(holdings).unwrap_or_default();
-        screen.row(&[
-            ScreenCell(name, PLAIN, Some(first)),
-            ScreenCell(state, *style, Some(second)),
-            ScreenCell(&holdings, PLAIN, None),
-        ])?;
     }
-    let summaries = || units.iter().flat_map(|it| &it.summary);
-    let lagging = summaries().filter(|it| it.lag.as_ref().is_some_and(|lag| lag.differs)).count();
-    let withholding = summaries().filter(|it| !it.withheld.is_empty()).count();
-    warn(units, showing);
-    if units.is_empty() {
-        return screen
-            .line("There are no units here. `git unit clone` makes one, and `git unit init` adopts a copy.", PLAIN);
+    if !summary.withheld.is_empty() {
+        parts.push(format!("{} withheld", summary.withheld.len()));
     }
-    screen.blank()?;
-    screen
-        .line(&format!("{}: {lagging} behind, {withholding} with withheld changes.", count(units.len(), "unit")), PLAIN)
+    parts.join(", ")
 }
 
-/// The keys of one unit's status, without those that take a blame.
+fn totals(units: &[FleetStatus]) -> String {
+    let summaries = || units.iter().flat_map(|unit| &unit.summary);
+    let behind = summaries().filter(|summary| summary.lag.as_ref().is_some_and(|lag| lag.differs)).count();
+    let withholding = summaries().filter(|summary| !summary.withheld.is_empty()).count();
+    format!("{}: {behind} behind, {withholding} with withheld changes.", count(units.len(), "unit"))
+}
+
+/// Prints the units' warnings and errors on standard error.
+fn print_problems(units: &[FleetStatus], options: DisplayOptions) {
+    for warning in units.iter().flat_map(|unit| &unit.summary).flat_map(|summary| &summary.warnings).unique() {
+        messages::warning(warning);
+    }
+    for unit in units {
+        if let Err(problem) = &unit.summary {
+            messages::unit_error(&options.repo.typed(&unit.dir), problem);
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct FleetJson<'a> {
+    version: u32,
+    units: Vec<UnitJson<'a>>,
+}
+
+/// One unit, with the keys of `git unit status -o json` but for those that only a blame can fill.
 #[derive(Serialize, Default)]
 struct UnitJson<'a> {
     unit: &'a str,
     upstream: Option<&'a Upstream>,
     behind: Option<usize>,
     up_to_date: Option<bool>,
-    overrides: Vec<FleetOverrideJson>,
+    overrides: Vec<OverrideJson>,
     edited_files: &'a [String],
     withheld: Vec<WithheldJson>,
-    stale_links: Vec<ChangeSite>,
+    stale_links: Vec<LocationJson>,
     pins: Vec<PinJson<'a>>,
     warnings: &'a [String],
     error: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct FleetOverrideJson {
+struct OverrideJson {
     resource: String,
     path: String,
     file: String,
@@ -132,41 +175,37 @@ struct FleetOverrideJson {
     redundant: bool,
 }
 
-pub fn fleet_json(screen: &mut Screen, units: &[FleetStatus], showing: DisplayOptions) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct FleetJson<'a> {
-        version: u32,
-        units: Vec<UnitJson<'a>>,
-    }
-    let listed = units.iter().map(|FleetStatus { dir, upstream, summary, .. }| {
-        let unit = UnitJson { unit: shown(dir), upstream: upstream.as_ref(), ..UnitJson::default() };
-        let summary = match summary {
-            Ok(summary) => summary,
-            Err(problem) => return UnitJson { error: Some(&problem.cause), ..unit },
-        };
-        let overrides = summary.overrides.iter().map(|it| FleetOverrideJson {
-            resource: it.resource_ref.to_string(),
-            path: it.field_path.path().to_string(),
-            file: it.resource_ref.file.to_string(),
-            value: it.value.as_ref().map(|value| showing.value(&it.resource_ref, &it.field_path, value)),
-            redundant: it.is_redundant,
-        });
-        UnitJson {
-            behind: summary.lag.as_ref().and_then(|lag| lag.commits),
-            up_to_date: summary.lag.as_ref().map(|lag| !lag.differs),
-            overrides: overrides.collect(),
-            edited_files: &summary.edited_files,
-            withheld: summary
-                .withheld
-                .iter()
-                .map(|(change, reason)| WithheldJson::of(showing, dir, change, *reason))
-                .collect(),
-            stale_links: summary.stale.iter().map(|change| ChangeSite::of(dir, change)).collect(),
-            pins: summary.pins.iter().map(PinJson::of).collect(),
-            warnings: &summary.warnings,
-            ..unit
-        }
+/// Prints the status of every unit as JSON.
+pub fn fleet_json(screen: &mut Screen, units: &[FleetStatus], options: DisplayOptions) -> io::Result<()> {
+    print_problems(units, options);
+    let units = units.iter().map(|unit| unit_json(unit, options)).collect();
+    screen.json(&FleetJson { version: JSON_VERSION, units })
+}
+
+fn unit_json<'a>(unit: &'a FleetStatus, options: DisplayOptions) -> UnitJson<'a> {
+    let dir = &unit.dir;
+    let named = UnitJson { unit: shown(dir), upstream: unit.upstream.as_ref(), ..UnitJson::default() };
+    let summary = match &unit.summary {
+        Ok(summary) => summary,
+        Err(problem) => return UnitJson { error: Some(&problem.cause), ..named },
+    };
+    let overrides = summary.overrides.iter().map(|field| OverrideJson {
+        resource: field.resource_ref.to_string(),
+        path: field.field_path.path().to_string(),
+        file: field.resource_ref.file.to_string(),
+        value: field.value.as_ref().map(|value| options.value(&field.resource_ref, &field.field_path, value)),
+        redundant: field.is_redundant,
     });
-    warn(units, showing);
-    screen.json(&FleetJson { version: JSON_VERSION, units: listed.collect() })
+    let withheld = summary.withheld.iter().map(|(change, reason)| WithheldJson::of(options, dir, change, *reason));
+    UnitJson {
+        behind: summary.lag.as_ref().and_then(|lag| lag.commits),
+        up_to_date: summary.lag.as_ref().map(|lag| !lag.differs),
+        overrides: overrides.collect(),
+        edited_files: &summary.edited_files,
+        withheld: withheld.collect(),
+        stale_links: summary.stale.iter().map(|change| LocationJson::of(dir, change)).collect(),
+        pins: summary.pins.iter().map(PinJson::of).collect(),
+        warnings: &summary.warnings,
+        ..named
+    }
 }

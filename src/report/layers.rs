@@ -2,48 +2,65 @@
 
 use std::io;
 
-use super::blame_json::sections;
-use super::blame_table::{Part, table};
-use super::screen::{BOLD, DIM};
-use super::{Detail, DisplayOptions, Screen};
-use crate::blame::{BlamedField, BlamedResource, Layers};
+use super::blame_json::{FieldSection, print_sections};
+use super::blame_table::{Table, print_tables};
+use super::options::{Detail, DisplayOptions};
+use super::screen::{BOLD, DIM, Screen};
+use crate::blame::Layers;
 
-type LayerRows<'a> = Vec<(&'a BlamedResource, &'a BlamedField)>;
+/// The key of the overrides that the defaults do not have.
+const ORPHANED: &str = "orphaned";
 
-fn lists(layers: &Layers) -> [(&'static str, LayerRows<'_>); 4] {
+/// The heading of each of the [`sections`].
+const HEADINGS: [&str; 4] = [
+    "Effective values, under the file that wins",
+    "Removed by null",
+    "Overrides that the defaults do not have",
+    "Overrides that equal the default",
+];
+
+fn sections(layers: &Layers) -> [FieldSection<'_>; 4] {
     [
-        ("fields", layers.effective()),
-        ("removed", layers.removed()),
-        ("orphaned", layers.orphaned()),
-        ("redundant", layers.redundant()),
+        FieldSection { key: "fields", fields: layers.effective() },
+        FieldSection { key: "removed", fields: layers.removed() },
+        FieldSection { key: ORPHANED, fields: layers.orphaned() },
+        FieldSection { key: "redundant", fields: layers.redundant() },
     ]
 }
 
-pub fn layers_json(screen: &mut Screen, layers: &Layers, showing: DisplayOptions) -> io::Result<()> {
-    sections(screen, &layers.blame, &lists(layers), showing, Detail::Brief)
+/// Prints the effective values and the overrides that do nothing, as JSON.
+pub fn layers_json(screen: &mut Screen, layers: &Layers, options: DisplayOptions) -> io::Result<()> {
+    print_sections(screen, &layers.blame, &sections(layers), options, Detail::Brief)
 }
 
-pub fn layers_table(screen: &mut Screen, layers: &Layers, showing: DisplayOptions) -> io::Result<()> {
-    let headings = [
-        "Effective values, under the file that wins",
-        "Removed by null",
-        "Overrides that the defaults do not have",
-        "Overrides that equal the default",
-    ];
-    for (position, ((name, rows), heading)) in
-        lists(layers).iter().zip(headings).filter(|((_, rows), _)| !rows.is_empty()).enumerate()
-    {
+/// Prints the effective values and the overrides that do nothing, with a table for each file.
+pub fn layers_table(screen: &mut Screen, layers: &Layers, options: DisplayOptions) -> io::Result<()> {
+    let sections = sections(layers).into_iter().zip(HEADINGS).filter(|(section, _)| !section.fields.is_empty());
+    for (position, (section, heading)) in sections.enumerate() {
         if position > 0 {
             screen.blank()?;
         }
         screen.line(heading, BOLD)?;
-        let by_file = rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
-        let parts: Vec<_> =
-            by_file.map(|rows| Part { resource: rows[0].0, fields: rows.iter().map(|it| it.1).collect() }).collect();
-        table(screen, &layers.blame, &parts, showing, Detail::Full)?;
-        for (field, commit) in
-            rows.iter().filter(|_| *name == "orphaned").filter_map(|(_, it)| Some((it, layers.dropped_in(it)?)))
-        {
+        print_tables(screen, &layers.blame, &tables_by_file(&section), options, Detail::Full)?;
+        if section.key == ORPHANED {
+            print_when_dropped(screen, layers, &section)?;
+        }
+    }
+    Ok(())
+}
+
+fn tables_by_file<'a>(section: &FieldSection<'a>) -> Vec<Table<'a>> {
+    let mut tables = Vec::new();
+    for run in section.fields.chunk_by(|(resource, _), (next, _)| std::ptr::eq(*resource, *next)) {
+        let (resource, _) = run[0];
+        tables.push(Table { resource, fields: run.iter().map(|(_, field)| *field).collect() });
+    }
+    tables
+}
+
+fn print_when_dropped(screen: &mut Screen, layers: &Layers, orphaned: &FieldSection) -> io::Result<()> {
+    for (_, field) in &orphaned.fields {
+        if let Some(commit) = layers.dropped_in(field) {
             screen.line(&format!("  The defaults dropped {} in {}.", field.field_path.path(), commit.short()), DIM)?;
         }
     }

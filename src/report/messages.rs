@@ -7,37 +7,44 @@ use crate::blame::BlameWarning;
 use crate::git::Repo;
 use crate::resource::printable;
 
-pub fn say(kind: &str, text: &str) {
+/// Prints `label: text`, with any further lines indented.
+pub fn print(label: &str, text: &str) {
     let lines: Vec<_> = text.lines().map(printable).collect();
     // If even this cannot be written, there is nobody left to tell.
-    let _ = writeln!(std::io::stderr(), "{kind}: {}", lines.join("\n  "));
+    let _ = writeln!(std::io::stderr(), "{label}: {}", lines.join("\n  "));
 }
 
+/// Prints an error with its causes, and then their hints.
 pub fn error(error: &anyhow::Error) {
-    say("error", &format!("{error:#}"));
-    error.chain().filter_map(|cause| cause.downcast_ref::<Problem>()).for_each(|problem| hint(&problem.hint));
-}
-
-pub fn warning(text: &str) {
-    say("warning", text);
-}
-
-pub fn hint(text: &str) {
-    if !text.is_empty() {
-        say("hint", text);
+    print("error", &format!("{error:#}"));
+    for problem in error.chain().filter_map(|cause| cause.downcast_ref::<Problem>()) {
+        hint(&problem.hint);
     }
 }
 
-/// The error of one unit among many.
-pub fn failure(unit: &str, problem: &Problem) {
-    say("error", &format!("{unit}: {problem}"));
+/// Prints a warning.
+pub fn warning(text: &str) {
+    print("warning", text);
+}
+
+/// Prints a next step for the user, unless it is empty.
+pub fn hint(text: &str) {
+    if !text.is_empty() {
+        print("hint", text);
+    }
+}
+
+/// Prints the error of one unit in a command on many.
+pub fn unit_error(unit: &str, problem: &Problem) {
+    print("error", &format!("{unit}: {problem}"));
     hint(&problem.hint);
 }
 
+/// Prints the warnings of a blame. All templates share one note, since a chart has many and they are no fault.
 pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
     let mut templates = Vec::new();
-    for item in warnings {
-        match item {
+    for blame_warning in warnings {
+        match blame_warning {
             BlameWarning::Unparsed { file, why } if why.template => templates.push(file),
             BlameWarning::Unparsed { file, why } => {
                 warning(&format!("{}:{why}; this file is left out until that is mended", repo.typed(file)))
@@ -52,6 +59,6 @@ pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
     }
     if let Some(first) = templates.first() {
         let others = if templates.len() > 1 { format!(" and {} more", templates.len() - 1) } else { String::new() };
-        say("note", &format!("templates have no fields, so these are left out: {}{others}", repo.typed(first)));
+        print("note", &format!("templates have no fields, so these are left out: {}{others}", repo.typed(first)));
     }
 }

@@ -1,60 +1,55 @@
-//! Outcomes as tables, JSON, Markdown and HTML: the only code that prints.
+//! Prints what the commands found or did, as tables, JSON, Markdown and HTML. No other folder prints.
 //!
 //! Text from files and commits reaches a terminal only through [`Screen`], which escapes control characters.
 
 mod blame_json;
+mod blame_log;
+mod blame_mutations;
+mod blame_rows;
 mod blame_table;
+mod change_listing;
 mod changes;
 mod checks;
-mod detail;
+mod columns;
 mod diff;
-mod flags;
 mod fleet;
-mod history;
 mod jq;
+mod json;
 mod layers;
-mod live;
+mod live_events;
+mod live_status;
 mod markdown;
 mod messages;
-mod meter;
+mod options;
 mod outcome;
+mod outcome_json;
+mod outcome_markdown;
 mod page;
 mod path_column;
-mod rows;
+mod progress_meter;
 mod screen;
 mod status;
+mod status_json;
+mod words;
 
 pub use blame_json::blame_json;
+pub use blame_log::blame_log;
+pub use blame_mutations::blame_mutations;
 pub use blame_table::blame_table;
-pub use checks::{checked, checked_github, checked_json, checkups};
-pub use detail::Detail;
+pub use checks::{findings, findings_github, findings_json, setup_checks};
 pub use diff::{diff, diff_json, diff_markdown};
-pub use flags::blame_flags;
 pub use fleet::{fleet, fleet_json};
-pub use history::blame_log;
 pub use jq::jq;
 pub use layers::{layers_json, layers_table};
-pub use live::{EventPrinter, live_state, live_status, live_status_json};
-pub use markdown::outcome_markdown;
+pub use live_events::EventPrinter;
+pub use live_status::{live_status, live_status_json, object_status_line};
 pub use messages::{blame_warnings, error, warning};
-pub use meter::ProgressMeter;
-pub use outcome::{Grouping, outcome, outcome_json, outcome_messages};
+pub use options::{Detail, DisplayOptions};
+pub use outcome::{Grouping, outcome, outcome_messages};
+pub use outcome_json::outcome_json;
+pub use outcome_markdown::outcome_markdown;
 pub use page::{page, save_page};
-pub use rows::DisplayOptions;
+pub use progress_meter::ProgressMeter;
 pub use screen::{Screen, bytes, lines};
-pub use status::{status, status_json};
-
-/// Of every JSON output.
-const JSON_VERSION: u32 = 1;
-
-/// `1 field`, `2 fields`.
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The first names, and how many more there are.
-fn a_few(names: &[impl AsRef<str>], spell: impl Fn(&str) -> String) -> String {
-    const NAMED: usize = 5;
-    let more = if names.len() > NAMED { format!(" and {} more", names.len() - NAMED) } else { String::new() };
-    names.iter().take(NAMED).map(|it| spell(it.as_ref())).collect::<Vec<_>>().join(", ") + &more
-}
+pub use status::status;
+pub use status_json::status_json;

@@ -1,19 +1,18 @@
-//! What a command that writes has done.
+//! What a command that writes has done, for people.
 
 use std::io;
 
-use itertools::Itertools;
-use serde::Serialize;
-use serde_json::json;
-
-use super::changes::{ChangeListing, ChangeSite, ELIGIBLE, MadeJson, OVERRIDDEN, kind, sign, spell, step, value, why};
-use super::screen::{BAD, BOLD, DIM, PLAIN, ScreenCell, width};
-use super::{DisplayOptions, JSON_VERSION, Screen, count, messages};
-use crate::base::shown;
+use super::change_listing::ChangeListing;
+use super::changes::{change_kind, describe_effect, describe_side};
+use super::columns::max_width;
+use super::messages;
+use super::options::DisplayOptions;
+use super::screen::{BAD, BOLD, Cell, DIM, PLAIN, Screen};
+use super::words::{ELIGIBLE, OVERRIDDEN, count, describe_reason, sign};
 use crate::merge::{Change, Reason};
 use crate::transaction::{Applied, Outcome};
-use crate::tree::{Side, Value};
-use crate::unit::{FlagChange, UnitOutcome, Upstream};
+use crate::tree::Side;
+use crate::unit::{FlagChange, UnitOutcome};
 
 /// How an outcome's changes are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,178 +24,147 @@ pub enum Grouping {
 }
 
 /// Prints what a command has done, or would do.
-pub fn outcome(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions, grouping: Grouping) -> io::Result<()> {
-    let by_flag = grouping == Grouping::ByFlag;
-    let (dir, effects) = (&outcome.dir, &outcome.effects);
-    headline(screen, outcome)?;
-    units(screen, &effects.units, showing)?;
-    let mut lists: [ChangeListing; 3] = Default::default();
-    let [withheld, protected, eligible] = &mut lists;
-    for (change, reason) in &effects.withheld {
-        let [base, ours, theirs] = Side::ALL.map(|side| spell(showing, change, side));
-        let step = match change.values.base == change.values.ours {
-            true => theirs,
-            false if base == theirs => "changed".to_owned(),
-            false => format!("{base} → {theirs}"),
-        };
-        let list = if by_flag && *reason != Reason::Skipped { &mut *protected } else { &mut *withheld };
-        list.add_change(
-            dir,
-            change,
-            '!',
-            format!("ours {ours}; theirs {step} ({}{})", if by_flag { "withheld: " } else { "" }, why(*reason)),
-        );
+pub fn outcome(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions, grouping: Grouping) -> io::Result<()> {
+    print_headline(screen, outcome)?;
+    print_units(screen, &outcome.effects.units, options)?;
+    match grouping {
+        Grouping::ByVerdict => print_by_verdict(screen, outcome, options)?,
+        Grouping::ByFlag => print_by_flag(screen, outcome, options)?,
     }
-    for made in
-        effects.made.iter().filter(|_| by_flag || outcome.applied == Applied::DryRun && effects.units.is_empty())
-    {
-        let list = if by_flag && made.protected { &mut *protected } else { &mut *eligible };
-        list.add_change(dir, &made.change, sign(kind(&made.change)), step(showing, &made.change));
-    }
-    let headings = ["Withheld", OVERRIDDEN, if by_flag { ELIGIBLE } else { "Changes" }];
-    for (list, heading) in
-        lists.iter().zip(headings).filter(|(list, heading)| !list.is_empty() || by_flag && *heading != headings[0])
-    {
-        screen.blank()?;
-        list.print(screen, showing, heading)?;
-    }
-    if effects.can_settle() && outcome.applied != Applied::DryRun {
-        let dir = if effects.units.is_empty() { showing.repo.typed(dir) } else { "DIR".to_owned() };
-        screen.blank()?;
-        screen.line(
-            &format!("Settle each with `git unit take {dir} ADDRESS` or `git unit dismiss {dir} ADDRESS`."),
-            DIM,
-        )?;
-    }
-    if effects.unrecorded > 0 {
-        screen.blank()?;
-        screen.line(
-            "To let a trigger, a link or an import write a field, use `git unit set-protection --unprotect`.",
-            DIM,
-        )?;
-    }
-    Ok(())
+    print_next_steps(screen, outcome, options)
 }
 
-/// What goes to standard error, whatever the format.
-pub fn outcome_messages(outcome: &Outcome, showing: DisplayOptions) {
-    outcome.effects.warnings.iter().for_each(|text| messages::warning(text));
+/// Prints an outcome's warnings and the errors of its units on standard error. Every output format needs this.
+pub fn outcome_messages(outcome: &Outcome, options: DisplayOptions) {
+    for warning in &outcome.effects.warnings {
+        messages::warning(warning);
+    }
     for unit in &outcome.effects.units {
-        unit.failure.iter().for_each(|problem| messages::failure(&showing.repo.typed(&unit.dir), problem));
+        if let Some(problem) = &unit.failure {
+            messages::unit_error(&options.repo.typed(&unit.dir), problem);
+        }
     }
 }
 
-fn units(screen: &mut Screen, units: &[UnitOutcome], showing: DisplayOptions) -> io::Result<()> {
-    let column = units.iter().map(|it| width(&showing.repo.typed(&it.dir)) + 4).max();
-    for unit in units {
-        let withheld = (unit.withheld > 0).then(|| format!("{} withheld", unit.withheld));
-        let tally = (unit.made > 0).then(|| count(unit.made, "change")).into_iter().chain(withheld).join(", ");
-        let status = ScreenCell(unit.status(), if unit.failure.is_some() { BAD } else { PLAIN }, Some(11));
-        screen.row(&[
-            ScreenCell(&format!("  {}", showing.repo.typed(&unit.dir)), PLAIN, column),
-            status,
-            ScreenCell(&tally, PLAIN, None),
-        ])?;
-    }
-    Ok(())
-}
-
-fn headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
-    let effects = &outcome.effects;
+fn print_headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
     screen.line(&outcome.summary, BOLD)?;
-    for FlagChange { address, protected } in &effects.flags {
+    for FlagChange { address, protected } in &outcome.effects.flags {
         screen.line(&format!("  {} {address}", if *protected { "pinned" } else { "unprotected" }), PLAIN)?;
     }
-    let tally = [
-        (!effects.made.is_empty()).then(|| count(effects.made.len(), "change")),
-        (!effects.withheld.is_empty()).then(|| format!("{} withheld", effects.withheld.len())),
-        Some(effects.units.iter().filter(|it| it.failure.is_some()).count())
-            .filter(|&it| it > 0)
-            .map(|it| count(it, "unit") + " failed"),
-        (!effects.dismissed.is_empty()).then(|| format!("{} dismissed", effects.dismissed.len())),
-        effects.likeness.map(|likeness| format!("{}% of the fields are the same", (likeness * 100.0).floor())),
-    ];
     let state = match outcome.applied {
         Applied::Unchanged => "Nothing to change".to_owned(),
         Applied::DryRun => "Dry run, nothing written".to_owned(),
         Applied::Staged => "Staged, not committed".to_owned(),
         Applied::Committed(commit) => format!("Committed {}", commit.short()),
     };
-    let tally = tally.into_iter().flatten().join(", ");
-    screen.line(&if tally.is_empty() { format!("{state}.") } else { format!("{state}: {tally}.") }, PLAIN)
+    let totals = totals(outcome).join(", ");
+    screen.line(&if totals.is_empty() { format!("{state}.") } else { format!("{state}: {totals}.") }, PLAIN)
 }
 
-#[derive(Serialize)]
-struct OutcomeJson<'a> {
-    version: u32,
-    unit: &'a str,
-    summary: &'a str,
-    status: &'static str,
-    commit: Option<String>,
-    upstream: &'a Option<Upstream>,
-    likeness: Option<f32>,
-    files: &'a [String],
-    changes: Vec<MadeJson>,
-    withheld: Vec<WithheldJson>,
-    dismissed: Vec<ChangeSite>,
-    flags: &'a [FlagChange],
-    warnings: &'a [String],
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    units: Vec<serde_json::Value>,
+/// The outcome's numbers that are not zero, such as `3 changes` and `1 dismissed`.
+fn totals(outcome: &Outcome) -> Vec<String> {
+    let effects = &outcome.effects;
+    let mut totals = change_totals(effects.made.len(), effects.withheld.len());
+    let failed = effects.units.iter().filter(|unit| unit.failure.is_some()).count();
+    if failed > 0 {
+        totals.push(format!("{} failed", count(failed, "unit")));
+    }
+    if !effects.dismissed.is_empty() {
+        totals.push(format!("{} dismissed", effects.dismissed.len()));
+    }
+    if let Some(likeness) = effects.likeness {
+        totals.push(format!("{}% of the fields are the same", (likeness * 100.0).floor()));
+    }
+    totals
 }
 
-#[derive(Serialize)]
-pub struct WithheldJson {
-    #[serde(flatten)]
-    site: ChangeSite,
-    reason: Reason,
-    ours: Option<Value>,
-    theirs: Option<Value>,
+fn change_totals(made: usize, withheld: usize) -> Vec<String> {
+    let mut totals = Vec::new();
+    if made > 0 {
+        totals.push(count(made, "change"));
+    }
+    if withheld > 0 {
+        totals.push(format!("{withheld} withheld"));
+    }
+    totals
 }
 
-impl WithheldJson {
-    pub fn of(showing: DisplayOptions, dir: &str, change: &Change, reason: Reason) -> WithheldJson {
-        WithheldJson {
-            site: ChangeSite::of(dir, change),
-            reason,
-            ours: value(showing, change, Side::Ours),
-            theirs: value(showing, change, Side::Theirs),
+/// Prints a row for each unit of a command on many.
+fn print_units(screen: &mut Screen, units: &[UnitOutcome], options: DisplayOptions) -> io::Result<()> {
+    let name_width = max_width(units.iter().map(|unit| options.repo.typed(&unit.dir))) + 4;
+    for unit in units {
+        screen.row(&[
+            Cell::plain(&format!("  {}", options.repo.typed(&unit.dir))).width(name_width),
+            Cell::new(unit.status(), if unit.failure.is_some() { BAD } else { PLAIN }).width(11),
+            Cell::plain(&change_totals(unit.made, unit.withheld).join(", ")),
+        ])?;
+    }
+    Ok(())
+}
+
+fn print_by_verdict(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
+    let mut withheld = ChangeListing::default();
+    for (change, reason) in &outcome.effects.withheld {
+        let note = format!("{} ({})", describe_withheld(options, change), describe_reason(*reason));
+        withheld.add_change(&outcome.dir, change, '!', note);
+    }
+    withheld.print_if_any(screen, options, "Withheld")?;
+
+    if outcome.applied == Applied::DryRun && outcome.effects.units.is_empty() {
+        let mut changes = ChangeListing::default();
+        for made in &outcome.effects.made {
+            add_made(&mut changes, outcome, &made.change, options);
         }
+        changes.print_if_any(screen, options, "Changes")?;
+    }
+    Ok(())
+}
+
+fn print_by_flag(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
+    let [mut skipped, mut protected, mut eligible]: [ChangeListing; 3] = Default::default();
+    for (change, reason) in &outcome.effects.withheld {
+        let note = format!("{} (withheld: {})", describe_withheld(options, change), describe_reason(*reason));
+        let listing = if *reason == Reason::Skipped { &mut skipped } else { &mut protected };
+        listing.add_change(&outcome.dir, change, '!', note);
+    }
+    for made in &outcome.effects.made {
+        add_made(if made.protected { &mut protected } else { &mut eligible }, outcome, &made.change, options);
+    }
+    skipped.print_if_any(screen, options, "Withheld")?;
+    screen.blank()?;
+    protected.print(screen, options, OVERRIDDEN)?;
+    screen.blank()?;
+    eligible.print(screen, options, ELIGIBLE)
+}
+
+fn add_made(listing: &mut ChangeListing, outcome: &Outcome, change: &Change, options: DisplayOptions) {
+    listing.add_change(&outcome.dir, change, sign(change_kind(change)), describe_effect(options, change));
+}
+
+/// What we kept and what they did, as in `ours 5; theirs 2 → 3`.
+fn describe_withheld(options: DisplayOptions, change: &Change) -> String {
+    let [base, ours, theirs] = Side::ALL.map(|side| describe_side(options, change, side));
+    if change.values.base == change.values.ours {
+        format!("ours {ours}; theirs {theirs}")
+    } else if base == theirs {
+        format!("ours {ours}; theirs changed")
+    } else {
+        format!("ours {ours}; theirs {base} → {theirs}")
     }
 }
 
-pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, showing: DisplayOptions) -> io::Result<()> {
-    let (dir, effects) = (&outcome.dir, &outcome.effects);
-    let (status, commit) = match outcome.applied {
-        Applied::Unchanged => ("unchanged", None),
-        Applied::DryRun => ("dry-run", None),
-        Applied::Staged => ("staged", None),
-        Applied::Committed(commit) => ("committed", Some(commit.to_string())),
-    };
-    let changes = effects.made.iter().map(|made| MadeJson::of(showing, dir, &made.change, Some(made.protected)));
-    let unit = |it: &UnitOutcome| {
-        let error = it.failure.as_ref().map(|problem| &problem.cause);
-        let (unit, status) = (shown(&it.dir), it.status());
-        json!({"unit": unit, "status": status, "upstream": it.upstream, "changes": it.made, "withheld": it.withheld, "error": error})
-    };
-    screen.json(&OutcomeJson {
-        version: JSON_VERSION,
-        unit: shown(dir),
-        summary: &outcome.summary,
-        status,
-        commit,
-        upstream: &effects.upstream,
-        likeness: effects.likeness,
-        files: &outcome.files,
-        changes: changes.collect(),
-        withheld: effects
-            .withheld
-            .iter()
-            .map(|(change, reason)| WithheldJson::of(showing, dir, change, *reason))
-            .collect(),
-        dismissed: effects.dismissed.iter().map(|change| ChangeSite::of(dir, change)).collect(),
-        flags: &effects.flags,
-        warnings: &effects.warnings,
-        units: effects.units.iter().map(unit).collect(),
-    })
+fn print_next_steps(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
+    let effects = &outcome.effects;
+    if effects.can_settle() && outcome.applied != Applied::DryRun {
+        let dir = if effects.units.is_empty() { options.repo.typed(&outcome.dir) } else { "DIR".to_owned() };
+        let advice = format!("Settle each with `git unit take {dir} ADDRESS` or `git unit dismiss {dir} ADDRESS`.");
+        screen.blank()?;
+        screen.line(&advice, DIM)?;
+    }
+    if effects.unrecorded > 0 {
+        let advice = "To let a trigger, a link or an import write a field, use `git unit set-protection --unprotect`.";
+        screen.blank()?;
+        screen.line(advice, DIM)?;
+    }
+    Ok(())
 }

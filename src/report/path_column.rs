@@ -1,42 +1,55 @@
-//! Fits long paths into a narrow column: a path is cut in two, and its start heads a run of rows that show the rest.
+//! Fits long paths into a narrow column. The start that several paths share becomes a heading above their rows:
+//!
+//! ```text
+//! spec.template.spec.containers[name=app]
+//!   .image
+//!   .resources.limits.cpu
+//! ```
 
-use super::screen::width;
+use super::columns::width;
 use crate::resource::{FieldPath, FieldPathPrinter};
 
-/// By how much a row under a heading is indented.
+/// The indentation of a row under a heading.
 pub const INDENT: &str = "  ";
 
-/// A path as printed, and the places between its steps.
-pub struct Printed {
+/// A path as it is printed.
+pub struct PrintedPath {
     pub text: String,
-    cuts: Vec<usize>,
+    /// The offsets between its steps, at which it may be split.
+    step_boundaries: Vec<usize>,
 }
 
-impl Printed {
-    pub fn of(field_path: &FieldPath, printer: &mut FieldPathPrinter) -> Printed {
-        let text = Some(printer.print(field_path)).filter(|text| !text.is_empty()).unwrap_or(".").to_owned();
-        Printed { text, cuts: printer.cuts().collect() }
+impl PrintedPath {
+    /// Prints a path. The empty path is `.`.
+    pub fn of(field_path: &FieldPath, printer: &mut FieldPathPrinter) -> PrintedPath {
+        let text = if field_path.depth() == 0 { "." } else { "" }.to_owned() + printer.print(field_path);
+        PrintedPath { text, step_boundaries: printer.cuts().collect() }
     }
 
-    /// The last step is shown whether or not it fits.
-    fn can_follow(&self, heading: &str, columns: usize) -> bool {
-        self.text.starts_with(heading)
-            && self.cuts.contains(&heading.len())
-            && (self.cuts.last() == Some(&heading.len())
-                || INDENT.len() + width(&self.text[heading.len()..]) <= columns)
+    /// Whether the path starts with the heading's steps, and the rest fits. A single step counts as fitting.
+    fn fits_under(&self, heading: &str, columns: usize) -> bool {
+        if !self.text.starts_with(heading) || !self.step_boundaries.contains(&heading.len()) {
+            return false;
+        }
+        let is_one_step_left = self.step_boundaries.last() == Some(&heading.len());
+        is_one_step_left || INDENT.len() + width(&self.text[heading.len()..]) <= columns
     }
 }
 
-/// For each path, how much of it is its heading. Each heading serves as many rows as any could.
-pub fn headings(paths: &[&Printed], columns: usize) -> Vec<usize> {
-    let mut cuts = Vec::with_capacity(paths.len());
-    while let Some(path) = paths.get(cuts.len()) {
-        let run = |&cut: &usize| {
-            (paths[cuts.len()..].iter().take_while(|it| it.can_follow(&path.text[..cut], columns)).count(), cut)
-        };
-        let longest = if width(&path.text) <= columns { None } else { path.cuts.iter().map(run).max() };
-        let (rows, cut) = longest.unwrap_or((1, 0));
-        cuts.extend(std::iter::repeat_n(cut, rows.max(1)));
+/// For each path, how many of its bytes its heading shows, or 0 if it has none. Each heading is the one that serves the
+/// most rows.
+pub fn heading_lengths(paths: &[&PrintedPath], columns: usize) -> Vec<usize> {
+    let mut lengths = Vec::with_capacity(paths.len());
+    while let Some(path) = paths.get(lengths.len()) {
+        if width(&path.text) <= columns {
+            lengths.push(0);
+            continue;
+        }
+        let remaining = &paths[lengths.len()..];
+        let rows_under = |heading: &str| remaining.iter().take_while(|next| next.fits_under(heading, columns)).count();
+        let candidates = path.step_boundaries.iter().map(|&length| (rows_under(&path.text[..length]), length));
+        let (rows, length) = candidates.max().unwrap_or((1, 0));
+        lengths.extend(std::iter::repeat_n(length, rows.max(1)));
     }
-    cuts
+    lengths
 }

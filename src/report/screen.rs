@@ -6,106 +6,167 @@ use std::process::{Child, Command, Stdio};
 
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::columns::{cut_end, width};
 use crate::git::Repo;
-use crate::resource::{is_hidden, is_plain, printable};
+use crate::resource::{is_hidden, printable};
 
+/// Ordinary text.
 pub const PLAIN: Style = Style::new();
+/// Headings.
 pub const BOLD: Style = Style::new().bold();
+/// Dates, summaries and hints.
 pub const DIM: Style = Style::new().dimmed();
+/// A commit's id.
 pub const COMMIT: Style = AnsiColor::Yellow.on_default();
+/// A field's value.
 pub const VALUE: Style = AnsiColor::Cyan.on_default();
+/// A state that needs no action.
 pub const GOOD: Style = AnsiColor::Green.on_default();
+/// A deletion, or a state that needs action.
 pub const BAD: Style = AnsiColor::Red.on_default();
+/// The mark of an override or a pin.
 pub const OURS: Style = AnsiColor::Magenta.on_default();
 
+/// The buffer is written out when it reaches this size.
+const BUFFER_BYTES: usize = 1 << 16;
+/// How many parts [`Screen::print_in_parallel`] holds in memory at a time.
+const PARTS_PER_BATCH: usize = 256;
+
+/// Where a report is printed. Call [`Screen::finish`] at the end, or the last lines are lost.
 pub struct Screen {
     /// What is not written yet.
     buffer: Vec<u8>,
-    /// None for a part that is being drawn apart.
+    /// Standard output or the pager's input. `None` for a screen that only collects text in its buffer.
     out: Option<Box<dyn Write + Send>>,
     pager: Option<Child>,
-    color: bool,
-    /// None where lines may be of any length.
+    has_color: bool,
+    /// The terminal's columns, or `None` if lines may be of any length.
     pub width: Option<usize>,
 }
 
-/// A part of a line, and how many columns it is padded or cut to.
-pub struct ScreenCell<'a>(pub &'a str, pub Style, pub Option<usize>);
+/// A part of a line, in one style.
+pub struct Cell<'a> {
+    text: &'a str,
+    style: Style,
+    width: Option<usize>,
+}
 
-impl Screen {
-    pub fn new(repo: Option<&Repo>) -> Screen {
-        let is_terminal = io::stdout().is_terminal();
-        let columns = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()).filter(|&columns| columns > 0);
-        let width = columns.or_else(|| Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into()));
-        let color = std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
-            && repo.is_some_and(|repo| repo.wants_color(is_terminal));
-        Screen { buffer: Vec::new(), out: Some(Box::new(io::stdout())), pager: None, color, width }
+impl<'a> Cell<'a> {
+    /// A cell that is as wide as its text.
+    pub fn new(text: &'a str, style: Style) -> Cell<'a> {
+        Cell { text, style, width: None }
     }
 
+    /// A cell in the [`PLAIN`] style.
+    pub fn plain(text: &'a str) -> Cell<'a> {
+        Cell::new(text, PLAIN)
+    }
+
+    /// The same cell, padded or cut to so many columns. With `None` it is as wide as its text.
+    pub fn width(self, columns: impl Into<Option<usize>>) -> Cell<'a> {
+        Cell { width: columns.into(), ..self }
+    }
+}
+
+impl Screen {
+    /// Standard output. It has colour only if a repository's settings ask for it.
+    pub fn new(repo: Option<&Repo>) -> Screen {
+        let allows_color = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let has_color = allows_color && repo.is_some_and(|repo| repo.wants_color(io::stdout().is_terminal()));
+        Screen {
+            buffer: Vec::new(),
+            out: Some(Box::new(io::stdout())),
+            pager: None,
+            has_color,
+            width: terminal_width(),
+        }
+    }
+
+    /// Git's pager if standard output is a terminal, and else standard output.
     pub fn paged(repo: &Repo) -> Screen {
         let mut screen = Screen::new(Some(repo));
-        let Some(pager) = io::stdout().is_terminal().then(|| repo.pager()).flatten() else { return screen };
-        let mut command = Command::new("sh");
-        let unset = [("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
-        screen.pager = command.args(["-c", &pager]).envs(unset).stdin(Stdio::piped()).spawn().ok();
+        if io::stdout().is_terminal() {
+            screen.pager = repo.pager().and_then(|pager| start_pager(&pager));
+        }
         if let Some(input) = screen.pager.as_mut().and_then(|pager| pager.stdin.take()) {
             screen.out = Some(Box::new(input));
         }
         screen
     }
 
-    pub fn row(&mut self, cells: &[ScreenCell]) -> io::Result<()> {
+    /// Whether a line of so many columns fits.
+    pub fn fits(&self, columns: usize) -> bool {
+        self.width.is_none_or(|width| columns <= width)
+    }
+
+    /// Prints cells as one line, with control characters escaped and no spaces at its end.
+    pub fn row(&mut self, cells: &[Cell]) -> io::Result<()> {
         let start = self.buffer.len();
-        for ScreenCell(text, style, columns) in cells {
-            let text = printable(text);
-            let text = columns.map_or(Cow::Borrowed(&*text), |columns| cut_end(&text, columns));
-            match self.color && !text.trim_start().is_empty() {
-                true => write!(self.buffer, "{style}{text}{style:#}")?,
-                false => self.buffer.extend(text.as_bytes()),
-            }
-            self.buffer
-                .resize(self.buffer.len() + columns.map_or(0, |columns| columns.saturating_sub(width(&text))), b' ');
+        for cell in cells {
+            self.push_cell(cell)?;
         }
-        self.buffer.truncate(start + self.buffer[start..].trim_ascii_end().len());
+        let length = self.buffer[start..].trim_ascii_end().len();
+        self.buffer.truncate(start + length);
         self.write_all(b"\n")
     }
 
-    /// Draws the parts on every core, and prints them in order.
-    pub fn parts<T: Sync>(
-        &mut self,
-        parts: &[T],
-        draw: impl Fn(&mut Screen, &T) -> io::Result<()> + Sync,
-    ) -> io::Result<()> {
-        let (color, width) = (self.color, self.width);
-        let draft = |part: &T| {
-            let mut draft = Screen { buffer: Vec::new(), out: None, pager: None, color, width };
-            draw(&mut draft, part).map(|()| std::mem::take(&mut draft.buffer))
-        };
-        let batches = parts.chunks(256).map(|parts| parts.par_iter().with_max_len(1).map(draft).collect::<Vec<_>>());
-        batches.flatten().try_for_each(|bytes| self.write_all(&bytes?))
+    fn push_cell(&mut self, cell: &Cell) -> io::Result<()> {
+        let escaped = printable(cell.text);
+        let text = cell.width.map_or(Cow::Borrowed(&*escaped), |columns| cut_end(&escaped, columns));
+        if self.has_color && !text.trim_start().is_empty() {
+            write!(self.buffer, "{style}{text}{style:#}", style = cell.style)?;
+        } else {
+            self.buffer.extend(text.as_bytes());
+        }
+        let padding = cell.width.map_or(0, |columns| columns.saturating_sub(width(&text)));
+        self.buffer.resize(self.buffer.len() + padding, b' ');
+        Ok(())
     }
 
+    /// Prints a line in one style.
     pub fn line(&mut self, text: &str, style: Style) -> io::Result<()> {
-        self.row(&[ScreenCell(text, style, None)])
+        self.row(&[Cell::new(text, style)])
     }
 
+    /// Prints an empty line.
     pub fn blank(&mut self) -> io::Result<()> {
         self.row(&[])
     }
 
-    /// For JSON and for our own YAML.
-    pub fn data(&mut self) -> impl Write {
-        Escaping(self)
+    /// Runs `print_part` for the parts on every core, and prints their text in order.
+    pub fn print_in_parallel<T: Sync>(
+        &mut self,
+        parts: &[T],
+        print_part: impl Fn(&mut Screen, &T) -> io::Result<()> + Sync,
+    ) -> io::Result<()> {
+        let (has_color, width) = (self.has_color, self.width);
+        let text_of = |part: &T| -> io::Result<Vec<u8>> {
+            let mut collector = Screen { buffer: Vec::new(), out: None, pager: None, has_color, width };
+            print_part(&mut collector, part)?;
+            Ok(std::mem::take(&mut collector.buffer))
+        };
+        for batch in parts.chunks(PARTS_PER_BATCH) {
+            let texts: Vec<_> = batch.par_iter().with_max_len(1).map(text_of).collect();
+            for text in texts {
+                self.write_all(&text?)?;
+            }
+        }
+        Ok(())
     }
 
+    /// A writer for JSON and for our own YAML. It escapes the control characters that those formats let through.
+    pub fn data(&mut self) -> impl Write {
+        EscapingWriter(self)
+    }
+
+    /// Prints a value as indented JSON.
     pub fn json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
         serde_json::to_writer_pretty(self.data(), value)?;
         self.blank()
     }
 
-    /// Waits until the user has left the pager.
+    /// Writes what is left, and waits until the user has left the pager.
     pub fn finish(mut self) -> io::Result<()> {
         self.flush()
     }
@@ -114,7 +175,7 @@ impl Screen {
 impl Write for Screen {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.buffer.extend(bytes);
-        if self.buffer.len() >= 1 << 16 {
+        if self.buffer.len() >= BUFFER_BYTES {
             self.flush()?;
         }
         Ok(bytes.len())
@@ -122,14 +183,40 @@ impl Write for Screen {
 
     fn flush(&mut self) -> io::Result<()> {
         let Some(out) = &mut self.out else { return Ok(()) };
-        out.write_all(self.buffer.drain(..).as_slice()).and_then(|()| out.flush())
+        out.write_all(self.buffer.drain(..).as_slice())?;
+        out.flush()
     }
 }
 
-/// JSON lets a string hold the control characters above ASCII as they are. This escapes them too.
-struct Escaping<W>(W);
+impl Drop for Screen {
+    fn drop(&mut self) {
+        // The pager does not end until its input is closed.
+        self.out = None;
+        if let Some(pager) = &mut self.pager {
+            let _ = pager.wait();
+        }
+    }
+}
 
-impl<W: Write> Write for Escaping<W> {
+fn terminal_width() -> Option<usize> {
+    if let Some(columns @ 1..) = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()) {
+        return Some(columns);
+    }
+    let (terminal_size::Width(columns), _) = terminal_size::terminal_size_of(io::stdout())?;
+    Some(columns.into())
+}
+
+/// Starts the pager as Git does: through the shell, and with Git's defaults for `less` and `lv`.
+fn start_pager(pager: &str) -> Option<Child> {
+    let defaults = [("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
+    let started = Command::new("sh").args(["-c", pager]).envs(defaults).stdin(Stdio::piped()).spawn();
+    started.inspect_err(|error| tracing::debug!(%error, "printing without the pager, which did not start")).ok()
+}
+
+/// Writes the control characters above ASCII as `\uXXXX`. JSON lets a string hold them as they are.
+struct EscapingWriter<W>(W);
+
+impl<W: Write> Write for EscapingWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if bytes.iter().all(|&byte| byte < 0x7f) {
             return self.0.write(bytes);
@@ -152,55 +239,17 @@ impl<W: Write> Write for Escaping<W> {
     }
 }
 
-impl Drop for Screen {
-    fn drop(&mut self) {
-        self.out = None;
-        let _ = self.pager.as_mut().map(Child::wait);
-    }
-}
-
-/// In columns, as it will be printed.
-pub fn width(text: &str) -> usize {
-    if is_plain(text) {
-        text.len()
-    } else {
-        text.split('…').map(|part| if is_plain(part) { part.len() } else { printable(part).width() } + 1).sum::<usize>()
-            - 1
-    }
-}
-
-fn take_columns(chars: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item = char> {
-    chars.scan(0, move |used, c| {
-        *used += c.width().unwrap_or(0);
-        (*used <= columns).then_some(c)
-    })
-}
-
-fn cut_end(text: &str, columns: usize) -> Cow<'_, str> {
-    if width(text) <= columns {
-        text.into()
-    } else {
-        take_columns(text.chars(), columns.saturating_sub(1)).chain(['…']).collect()
-    }
-}
-
-/// Keeps both ends, since paths and images differ at their ends.
-pub fn cut_middle(text: &str, columns: usize) -> Cow<'_, str> {
-    if width(text) <= columns {
-        return text.into();
-    }
-    let (text, start) = (printable(text), columns.saturating_sub(1) * 2 / 5);
-    let end: Vec<char> = take_columns(text.chars().rev(), columns.saturating_sub(start + 1)).collect();
-    take_columns(text.chars(), start).chain(['…']).chain(end.into_iter().rev()).collect()
-}
-
+/// Prints plain lines on standard output.
 pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<()> {
     let mut screen = Screen::new(None);
-    lines.into_iter().try_for_each(|line| screen.line(line.as_ref(), PLAIN))?;
+    for line in lines {
+        screen.line(line.as_ref(), PLAIN)?;
+    }
     screen.finish()
 }
 
-/// A file, as it is.
+/// Prints a file's bytes on standard output, with nothing escaped.
 pub fn bytes(bytes: &[u8]) -> io::Result<()> {
-    io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+    io::stdout().write_all(bytes)?;
+    io::stdout().flush()
 }

@@ -1,206 +1,124 @@
-//! `git unit status`.
+//! `git unit status`, for people.
 
 use std::io;
 
-use itertools::Itertools;
-use serde::Serialize;
-
-use super::blame_json::CommitJson;
-use super::changes::{ChangeListing, ChangeSite, sign, spell, why};
-use super::outcome::WithheldJson;
-use super::rows::{BlameRow, Credit};
-use super::screen::{BAD, BOLD, GOOD, PLAIN};
-use super::{DisplayOptions, JSON_VERSION, Screen, count, messages};
-use crate::base::shown;
+use super::blame_rows::{BlameRow, CommitColumns};
+use super::change_listing::ChangeListing;
+use super::changes::describe_side;
+use super::messages;
+use super::options::DisplayOptions;
+use super::screen::{BAD, BOLD, GOOD, PLAIN, Screen};
+use super::words::{describe_lag, describe_pin, describe_reason, sign};
 use crate::blame::BlamedResource;
 use crate::commands::{UnitStatus, WithheldStatus};
 use crate::git::CommitInfo;
-use crate::tree::{Side, Value};
-use crate::unit::{Pin, Upstream};
-use crate::upstream::Lag;
+use crate::tree::Side;
+use crate::unit::Pin;
 
-pub fn pin_terms(pin: &Pin) -> String {
-    let until = pin.until.map_or(String::new(), |date| format!(" until {date}"));
-    format!("pinned{until}{}", pin.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}")))
+/// Prints a unit's upstream and lag, and then each list that is not empty.
+pub fn status(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions) -> io::Result<()> {
+    let dir = options.repo.typed(&status.dir);
+    screen.line(&format!("{dir}: {}", describe_upstream(status)), BOLD)?;
+    print_lag(screen, status, &dir)?;
+    print_overrides(screen, status, options)?;
+    withheld_listing(status, options).print_if_any(screen, options, "Withheld")?;
+    let heading = "Stale links (`git unit resolve` writes them, unless they were edited by hand)";
+    stale_link_listing(status, options).print_if_any(screen, options, heading)?;
+
+    let edited_files = status.edited_files.iter().map(|file| options.repo.typed(file)).collect();
+    print_list(screen, "Edited files without fields", edited_files)?;
+    let (expired, in_force): (Vec<_>, Vec<_>) = status.pins.iter().partition(|pin| pin.is_expired());
+    let pin_line = |pin: &Pin| format!("{}  ({})", pin.address, describe_pin(pin));
+    print_list(screen, "Pins", in_force.into_iter().map(pin_line).collect())?;
+    print_list(screen, "Expired pins (they protect nothing)", expired.into_iter().map(pin_line).collect())?;
+    for warning in &status.warnings {
+        messages::warning(warning);
+    }
+    Ok(())
 }
 
-pub fn behind(lag: &Lag) -> String {
-    let state = match lag.commits {
-        _ if !lag.differs => "up to date".to_owned(),
-        Some(commits @ 1..) => format!("{} behind", count(commits, "commit")),
-        _ => "behind".to_owned(),
-    };
-    state + if lag.is_stale { ", as last fetched" } else { "" }
+/// The unit's overrides, without those of the units inside it. A unit that has no base overrides nothing.
+pub fn override_rows(status: &UnitStatus) -> Vec<(&BlamedResource, BlameRow<'_>)> {
+    let mut rows = Vec::new();
+    for resource in &status.blame.resources {
+        if status.has_base && resource.unit.as_ref().is_some_and(|unit| unit.dir == status.dir) {
+            let protected = BlameRow::all(&resource.fields).filter(|row| row.field.origin.protected);
+            rows.extend(protected.map(|row| (resource, row)));
+        }
+    }
+    rows
 }
 
-/// Without a base every field is a hand edit, and none overrides anything.
-fn overrides(status: &UnitStatus) -> impl Iterator<Item = (&BlamedResource, BlameRow<'_>)> {
-    let resources = status
-        .blame
-        .resources
-        .iter()
-        .filter(|it| it.unit.as_ref().is_some_and(|unit| unit.dir == status.dir && status.has_base));
-    resources.flat_map(|resource| {
-        BlameRow::all(&resource.fields).filter(|row| row.field.origin.protected).map(move |row| (resource, row))
-    })
-}
-
-pub fn status(screen: &mut Screen, status: &UnitStatus, showing: DisplayOptions) -> io::Result<()> {
-    let dir = showing.repo.typed(&status.dir);
-    let origin = match &status.upstream {
+fn describe_upstream(status: &UnitStatus) -> String {
+    match &status.upstream {
         Some(upstream) => {
             let rev = upstream.rev.as_ref().map_or(String::new(), |rev| format!(" ({rev})"));
-            let taken = status.taken.map_or(String::new(), |it| format!(", last taken at {}", it.short()));
+            let taken = status.taken.map_or(String::new(), |commit| format!(", last taken at {}", commit.short()));
             format!("a variant of {}{rev}{taken}", upstream.place())
         }
         None if status.has_base => "follows external input".to_owned(),
         None => "has no upstream".to_owned(),
-    };
-    screen.line(&format!("{dir}: {origin}"), BOLD)?;
-    if let Some(lag) = &status.lag {
-        let state = behind(lag).replacen("up to", "Up to", 1);
-        match lag.differs {
-            true => screen.line(&format!("It is {state}; `git unit upgrade {dir}` takes {}.", lag.tip.short()), BAD)?,
-            false => screen.line(&format!("{state}."), GOOD)?,
-        }
-    } else if status.upstream.is_some() {
-        screen.line("How far behind it is cannot be told without fetching.", PLAIN)?;
     }
+}
 
-    let mut lists: [ChangeListing; 4] = Default::default();
-    let [needed, redundant, withheld, stale] = &mut lists;
-    for change in &status.stale {
-        stale.add_change(
-            &status.dir,
-            change,
-            '~',
-            format!("{} → {}", spell(showing, change, Side::Ours), spell(showing, change, Side::Theirs)),
-        );
+fn print_lag(screen: &mut Screen, status: &UnitStatus, dir: &str) -> io::Result<()> {
+    match &status.lag {
+        Some(lag) if lag.differs => {
+            let state = describe_lag(lag);
+            screen.line(&format!("It is {state}; `git unit upgrade {dir}` takes {}.", lag.tip.short()), BAD)
+        }
+        Some(lag) => screen.line(&format!("{}.", describe_lag(lag).replacen("up to", "Up to", 1)), GOOD),
+        None if status.upstream.is_some() => {
+            screen.line("How far behind it is cannot be told without fetching.", PLAIN)
+        }
+        None => Ok(()),
     }
-    for (resource, row) in overrides(status) {
-        let credit = Credit::of(&status.blame, row.field.commit).by(row.field);
-        let note = format!("{}  [{} {}]", row.value(showing, &resource.resource_ref), credit.author, credit.id);
-        if row.field.equals_base { &mut *redundant } else { &mut *needed }.add(
-            &resource.resource_ref,
-            sign(row.field.kind),
-            row.path(),
-            note,
-        );
+}
+
+fn print_overrides(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions) -> io::Result<()> {
+    let (mut differing, mut redundant) = (ChangeListing::default(), ChangeListing::default());
+    for (resource, row) in override_rows(status) {
+        let commit = CommitColumns::of(&status.blame, row.field.commit).for_field(row.field);
+        let note = format!("{}  [{} {}]", row.value(options, &resource.resource_ref), commit.author, commit.id);
+        let listing = if row.field.equals_base { &mut redundant } else { &mut differing };
+        listing.add(&resource.resource_ref, sign(row.field.kind), row.path(), note);
     }
+    differing.print_if_any(screen, options, "Overrides")?;
+    redundant.print_if_any(screen, options, "Redundant overrides (upstream has the same value)")
+}
+
+fn withheld_listing(status: &UnitStatus, options: DisplayOptions) -> ChangeListing {
+    let set_by = |commit: &Option<CommitInfo>| match commit {
+        Some(commit) => format!(" [{} {}]", commit.author, commit.id.short()),
+        None => String::new(),
+    };
+    let mut listing = ChangeListing::default();
     for WithheldStatus { change, reason, ours, theirs, .. } in &status.withheld {
-        let side = |side: Side, setter: &Option<CommitInfo>| {
-            let by = setter.as_ref().map_or(String::new(), |info| format!(" [{} {}]", info.author, info.id.short()));
-            format!("{}{by}", spell(showing, change, side))
-        };
-        let note = format!("ours {}; theirs {} ({})", side(Side::Ours, ours), side(Side::Theirs, theirs), why(*reason));
-        withheld.add_change(&status.dir, change, '!', note);
+        let ours = describe_side(options, change, Side::Ours) + &set_by(ours);
+        let theirs = describe_side(options, change, Side::Theirs) + &set_by(theirs);
+        let note = format!("ours {ours}; theirs {theirs} ({})", describe_reason(*reason));
+        listing.add_change(&status.dir, change, '!', note);
     }
-    let headings = [
-        "Overrides",
-        "Redundant overrides (upstream has the same value)",
-        "Withheld",
-        "Stale links (`git unit resolve` writes them, unless they were edited by hand)",
-    ];
-    for (list, heading) in lists.iter().zip(headings).filter(|(list, _)| !list.is_empty()) {
-        screen.blank()?;
-        list.print(screen, showing, heading)?;
+    listing
+}
+
+fn stale_link_listing(status: &UnitStatus, options: DisplayOptions) -> ChangeListing {
+    let mut listing = ChangeListing::default();
+    for change in &status.stale {
+        let [old, new] = [Side::Ours, Side::Theirs].map(|side| describe_side(options, change, side));
+        listing.add_change(&status.dir, change, '~', format!("{old} → {new}"));
     }
-    if !status.edited_files.is_empty() {
-        screen.blank()?;
-        screen.line("Edited files without fields", BOLD)?;
-        status
-            .edited_files
-            .iter()
-            .try_for_each(|file| screen.line(&format!("  {}", showing.repo.typed(file)), PLAIN))?;
-    }
-    let (expired, live): (Vec<_>, Vec<_>) = status.pins.iter().partition(|pin| pin.is_expired());
-    for (pins, heading) in [(live, "Pins"), (expired, "Expired pins (they protect nothing)")]
-        .into_iter()
-        .filter(|(pins, _)| !pins.is_empty())
-    {
+    listing
+}
+
+/// Prints a blank line, a heading and indented lines, unless there are no lines.
+fn print_list(screen: &mut Screen, heading: &str, lines: Vec<String>) -> io::Result<()> {
+    if !lines.is_empty() {
         screen.blank()?;
         screen.line(heading, BOLD)?;
-        pins.iter().try_for_each(|pin| screen.line(&format!("  {}  ({})", pin.address, pin_terms(pin)), PLAIN))?;
     }
-    status.warnings.iter().for_each(|text| messages::warning(text));
+    for line in lines {
+        screen.line(&format!("  {line}"), PLAIN)?;
+    }
     Ok(())
-}
-
-#[derive(Serialize)]
-struct StatusJson<'a> {
-    version: u32,
-    unit: &'a str,
-    upstream: &'a Option<Upstream>,
-    behind: Option<usize>,
-    up_to_date: Option<bool>,
-    overrides: Vec<OverrideJson<'a>>,
-    edited_files: &'a [String],
-    withheld: Vec<WithheldStatusJson<'a>>,
-    stale_links: Vec<ChangeSite>,
-    pins: Vec<PinJson<'a>>,
-    warnings: &'a [String],
-}
-
-#[derive(Serialize)]
-struct OverrideJson<'a> {
-    resource: String,
-    path: String,
-    file: &'a str,
-    value: Option<Value>,
-    redundant: bool,
-    #[serde(flatten)]
-    commit: CommitJson<'a>,
-}
-
-#[derive(Serialize)]
-struct WithheldStatusJson<'a> {
-    #[serde(flatten)]
-    change: WithheldJson,
-    was: &'a Option<String>,
-    ours_set_by: Option<CommitJson<'a>>,
-    theirs_set_by: Option<CommitJson<'a>>,
-}
-
-#[derive(Serialize)]
-pub struct PinJson<'a> {
-    #[serde(flatten)]
-    pin: &'a Pin,
-    expired: bool,
-}
-
-impl PinJson<'_> {
-    pub fn of(pin: &Pin) -> PinJson<'_> {
-        PinJson { pin, expired: pin.is_expired() }
-    }
-}
-
-pub fn status_json(screen: &mut Screen, status: &UnitStatus, showing: DisplayOptions) -> io::Result<()> {
-    let overrides = overrides(status).map(|(resource, BlameRow { field, field_path, .. })| OverrideJson {
-        resource: resource.resource_ref.to_string(),
-        path: field_path.path().to_string(),
-        file: &resource.resource_ref.file,
-        value: field.value.as_ref().map(|value| showing.value(&resource.resource_ref, field_path, value)),
-        redundant: field.equals_base,
-        commit: CommitJson::of(&status.blame, field.commit),
-    });
-    let withheld = status.withheld.iter().map(|it| WithheldStatusJson {
-        change: WithheldJson::of(showing, &status.dir, &it.change, it.reason),
-        was: &it.was,
-        ours_set_by: it.ours.as_ref().map(|info| CommitJson::new(info.id, Some(info))),
-        theirs_set_by: it.theirs.as_ref().map(|info| CommitJson::new(info.id, Some(info))),
-    });
-    status.warnings.iter().for_each(|text| messages::warning(text));
-    screen.json(&StatusJson {
-        version: JSON_VERSION,
-        unit: shown(&status.dir),
-        upstream: &status.upstream,
-        behind: status.lag.as_ref().and_then(|lag| lag.commits),
-        up_to_date: status.lag.as_ref().map(|lag| !lag.differs),
-        overrides: overrides.collect_vec(),
-        edited_files: &status.edited_files,
-        withheld: withheld.collect(),
-        stale_links: status.stale.iter().map(|change| ChangeSite::of(&status.dir, change)).collect(),
-        pins: status.pins.iter().map(PinJson::of).collect(),
-        warnings: &status.warnings,
-    })
 }

@@ -1,11 +1,14 @@
-//! Values as people may see them.
+//! Turns values and text into what people may see: secrets masked, one line long, and free of control characters.
 
 use std::borrow::Cow;
 
-use super::{FieldPath, ObjectName, ResourceRef};
-use crate::format::yaml::inline;
+use super::field_path::FieldPath;
+use super::identity::ResourceRef;
+use crate::format::yaml::{inline, kind_of};
+use crate::kinds::ObjectName;
 use crate::tree::{Path, ScalarKind, Value, ValueData};
 
+/// What stands in place of a secret.
 pub const MASK: &str = "(hidden)";
 
 /// The value at `field_path`, with every value of a Secret in it replaced.
@@ -45,7 +48,7 @@ pub fn brief(value: &Value) -> String {
             format!("{} … ({} lines)", text.trim_start().lines().next().unwrap_or(""), text.lines().count())
         }
         ValueData::Scalar(ScalarKind::String, text)
-            if !text.trim().is_empty() && crate::format::yaml::kind_of(text) == ScalarKind::String =>
+            if !text.trim().is_empty() && kind_of(text) == ScalarKind::String =>
         {
             text.trim_end_matches('\n').to_owned()
         }
@@ -53,10 +56,13 @@ pub fn brief(value: &Value) -> String {
         _ if value.is_field() => inline(value),
         _ => format!("({} field{})", value.fields(), if value.fields() == 1 { "" } else { "s" }),
     };
-    value.tag().filter(|tag| !text.starts_with(tag)).map_or_else(|| text.clone(), |tag| format!("{tag} {text}"))
+    match value.tag() {
+        Some(tag) if !text.starts_with(tag) => format!("{tag} {text}"),
+        _ => text,
+    }
 }
 
-/// A control character, or one that reorders a line.
+/// Whether a character is a control character, or one that reorders or breaks a line.
 pub fn is_hidden(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
 }
@@ -69,11 +75,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// The address of a path in a resource, such as `apps/v1/Deployment:web:spec.replicas`.
 pub fn address_of(resource_ref: &ResourceRef, path: &Path) -> String {
     if path.0.is_empty() { resource_ref.to_string() } else { format!("{resource_ref}:{path}") }
 }
 
-/// Printable ASCII alone. Looking at every byte lets the compiler look at many at once.
+/// Whether a text is all printable ASCII. It never stops early, which lets the compiler test many bytes at once.
 pub fn is_plain(text: &str) -> bool {
     text.bytes().fold(true, |so_far, byte| so_far & (b' '..=b'~').contains(&byte))
 }

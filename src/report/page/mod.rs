@@ -1,40 +1,46 @@
 //! `git unit report`: one HTML page that needs nothing else.
 //!
-//! Users' text reaches the page only as JSON, and `page.js` puts it only into text nodes. The page's own policy lets no
-//! other script run, and lets nothing be fetched.
+//! Users' text reaches the page only as JSON, and `page.js` puts it only into text nodes. The page's content security
+//! policy lets no other script run, and lets nothing be fetched.
 
+mod builder;
 mod data;
-mod listing;
+mod file_lines;
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::DisplayOptions;
+use super::options::DisplayOptions;
+use crate::base::problem;
 use crate::commands::ReportData;
 
 const SCRIPT: &str = include_str!("page.js");
 const STYLE: &str = include_str!("page.css");
+/// The line of `page.html` by which an earlier report is recognized.
+const GENERATOR_TAG: &str = "<meta name=\"generator\" content=\"git unit report\">";
 
-pub fn page(report_data: &ReportData, title: &str, showing: DisplayOptions) -> Result<String> {
-    let data = serde_json::to_string(&data::PageData::of(report_data, title, showing))?.replace('<', "\\u003c");
-    // A browser hashes the script as it reads it, with its line ends made one.
+/// The HTML of a report.
+pub fn page(report: &ReportData, title: &str, options: DisplayOptions) -> Result<String> {
+    // Without `<`, no text can close the script element that holds the data.
+    let data = serde_json::to_string(&builder::page_data(report, title, options))?.replace('<', "\\u003c");
+    // A browser turns CRLF into LF before it hashes a script.
     let script = SCRIPT.replace("\r\n", "\n");
     let hash = BASE64_STANDARD.encode(Sha256::digest(&script));
     Ok(format!(include_str!("page.html"), hash = hash, style = STYLE, script = script, data = data))
 }
 
-/// It replaces an earlier page, and no other file.
+/// Writes a page to a file. It replaces an earlier report or an empty file, and refuses to replace any other.
 pub fn save_page(html: &str, file: &Path) -> Result<()> {
-    const MARK: &str = "<meta name=\"generator\" content=\"git unit report\">";
-    let is_other = |old: Vec<u8>| !old.is_empty() && memchr::memmem::find(&old, MARK.as_bytes()).is_none();
-    if file.is_file() && std::fs::read(file).is_ok_and(is_other) {
+    if file.is_file()
+        && let Ok(old) = std::fs::read(file)
+        && !old.is_empty()
+        && memchr::memmem::find(&old, GENERATOR_TAG.as_bytes()).is_none()
+    {
         let cause = format!("{} exists, and is not a report", file.display());
-        return Err(crate::base::problem(cause, "name another file with --out, or remove that one"));
+        return Err(problem(cause, "name another file with --out, or remove that one"));
     }
-    let written = std::fs::File::create(file).and_then(|mut out| out.write_all(html.as_bytes()));
-    written.with_context(|| format!("cannot write {}", file.display()))
+    std::fs::write(file, html).with_context(|| format!("cannot write {}", file.display()))
 }

@@ -2,24 +2,31 @@
 
 /**
  * These are the types of data.rs.
- * @typedef {number} Ref A position in `Data.texts`.
- * @typedef {[id: string, author: Ref, date: Ref, time: number, summary: Ref]} Commit
- * @typedef {[commit: number, value: Ref]} State
- * @typedef {[first: number, last: number, resource: Ref, path: Ref, marks: number, note: Ref, states: State[]]} Field
- * @typedef {{path: Ref, group: Ref, lines: Ref[], fields: Field[]}} Source
- * @typedef {[value: Ref, marks: number, note: Ref, file: Ref, line: number]} Cell
- * @typedef {{columns: Ref[], rows: [resource: Ref, path: Ref, cells: Cell[]][]}} Matrix
+ * @typedef {number} TextId A position in `Data.texts`.
+ * @typedef {[id: string, author: TextId, date: TextId, time: number, summary: TextId]} Commit
+ * @typedef {[commit: number, value: TextId]} State
+ * @typedef {[first: number, last: number, resource: TextId, path: TextId, marks: number, note: TextId, states: State[]]} Field
+ * @typedef {{path: TextId, group: TextId, lines: TextId[], fields: Field[]}} PageFile
+ * @typedef {[value: TextId, marks: number, note: TextId, file: TextId, line: number]} Cell
+ * @typedef {{columns: TextId[], rows: [resource: TextId, path: TextId, cells: Cell[]][]}} Matrix
  * @typedef {{title: string, head: string | null, made: number, texts: string[], commits: Commit[],
- *   files: Source[], matrices: Matrix[]}} Data
+ *   files: PageFile[], matrices: Matrix[]}} Data
  */
 
+/** The names of the low bits of `marks`, the lowest first. Each is drawn as a badge. */
 const MARKS = ["override", "pin", "withheld"];
-const DIFFERS = 8;
-/** In pixels. */
-const LINE = 20;
-/** How much is drawn at a time. */
-const [CELLS, HITS] = [6000, 200];
-/** @type {[name: string, days: number][]} */
+const ALL_BADGES = 0b111;
+/** The bit of `marks` that says that a cell's value is not the first column's. */
+const DIFFERS = 0b1000;
+/** The height of a file's line, in pixels. page.css has the same. */
+const LINE_HEIGHT = 20;
+/** How much of a matrix or of a search is drawn before the user asks for more. */
+const CELLS_PER_BATCH = 6000;
+const HITS_PER_BATCH = 200;
+/** How many lines are drawn above and below those in sight. */
+const SPARE_LINES = 20;
+const SECONDS_PER_DAY = 86400;
+/** The ages of commits that get a colour each. @type {[name: string, days: number][]} */
 const AGES = [["a week", 7], ["a month", 31], ["3 months", 92], ["a year", 366], ["3 years", 1096], ["older", Infinity]];
 
 /** @param {string} id */
@@ -32,6 +39,7 @@ const search = /** @type {HTMLInputElement} */ (byId("search"));
 const filesByPath = new Map(files.map((file, at) => [file.path, at]));
 
 /**
+ * Makes an element. A child that is a string becomes a text node, and is never read as HTML.
  * @param {string} tag
  * @param {Record<string, string | number>} attributes
  * @param {...(Node | string)} children
@@ -50,15 +58,15 @@ function button(label, act) {
   return element;
 }
 
-/** A path that may wrap before a dot or a bracket. @param {Ref} path */
-const breakable = (path) => texts[path].split(/(?=[.[])/).flatMap((part) => [part, make("wbr", {})]);
+/** A path that may wrap before a dot or a bracket. @param {TextId} path */
+const wrappablePath = (path) => texts[path].split(/(?=[.[])/).flatMap((part) => [part, make("wbr", {})]);
 
 /** @param {number} marks */
 const badges = (marks) =>
   MARKS.filter((_, bit) => marks & (1 << bit)).map((name) => make("span", { class: `mark ${name}` }, name));
 
-/** @param {number} commit */
-function credit(commit) {
+/** The id, date and author of a commit. @param {number} commit */
+function describeCommit(commit) {
   const [id, author, date] = commits[commit];
   return `${id} ${texts[date]} ${texts[author]}`;
 }
@@ -66,12 +74,27 @@ function credit(commit) {
 /** @param {number} number @param {string} noun */
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** @param {Field} field */
-function historyOf([, , resource, path, marks, note, states]) {
+/** The commit that gave a field its value, or deleted it. @param {Field} field */
+const newestCommit = ([, , , , , , [[commit]]]) => commit;
+
+/** @param {number} commit */
+function summaryOf(commit) {
+  const [, , , , summary] = commits[commit];
+  return texts[summary];
+}
+
+/** In seconds since 1970. @param {number} commit */
+function timeOf(commit) {
+  const [, , , time] = commits[commit];
+  return time;
+}
+
+/** The part of the side panel that lists a field's values, the newest first. @param {Field} field */
+function historySection([, , resource, path, marks, note, states]) {
   const items = states.map(([commit, value]) =>
-    make("li", {}, make("code", {}, texts[value]), make("p", { class: "soft" }, credit(commit)),
-      make("p", {}, texts[commits[commit][4]])));
-  return make("section", {}, make("p", { class: "soft" }, texts[resource]), make("h3", {}, ...breakable(path)),
+    make("li", {}, make("code", {}, texts[value]), make("p", { class: "soft" }, describeCommit(commit)),
+      make("p", {}, summaryOf(commit))));
+  return make("section", {}, make("p", { class: "soft" }, texts[resource]), make("h3", {}, ...wrappablePath(path)),
     make("p", {}, ...badges(marks), texts[note]), make("ol", {}, ...items));
 }
 
@@ -110,30 +133,32 @@ function inBatches(holder, total, batch, draw) {
   more.click();
 }
 
-/** @param {number} at */
+/** Shows a matrix, with a filter that keeps either the columns or the rows that it matches. @param {number} at */
 function showMatrix(at) {
   const filter = /** @type {HTMLInputElement} */ (
     make("input", { type: "search", "aria-label": "Filter", placeholder: "Filter fields or variants" }));
-  const marked = /** @type {HTMLInputElement} */ (make("input", { type: "checkbox" }));
+  const onlyMarked = /** @type {HTMLInputElement} */ (make("input", { type: "checkbox" }));
   const [scroll, heading] = [make("div", { class: "scroll" }), make("h2", {})];
   const draw = () => {
     const { columns, rows } = matrices[at];
-    const has = (/** @type {Ref} */ text) => texts[text].toLowerCase().includes(filter.value.trim().toLowerCase());
-    const byColumn = columns.slice(1).some(has);
-    const kept = [...columns.keys()].filter((column) => column === 0 || !byColumn || has(columns[column]));
-    const shown = rows.filter(([resource, path, cells]) => (byColumn || has(resource) || has(path)) &&
-      kept.some((column) => cells[column][1] & (marked.checked ? ~DIFFERS : ~0)));
+    const matches = (/** @type {TextId} */ text) => texts[text].toLowerCase().includes(filter.value.trim().toLowerCase());
+    const filtersColumns = columns.slice(1).some(matches);
+    const kept = [...columns.keys()].filter((column) => column === 0 || !filtersColumns || matches(columns[column]));
+    const wantedMarks = onlyMarked.checked ? ALL_BADGES : ALL_BADGES | DIFFERS;
+    const isWanted = (/** @type {Cell} */ [, marks]) => marks & wantedMarks;
+    const shown = rows.filter(([resource, path, cells]) =>
+      (filtersColumns || matches(resource) || matches(path)) && kept.some((column) => isWanted(cells[column])));
     heading.textContent = `${count(shown.length, "field")} across ${count(kept.length, "column")}`;
     drawMatrix(scroll, { columns: kept.map((column) => columns[column]),
       rows: shown.map(([resource, path, cells]) => [resource, path, kept.map((column) => cells[column])]) });
   };
-  for (const input of [filter, marked]) input.addEventListener("input", draw);
-  const only = make("label", {}, marked, " Only ", ...badges(7));
+  for (const input of [filter, onlyMarked]) input.addEventListener("input", draw);
+  const only = make("label", {}, onlyMarked, " Only ", ...badges(ALL_BADGES));
   view.replaceChildren(make("div", { class: "bar" }, heading, only, filter), scroll);
   draw();
 }
 
-/** @param {HTMLElement} scroll @param {Matrix} matrix */
+/** Draws a table whose cells the arrow keys move between. @param {HTMLElement} scroll @param {Matrix} matrix */
 function drawMatrix(scroll, { columns, rows }) {
   const heads = ["Field", ...columns.map((name) => texts[name])].map((name) => make("th", { scope: "col" }, name));
   const table = make("table", { role: "grid", "aria-label": "Fields that differ" }, make("thead", {}, make("tr", {}, ...heads)));
@@ -148,9 +173,12 @@ function drawMatrix(scroll, { columns, rows }) {
     grid[row][column].tabIndex = 0;
     grid[row][column].focus();
   };
-  const open = () => showPanel(aboutCell(columns[column], rows[row][1], rows[row][2][column]));
+  const open = () => {
+    const [, path, cells] = rows[row];
+    showPanel(cellSections(columns[column], path, cells[column]));
+  };
   scroll.replaceChildren(table);
-  inBatches(scroll, rows.length, Math.ceil(CELLS / (columns.length + 4)), (at) => {
+  inBatches(scroll, rows.length, Math.ceil(CELLS_PER_BATCH / (columns.length + 4)), (at) => {
     const [resource, path, cells] = rows[at];
     if (rows[at - 1]?.[0] !== resource) {
       const name = make("th", { scope: "rowgroup", colspan: columns.length + 1 }, make("span", {}, texts[resource]));
@@ -165,7 +193,7 @@ function drawMatrix(scroll, { columns, rows }) {
       });
       return cell;
     }));
-    table.lastElementChild?.append(make("tr", {}, make("th", { scope: "row" }, ...breakable(path)), ...grid[at]));
+    table.lastElementChild?.append(make("tr", {}, make("th", { scope: "row" }, ...wrappablePath(path)), ...grid[at]));
   });
   table.addEventListener("keydown", (event) => {
     const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
@@ -176,21 +204,27 @@ function drawMatrix(scroll, { columns, rows }) {
   });
 }
 
-/** @param {Ref} column @param {Ref} path @param {Cell} cell */
-function aboutCell(column, path, [value, , note, file, line]) {
+/**
+ * The side panel for a cell of a matrix: where its value is, its notes, and the history of its fields.
+ * @param {TextId} column
+ * @param {TextId} path
+ * @param {Cell} cell
+ */
+function cellSections(column, path, [value, , note, file, line]) {
   const at = filesByPath.get(file);
-  const near = at === undefined ? [] : files[at].fields.filter((field) => field[0] === line);
-  const fields = near.some((field) => field[3] === path) ? near.filter((field) => field[3] === path) : near;
+  const onLine = at === undefined ? [] : files[at].fields.filter(([first]) => first === line);
+  const atPath = onLine.filter(([, , , fieldPath]) => fieldPath === path);
+  const fields = atPath.length ? atPath : onLine;
   const link = at === undefined ? "" : make("a", { href: `#file/${at}/${line}` }, `${texts[file]}:${line}`);
-  const bare = fields.length ? [] : [make("h3", {}, ...breakable(path)), make("code", {}, texts[value] || "(absent)")];
-  const said = fields.map((field) => texts[field[5]]).join();
-  const news = make("p", {}, texts[note].split("; ").filter((part) => !said.includes(part)).join("; "));
-  return [make("section", {}, make("h2", {}, texts[column]), link, ...bare, news), ...fields.map(historyOf)];
+  const pathAndValue = fields.length ? [] : [make("h3", {}, ...wrappablePath(path)), make("code", {}, texts[value] || "(absent)")];
+  const fieldNotes = fields.map(([, , , , , fieldNote]) => texts[fieldNote]).join();
+  const otherNotes = make("p", {}, texts[note].split("; ").filter((part) => !fieldNotes.includes(part)).join("; "));
+  return [make("section", {}, make("h2", {}, texts[column]), link, ...pathAndValue, otherNotes), ...fields.map(historySection)];
 }
 
 /**
  * A file's lines, and then a line for each deleted field. Each comes with its fields, the newest first.
- * @param {Source} file
+ * @param {PageFile} file
  */
 function rowsOf(file) {
   const rows = file.lines.map((line) => ({ text: texts[line], fields: /** @type {Field[]} */ ([]) }));
@@ -199,53 +233,58 @@ function rowsOf(file) {
     if (!first) rows.push({ text: `(deleted) ${texts[path]}  of ${texts[resource]}`, fields: [field] });
     else rows[first - 1]?.fields.push(field);
   }
+  // The lines of a long text belong to its field, up to the first that has a field of its own.
   for (const field of file.fields) {
     const [first, last] = field;
     for (let line = first; line < last && rows[line]?.fields.length === 0; line++) rows[line].fields.push(field);
   }
-  const time = (/** @type {Field} */ field) => commits[field[6][0][0]][3];
-  for (const { fields } of rows) fields.sort((a, b) => time(b) - time(a));
+  for (const { fields } of rows) fields.sort((a, b) => timeOf(newestCommit(b)) - timeOf(newestCommit(a)));
   return rows;
 }
 
-/** Only the lines in sight are drawn. @param {number} at @param {number} line From 1; 0 for none. */
+/**
+ * Shows a file with its blame. Only the lines in sight are drawn.
+ * @param {number} at
+ * @param {number} line The line to choose, from 1, or 0 for none.
+ */
 function showFile(at, line) {
   const [file, rows] = [files[at], rowsOf(files[at])];
-  const sheet = make("div", { class: "sheet", style: `height: ${rows.length * LINE}px` });
+  const sheet = make("div", { class: "sheet", style: `height: ${rows.length * LINE_HEIGHT}px` });
   const scroll = make("div", { class: "scroll", tabindex: 0, role: "listbox", "aria-label": texts[file.path] }, sheet);
   let chosen = line - 1;
   /** @param {number} row */
   const drawRow = (row) => {
-    const [commit] = rows[row].fields[0]?.[6][0] ?? [];
-    const age = commit === undefined ? "" : AGES.findIndex(([, days]) => data.made - commits[commit][3] < days * 86400);
+    const [field] = rows[row].fields;
+    const commit = field ? newestCommit(field) : undefined;
+    const age = commit === undefined ? "" : AGES.findIndex(([, days]) => data.made - timeOf(commit) < days * SECONDS_PER_DAY);
     const who = commit === undefined ? make("span", { class: "who" })
-      : make("span", { class: `who age-${age}`, title: texts[commits[commit][4]] }, credit(commit));
+      : make("span", { class: `who age-${age}`, title: summaryOf(commit) }, describeCommit(commit));
     const attributes = { class: "line", id: `line-${row + 1}`, role: "option", "aria-selected": String(row === chosen) };
-    return make("div", { ...attributes, style: `top: ${row * LINE}px` }, who,
+    return make("div", { ...attributes, style: `top: ${row * LINE_HEIGHT}px` }, who,
       make("span", { class: "number" }, row < file.lines.length ? String(row + 1) : ""), rows[row].text,
-      ...badges(rows[row].fields.reduce((marks, field) => marks | field[4], 0)));
+      ...badges(rows[row].fields.reduce((all, [, , , , marks]) => all | marks, 0)));
   };
   const draw = () => {
-    const first = Math.max(0, Math.floor(scroll.scrollTop / LINE) - 20);
-    const length = Math.min(rows.length - first, Math.ceil(innerHeight / LINE) + 40);
+    const first = Math.max(0, Math.floor(scroll.scrollTop / LINE_HEIGHT) - SPARE_LINES);
+    const length = Math.min(rows.length - first, Math.ceil(innerHeight / LINE_HEIGHT) + 2 * SPARE_LINES);
     sheet.replaceChildren(...Array.from({ length }, (_, offset) => drawRow(first + offset)));
   };
-  /** @param {number} row @param {boolean} opens */
+  /** Chooses a row and scrolls to it. @param {number} row @param {boolean} opens Whether to show its history. */
   const choose = (row, opens) => {
     chosen = Math.max(0, Math.min(rows.length - 1, row));
-    const parts = rows[chosen]?.fields.slice(0, HITS).map(historyOf) ?? [];
+    const parts = rows[chosen]?.fields.slice(0, HITS_PER_BATCH).map(historySection) ?? [];
     if (opens) showPanel(parts.length ? parts : [make("p", { class: "soft" }, "No field has its value on this line.")]);
-    scroll.scrollTop = Math.min(Math.max(scroll.scrollTop, (chosen + 2) * LINE - scroll.clientHeight), chosen * LINE);
+    scroll.scrollTop = Math.min(Math.max(scroll.scrollTop, (chosen + 2) * LINE_HEIGHT - scroll.clientHeight), chosen * LINE_HEIGHT);
     scroll.setAttribute("aria-activedescendant", `line-${chosen + 1}`);
     history.replaceState(null, "", `#file/${at}/${chosen + 1}`);
     draw();
   };
   scroll.addEventListener("scroll", draw);
   sheet.addEventListener("click", (event) => {
-    if (getSelection()?.isCollapsed) choose(Math.floor((event.clientY - sheet.getBoundingClientRect().top) / LINE), true);
+    if (getSelection()?.isCollapsed) choose(Math.floor((event.clientY - sheet.getBoundingClientRect().top) / LINE_HEIGHT), true);
   });
   scroll.addEventListener("keydown", (event) => {
-    const page = Math.floor(scroll.clientHeight / LINE);
+    const page = Math.floor(scroll.clientHeight / LINE_HEIGHT);
     const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -rows.length, End: rows.length, Enter: 0 };
     const step = new Map(Object.entries(steps)).get(event.key);
     if (step === undefined) return;
@@ -254,17 +293,20 @@ function showFile(at, line) {
   });
   const ages = make("span", { class: "ages" }, "Set within ", ...AGES.map(([name], age) => make("span", { class: `age-${age}` }, name)));
   view.replaceChildren(make("div", { class: "bar" }, make("h2", {}, texts[file.path]), ages), scroll);
-  scroll.scrollTop = chosen * LINE - scroll.clientHeight / 3;
+  scroll.scrollTop = chosen * LINE_HEIGHT - scroll.clientHeight / 3;
   if (line) choose(chosen, true);
   else draw();
 }
 
 /** @type {string[] | undefined} */
-let lowered;
+let lowerCaseTexts;
 
-/** A field is found if each word is in its file, resource, path, value or commit. @param {string} query */
-function showSearch(query) {
-  const all = (lowered ??= texts.map((text) => text.toLowerCase()));
+/**
+ * The fields that have each word of the query in their file, resource, path, value or commit. Deleted ones come last.
+ * @param {string} query
+ */
+function findFields(query) {
+  const all = (lowerCaseTexts ??= texts.map((text) => text.toLowerCase()));
   const words = query.toLowerCase().split(/\s+/).filter(Boolean).map((word) => {
     const inText = all.map((text) => text.includes(word));
     return { inText, inCommit: commits.map(([id, author, , , summary]) => id.includes(word) || inText[author] || inText[summary]) };
@@ -272,10 +314,10 @@ function showSearch(query) {
   /** @type {[file: number, line: number, field: Field][]} */
   const hits = [];
   files.forEach((file, at) => {
-    let below = file.lines.length;
+    let lastRow = file.lines.length;
     for (const field of file.fields) {
       const [first, last, resource, path, , , [[commit, value]]] = field;
-      let line = first || ++below;
+      let line = first || ++lastRow;
       const isHit = words.every(({ inText, inCommit }) => {
         if (inText[path] || inText[value] || inText[resource] || inText[file.path] || inCommit[commit]) return true;
         const within = last > first ? file.lines.slice(first, last).findIndex((text) => inText[text]) : -1;
@@ -285,21 +327,27 @@ function showSearch(query) {
       if (isHit) hits.push([at, line, field]);
     }
   });
-  hits.sort((a, b) => Number(!a[2][0]) - Number(!b[2][0]));
+  const isDeleted = (/** @type {Field} */ [first]) => Number(!first);
+  return hits.sort(([, , a], [, , b]) => isDeleted(a) - isDeleted(b));
+}
+
+/** @param {string} query */
+function showSearch(query) {
+  const hits = findFields(query);
   const list = make("div", {});
   const scroll = make("div", { class: "scroll" }, list);
-  inBatches(scroll, hits.length, HITS, (position) => {
+  inBatches(scroll, hits.length, HITS_PER_BATCH, (position) => {
     const [at, line, [, , resource, path, marks, , [[commit, value]]]] = hits[position];
     list.append(make("a", { class: "hit", href: `#file/${at}/${line}` }, make("code", {}, `${texts[path]}: `, make("b", {}, texts[value]), " "),
-      ...badges(marks), make("p", { class: "soft" }, `${texts[files[at].path]} · ${texts[resource]} · ${credit(commit)}`)));
+      ...badges(marks), make("p", { class: "soft" }, `${texts[files[at].path]} · ${texts[resource]} · ${describeCommit(commit)}`)));
   });
   view.replaceChildren(make("div", { class: "bar" }, make("h2", { role: "status" }, `${count(hits.length, "field")} found`)), scroll);
 }
 
-/** @type {Map<Ref, HTMLDetailsElement>} */
-const groups = new Map();
-
+/** Draws the links to the matrices and to the files, which are grouped by unit. */
 function drawContents() {
+  /** @type {Map<TextId, HTMLDetailsElement>} */
+  const groups = new Map();
   if (matrices.length) contents.append(make("h2", {}, "Differences"));
   matrices.forEach(({ columns }, at) =>
     contents.append(make("a", { href: `#matrix/${at}` }, `${texts[columns[0]]} and ${count(columns.length - 1, "variant")}`)));
@@ -313,8 +361,8 @@ function drawContents() {
   });
 }
 
-/** The address says what is shown: `#matrix/0`, `#file/3/12` or `#search/words`. */
-function route() {
+/** Shows what the URL names: `#matrix/0`, `#file/3/12` or `#search/words`. */
+function showLocation() {
   const [kind, word, line] = (location.hash || (matrices.length ? "#matrix/0" : "#file/0")).slice(1).split("/");
   const at = Number(word);
   panel.hidden = true;
@@ -341,7 +389,7 @@ byId("theme").addEventListener("click", () => {
 search.addEventListener("input", () => {
   const address = search.value.trim() ? `#search/${encodeURIComponent(search.value)}` : "#";
   history[location.hash.startsWith("#search") ? "replaceState" : "pushState"](null, "", address);
-  route();
+  showLocation();
 });
 search.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" && event.key !== "ArrowDown") return;
@@ -355,8 +403,8 @@ addEventListener("keydown", (event) => {
   search.select();
 });
 addEventListener("hashchange", () => {
-  route();
+  showLocation();
   focusView();
 });
 drawContents();
-route();
+showLocation();

@@ -1,0 +1,55 @@
+//! Sets up the process for a command, runs it, and turns its result into an exit code.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+
+use super::exit::Exit;
+use super::logging;
+use crate::base::{Problem, ProblemKind};
+use crate::git::Repo;
+use crate::{report, settings};
+
+/// Parsing allocates a great many small values, on every core.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The code recurses through nested values, and through a file's earlier names.
+const STACK_BYTES: usize = 16 << 20;
+
+/// How many threads a command gets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Threads {
+    /// For a command so short that starting threads would cost more than they save.
+    One,
+    OnePerCore,
+}
+
+/// Runs a command. If it fails, this prints the error and exits with `on_error`, or with 1 for a refusal.
+pub fn run(threads: Threads, on_error: Exit, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
+    logging::start();
+    let exit = run_on(threads, command).unwrap_or_else(|error| {
+        report::error(&error);
+        let is_refusal = error.downcast_ref::<Problem>().is_some_and(|problem| problem.kind == ProblemKind::Refusal);
+        if is_refusal { Exit::Failed } else { on_error }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run_on(threads: Threads, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> Result<Exit> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES);
+    if threads == Threads::One {
+        pool.num_threads(1).use_current_thread().build_global()?;
+        return command();
+    }
+    pool.build_global()?;
+    let main = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(command)?;
+    main.join().unwrap_or_else(|_panic| Err(anyhow!("this is a fault in git-config-blame; please report it")))
+}
+
+/// Finds the repository around the current directory, and reads its settings.
+pub fn open_repo() -> Result<Repo> {
+    let repo = Repo::discover()?;
+    settings::load(&repo)?;
+    Ok(repo)
+}

@@ -1,0 +1,55 @@
+//! The choices that every report is given.
+
+use crate::base::UnitPath;
+use crate::git::Repo;
+use crate::merge::Change;
+use crate::resource::{FieldPath, ResourceRef, masked};
+use crate::tree::{Side, Value};
+
+/// How much a report says. Each report documents what it adds or leaves out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Brief,
+    Full,
+}
+
+impl Detail {
+    /// What a flag such as `--verbose` asks for.
+    pub fn full_if(is_asked: bool) -> Detail {
+        if is_asked { Detail::Full } else { Detail::Brief }
+    }
+}
+
+/// How file names and values are shown. Every value that a report prints comes from a method of this type.
+#[derive(Clone, Copy)]
+pub struct DisplayOptions<'a> {
+    /// Files are named from the current directory in this repository.
+    pub repo: &'a Repo,
+    pub show_secrets: bool,
+}
+
+/// The heading above the rows of one resource.
+pub struct ResourceTitle {
+    pub name: String,
+    /// Empty if the resource is a whole file, since the name then says it.
+    pub file: String,
+}
+
+impl DisplayOptions<'_> {
+    /// The value at a path of a resource, as it may be shown.
+    pub fn value(&self, resource: &ResourceRef, field_path: &FieldPath, value: &Value) -> Value {
+        if self.show_secrets { value.clone() } else { masked(resource, field_path, value) }
+    }
+
+    /// The value that one side of a change has, as it may be shown.
+    pub fn side(&self, change: &Change, side: Side) -> Option<Value> {
+        if self.show_secrets { change.values[side].clone() } else { change.masked(side) }
+    }
+
+    /// The heading for a resource whose file is named from the repository's root.
+    pub fn title(&self, resource: &ResourceRef) -> ResourceTitle {
+        let typed = ResourceRef { file: UnitPath::new(self.repo.typed(&resource.file)), ..resource.clone() };
+        let file = if resource.name.is_some() { typed.file.to_string() } else { String::new() };
+        ResourceTitle { name: typed.to_string(), file }
+    }
+}

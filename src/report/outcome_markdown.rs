@@ -1,0 +1,83 @@
+//! `-o markdown` of a command that writes: the body of a pull request.
+
+use std::io;
+
+use itertools::Itertools;
+
+use super::markdown::{ListedChange, MAX_PAGE_BYTES, MarkdownPage, TableRow, code};
+use super::options::DisplayOptions;
+use super::screen::Screen;
+use super::words::{count, describe_reason};
+use crate::base::shown;
+use crate::merge::{Change, Reason};
+use crate::transaction::Outcome;
+use crate::unit::{FlagChange, UnitOutcome};
+
+/// The sizes of the page at which the first two parts end, so that the later ones have room.
+const END_OF_UNITS: usize = MAX_PAGE_BYTES / 4;
+const END_OF_WITHHELD: usize = MAX_PAGE_BYTES * 7 / 10;
+/// How many changed flags and warnings are listed.
+const MAX_NOTES: usize = 20;
+
+/// Prints the summary, and then tables of the units, the withheld changes and the changes taken.
+pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
+    let effects = &outcome.effects;
+    let mut page = MarkdownPage::new(options, &outcome.dir);
+    page.units = effects.units.iter().map(|unit| &*unit.dir).collect();
+    page.paragraph(&format!("## {}", code(&outcome.summary)));
+    page.paragraph(&format!("{} taken, {} withheld.", count(effects.made.len(), "change"), effects.withheld.len()));
+    let notes = notes(outcome);
+    if !notes.is_empty() {
+        page.paragraph(&notes.join("\n"));
+    }
+
+    let units =
+        effects.units.iter().sorted_by_key(|unit| (unit.failure.is_none(), unit.withheld == 0, !unit.is_changed));
+    page.tables(&["Unit", "State", "Taken", "Withheld"], &units.map(unit_row).collect_vec(), END_OF_UNITS);
+    if !effects.withheld.is_empty() {
+        page.paragraph("### Withheld");
+        if effects.can_settle() {
+            page.paragraph("Settle each with `git unit take DIR ADDRESS` or `git unit dismiss DIR ADDRESS`.");
+        }
+        let withheld = effects.withheld.iter().map(|(change, reason)| withheld_change(outcome, change, *reason));
+        page.change_tables(&["Field", "Ours", "Theirs", "Why"], withheld, END_OF_WITHHELD);
+    }
+    if !effects.made.is_empty() {
+        page.paragraph("### Taken");
+        page.changes(effects.made.iter().map(|made| &made.change));
+    }
+    page.print(screen)
+}
+
+/// A list item for each changed flag and each warning.
+fn notes(outcome: &Outcome) -> Vec<String> {
+    let mut notes = Vec::new();
+    for FlagChange { address, protected } in &outcome.effects.flags {
+        notes.push(format!("- {} {}", if *protected { "Pinned" } else { "Unprotected" }, code(address)));
+    }
+    for warning in &outcome.effects.warnings {
+        notes.push(format!("- Warning: {}", code(warning)));
+    }
+    notes.truncate(MAX_NOTES);
+    notes
+}
+
+fn unit_row(unit: &UnitOutcome) -> TableRow {
+    let state = match &unit.failure {
+        Some(problem) => format!("**failed**: {}", code(&problem.cause)),
+        None => unit.status().to_owned(),
+    };
+    let cells = vec![code(shown(&unit.dir)), state, unit.made.to_string(), unit.withheld.to_string()];
+    TableRow { title: String::new(), cells }
+}
+
+/// A withheld change with its reason, and the pin's own reason if a pin withheld it.
+fn withheld_change<'a>(outcome: &Outcome, change: &'a Change, reason: Reason) -> ListedChange<'a> {
+    let mut text = describe_reason(reason).to_owned();
+    if reason == Reason::Pin
+        && let Some(pin_reason) = outcome.effects.pin_on(change).and_then(|pin| pin.reason.as_deref())
+    {
+        text += &format!(": {}", code(pin_reason));
+    }
+    ListedChange { change, reason: Some(text) }
+}

@@ -1,0 +1,85 @@
+//! `git unit status -o json`.
+
+use std::io;
+
+use serde::Serialize;
+
+use super::json::{CommitJson, JSON_VERSION, LocationJson, PinJson, WithheldJson};
+use super::messages;
+use super::options::DisplayOptions;
+use super::screen::Screen;
+use super::status::override_rows;
+use crate::base::shown;
+use crate::commands::UnitStatus;
+use crate::tree::Value;
+use crate::unit::Upstream;
+
+#[derive(Serialize)]
+struct StatusJson<'a> {
+    version: u32,
+    unit: &'a str,
+    upstream: &'a Option<Upstream>,
+    behind: Option<usize>,
+    up_to_date: Option<bool>,
+    overrides: Vec<OverrideJson<'a>>,
+    edited_files: &'a [String],
+    withheld: Vec<WithheldStatusJson<'a>>,
+    stale_links: Vec<LocationJson>,
+    pins: Vec<PinJson<'a>>,
+    warnings: &'a [String],
+}
+
+#[derive(Serialize)]
+struct OverrideJson<'a> {
+    resource: String,
+    path: String,
+    file: &'a str,
+    value: Option<Value>,
+    redundant: bool,
+    #[serde(flatten)]
+    commit: CommitJson<'a>,
+}
+
+#[derive(Serialize)]
+struct WithheldStatusJson<'a> {
+    #[serde(flatten)]
+    change: WithheldJson,
+    /// The value that upstream changed, as the record quotes it.
+    was: &'a Option<String>,
+    ours_set_by: Option<CommitJson<'a>>,
+    theirs_set_by: Option<CommitJson<'a>>,
+}
+
+/// Prints a unit's status as JSON.
+pub fn status_json(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions) -> io::Result<()> {
+    let overrides = override_rows(status).into_iter().map(|(resource, row)| OverrideJson {
+        resource: resource.resource_ref.to_string(),
+        path: row.field_path.path().to_string(),
+        file: &resource.resource_ref.file,
+        value: row.field.value.as_ref().map(|value| options.value(&resource.resource_ref, row.field_path, value)),
+        redundant: row.field.equals_base,
+        commit: CommitJson::in_blame(&status.blame, row.field.commit),
+    });
+    let withheld = status.withheld.iter().map(|withheld| WithheldStatusJson {
+        change: WithheldJson::of(options, &status.dir, &withheld.change, withheld.reason),
+        was: &withheld.was,
+        ours_set_by: withheld.ours.as_ref().map(CommitJson::of),
+        theirs_set_by: withheld.theirs.as_ref().map(CommitJson::of),
+    });
+    for warning in &status.warnings {
+        messages::warning(warning);
+    }
+    screen.json(&StatusJson {
+        version: JSON_VERSION,
+        unit: shown(&status.dir),
+        upstream: &status.upstream,
+        behind: status.lag.as_ref().and_then(|lag| lag.commits),
+        up_to_date: status.lag.as_ref().map(|lag| !lag.differs),
+        overrides: overrides.collect(),
+        edited_files: &status.edited_files,
+        withheld: withheld.collect(),
+        stale_links: status.stale.iter().map(|change| LocationJson::of(&status.dir, change)).collect(),
+        pins: status.pins.iter().map(PinJson::of).collect(),
+        warnings: &status.warnings,
+    })
+}
