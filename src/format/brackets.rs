@@ -2,36 +2,51 @@
 
 use std::sync::Arc;
 
-use super::cursor::{Cursor, Leading};
-use super::{Collection, DuplicateKey, Entry, MAX_DEPTH, Node, Span, Style, SyntaxError, nest};
+use super::cursor::Cursor;
+use super::errors::SyntaxError;
+use super::limits::MAX_DEPTH;
+use super::nodes;
+use super::span::Span;
+use super::syntax::{Collection, CollectionKind, DuplicateKey, Entry, Leading, Node, Style};
 use crate::tree::{Key, Value};
 
-pub type ParsedValue<T> = Result<T, SyntaxError>;
+/// Reads a format's keys and scalars. Each method reads one at the cursor, and moves past it.
+pub trait TokenReader {
+    /// Reads a key through its `:` or `=`. A dotted key has several parts.
+    fn key(&self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError>;
 
-/// A format's keys and scalars. Each method reads one at the cursor, and moves past it.
-pub trait Lexicon {
-    /// Through its `:` or `=`. A dotted key has several parts.
-    fn key(&self, cursor: &mut Cursor) -> ParsedValue<Vec<Key>>;
-
-    fn scalar(&self, cursor: &mut Cursor) -> ParsedValue<Value>;
+    /// Reads a scalar.
+    fn scalar(&self, cursor: &mut Cursor) -> Result<Value, SyntaxError>;
 }
 
-pub struct BracketReader<'a, L> {
-    pub lexicon: L,
+/// Reads brackets, commas and comments, and leaves keys and scalars to `tokens`.
+pub struct BracketReader<'a, T> {
+    pub tokens: T,
     pub cursor: Cursor<'a>,
+    /// The repeated keys that were found so far.
     pub duplicates: Vec<DuplicateKey>,
 }
 
-impl<L: Lexicon> BracketReader<'_, L> {
+impl<T: TokenReader> BracketReader<'_, T> {
     /// Reads what follows an entry's head, through the end of its line if nothing else is on it.
-    pub fn entry(&mut self, keys: Vec<Key>, leading: Leading, style: Style, depth: usize) -> ParsedValue<Entry> {
+    pub fn entry(
+        &mut self,
+        keys: Vec<Key>,
+        leading: Leading,
+        style: Style,
+        depth: usize,
+    ) -> Result<Entry, SyntaxError> {
         let head = Span::new(leading.indent.end, self.cursor.at);
         let props = self.cursor.take_to(self.cursor.next_token());
+        if depth + keys.len() > MAX_DEPTH {
+            return Err(SyntaxError::too_deep(props.end));
+        }
+        let inner_depth = depth + keys.len().max(1);
         let node = match self.cursor.from(props.end).chars().next() {
-            _ if depth + keys.len() > MAX_DEPTH => return Err(SyntaxError::too_deep(props.end)),
-            Some(open @ ('{' | '[')) => self.collection(open == '{', depth + keys.len().max(1))?,
+            Some('{') => self.collection(CollectionKind::Map, inner_depth)?,
+            Some('[') => self.collection(CollectionKind::List, inner_depth)?,
             _ => {
-                let value = self.lexicon.scalar(&mut self.cursor)?;
+                let value = self.tokens.scalar(&mut self.cursor)?;
                 Node::leaf(Span::new(props.end, self.cursor.at), value)
             }
         };
@@ -40,37 +55,43 @@ impl<L: Lexicon> BracketReader<'_, L> {
         Ok(Entry { head, props, comma, comment, eol, ..Entry::new(keys, leading, Arc::new(node), self.cursor.at) })
     }
 
-    fn collection(&mut self, is_map: bool, depth: usize) -> ParsedValue<Node> {
-        let (start, closer) = (self.cursor.at, if is_map { '}' } else { ']' });
+    /// Reads from an opening bracket through its closing one.
+    fn collection(&mut self, kind: CollectionKind, depth: usize) -> Result<Node, SyntaxError> {
+        let start = self.cursor.at;
         if depth > MAX_DEPTH {
             return Err(SyntaxError::too_deep(start));
         }
+        let closer = if kind == CollectionKind::Map { '}' } else { ']' };
         self.cursor.at += 1;
         self.cursor.rest_of_line();
         let open = Span::new(start, self.cursor.at);
-        let (mut entries, mut rigid) = (Vec::<Entry>::new(), false);
+
+        let mut entries = Vec::<Entry>::new();
+        let mut rigid = false;
         loop {
             let mut next = self.cursor.next_token();
-            if entries.last().is_some_and(|last| last.comma.is_empty()) && !self.cursor.from(next).starts_with(closer) {
+            let lacks_comma = entries.last().is_some_and(|last| last.comma.is_empty());
+            if lacks_comma && !self.cursor.from(next).starts_with(closer) {
                 if !self.cursor.from(next).starts_with(',') {
                     return Err(self.cursor.error(next, format!("expected `,` or `{closer}`")));
                 }
-                (self.cursor.at, rigid) = (next + 1, true);
+                // This comma is not directly after its value, so the entries cannot be spliced.
+                rigid = true;
+                self.cursor.at = next + 1;
                 next = self.cursor.next_token();
             }
-            let mut leading = self.cursor.leading(next);
             if self.cursor.from(next).starts_with(closer) {
-                self.cursor.at += 1;
-                let (foot, close) =
-                    (Span::new(leading.gap.start, leading.lead.end), Span::new(leading.indent.start, self.cursor.at));
-                let collection = Collection { style: Style::Flow, entries, open, foot, close, rigid };
-                let kind = if is_map { nest::CollectionKind::Map } else { nest::CollectionKind::List };
-                return Ok(nest::node(collection, kind, Span::new(start, close.end), &mut self.duplicates));
+                break;
             }
-            // A comment before an entry on its line travels with its head.
+            let mut leading = self.cursor.leading(next);
+            // A comment before an entry on its own line is a part of its head.
             leading.indent.end = self.cursor.past_spaces(leading.indent.start);
-            let keys = if is_map { self.lexicon.key(&mut self.cursor)? } else { Vec::new() };
+            let keys = if kind == CollectionKind::Map { self.tokens.key(&mut self.cursor)? } else { Vec::new() };
             entries.push(self.entry(keys, leading, Style::Flow, depth)?);
         }
+
+        let (foot, close) = self.cursor.closing_bracket();
+        let collection = Collection { style: Style::Flow, entries, open, foot, close, rigid };
+        Ok(nodes::collection(collection, kind, Span::new(start, close.end), &mut self.duplicates))
     }
 }

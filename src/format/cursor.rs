@@ -1,91 +1,88 @@
-//! Shares out the text between tokens: blank lines, comments, commas and line ends.
+//! Assigns the text between tokens to spans: blank lines, comments, commas and line ends.
 
-use super::{Span, SyntaxError};
+use super::errors::SyntaxError;
+use super::span::Span;
+use super::syntax::Leading;
 
-/// A place in the text. Everything before it has an owner.
+/// A parser's position in a text. The methods that take text return it as a span, and move past it.
 pub struct Cursor<'a> {
     pub text: &'a str,
+    /// The offset of the first byte that no span holds yet.
     pub at: usize,
     /// The length of the comment that starts the given text, if one does.
-    comment: fn(&str) -> Option<usize>,
+    comment_length: fn(&str) -> Option<usize>,
 }
 
-/// What stands before an entry's head.
-pub struct Leading {
-    pub gap: Span,
-    pub lead: Span,
-    pub indent: Span,
-    pub starts_line: bool,
-}
-
-/// The length of a comment that runs to the end of its line.
+/// The length of the text's first line, without its line end.
 pub fn to_line_end(text: &str) -> usize {
     memchr::memchr2(b'\r', b'\n', text.as_bytes()).unwrap_or(text.len())
 }
 
-/// The first carriage return that no line feed follows.
+/// The offset of the first carriage return that no line feed follows.
 pub fn lone_return(text: &str) -> Option<usize> {
     memchr::memchr_iter(b'\r', text.as_bytes()).find(|at| text.as_bytes().get(at + 1) != Some(&b'\n'))
 }
 
+/// The length of the `#` comment that starts the text, if one does.
 pub fn hash_comment(text: &str) -> Option<usize> {
     text.starts_with('#').then(|| to_line_end(text))
 }
 
-impl Leading {
-    /// For an entry that has nothing before it.
-    pub fn none(at: usize) -> Leading {
-        Leading { gap: Span::empty(at), lead: Span::empty(at), indent: Span::empty(at), starts_line: true }
-    }
-}
-
 impl<'a> Cursor<'a> {
-    /// An error on a line with a template's action is taken to be caused by it.
+    /// An error at an offset. If a template's placeholder is between the cursor's line and the error's, the text counts
+    /// as a template.
     pub fn error(&self, offset: usize, message: impl Into<String>) -> SyntaxError {
         let near = Span::new(self.line_start(self.at.min(offset)), self.next_line(offset)).of(self.text);
-        SyntaxError { offset, message: message.into(), template: near.lines().any(has_bare_action) }
+        SyntaxError { offset, message: message.into(), template: near.lines().any(has_unquoted_placeholder) }
     }
 
-    pub fn new(text: &'a str, comment: fn(&str) -> Option<usize>) -> Self {
-        Cursor { text, at: 0, comment }
+    /// A cursor at the start of a text.
+    pub fn new(text: &'a str, comment_length: fn(&str) -> Option<usize>) -> Self {
+        Cursor { text, at: 0, comment_length }
     }
 
+    /// The text from an offset on.
     pub fn from(&self, at: usize) -> &'a str {
         self.text.get(at..).unwrap_or("")
     }
 
+    /// Takes the text up to the offset `end`.
     pub fn take_to(&mut self, end: usize) -> Span {
         let span = Span::new(self.at, end);
         self.at = span.end;
         span
     }
 
+    /// The start of the line that holds an offset.
     pub fn line_start(&self, at: usize) -> usize {
         memchr::memrchr(b'\n', self.text.as_bytes().get(..at).unwrap_or(&[])).map_or(0, |found| found + 1)
     }
 
+    /// The start of the line after the one that holds an offset.
     pub fn next_line(&self, at: usize) -> usize {
         memchr::memchr(b'\n', self.from(at).as_bytes()).map_or(self.text.len(), |found| at + found + 1)
     }
 
+    /// The offset after any spaces and tabs at `at`.
     pub fn past_spaces(&self, at: usize) -> usize {
         at + self.from(at).bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
     }
 
-    /// Past spaces and comments, but no line end outside a comment.
+    /// The offset after any spaces and comments at `at`. It stops at a line end that is outside a comment.
     fn past_comments(&self, at: usize) -> usize {
         let mut at = self.past_spaces(at);
-        while let Some(length) = (self.comment)(self.from(at)) {
+        while let Some(length) = (self.comment_length)(self.from(at)) {
             at = self.past_spaces(at + length);
         }
         at
     }
 
+    /// The offset after the line end at `at`, if one is there.
     fn past_eol(&self, at: usize) -> Option<usize> {
         ["\n", "\r\n", "\r"].iter().find(|eol| self.from(at).starts_with(**eol)).map(|eol| at + eol.len())
     }
 
-    /// Where the next token starts.
+    /// The offset of the next text that is not a space, a comment or a line end.
     pub fn next_token(&self) -> usize {
         let mut at = self.past_comments(self.at);
         while let Some(next) = self.past_eol(at) {
@@ -98,12 +95,16 @@ impl<'a> Cursor<'a> {
         self.at == 0 || self.text.as_bytes().get(self.at - 1) == Some(&b'\n')
     }
 
-    /// Takes everything up to a head.
+    /// Takes the blank lines, comments and indentation before the entry whose head is at the offset `head`.
     pub fn leading(&mut self, head: usize) -> Leading {
         let starts_line = self.starts_line();
         let (mut gap_end, mut line) = (self.at, self.at);
-        while let Some(next) = self.past_eol(self.past_comments(line)).filter(|&next| starts_line && next <= head) {
-            if self.past_eol(self.past_spaces(line)).is_some() {
+        while starts_line
+            && let Some(next) = self.past_eol(self.past_comments(line))
+            && next <= head
+        {
+            let is_blank = self.past_eol(self.past_spaces(line)).is_some();
+            if is_blank {
                 gap_end = next;
             }
             line = next;
@@ -111,19 +112,27 @@ impl<'a> Cursor<'a> {
         Leading { gap: self.take_to(gap_end), lead: self.take_to(line), indent: self.take_to(head), starts_line }
     }
 
-    /// Takes everything up to the next token. Its indentation means nothing, and is left to its head.
+    /// As [`Cursor::leading`] for the next token, in a format where indentation does not nest entries. The `indent` is
+    /// left empty, so that the head starts at the start of its line.
     pub fn leading_line(&mut self) -> Leading {
         let leading = self.leading(self.next_token());
         Leading { indent: Span::empty(leading.indent.start), ..leading }
     }
 
-    /// Takes a comment and a line end, if nothing else is left on the line.
+    /// Takes the comment and the line end, in that order. Both are empty if anything else is left on the line.
     pub fn rest_of_line(&mut self) -> (Span, Span) {
         let end = self.past_comments(self.at);
         match self.past_eol(end) {
             Some(next) => (self.take_to(end), self.take_to(next)),
             None => (Span::empty(self.at), Span::empty(self.at)),
         }
+    }
+
+    /// Takes the text through the next token, which is a closing bracket. Returns the collection's `foot` and `close`.
+    pub fn closing_bracket(&mut self) -> (Span, Span) {
+        let Leading { gap, lead, indent, .. } = self.leading(self.next_token());
+        self.at += 1;
+        (Span::new(gap.start, lead.end), Span::new(indent.start, self.at))
     }
 
     /// Takes the comma that is next on this line, if one is.
@@ -136,9 +145,10 @@ impl<'a> Cursor<'a> {
     pub fn notes(&mut self, column: usize) -> Span {
         let (mut end, mut line) = (self.at, self.at);
         while let Some(next) = self.past_eol(self.past_comments(line)) {
-            let text = self.past_spaces(line);
-            if self.past_eol(text).is_none() {
-                if text - line <= column {
+            let content = self.past_spaces(line);
+            let is_blank = self.past_eol(content).is_some();
+            if !is_blank {
+                if content - line <= column {
                     break;
                 }
                 end = next;
@@ -150,7 +160,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// Whether a line opens a Go or Jinja action outside quotes and comments, or nests quotes within one.
-fn has_bare_action(line: &str) -> bool {
+fn has_unquoted_placeholder(line: &str) -> bool {
     let Some(at) = line.find("{{").or(line.find("{%")) else { return false };
     let (before, action) = line.split_at(at);
     let quote = before.chars().find(|c| matches!(c, '"' | '\''));

@@ -1,136 +1,190 @@
-//! Configuration inside a string, such as a ConfigMap's `app.properties`. Paths go on inside it, one level deep.
+//! Configuration inside a string, such as a ConfigMap's `app.properties`.
+//!
+//! To *open* such a string is to replace it with the data that it holds, so that paths can go on inside it. Strings
+//! inside that data are not opened in turn.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::Leading;
+use super::encoding::decode;
+use super::interface::{Format, ParsedText};
 use super::json::Json;
-use super::{Collection, Entry, Format, MAX_DEPTH, Node, NodeForm, ParsedText, Span, Style, decode};
+use super::limits::MAX_DEPTH;
+use super::registry::FormatRegistry;
+use super::span::Span;
+use super::syntax::{Collection, Entry, Leading, Node, NodeForm, Style};
 use crate::tree::{ScalarKind, Value, ValueData};
 
-/// The format of a string: the one that its key's name calls for if it has several lines, or JSON if it looks like it.
+/// The format of the string under `key`, if it may hold configuration.
+///
+/// A key that is a file's name decides for a string of several lines or in braces. Any other string in braces is JSON.
 pub fn format_of(key: &str, value: &Value) -> Option<&'static dyn Format> {
-    let text = value.text().filter(|_| value.kind() == Some(ScalarKind::String) && value.tag().is_none())?;
-    let is_object = text.starts_with('{') && text.trim_end().ends_with('}');
-    let named =
-        (key.contains('.') && (is_object || text.contains('\n'))).then(|| super::FormatRegistry::NAMES_ONLY.of(key));
-    named.flatten().or(is_object.then_some(&Json))
+    if value.kind() != Some(ScalarKind::String) || value.tag().is_some() {
+        return None;
+    }
+    let text = value.text()?;
+    let is_in_braces = text.starts_with('{') && text.trim_end().ends_with('}');
+    if key.contains('.')
+        && (is_in_braces || text.contains('\n'))
+        && let Some(format) = FormatRegistry::NAMES_ONLY.of(key)
+    {
+        return Some(format);
+    }
+    if is_in_braces { Some(&Json) } else { None }
 }
 
-/// A text counts as configuration only if it is one map or list that holds something, and repeats no key.
-fn parse(key: &str, value: &Value) -> Option<Arc<Node>> {
-    let tree = format_of(key, value)?.parse(&decode(value.text()?.into()).ok()?).ok()?;
+/// Parses a string. It counts as configuration only if it is one map or list that is not empty, and repeats no key.
+fn parse_string(key: &str, value: &Value) -> Option<Arc<Node>> {
+    let format = format_of(key, value)?;
+    let text = value.text()?;
+    let Ok(tree) = format.parse(&decode(text.into()).ok()?) else {
+        tracing::debug!(key, format = format.name(), "a string stays one field, because it does not parse");
+        return None;
+    };
     let [document] = tree.root.entries() else { return None };
     let data = &document.node.value;
-    // Aliases are limited for each text, and a file may hold very many texts.
-    let is_modest = data.depth() < MAX_DEPTH && data.fields() <= value.text()?.len();
-    (!data.is_field() && is_modest && tree.duplicates.is_empty()).then(|| document.node.clone())
+    // The limit on aliases holds for each text, and a file may hold very many texts. So this limit is tighter.
+    let is_within_limits = data.depth() < MAX_DEPTH && data.fields() <= text.len();
+    if data.is_field() || !is_within_limits || !tree.duplicates.is_empty() {
+        tracing::debug!(key, is_within_limits, duplicates = tree.duplicates.len(), "a string stays one field");
+        return None;
+    }
+    Some(document.node.clone())
 }
 
-/// A value before and after its strings were opened.
+/// A value before its strings were opened, and the same value afterwards.
 pub type Opened<'a> = (&'a Value, &'a Value);
 
-/// The value with each string that holds configuration replaced by that. What it shares with `earlier` costs nothing.
+/// Returns the data in the string under a key, or `None` if the string stays as it is.
+type StringOpener<'a> = &'a dyn Fn(&str, &Value) -> Option<Value>;
+
+/// Opens each string in the value that holds configuration. Parts that equal those of `earlier` are not parsed again.
 pub fn open(value: &Value, earlier: Option<Opened>) -> Value {
-    open_with("", value, earlier, &|key, text| parse(key, text).map(|node| node.value.clone()))
+    open_value("", value, earlier, &|key, string| parse_string(key, string).map(|node| node.value.clone()))
 }
 
-fn open_with(key: &str, value: &Value, earlier: Option<Opened>, read: &dyn Fn(&str, &Value) -> Option<Value>) -> Value {
-    match (value.data(), earlier) {
-        (_, Some((raw, opened))) if raw == value => opened.clone(),
-        (ValueData::Scalar(..), _) => read(key, value).unwrap_or_else(|| value.clone()),
-        (ValueData::Map(map), _) => {
-            let twin = |key: &str| earlier.and_then(|(raw, opened)| raw.get(key).zip(opened.get(key)));
-            let entries: Vec<_> = map
-                .entries()
-                .iter()
-                .map(|(key, child)| (key.clone(), open_with(key, child, twin(key), read)))
-                .collect();
-            if entries == map.entries() { value.clone() } else { Value::map(entries, value.tag()) }
-        }
-        (ValueData::List(items), _) => {
-            let olds: Vec<Opened> =
-                earlier.iter().flat_map(|(raw, opened)| raw.items().iter().zip(opened.items())).collect();
-            let same: FxHashMap<u128, Opened> = olds.iter().map(|old| (old.0.digest(), *old)).collect();
-            // Only a string under a key is opened.
-            let item = |(at, item): (usize, &Value)| match item.is_field() {
-                true => item.clone(),
-                false => open_with("", item, same.get(&item.digest()).or(olds.get(at)).copied(), read),
-            };
-            let opened: Vec<_> = items.iter().enumerate().map(item).collect();
-            if opened == *items { value.clone() } else { Value::list(opened, value.tag()) }
-        }
+fn open_value(key: &str, value: &Value, earlier: Option<Opened>, opener: StringOpener) -> Value {
+    if let Some((unopened, opened)) = earlier
+        && unopened == value
+    {
+        return opened.clone();
+    }
+    match value.data() {
+        ValueData::Scalar(..) => opener(key, value).unwrap_or_else(|| value.clone()),
+        ValueData::Map(_) => open_map(value, earlier, opener),
+        ValueData::List(_) => open_list(value, earlier, opener),
     }
 }
 
-/// The documents of a file with their strings opened. Each such string's node learns where its fields are.
+fn open_map(map: &Value, earlier: Option<Opened>, opener: StringOpener) -> Value {
+    let mut entries = Vec::with_capacity(map.entries().len());
+    for (key, child) in map.entries() {
+        let earlier_child = earlier.and_then(|(unopened, opened)| unopened.get(key).zip(opened.get(key)));
+        entries.push((key.clone(), open_value(key, child, earlier_child, opener)));
+    }
+    if entries == map.entries() { map.clone() } else { Value::map(entries, map.tag()) }
+}
+
+fn open_list(list: &Value, earlier: Option<Opened>, opener: StringOpener) -> Value {
+    let earlier_items: Vec<Opened> = match earlier {
+        Some((unopened, opened)) => unopened.items().iter().zip(opened.items()).collect(),
+        None => Vec::new(),
+    };
+    let by_digest: FxHashMap<u128, Opened> = earlier_items.iter().map(|item| (item.0.digest(), *item)).collect();
+    let mut items = Vec::with_capacity(list.items().len());
+    for (position, item) in list.items().iter().enumerate() {
+        // Only a string under a key is opened, and never one that is an item.
+        if item.is_field() {
+            items.push(item.clone());
+        } else {
+            let earlier_item = by_digest.get(&item.digest()).or(earlier_items.get(position));
+            items.push(open_value("", item, earlier_item.copied(), opener));
+        }
+    }
+    if items == list.items() { list.clone() } else { Value::list(items, list.tag()) }
+}
+
+/// The documents of a file with their strings opened. The node of each such string gets its [`Node::meaning`].
 pub fn open_source(source: &ParsedText) -> Vec<Value> {
-    let mut found = FxHashMap::default();
-    let mut nodes = vec![&source.root];
-    while let Some(node) = nodes.pop() {
+    let mut data_of_strings = FxHashMap::default();
+    let mut unvisited = vec![&source.root];
+    while let Some(node) = unvisited.pop() {
         for entry in node.entries() {
-            nodes.extend(entry.node.collection().map(|_| &*entry.node));
-            let Some((key, inner)) = entry.key.as_deref().and_then(|key| Some((key, parse(key, &entry.node.value)?)))
-            else {
-                continue;
-            };
-            found.insert((key, entry.node.value.digest()), inner.value.clone());
-            let _ = entry.node.meaning.set(Embedding::new(source, &entry.node).place(&inner));
+            if entry.node.collection().is_some() {
+                unvisited.push(&entry.node);
+            } else if let Some(key) = entry.key.as_deref()
+                && let Some(inner) = parse_string(key, &entry.node.value)
+            {
+                data_of_strings.insert((key, entry.node.value.digest()), inner.value.clone());
+                let _ = entry.node.meaning.set(Embedding::new(source, &entry.node).outer_node(&inner));
+            }
         }
     }
-    let read = |key: &str, text: &Value| found.get(&(key, text.digest())).cloned();
-    source
-        .documents()
-        .iter()
-        .map(|it| if found.is_empty() { it.clone() } else { open_with("", it, None, &read) })
-        .collect()
+    if data_of_strings.is_empty() {
+        return source.documents().to_vec();
+    }
+    let opener = |key: &str, string: &Value| data_of_strings.get(&(key, string.digest())).cloned();
+    source.documents().iter().map(|document| open_value("", document, None, &opener)).collect()
 }
 
-/// Where the places of a string's text are in the file around it.
+/// Maps offsets in a string's text to offsets in the file around it.
 pub struct Embedding {
-    /// For each line of a block, its start in the text and in the file.
-    lines: Vec<(usize, usize)>,
+    lines: Vec<LineStart>,
+    /// The offset of the string's last byte in the file.
     last: usize,
 }
 
+/// Where one line of a string starts.
+struct LineStart {
+    in_string: usize,
+    in_file: usize,
+}
+
 impl Embedding {
+    /// The mapping for a string of the file `source`.
     pub fn new(source: &ParsedText, string: &Node) -> Embedding {
-        let text = string.value.text().unwrap_or("");
         let NodeForm::Block { body } = string.form else {
-            // Escapes only lengthen a quoted text, so its places keep their order and stay within it.
-            return Embedding { lines: vec![(0, string.span.start)], last: string.span.end.saturating_sub(1) };
+            // Escapes only lengthen a quoted string, so the mapped offsets keep their order and stay within it.
+            let start = LineStart { in_string: 0, in_file: string.span.start };
+            return Embedding { lines: vec![start], last: string.span.end.saturating_sub(1) };
         };
-        let (mut inner, mut outer) = (0, body.start);
-        let start = |(own, written): (&str, &str)| {
-            let indent = written.trim_end_matches(['\r', '\n']).len().saturating_sub(own.trim_end_matches('\n').len());
-            let starts = (inner, outer + indent);
-            (inner, outer) = (inner + own.len(), outer + written.len());
-            starts
-        };
-        let lines = text.split_inclusive('\n').zip(source.at(body).split_inclusive('\n')).map(start).collect();
+        let text = string.value.text().unwrap_or("");
+        let mut lines = Vec::new();
+        let (mut in_string, mut in_file) = (0, body.start);
+        for (line, written) in text.split_inclusive('\n').zip(source.at(body).split_inclusive('\n')) {
+            let indent = written.trim_end_matches(['\r', '\n']).len().saturating_sub(line.trim_end_matches('\n').len());
+            lines.push(LineStart { in_string, in_file: in_file + indent });
+            in_string += line.len();
+            in_file += written.len();
+        }
         Embedding { lines, last: body.end.saturating_sub(1) }
     }
 
+    /// The span in the file for a span in the string.
     pub fn span(&self, inner: Span) -> Span {
-        let place = |at: usize| {
-            let line = self.lines[..self.lines.partition_point(|line| line.0 <= at)].last();
-            line.map_or(self.last, |(inner, outer)| (outer + (at - inner)).min(self.last))
-        };
-        Span::new(place(inner.start), place(inner.end))
+        Span::new(self.offset(inner.start), self.offset(inner.end))
     }
 
-    /// A tree with the node's data, and its places in the outer file.
-    fn place(&self, node: &Node) -> Arc<Node> {
-        let (node, span) = (node.resolved(), self.span(node.resolved().span));
-        let entry =
-            |entry: &Entry| Entry::new(Vec::from_iter(entry.key.clone()), Leading::none(0), self.place(&entry.node), 0);
-        let form =
-            node.collection().map(|it| Collection::bare(Style::Section, it.entries.iter().map(entry).collect(), span));
-        Arc::new(Node {
-            written: node.written.clone(),
-            form: form.map_or(NodeForm::Scalar, NodeForm::Collection),
-            ..Node::leaf(span, node.value.clone())
-        })
+    fn offset(&self, inner: usize) -> usize {
+        let started_lines = self.lines.partition_point(|line| line.in_string <= inner);
+        match self.lines[..started_lines].last() {
+            Some(line) => (line.in_file + (inner - line.in_string)).min(self.last),
+            None => self.last,
+        }
+    }
+
+    /// A tree that has the data of a node inside the string, and spans in the file.
+    fn outer_node(&self, inner: &Node) -> Arc<Node> {
+        let inner = inner.resolved();
+        let mut outer = Node::leaf(self.span(inner.span), inner.value.clone());
+        outer.written = inner.written.clone();
+        if let Some(collection) = inner.collection() {
+            let entries = collection.entries.iter().map(|entry| {
+                Entry::new(Vec::from_iter(entry.key.clone()), Leading::none(0), self.outer_node(&entry.node), 0)
+            });
+            outer.form = NodeForm::Collection(Collection::bare(Style::Section, entries.collect(), outer.span));
+        }
+        Arc::new(outer)
     }
 }

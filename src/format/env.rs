@@ -1,8 +1,11 @@
 //! `.env` files. Values are strings, `${NAME}` stays as it is written, and a name alone is null.
 
 use super::cursor::hash_comment;
+use super::errors::SyntaxError;
+use super::interface::Format;
 use super::lines::{self, LineDialect, ParsedLine, first_line};
-use super::{Format, Span, SyntaxError, SyntaxTree};
+use super::span::Span;
+use super::syntax::SyntaxTree;
 use crate::tree::{ScalarKind, Value};
 
 pub struct Env;

@@ -5,8 +5,11 @@
 use itertools::Itertools;
 
 use super::cursor::to_line_end;
+use super::errors::SyntaxError;
+use super::interface::Format;
 use super::lines::{self, LineDialect, ParsedLine, continued_length, first_line};
-use super::{Format, Span, SyntaxError, SyntaxTree};
+use super::span::Span;
+use super::syntax::SyntaxTree;
 use crate::tree::{ScalarKind, Value};
 
 pub struct Ini;

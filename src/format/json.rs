@@ -1,13 +1,18 @@
 //! JSON, with or without comments and trailing commas.
 
-use super::brackets::{BracketReader, Lexicon, ParsedValue};
-use super::cursor::{Cursor, Leading, to_line_end};
-use super::{Format, Node, ParsedText, Span, Spelling, Style, SyntaxError, SyntaxTree, nest};
+use super::brackets::{BracketReader, TokenReader};
+use super::cursor::{Cursor, to_line_end};
+use super::errors::SyntaxError;
+use super::interface::{Format, ParsedText, Spelling};
+use super::nodes;
+use super::syntax::{Node, Style, SyntaxTree};
 use crate::tree::{Key, ScalarKind, Value};
 
+/// The JSON format.
 pub struct Json;
 
-fn comment(text: &str) -> Option<usize> {
+/// The length of the `//` or `/* */` comment that starts the text, if one does.
+fn comment_length(text: &str) -> Option<usize> {
     match text.as_bytes() {
         [b'/', b'/', ..] => Some(to_line_end(text)),
         [b'/', b'*', ..] => text[2..].find("*/").map(|end| end + 4),
@@ -21,17 +26,17 @@ impl Format for Json {
     }
 
     fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
-        let mut reader = BracketReader { lexicon: Json, cursor: Cursor::new(text, comment), duplicates: Vec::new() };
-        let first = reader.cursor.next_token();
-        if first == text.len() {
-            return Ok(nest::file(None, text.len(), Vec::new()));
+        let mut reader =
+            BracketReader { tokens: Json, cursor: Cursor::new(text, comment_length), duplicates: Vec::new() };
+        if reader.cursor.next_token() == text.len() {
+            return Ok(nodes::file(None, text.len(), Vec::new()));
         }
-        let leading = reader.cursor.leading(first);
+        let leading = reader.cursor.leading_line();
+        // A document has no head, so the spaces before it belong to its props.
         reader.cursor.at = leading.indent.start;
-        let document =
-            reader.entry(Vec::new(), Leading { indent: Span::empty(reader.cursor.at), ..leading }, Style::Stream, 0)?;
+        let document = reader.entry(Vec::new(), leading, Style::Stream, 0)?;
         match reader.cursor.next_token() {
-            end if end == text.len() => Ok(nest::file(Some(document), end, reader.duplicates)),
+            end if end == text.len() => Ok(nodes::file(Some(document), end, reader.duplicates)),
             more => Err(reader.cursor.error(more, "more follows the end of the document")),
         }
     }
@@ -53,22 +58,27 @@ impl Format for Json {
     }
 }
 
-fn string(cursor: &mut Cursor) -> ParsedValue<String> {
+/// Reads the string in double quotes at the cursor.
+fn read_string(cursor: &mut Cursor) -> Result<String, SyntaxError> {
     let mut strings = serde_json::Deserializer::from_str(cursor.from(cursor.at)).into_iter::<String>();
     match strings.next().filter(|_| cursor.from(cursor.at).starts_with('"')) {
         Some(Ok(text)) => {
             cursor.at += strings.byte_offset();
             Ok(text)
         }
-        Some(Err(error)) => Err(cursor
-            .error(cursor.at, format!("bad string: {}", error.to_string().split(" at line").next().unwrap_or("")))),
+        Some(Err(error)) => {
+            // serde_json counts its lines from the string's start, so they are left out.
+            let message = error.to_string();
+            let cause = message.split(" at line").next().unwrap_or("");
+            Err(cursor.error(cursor.at, format!("bad string: {cause}")))
+        }
         None => Err(cursor.error(cursor.at, "expected a key in double quotes")),
     }
 }
 
-impl Lexicon for Json {
-    fn key(&self, cursor: &mut Cursor) -> ParsedValue<Vec<Key>> {
-        let key = string(cursor)?;
+impl TokenReader for Json {
+    fn key(&self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError> {
+        let key = read_string(cursor)?;
         cursor.at = cursor.next_token();
         if !cursor.from(cursor.at).starts_with(':') {
             return Err(cursor.error(cursor.at, "expected `:`"));
@@ -77,11 +87,11 @@ impl Lexicon for Json {
         Ok(vec![key.into()])
     }
 
-    fn scalar(&self, cursor: &mut Cursor) -> ParsedValue<Value> {
+    fn scalar(&self, cursor: &mut Cursor) -> Result<Value, SyntaxError> {
         let rest = cursor.from(cursor.at);
         let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len())];
         let kind = match word {
-            _ if rest.starts_with('"') => return string(cursor).map(Value::string),
+            _ if rest.starts_with('"') => return read_string(cursor).map(Value::string),
             "null" => ScalarKind::Null,
             "true" | "false" => ScalarKind::Bool,
             _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_ok() => ScalarKind::Number,

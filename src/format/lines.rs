@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::{Entry, Node, Span, SyntaxError, SyntaxTree, nest};
+use super::errors::SyntaxError;
+use super::nodes;
+use super::span::Span;
+use super::syntax::{CollectionKind, Entry, Node, SyntaxTree};
 use crate::tree::{Key, Value};
 
 /// What a dialect makes of the text from the start of a line. Places count from there.
@@ -73,24 +76,11 @@ pub fn parse(text: &str, dialect: &LineDialect) -> Result<SyntaxTree, SyntaxErro
         let own = entries.split_off(at + 1);
         sections.extend(entries.pop().map(|header| {
             let span = Span::new(header.eol.end, own.last().unwrap_or(&header).notes.end);
-            let (keys, node) = (
-                header.keys().to_vec(),
-                Arc::new(nest::section(own, nest::CollectionKind::Map, span, &mut duplicates)),
-            );
+            let (keys, node) =
+                (header.keys().to_vec(), Arc::new(nodes::section(own, CollectionKind::Map, span, &mut duplicates)));
             Entry { node, notes: Span::empty(span.end), ..header }.under(&keys, "[]")
         }));
     }
     entries.extend(sections.into_iter().rev());
-    Ok(nest::file_of_lines(entries, text.len(), duplicates))
-}
-
-/// The keys of a map, then each map in it as a section whose name starts with `prefix`.
-pub fn print(map: &Value, prefix: &str, key: &dyn Fn(&str) -> String, inline: &dyn Fn(&Value) -> String) -> String {
-    let (sections, keys): (Vec<_>, Vec<_>) = map.entries().iter().partition(|(_, child)| child.as_map().is_some());
-    let keys = keys.into_iter().map(|(name, child)| format!("{}={}\n", key(name), inline(child)));
-    let sections = sections.into_iter().map(|(name, child)| {
-        let name = format!("{prefix}{}", key(name));
-        format!("\n[{name}]\n{}", print(child, &format!("{name}."), key, inline))
-    });
-    keys.chain(sections).collect()
+    Ok(nodes::file_of_lines(entries, text.len(), duplicates))
 }

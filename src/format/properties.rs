@@ -1,8 +1,11 @@
 //! Java's `.properties`. Keys are flat and values are strings. Unlike Java, we take spaces at a line's end for layout.
 
 use super::cursor::to_line_end;
+use super::errors::SyntaxError;
+use super::interface::Format;
 use super::lines::{self, LineDialect, ParsedLine, continued_length};
-use super::{Format, Span, SyntaxError, SyntaxTree};
+use super::span::Span;
+use super::syntax::SyntaxTree;
 use crate::tree::Value;
 
 pub struct Properties;

@@ -1,8 +1,8 @@
 //! The registry of formats, which is the only way to choose one for a file.
 
-use super::Format;
 use super::env::Env;
 use super::ini::Ini;
+use super::interface::Format;
 use super::json::Json;
 use super::properties::Properties;
 use super::toml::Toml;
@@ -13,7 +13,7 @@ use crate::git::Repo;
 /// The Git attribute that names a file's format, or when unset, leaves the file to Git.
 const ATTRIBUTE: &str = "config-format";
 
-/// Each format with its extensions, of which the first is its name. A leading dot alone makes one too, as in `.env`.
+/// Each format with its extensions, of which the first is its name. `.env` counts as having the extension `env`.
 pub const FORMATS: &[(&dyn Format, &[&str])] = &[
     (&Yaml, &["yaml", "yml"]),
     (&Json, &["json", "jsonc"]),
@@ -28,19 +28,30 @@ pub const ENV_PREFIX: &str = ".env.";
 /// Lock files, which their own tools regenerate.
 const LOCK_FILES: &[&str] = &["*-lock.*", "*.lock.*", "npm-shrinkwrap.json", "pylock*.toml"];
 
+/// The format that has this name or extension.
 fn named(name: &str) -> Option<&'static dyn Format> {
-    FORMATS.iter().find(|(_, names)| names.iter().any(|own| own.eq_ignore_ascii_case(name))).map(|(format, _)| *format)
+    let (format, _) = FORMATS.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)))?;
+    Some(*format)
 }
 
 /// The format that a file's name calls for.
 fn by_name(path: &str) -> Option<&'static dyn Format> {
-    let name = path.rsplit('/').next()?;
-    let format = named(name.rsplit_once('.')?.1).or(name.starts_with(ENV_PREFIX).then_some(&Env))?;
-    // `leader-lock.yaml` may well be a manifest; in YAML only pnpm and conda write lock files.
-    let may_lock = format.name() != Yaml.name() || name.starts_with("pnpm-") || name.starts_with("conda-");
-    let is_lock =
-        may_lock && LOCK_FILES.iter().any(|pattern| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name));
-    (!is_lock).then_some(format)
+    let file_name = path.rsplit('/').next()?;
+    let (_, extension) = file_name.rsplit_once('.')?;
+    let format = match named(extension) {
+        Some(format) => format,
+        None if file_name.starts_with(ENV_PREFIX) => &Env,
+        None => return None,
+    };
+    if is_lock_file(file_name, format) { None } else { Some(format) }
+}
+
+fn is_lock_file(file_name: &str, format: &dyn Format) -> bool {
+    // `leader-lock.yaml` may well be a manifest. In YAML, only pnpm and conda write lock files.
+    if format.name() == Yaml.name() && !file_name.starts_with("pnpm-") && !file_name.starts_with("conda-") {
+        return false;
+    }
+    LOCK_FILES.iter().any(|pattern| wildmatch::WildMatch::new_case_insensitive(pattern).matches(file_name))
 }
 
 /// The format for a file, given its value of the [`ATTRIBUTE`].

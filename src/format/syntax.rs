@@ -1,4 +1,5 @@
-//! The tree that every format parses into. Its spans tile the text, so every byte has one owner.
+//! The tree that every format parses into. Every byte of the text belongs to exactly one span, so the merge can write
+//! a result by copying spans. These are the spans of one entry:
 //!
 //! ```text
 //!                  gap      blank lines, and comments that a blank line sets apart
@@ -9,36 +10,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::cursor::Leading;
+use super::span::Span;
 use crate::tree::{Key, Value};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
-    pub start: usize,
-    pub end: usize,
-}
-
-impl Span {
-    pub fn new(start: usize, end: usize) -> Span {
-        Span { start, end: end.max(start) }
-    }
-
-    pub fn empty(at: usize) -> Span {
-        Span::new(at, at)
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.start == self.end
-    }
-
-    pub fn of(self, text: &str) -> &str {
-        text.get(self.start..self.end).unwrap_or("")
-    }
-}
-
+/// What a parser makes of a file.
 pub struct SyntaxTree {
     /// A list of the documents, in the style [`Style::Stream`].
     pub root: Node,
+    /// The keys that repeat within one map.
     pub duplicates: Vec<DuplicateKey>,
 }
 
@@ -46,19 +25,13 @@ pub struct SyntaxTree {
 #[derive(Clone, Debug)]
 pub struct DuplicateKey {
     pub key: Key,
+    /// Where the later entry starts in the text.
     pub offset: usize,
 }
 
-#[derive(Debug)]
-pub struct SyntaxError {
-    pub offset: usize,
-    pub message: String,
-    /// The parser stopped at a template's action, such as Helm's `{{ include }}`.
-    pub template: bool,
-}
-
+/// A value as it is written: a scalar, an alias, or a collection of entries.
 pub struct Node {
-    /// For a block scalar, its header alone.
+    /// Where the value is in the text. For a block scalar, this is its header alone, such as `|-`.
     pub span: Span,
     /// The data, with aliases and merge keys resolved.
     pub value: Value,
@@ -67,20 +40,31 @@ pub struct Node {
     /// The `&name` among the entry's props.
     pub anchor: Option<Span>,
     pub form: NodeForm,
-    /// Its data as a tree with places, if that is not the tree that is written: through dotted keys, or in a string.
+    /// A second tree, for a node whose data is not shaped like its text. `a.b = 1` is one entry here, and two nested
+    /// maps there. A string that holds configuration has that configuration's tree there.
     pub meaning: OnceLock<Arc<Node>>,
 }
 
+/// How a node is written.
 pub enum NodeForm {
     Scalar,
     /// A scalar whose lines stand below its header.
     Block {
         body: Span,
     },
+    /// A YAML alias, with the node that its anchor names.
     Alias(Arc<Node>),
     Collection(Collection),
 }
 
+/// Whether a collection is a map or a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectionKind {
+    Map,
+    List,
+}
+
+/// How the entries of a collection are set apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     /// Entries on their own lines, held together by indentation.
@@ -93,6 +77,7 @@ pub enum Style {
     Stream,
 }
 
+/// The entries of a map or a list, and the text around them.
 pub struct Collection {
     pub style: Style,
     pub entries: Vec<Entry>,
@@ -102,46 +87,61 @@ pub struct Collection {
     pub foot: Span,
     /// The closing bracket, with the spaces before it.
     pub close: Span,
-    /// Laid out so that its entries cannot be spliced, as with commas that start lines.
+    /// Whether the layout keeps its entries from being spliced one by one, as where commas start lines.
     pub rigid: bool,
 }
 
+/// A key with its value, an item of a list, or a document of a file, with the comments that belong to it.
 pub struct Entry {
-    /// What tells it from its siblings as they are written.
+    /// The name that tells the entry from its siblings. An item has none. For a header or a dotted key it is made from
+    /// `route`, as in `a . b[]` for `[a.b]`.
     pub key: Option<Key>,
-    /// The keys that it stands for, if it is a header or a dotted key.
+    /// The nested keys that the entry stands for, if it is a section's header or a dotted key.
     pub route: Option<Arc<[Key]>>,
-    /// The key is more than a scalar: it has an anchor, or is an alias or a collection.
+    /// Whether the key is more than a scalar: it has an anchor, or is an alias or a collection.
     pub odd_key: bool,
+    /// The blank lines above the entry, and any comments that a blank line sets apart from it.
     pub gap: Span,
+    /// The lines of comments directly above the entry.
     pub lead: Span,
     /// The spaces before the head.
     pub indent: Span,
+    /// Whether only spaces come before the head on its line.
     pub starts_line: bool,
     /// The key and its colon, a dash, a document's `---`, or nothing.
     pub head: Span,
+    /// The text between the head and the value: spaces, and in YAML an anchor and a tag.
     pub props: Span,
     pub node: Arc<Node>,
     /// The comma after the value, with any spaces before it.
     pub comma: Span,
-    /// The comment on the head's line if the value stands below it, else after the value; with the spaces before it.
+    /// The comment after the value, with the spaces before it. If the value starts below the head, it is the comment on
+    /// the head's line.
     pub comment: Span,
+    /// The line end after `comment`. It is empty if something else follows on the line.
     pub eol: Span,
+    /// The comments below the entry that are indented further than its head.
     pub notes: Span,
 }
 
-impl SyntaxError {
-    pub fn too_deep(offset: usize) -> SyntaxError {
-        SyntaxError {
-            offset,
-            message: format!("nested deeper than the limit of {} levels", super::MAX_DEPTH),
-            template: false,
-        }
+/// The text before an entry's head. Its fields become the [`Entry`] fields of the same names.
+pub struct Leading {
+    pub gap: Span,
+    pub lead: Span,
+    pub indent: Span,
+    pub starts_line: bool,
+}
+
+impl Leading {
+    /// For an entry that starts a line at `offset`, and has nothing before it.
+    pub fn none(offset: usize) -> Leading {
+        let empty = Span::empty(offset);
+        Leading { gap: empty, lead: empty, indent: empty, starts_line: true }
     }
 }
 
 impl Collection {
-    /// One without brackets.
+    /// A collection without brackets, which fills `span`.
     pub(super) fn bare(style: Style, entries: Vec<Entry>, span: Span) -> Collection {
         let (open, end) = (Span::empty(span.start), Span::empty(span.end));
         Collection { style, entries, open, foot: end, close: end, rigid: false }
@@ -149,7 +149,7 @@ impl Collection {
 }
 
 impl Entry {
-    /// An entry that is nothing but its node, and ends at `end`.
+    /// An entry whose other spans are all empty, and which ends at `end`. Several keys make a dotted key.
     pub(super) fn new(mut keys: Vec<Key>, leading: Leading, node: Arc<Node>, end: usize) -> Entry {
         let Leading { gap, lead, indent, starts_line } = leading;
         let (key, route) =
@@ -173,37 +173,41 @@ impl Entry {
         }
     }
 
-    /// The entry as a section with these keys. A header is not the same entry as a key of its name, so it has a `mark`.
+    /// Makes the entry a section with these keys. The `mark` is added to its name, so that the header `[a]` is never
+    /// matched with the key `a`.
     pub(super) fn under(self, keys: &[Key], mark: &str) -> Entry {
         Entry { key: Some((keys.join(" . ") + mark).into()), route: Some(keys.into()), ..self }
     }
 
-    /// The steps from its collection to its value; none for a list's item.
+    /// The keys that lead from the collection to the entry's value. An item of a list has none.
     pub fn keys(&self) -> &[Key] {
         self.route.as_deref().unwrap_or(self.key.as_slice())
     }
 
-    /// All but the gap.
+    /// The whole entry, without the gap above it.
     pub fn span(&self) -> Span {
         Span::new(self.lead.start, self.notes.end)
     }
 }
 
 impl Node {
+    /// A scalar without an anchor.
     pub(super) fn leaf(span: Span, value: Value) -> Node {
         Node { span, written: value.clone(), value, anchor: None, form: NodeForm::Scalar, meaning: OnceLock::new() }
     }
 
-    /// Whether a block scalar in it runs to `end`.
+    /// Whether the node's last value is a block scalar whose lines run to the offset `end`.
     pub fn ends_in_block(&self, end: usize) -> bool {
         matches!(self.form, NodeForm::Block { body } if body.end == end)
             || self.entries().last().is_some_and(|last| last.node.ends_in_block(end))
     }
 
+    /// Whether it is a collection in the style [`Style::Section`].
     pub fn is_section(&self) -> bool {
         self.collection().is_some_and(|collection| collection.style == Style::Section)
     }
 
+    /// The collection, if the node is one.
     pub fn collection(&self) -> Option<&Collection> {
         match &self.form {
             NodeForm::Collection(collection) => Some(collection),
@@ -211,15 +215,17 @@ impl Node {
         }
     }
 
+    /// The entries of a collection. A scalar or an alias has none.
     pub fn entries(&self) -> &[Entry] {
         self.collection().map_or(&[], |collection| &collection.entries)
     }
 
+    /// Whether it is a collection whose entries have lines of their own, without brackets.
     pub fn is_block_collection(&self) -> bool {
         self.collection().is_some_and(|collection| matches!(collection.style, Style::Block | Style::Section))
     }
 
-    /// Where the value's data is: in an alias's target, in its meaning, or in this node.
+    /// The node that is shaped like this one's data: an alias's target, the node's `meaning`, or the node itself.
     pub fn resolved(&self) -> &Node {
         match &self.form {
             NodeForm::Alias(target) => target.resolved(),
@@ -227,7 +233,7 @@ impl Node {
         }
     }
 
-    /// As [`Node::get`], but quick where the key is at `position`.
+    /// As [`Node::get`], but takes constant time if the key is in the entry at `position`.
     pub fn child_named(&self, position: usize, key: &str) -> Option<&Node> {
         let node = self.resolved();
         let no_duplicates = node.entries().len() == node.written.entries().len();
@@ -238,15 +244,17 @@ impl Node {
     /// Looks a key up among the map's own entries, then in the maps that it merges.
     pub fn get(&self, key: &str) -> Option<&Node> {
         let entries = self.resolved().entries();
-        let own = |key: &str| entries.iter().rev().find(|entry| entry.key.as_deref() == Some(key));
-        own(key).map(|entry| entry.node.resolved()).or_else(|| {
-            let merged = own(MERGE_KEY)?.node.resolved();
-            match merged.value.as_list() {
-                Some(_) => merged.entries().iter().find_map(|entry| entry.node.get(key)),
-                None => merged.get(key),
-            }
-        })
+        let last_entry = |key: &str| entries.iter().rev().find(|entry| entry.key.as_deref() == Some(key));
+        if let Some(entry) = last_entry(key) {
+            return Some(entry.node.resolved());
+        }
+        let merged = last_entry(MERGE_KEY)?.node.resolved();
+        match merged.value.as_list() {
+            Some(_) => merged.entries().iter().find_map(|entry| entry.node.get(key)),
+            None => merged.get(key),
+        }
     }
 }
 
+/// YAML's key that brings in the entries of other maps.
 pub const MERGE_KEY: &str = "<<";

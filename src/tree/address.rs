@@ -6,48 +6,81 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{NameGlob, Path};
+use super::path::{NameGlob, Path, Step};
 
+/// An address as a person typed it, such as `Deployment/web:spec.replicas`.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Address {
     text: String,
+    /// Every way in which the text can be read. There is at least one.
     pub readings: Vec<AddressReading>,
 }
 
+/// One way to read an address. A part that is `None` matches anything.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AddressReading {
     /// A file or a directory.
     pub file: Option<NameGlob>,
-    /// Which of a file's unnamed documents, from 0. It is written `values.yaml#2` for the second.
+    /// The position of a document in its file, from 0. The second document is written `values.yaml#2`.
     pub ordinal: Option<usize>,
+    /// The name of a Kubernetes object.
     pub name: Option<NamePattern>,
+    /// The path inside the resource, which is empty for the whole resource.
     pub path: Path,
+    /// The line in `FILE:LINE`, from 1.
     pub line: Option<usize>,
 }
 
+/// The name of a Kubernetes object, in which any part may have a `*`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NamePattern {
     /// The API version is a field, so only its group takes part in a match.
     pub group: Option<NameGlob>,
+    /// The kind, in lower case.
     pub kind: NameGlob,
     pub namespace: Option<NameGlob>,
     pub name: NameGlob,
 }
 
 impl AddressReading {
-    /// Whether a `*` stands in the part that picks resources.
+    /// Whether the part that picks resources has a `*`.
     pub fn has_resource_glob(&self) -> bool {
-        let name = self.name.iter().flat_map(|name| [&name.kind, &name.name].into_iter().chain(&name.namespace));
-        self.file.iter().chain(name).any(NameGlob::is_glob)
+        self.file.as_ref().is_some_and(NameGlob::is_glob) || self.name.as_ref().is_some_and(NamePattern::has_glob)
+    }
+
+    fn of_file(file: &str) -> AddressReading {
+        AddressReading { file: Some(NameGlob::pattern(file)), ..AddressReading::default() }
+    }
+}
+
+impl NamePattern {
+    /// Builds a pattern from a group, a kind, and `[NAMESPACE/]NAME`.
+    fn new(group: Option<&str>, kind: &str, qualified_name: &str) -> Option<NamePattern> {
+        let (namespace, name) = match qualified_name.split_once('/') {
+            Some((namespace, name)) => (Some(namespace), name),
+            None => (None, qualified_name),
+        };
+        if kind.is_empty() || kind.contains(':') || name.is_empty() {
+            return None;
+        }
+        Some(NamePattern {
+            group: group.map(NameGlob::pattern),
+            kind: NameGlob::pattern(&kind.to_lowercase()),
+            namespace: namespace.map(NameGlob::pattern),
+            name: NameGlob::pattern(name),
+        })
+    }
+
+    fn has_glob(&self) -> bool {
+        self.kind.is_glob() || self.name.is_glob() || self.namespace.as_ref().is_some_and(NameGlob::is_glob)
     }
 }
 
 impl Address {
+    /// Whether any reading has a `*`, so that the address may match many things.
     pub fn is_glob(&self) -> bool {
-        self.readings
-            .iter()
-            .any(|reading| reading.has_resource_glob() || reading.path.0.iter().any(|step| step.is_glob()))
+        self.readings.iter().any(|reading| reading.has_resource_glob() || reading.path.0.iter().any(Step::is_glob))
     }
 }
 
@@ -55,23 +88,28 @@ impl FromStr for Address {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Address, String> {
+        let mut splits: Vec<_> = splits_at_colons(text).collect();
+        // The whole text may name a file or a resource, unless it has brackets after a colon, as only a path does.
+        let has_bracketed_path = text.split_once(':').is_some_and(|(_, rest)| rest.contains('['));
+        if !has_bracketed_path {
+            splits.push((text, ""));
+        }
         let mut readings = Vec::new();
-        // Brackets after a colon belong to the path, so with them the text as a whole names nothing.
-        let whole = (!text.split_once(':').is_some_and(|(_, rest)| rest.contains('['))).then_some((text, ""));
         let mut error = format!("`{text}` names no resource or file before its path");
-        for (target, rest) in splits(text).chain(whole).filter(|(target, _)| !target.is_empty()) {
+        for (target, rest) in splits {
+            if target.is_empty() {
+                continue;
+            }
             match rest.parse::<Path>() {
                 Ok(path) => {
-                    readings.extend(targets(target).into_iter().map(|it| AddressReading { path: path.clone(), ..it }))
+                    for reading in readings_of_target(target) {
+                        readings.push(AddressReading { path: path.clone(), ..reading });
+                    }
                 }
                 Err(cause) => error = cause,
             }
             if let Ok(line) = rest.parse() {
-                readings.push(AddressReading {
-                    file: Some(NameGlob::pattern(target)),
-                    line: Some(line),
-                    ..AddressReading::default()
-                });
+                readings.push(AddressReading { line: Some(line), ..AddressReading::of_file(target) });
             }
         }
         if readings.is_empty() {
@@ -81,58 +119,48 @@ impl FromStr for Address {
     }
 }
 
-/// Each way to cut the text at a colon that comes before its path's first bracket.
-fn splits(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let first = text.find(':').unwrap_or(0);
-    let end = text[first..].find('[').map_or(text.len(), |at| first + at);
-    text[..end].match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]))
+/// Each way to cut the text in two at a colon. Colons after the path's first bracket belong to the path.
+fn splits_at_colons(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let first_colon = text.find(':').unwrap_or(0);
+    let end = text[first_colon..].find('[').map_or(text.len(), |bracket| first_colon + bracket);
+    text[..end].match_indices(':').map(|(colon, _)| (&text[..colon], &text[colon + 1..]))
 }
 
-fn targets(text: &str) -> Vec<AddressReading> {
-    let named = |file: Option<&str>, text: &str| {
-        let file = file.map(NameGlob::pattern);
-        names(text).into_iter().map(move |name| AddressReading {
-            file: file.clone(),
-            name: Some(name),
-            ..AddressReading::default()
-        })
-    };
-    let mut readings: Vec<AddressReading> = named(None, text).collect();
-    for (file, rest) in splits(text) {
-        readings.extend(named(Some(file), rest));
+/// Each way to read the part before the path: as `RESOURCE`, `FILE:RESOURCE`, `FILE#NUMBER` and `FILE`.
+fn readings_of_target(target: &str) -> Vec<AddressReading> {
+    let mut readings = Vec::new();
+    for name in name_patterns(target) {
+        readings.push(AddressReading { name: Some(name), ..AddressReading::default() });
     }
-    if let Some((file, Ok(number @ 1..))) = text.rsplit_once('#').map(|(file, number)| (file, number.parse::<usize>()))
+    for (file, resource) in splits_at_colons(target) {
+        for name in name_patterns(resource) {
+            readings.push(AddressReading { name: Some(name), ..AddressReading::of_file(file) });
+        }
+    }
+    if let Some((file, number)) = target.rsplit_once('#')
+        && let Ok(number @ 1..) = number.parse::<usize>()
     {
-        readings.push(AddressReading {
-            file: Some(NameGlob::pattern(file)),
-            ordinal: Some(number - 1),
-            ..AddressReading::default()
-        });
+        readings.push(AddressReading { ordinal: Some(number - 1), ..AddressReading::of_file(file) });
     }
-    readings.push(AddressReading { file: Some(NameGlob::pattern(text)), ..AddressReading::default() });
+    readings.push(AddressReading::of_file(target));
     readings
 }
 
-/// Reads `[GROUP/][VERSION/]KIND:[NAMESPACE/]NAME` and `KIND/[NAMESPACE/]NAME`.
-fn names(text: &str) -> Vec<NamePattern> {
-    let pattern = |group: Option<&str>, kind: &str, rest: &str| {
-        let (namespace, name) = rest.split_once('/').map_or((None, rest), |(namespace, name)| (Some(namespace), name));
-        let (group, namespace) = (group.map(NameGlob::pattern), namespace.map(NameGlob::pattern));
-        (!kind.is_empty() && !kind.contains(':') && !name.is_empty()).then(|| NamePattern {
-            group,
-            kind: NameGlob::pattern(&kind.to_lowercase()),
-            namespace,
-            name: NameGlob::pattern(name),
-        })
-    };
-    let full = text.split_once(':').and_then(|(kind, rest)| match kind.split('/').collect::<Vec<_>>()[..] {
-        [kind] | ["*", kind] => pattern(None, kind, rest),
-        [_version, kind] => pattern(Some(""), kind, rest),
-        [group, _version, kind] => pattern(Some(group), kind, rest),
-        _ => None,
-    });
-    let short = text.split_once('/').and_then(|(kind, rest)| pattern(None, kind, rest));
-    full.into_iter().chain(short).collect()
+/// Reads the text as `[GROUP/][VERSION/]KIND:[NAMESPACE/]NAME` and as `KIND/[NAMESPACE/]NAME`.
+fn name_patterns(text: &str) -> Vec<NamePattern> {
+    let mut patterns = Vec::new();
+    if let Some((qualified_kind, name)) = text.split_once(':') {
+        patterns.extend(match qualified_kind.split('/').collect::<Vec<_>>()[..] {
+            [kind] | ["*", kind] => NamePattern::new(None, kind, name),
+            [_version, kind] => NamePattern::new(Some(""), kind, name),
+            [group, _version, kind] => NamePattern::new(Some(group), kind, name),
+            _ => None,
+        });
+    }
+    if let Some((kind, name)) = text.split_once('/') {
+        patterns.extend(NamePattern::new(None, kind, name));
+    }
+    patterns
 }
 
 impl fmt::Display for Address {

@@ -1,14 +1,17 @@
-//! Reading and replacing the value at a path of keys and indices.
+//! Reads and replaces the value at a path of keys and indices.
 
-use super::{Path, Step, Value};
+use super::path::{Path, Step};
+use super::value::{Key, Value};
 
 impl Path {
+    /// The path that consists of these keys.
     pub fn of_keys(keys: &[&str]) -> Path {
         Path(keys.iter().map(|&key| Step::Key(key.into())).collect())
     }
 }
 
 impl Value {
+    /// The value at a path of keys and indices. A step of any other kind finds nothing.
     pub fn find(&self, steps: &[Step]) -> Option<&Value> {
         steps.iter().try_fold(self, |value, step| match step {
             Step::Key(key) => value.get(key),
@@ -17,43 +20,57 @@ impl Value {
         })
     }
 
-    /// A copy with `new` at the path, or without what is there. Missing maps are made, and an index past the end appends.
+    /// A copy that has `new` at the path, or that lacks the path if `new` is `None`.
+    ///
+    /// Missing maps on the way are created, and an index past the end of a list appends to it.
     pub fn with(&self, steps: &[Step], new: Option<Value>) -> Value {
         let Some((step, rest)) = steps.split_first() else { return new.unwrap_or_else(|| self.clone()) };
         let child = match self.find(&steps[..1]) {
             _ if rest.is_empty() => new,
+            Some(old_child) => Some(old_child.with(rest, new)),
             None if new.is_none() => return self.clone(),
-            old => Some(old.cloned().unwrap_or_else(|| Value::map(Vec::new(), None)).with(rest, new)),
+            None => Some(Value::map(Vec::new(), None).with(rest, new)),
         };
         match step {
-            Step::Key(key) if self.as_map().is_some() || child.is_some() => {
-                let mut entries = self.entries().to_vec();
-                let at = entries.iter().position(|(own, _)| own == key).unwrap_or(entries.len());
-                entries.splice(at..entries.len().min(at + 1), child.map(|child| (key.clone(), child)));
-                Value::map(entries, self.tag())
-            }
-            Step::Index(index) => {
-                let mut items = self.items().to_vec();
-                items.splice((*index).min(items.len())..items.len().min(index + 1), child);
-                Value::list(items, self.tag())
-            }
+            Step::Key(key) if self.as_map().is_some() || child.is_some() => self.with_entry(key, child),
+            Step::Index(index) => self.with_item(*index, child),
             _ => self.clone(),
         }
     }
 
+    /// As [`Value::with`], for a path that consists of keys.
     pub fn with_at(&self, keys: &[&str], new: Option<Value>) -> Value {
         self.with(&Path::of_keys(keys).0, new)
     }
 
-    /// A copy in which `change` has been applied to each child, which it is given with its key.
+    /// A copy in which `change` has replaced each child. It is given the child's key, which is empty in a list.
     pub fn map_children(&self, mut change: impl FnMut(&str, &Value) -> Value) -> Value {
-        match (self.as_map(), self.as_list()) {
-            (Some(map), _) => Value::map(
-                map.entries().iter().map(|(key, child)| (key.clone(), change(key, child))).collect(),
-                self.tag(),
-            ),
-            (_, Some(items)) => Value::list(items.iter().map(|item| change("", item)).collect(), self.tag()),
-            _ => self.clone(),
+        if let Some(map) = self.as_map() {
+            let entries = map.entries().iter().map(|(key, child)| (key.clone(), change(key, child)));
+            Value::map(entries.collect(), self.tag())
+        } else if let Some(items) = self.as_list() {
+            Value::list(items.iter().map(|item| change("", item)).collect(), self.tag())
+        } else {
+            self.clone()
         }
     }
+
+    fn with_entry(&self, key: &Key, child: Option<Value>) -> Value {
+        let mut entries = self.entries().to_vec();
+        let position = entries.iter().position(|(existing, _)| existing == key).unwrap_or(entries.len());
+        replace_or_append(&mut entries, position, child.map(|child| (key.clone(), child)));
+        Value::map(entries, self.tag())
+    }
+
+    fn with_item(&self, index: usize, item: Option<Value>) -> Value {
+        let mut items = self.items().to_vec();
+        replace_or_append(&mut items, index, item);
+        Value::list(items, self.tag())
+    }
+}
+
+/// Replaces the element at `position`, or removes it if `new` is `None`. Past the end, it appends `new`.
+fn replace_or_append<T>(elements: &mut Vec<T>, position: usize, new: Option<T>) {
+    let old = position.min(elements.len())..position.saturating_add(1).min(elements.len());
+    elements.splice(old, new);
 }

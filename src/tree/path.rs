@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Key;
+use super::value::Key;
 
-/// A name to match: as it stands, or with `*` for any run of characters.
+/// A name to match, either exactly or with `*` standing for any run of characters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum NameGlob {
     Exact(Key),
@@ -19,10 +19,12 @@ pub enum NameGlob {
 }
 
 impl NameGlob {
+    /// A glob if the text has a `*`, and otherwise an exact name.
     pub fn pattern(text: &str) -> NameGlob {
         if text.contains('*') { NameGlob::Glob(text.into()) } else { NameGlob::Exact(text.into()) }
     }
 
+    /// Whether the whole of `text` matches.
     pub fn matches(&self, text: &str) -> bool {
         match self {
             NameGlob::Exact(word) => **word == *text,
@@ -30,16 +32,19 @@ impl NameGlob {
         }
     }
 
+    /// The name or the glob, as it was given.
     pub fn text(&self) -> &str {
         let (NameGlob::Exact(text) | NameGlob::Glob(text)) = self;
         text
     }
 
+    /// Whether it has a wildcard.
     pub fn is_glob(&self) -> bool {
         matches!(self, NameGlob::Glob(_))
     }
 }
 
+/// One step of a path, from a map or a list to a child.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Step {
     /// `.name` or `["a.b"]`.
@@ -55,10 +60,12 @@ pub enum Step {
 }
 
 impl Step {
+    /// The step `[field=text]`.
     pub fn select(field: &str, text: &str) -> Step {
         Step::Select([(field.into(), NameGlob::Exact(text.into()))].into())
     }
 
+    /// Whether the step has a wildcard, so that it may match several children.
     pub fn is_glob(&self) -> bool {
         match self {
             Step::Glob(_) => true,
@@ -69,52 +76,60 @@ impl Step {
 
     /// Appends this step to the printed form of the steps before it.
     pub fn print(&self, out: &mut String) {
-        let quote = |text: &str| serde_json::Value::from(text).to_string();
-        let word = |text: &str| if is_bare(text, "/.:@+") { text.to_owned() } else { quote(text) };
         // Writing to a string cannot fail.
         let _ = match self {
-            // A number alone would read as a line.
-            Step::Key(key) if !is_bare(key, "/$@") || out.is_empty() && key.parse::<usize>().is_ok() => {
-                write!(out, "[{}]", quote(key))
-            }
-            Step::Key(key) | Step::Glob(key) => {
-                if !out.is_empty() {
-                    out.push('.');
-                }
-                out.write_str(key)
-            }
+            Step::Key(key) if needs_brackets(key, out) => write!(out, "[{}]", quoted(key)),
+            Step::Key(key) | Step::Glob(key) if out.is_empty() => out.write_str(key),
+            Step::Key(key) | Step::Glob(key) => write!(out, ".{key}"),
             Step::Index(index) => write!(out, "[{index}]"),
             Step::Flag { name, operand } => write!(out, "[{name}{}]", if *operand { "+" } else { "" }),
             Step::Select(fields) => {
-                let fields = fields.iter().map(|(field, value)| {
-                    let value = if value.is_glob() { value.text().to_owned() } else { word(value.text()) };
-                    format!("{}={value}", if field.is_empty() { String::new() } else { word(field) })
-                });
-                write!(out, "[{}]", fields.collect::<Vec<_>>().join(","))
+                let conditions: Vec<_> = fields.iter().map(|(field, value)| print_condition(field, value)).collect();
+                write!(out, "[{}]", conditions.join(","))
             }
         };
     }
 }
 
-fn is_bare(text: &str, also: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_' || also.contains(c))
+/// Whether a key must be printed as `["key"]`. A number at the start of a path would be read as a line.
+fn needs_brackets(key: &str, steps_before: &str) -> bool {
+    !is_bare(key, "/$@") || steps_before.is_empty() && key.parse::<usize>().is_ok()
 }
 
-/// Stands for a path in a table. A child's id follows from its parent's.
+/// Prints one `field=value` of a [`Step::Select`].
+fn print_condition(field: &str, value: &NameGlob) -> String {
+    let word = |text: &str| if is_bare(text, "/.:@+") { text.to_owned() } else { quoted(text) };
+    let field = if field.is_empty() { String::new() } else { word(field) };
+    let value = if value.is_glob() { value.text().to_owned() } else { word(value.text()) };
+    format!("{field}={value}")
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// Whether the text has only letters, digits, `-`, `_` and the given punctuation, and so needs no quotes.
+fn is_bare(text: &str, punctuation: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_' || punctuation.contains(c))
+}
+
+/// A hash of a path, for use as the key of a table. The default is the id of the empty path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PathId(u64);
 
 impl PathId {
+    /// The id of this path with one more step.
     pub fn then(self, step: &Step) -> PathId {
-        let mut chain = Chain(self.0);
-        step.hash(&mut chain);
-        PathId(chain.finish())
+        let mut hasher = ChainedHasher(self.0);
+        step.hash(&mut hasher);
+        PathId(hasher.finish())
     }
 }
 
-struct Chain(u64);
+/// A hasher that seeds each write with the hash so far.
+struct ChainedHasher(u64);
 
-impl Hasher for Chain {
+impl Hasher for ChainedHasher {
     fn write(&mut self, bytes: &[u8]) {
         self.0 = xxh3_64_with_seed(bytes, self.0);
     }
@@ -124,11 +139,13 @@ impl Hasher for Chain {
     }
 }
 
+/// The steps from a resource's root to a value, such as `spec.containers[name=app].image`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Path(pub Vec<Step>);
 
 impl Path {
+    /// The hash of this path.
     pub fn id(&self) -> PathId {
         self.0.iter().fold(PathId::default(), PathId::then)
     }
@@ -164,9 +181,9 @@ impl FromStr for Path {
         let mut steps = Vec::new();
         while !rest.is_empty() {
             let step = match rest.strip_prefix('[') {
-                Some(inside) => bracketed(inside),
-                None if steps.is_empty() => dotted(rest),
-                None => rest.strip_prefix('.').and_then(dotted),
+                Some(inside) => parse_bracketed_step(inside),
+                None if steps.is_empty() => parse_dotted_step(rest),
+                None => rest.strip_prefix('.').and_then(parse_dotted_step),
             };
             let (step, after) = step.ok_or_else(|| format!("cannot read the path `{text}` from `{rest}` on"))?;
             steps.push(step);
@@ -176,10 +193,11 @@ impl FromStr for Path {
     }
 }
 
-/// Reads a key, or ConfigHub's `?name=app`. In both, `~1` is a dot and `~0` a tilde.
-fn dotted(text: &str) -> Option<(Step, &str)> {
+/// Reads a key or ConfigHub's `?name=app`, and returns the step with the text after it. In both forms, `~1` is a dot
+/// and `~0` is a tilde.
+fn parse_dotted_step(text: &str) -> Option<(Step, &str)> {
     if let Some(inside) = text.strip_prefix('[') {
-        return bracketed(inside);
+        return parse_bracketed_step(inside);
     }
     let (name, rest) = text.split_at(text.find(['.', '[', ']']).unwrap_or(text.len()));
     let name = name.replace("~1", ".").replace("~0", "~");
@@ -192,27 +210,20 @@ fn dotted(text: &str) -> Option<(Step, &str)> {
     Some((step, rest))
 }
 
-/// Reads what follows a `[`, through its `]`.
-fn bracketed(text: &str) -> Option<(Step, &str)> {
+/// Reads what follows a `[`, through its `]`, and returns the step with the text after it.
+fn parse_bracketed_step(text: &str) -> Option<(Step, &str)> {
     let mut fields = Vec::new();
     let mut rest = text;
     loop {
-        let (field, after) = word(rest, &['=', ']'])?;
-        if let (Some(after), true) = (after.strip_prefix(']'), fields.is_empty()) {
-            let name = field.text();
-            let step = match name.parse() {
-                _ if rest.starts_with(['"', '\'']) => Step::Key(name.into()),
-                Ok(index) => Step::Index(index),
-                _ if field.is_glob() => Step::Glob(name.into()),
-                _ if name.starts_with('-') => {
-                    Step::Flag { name: name.trim_end_matches('+').into(), operand: name.ends_with('+') }
-                }
-                _ if name.is_empty() => return None,
-                _ => Step::Key(name.into()),
-            };
+        let (field, after) = parse_word(rest, &['=', ']'])?;
+        if fields.is_empty()
+            && let Some(after) = after.strip_prefix(']')
+        {
+            let is_quoted = rest.starts_with(['"', '\'']);
+            let step = if is_quoted { Step::Key(field.text().into()) } else { step_of_bare_word(&field)? };
             return Some((step, after));
         }
-        let (value, after) = word(after.strip_prefix('=')?, &[',', ']'])?;
+        let (value, after) = parse_word(after.strip_prefix('=')?, &[',', ']'])?;
         fields.push((Key::from(field.text()), value));
         match after.strip_prefix(',') {
             Some(after) => rest = after.trim_start(),
@@ -221,7 +232,22 @@ fn bracketed(text: &str) -> Option<(Step, &str)> {
     }
 }
 
-fn word<'a>(text: &'a str, ends: &[char]) -> Option<(NameGlob, &'a str)> {
+/// The step for one unquoted word in brackets: `[2]`, `[*]`, `[--port]` or `[key]`.
+fn step_of_bare_word(word: &NameGlob) -> Option<Step> {
+    let text = word.text();
+    match text.parse() {
+        Ok(index) => Some(Step::Index(index)),
+        _ if word.is_glob() => Some(Step::Glob(text.into())),
+        _ if text.starts_with('-') => {
+            Some(Step::Flag { name: text.trim_end_matches('+').into(), operand: text.ends_with('+') })
+        }
+        _ if text.is_empty() => None,
+        _ => Some(Step::Key(text.into())),
+    }
+}
+
+/// Reads a word in quotes, or a bare word up to one of `ends`. Only in a bare word is `*` a wildcard.
+fn parse_word<'a>(text: &'a str, ends: &[char]) -> Option<(NameGlob, &'a str)> {
     if text.starts_with('"') {
         let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
         let word = strings.next()?.ok()?;

@@ -1,4 +1,5 @@
-//! Values, free of layout. They are immutable and shared, and compare by digest in constant time.
+//! Configuration values without their layout. A value is immutable and cheap to clone. Each carries a digest of its
+//! data, so two values compare in constant time.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,9 +9,15 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::base::{Fingerprint, short_hash};
 
+/// The key of an entry in a map.
 pub type Key = Arc<str>;
 
-/// What a scalar is. Two scalars are equal if kind and spelling are, so `1.10` is not `1.1`.
+// These seeds keep the digests of maps, lists and tagged values apart. A scalar's seed is the number of its kind.
+const MAP_SEED: u64 = 16;
+const LIST_SEED: u64 = 17;
+const TAG_SEED: u64 = 18;
+
+/// The type of a scalar. Two scalars are equal if their kinds and spellings are, so `1.10` is not `1.1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScalarKind {
     Null,
@@ -23,53 +30,64 @@ pub enum ScalarKind {
     Alias,
 }
 
+/// What a value holds. A scalar holds its text, without quotes and with its escapes resolved.
 pub enum ValueData {
     Scalar(ScalarKind, Box<str>),
     Map(Map),
     List(Vec<Value>),
 }
 
-/// Entries in the order written. Key order is no part of a map's value.
+/// The entries of a map, in the order in which they were written. That order is no part of the map's value.
 pub struct Map {
     entries: Vec<(Key, Value)>,
+    /// The positions of the entries, in the order of their keys.
     sorted: Box<[u32]>,
 }
 
 impl Map {
-    fn new(mut entries: Vec<(Key, Value)>) -> Map {
+    /// Builds a map. Where a key repeats, only its last entry is kept.
+    fn new(entries: Vec<(Key, Value)>) -> Map {
+        let key_at = |position: u32| &entries[position as usize].0;
         let mut sorted: Box<[u32]> = (0..entries.len() as u32).collect();
-        sorted.sort_by(|&a, &b| entries[a as usize].0.cmp(&entries[b as usize].0));
-        let repeats = |pair: &&[u32]| entries[pair[0] as usize].0 == entries[pair[1] as usize].0;
-        let mut shadowed: Vec<u32> = sorted.windows(2).filter(repeats).map(|pair| pair[0]).collect();
+        // The sort is stable, so an entry that a later one shadows comes directly before it.
+        sorted.sort_by_key(|&position| key_at(position));
+        let mut shadowed = Vec::new();
+        for pair in sorted.windows(2) {
+            if key_at(pair[0]) == key_at(pair[1]) {
+                shadowed.push(pair[0]);
+            }
+        }
         if shadowed.is_empty() {
             return Map { entries, sorted };
         }
         shadowed.sort_unstable();
-        let mut positions = 0..;
-        entries.retain(|_| positions.next().is_some_and(|at| shadowed.binary_search(&at).is_err()));
-        Map::new(entries)
+        let kept = (0u32..).zip(entries).filter(|(position, _)| shadowed.binary_search(position).is_err());
+        Map::new(kept.map(|(_, entry)| entry).collect())
     }
 
+    /// The entries in the order in which they were written.
     pub fn entries(&self) -> &[(Key, Value)] {
         &self.entries
     }
 
-    /// Entries by key: an order that equal maps share.
+    /// The entries in the order of their keys, which is the same for equal maps.
     pub fn sorted(&self) -> impl Iterator<Item = &(Key, Value)> {
         self.sorted.iter().map(|&at| &self.entries[at as usize])
     }
 
-    /// The key's place in [`Map::sorted`], and its value.
+    /// Looks up a key, and returns its position in [`Map::sorted`] with its value.
     pub fn rank(&self, key: &str) -> Option<(usize, &Value)> {
         let rank = self.sorted.binary_search_by(|&at| (*self.entries[at as usize].0).cmp(key)).ok()?;
         Some((rank, &self.entries[self.sorted[rank] as usize].1))
     }
 }
 
+/// A scalar, a map or a list, with an optional YAML tag such as `!Ref`.
 #[derive(Clone)]
-pub struct Value(Arc<Inner>);
+pub struct Value(Arc<SharedValue>);
 
-struct Inner {
+/// The data of a value, with the facts about it that are computed once, when it is built.
+struct SharedValue {
     digest: u128,
     fields: u32,
     depth: u16,
@@ -78,27 +96,31 @@ struct Inner {
 }
 
 impl Value {
+    /// A scalar without a tag.
     pub fn scalar(kind: ScalarKind, text: impl Into<Box<str>>) -> Value {
         Value::tagged(ValueData::Scalar(kind, text.into()), None)
     }
 
+    /// A string without a tag.
     pub fn string(text: impl Into<Box<str>>) -> Value {
         Value::scalar(ScalarKind::String, text)
     }
 
+    /// A list of these items.
     pub fn list(items: Vec<Value>, tag: Option<&str>) -> Value {
         Value::tagged(ValueData::List(items), tag)
     }
 
-    /// Of entries with the same key, the last one counts.
+    /// A map of these entries. Where a key repeats, its last entry counts.
     pub fn map(entries: Vec<(Key, Value)>, tag: Option<&str>) -> Value {
         Value::tagged(ValueData::Map(Map::new(entries)), tag)
     }
 
+    /// Builds any value, and computes its digest from the digests of its children.
     pub fn tagged(data: ValueData, tag: Option<&str>) -> Value {
         let (mut fields, mut depth) = (0u32, 0u16);
         let mut bytes = Vec::new();
-        let mut add = |key: &str, child: &Value| {
+        let mut add_child = |key: &str, child: &Value| {
             fields = fields.saturating_add(child.0.fields);
             depth = depth.max(child.0.depth.saturating_add(1));
             bytes.extend_from_slice(&child.0.digest.to_le_bytes());
@@ -106,49 +128,55 @@ impl Value {
             bytes.push(0xff);
         };
         let mut digest = match &data {
-            ValueData::Scalar(kind, text) => xxh3_128_with_seed(canonical(*kind, text).as_bytes(), *kind as u64),
+            ValueData::Scalar(kind, text) => {
+                xxh3_128_with_seed(canonical_spelling(*kind, text).as_bytes(), *kind as u64)
+            }
             ValueData::Map(map) => {
-                map.sorted().for_each(|(key, child)| add(key, child));
-                xxh3_128_with_seed(&bytes, 16)
+                map.sorted().for_each(|(key, child)| add_child(key, child));
+                xxh3_128_with_seed(&bytes, MAP_SEED)
             }
             ValueData::List(items) => {
-                items.iter().for_each(|child| add("", child));
-                xxh3_128_with_seed(&bytes, 17)
+                items.iter().for_each(|child| add_child("", child));
+                xxh3_128_with_seed(&bytes, LIST_SEED)
             }
         };
         if let Some(tag) = tag {
-            digest = xxh3_128_with_seed(&[&digest.to_le_bytes(), tag.as_bytes()].concat(), 18);
+            digest = xxh3_128_with_seed(&[&digest.to_le_bytes(), tag.as_bytes()].concat(), TAG_SEED);
         }
-        Value(Arc::new(Inner { digest, fields: fields.max(1), depth, tag: tag.map(Box::from), data }))
+        Value(Arc::new(SharedValue { digest, fields: fields.max(1), depth, tag: tag.map(Box::from), data }))
     }
 
+    /// What the value holds.
     pub fn data(&self) -> &ValueData {
         &self.0.data
     }
 
+    /// The YAML tag as it was written, such as `!Ref`.
     pub fn tag(&self) -> Option<&str> {
         self.0.tag.as_deref()
     }
 
-    /// For this process only; files hold [`Value::fingerprint`].
+    /// A hash that equal values share. It may differ between releases, so files store [`Value::fingerprint`].
     pub fn digest(&self) -> u128 {
         self.0.digest
     }
 
-    /// How many fields this value is or holds.
+    /// The number of fields in this value. A value that is itself a field has one.
     pub fn fields(&self) -> usize {
         self.0.fields as usize
     }
 
+    /// The number of steps in the longest path inside this value.
     pub fn depth(&self) -> usize {
         self.0.depth.into()
     }
 
-    /// A scalar, or an empty map or list.
+    /// Whether this is a scalar, an empty map or an empty list.
     pub fn is_field(&self) -> bool {
         self.0.depth == 0
     }
 
+    /// The type of a scalar, or `None` for a map or a list.
     pub fn kind(&self) -> Option<ScalarKind> {
         match self.data() {
             ValueData::Scalar(kind, _) => Some(*kind),
@@ -156,7 +184,7 @@ impl Value {
         }
     }
 
-    /// The spelling of a scalar other than null.
+    /// The text of a scalar, or `None` for null, a map or a list.
     pub fn text(&self) -> Option<&str> {
         match self.data() {
             ValueData::Scalar(kind, text) if *kind != ScalarKind::Null => Some(text),
@@ -164,6 +192,7 @@ impl Value {
         }
     }
 
+    /// The map, if this is one.
     pub fn as_map(&self) -> Option<&Map> {
         match self.data() {
             ValueData::Map(map) => Some(map),
@@ -171,6 +200,7 @@ impl Value {
         }
     }
 
+    /// The items, if this is a list.
     pub fn as_list(&self) -> Option<&[Value]> {
         match self.data() {
             ValueData::List(items) => Some(items),
@@ -178,29 +208,32 @@ impl Value {
         }
     }
 
-    /// A map's entries; none for any other value.
+    /// The entries of a map. Any other value has none.
     pub fn entries(&self) -> &[(Key, Value)] {
         self.as_map().map_or(&[], Map::entries)
     }
 
-    /// A list's items; none for any other value.
+    /// The items of a list. Any other value has none.
     pub fn items(&self) -> &[Value] {
         self.as_list().unwrap_or(&[])
     }
 
+    /// The value under a key, if this is a map that has the key.
     pub fn get(&self, key: &str) -> Option<&Value> {
         Some(self.as_map()?.rank(key)?.1)
     }
 
+    /// The value under several nested keys, as in `value.at(&["metadata", "name"])`.
     pub fn at(&self, keys: &[&str]) -> Option<&Value> {
         keys.iter().try_fold(self, |value, key| value.get(key))
     }
 
+    /// The text of the scalar under several nested keys.
     pub fn text_at(&self, keys: &[&str]) -> Option<&str> {
         self.at(keys)?.text()
     }
 
-    /// Both are maps, or both are lists.
+    /// Whether both values are maps, or both are lists.
     pub fn same_collection(&self, other: &Value) -> bool {
         matches!(
             (self.data(), other.data()),
@@ -213,7 +246,7 @@ impl Value {
         let tag = self.tag().unwrap_or("");
         let hash = match self.data() {
             ValueData::Scalar(kind, text) => {
-                let kind = match kind {
+                let kind_name = match kind {
                     ScalarKind::Null => "null",
                     ScalarKind::Bool => "bool",
                     ScalarKind::Number => "number",
@@ -221,7 +254,7 @@ impl Value {
                     ScalarKind::Unquoted => "unquoted",
                     ScalarKind::Alias => "alias",
                 };
-                short_hash([kind, tag, &canonical(self.kind().unwrap_or(ScalarKind::Null), text)])
+                short_hash([kind_name, tag, &canonical_spelling(*kind, text)])
             }
             ValueData::Map(map) => {
                 let entries = map.sorted().flat_map(|(key, child)| [key.to_string(), child.fingerprint().to_string()]);
@@ -234,6 +267,7 @@ impl Value {
         Fingerprint::new(hash)
     }
 
+    /// Converts a value of `serde_json`.
     pub fn from_json(json: &serde_json::Value) -> Value {
         use serde_json::Value as Json;
         match json {
@@ -250,7 +284,8 @@ impl Value {
     }
 }
 
-fn canonical(kind: ScalarKind, text: &str) -> Cow<'_, str> {
+/// The spelling by which scalars compare: `~` equals `null`, and `True` equals `true`.
+fn canonical_spelling(kind: ScalarKind, text: &str) -> Cow<'_, str> {
     match kind {
         ScalarKind::Null => "".into(),
         ScalarKind::Bool | ScalarKind::Unquoted => text.to_ascii_lowercase().into(),

@@ -1,51 +1,76 @@
-//! What is kept of one version of a file in order to read the next: its entries, by their bytes and their values.
+//! What is kept of one version of a file in order to read the next: the length and the value of each entry.
 
 use std::sync::Arc;
 
-use crate::format::{Entry, NodeForm};
+use crate::format::syntax::{Entry, NodeForm};
 use crate::tree::{Key, Value};
 
-/// A block entry that starts a line. It runs from that line to its next sibling's.
+/// An entry of a block collection that starts a line. It runs from that line to the line of its next sibling.
 pub struct Outline {
     pub key: Option<Key>,
     pub value: Value,
+    /// Its length in bytes.
     pub len: usize,
-    /// It has no anchor or alias, so its bytes alone decide its value.
-    pub portable: bool,
-    /// They fill the end of this entry, one after another.
+    /// Whether it has no anchor or alias, so that its own bytes decide its value.
+    pub is_self_contained: bool,
+    /// The entries of its value. They follow each other, and the last one ends where this entry does.
     pub children: Vec<Arc<Outline>>,
 }
 
-/// An entry, and where it starts in its text.
-pub type Placed<'a> = (usize, &'a Arc<Outline>);
-
-/// Entries that follow each other up to `end`.
-pub fn placed(entries: &[Arc<Outline>], end: usize) -> Vec<Placed<'_>> {
-    let mut at = end.saturating_sub(entries.iter().map(|entry| entry.len).sum());
-    entries
-        .iter()
-        .map(|entry| {
-            at += entry.len;
-            (at - entry.len, entry)
-        })
-        .collect()
+/// An entry, and the offset at which it starts in its text.
+#[derive(Clone, Copy)]
+pub struct PlacedOutline<'a> {
+    pub start: usize,
+    pub entry: &'a Arc<Outline>,
 }
 
-/// Whether the entry itself, its children aside, has no anchor or alias.
-pub fn is_own(entry: &Entry) -> bool {
-    entry.node.anchor.is_none() && !matches!(entry.node.form, NodeForm::Alias(_)) && !entry.odd_key
+impl<'a> PlacedOutline<'a> {
+    /// The entry's children with their offsets.
+    pub fn children(self) -> Vec<PlacedOutline<'a>> {
+        place(&self.entry.children, self.start + self.entry.len)
+    }
 }
 
-pub fn is_portable(entry: &Entry) -> bool {
-    is_own(entry) && entry.node.entries().iter().all(is_portable)
+/// Gives offsets to entries that follow each other up to the offset `end`.
+pub fn place(entries: &[Arc<Outline>], end: usize) -> Vec<PlacedOutline<'_>> {
+    let mut start = end.saturating_sub(entries.iter().map(|entry| entry.len).sum());
+    let mut placed = Vec::with_capacity(entries.len());
+    for entry in entries {
+        placed.push(PlacedOutline { start, entry });
+        start += entry.len;
+    }
+    placed
 }
 
-pub fn line_at(text: &str, at: usize) -> &str {
-    let rest = text.get(at..).unwrap_or("");
-    &rest[..memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |found| found + 1)]
+/// One line of a shortened text, which takes the place of a run of entries whose values are already known.
+pub struct StandIn {
+    /// The offset of its head in the shortened text.
+    pub head: usize,
+    /// The entries that it stands for.
+    pub entries: Vec<Arc<Outline>>,
+    /// Where the line ends in the shortened text.
+    pub short_end: usize,
+    /// Where the run ends in the whole text.
+    pub whole_end: usize,
 }
 
-/// Where a line's content starts, and whether it is a list item.
+/// Whether the entry itself, leaving its children aside, may have an anchor or an alias.
+pub fn uses_anchors(entry: &Entry) -> bool {
+    entry.node.anchor.is_some() || matches!(entry.node.form, NodeForm::Alias(_)) || entry.odd_key
+}
+
+/// Whether there is no anchor or alias anywhere in the entry.
+pub fn is_self_contained(entry: &Entry) -> bool {
+    !uses_anchors(entry) && entry.node.entries().iter().all(is_self_contained)
+}
+
+/// The line that starts at an offset, with its line feed.
+pub fn line_at(text: &str, start: usize) -> &str {
+    let rest = text.get(start..).unwrap_or("");
+    &rest[..memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |line_feed| line_feed + 1)]
+}
+
+/// The column in which a line's content starts, and whether that content is a list's item.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct LineShape {
     pub indent: usize,
@@ -53,7 +78,7 @@ pub struct LineShape {
 }
 
 impl LineShape {
-    /// Of the first line of the text; `None` for a line without content.
+    /// The shape of the text's first line, or `None` if that line is blank or a comment.
     pub fn of(text: &str) -> Option<LineShape> {
         let indent = text.bytes().take_while(|&byte| byte == b' ').count();
         let content = &text[indent..];
@@ -61,15 +86,19 @@ impl LineShape {
         (!content.starts_with(['#', '\n', '\r', '\t'])).then_some(LineShape { indent, is_item })
     }
 
-    /// Whether `rest` cannot continue an entry of this shape. A key's list may be indented by nothing.
+    /// Whether an entry of this shape must end before the text `rest`.
     pub fn is_ended_by(self, rest: &str) -> bool {
-        rest.is_empty()
-            || LineShape::of(rest).is_some_and(|next| {
-                next.indent < self.indent || next.indent == self.indent && (self.is_item || !next.is_item)
-            })
+        if rest.is_empty() {
+            return true;
+        }
+        let Some(next) = LineShape::of(rest) else { return false };
+        // The items of a list may be in the same column as the list's key.
+        let is_item_under_key = next.is_item && !self.is_item;
+        next.indent < self.indent || next.indent == self.indent && !is_item_under_key
     }
 }
 
+/// The texts of the earlier version and of the one that is being read.
 #[derive(Clone, Copy)]
 pub struct Texts<'a> {
     pub old: &'a str,
@@ -77,14 +106,16 @@ pub struct Texts<'a> {
 }
 
 impl Texts<'_> {
-    /// The old entry's bytes stand at `at` in the new text, and the line after them cannot continue it.
-    pub fn is_unchanged(self, (from, old): Placed, at: usize, shape: LineShape) -> bool {
-        let Some(bytes) = self.old.as_bytes().get(from..from + old.len) else { return false };
-        old.portable
-            && shape.is_item == old.key.is_none()
-            && bytes.ends_with(b"\n")
-            && self.new.as_bytes().get(at + old.len - 1) == Some(&b'\n')
-            && shape.is_ended_by(&self.new[at + old.len..])
-            && self.new.as_bytes()[at..].starts_with(bytes)
+    /// Whether the new text has exactly the old entry at the offset `start`, whose line has this shape.
+    pub fn is_unchanged(self, old: PlacedOutline, start: usize, shape: LineShape) -> bool {
+        let Some(old_bytes) = self.old.as_bytes().get(old.start..old.start + old.entry.len) else { return false };
+        let end = start + old.entry.len;
+        // The cheap tests come first, because an entry may be megabytes long.
+        old.entry.is_self_contained
+            && shape.is_item == old.entry.key.is_none()
+            && old_bytes.ends_with(b"\n")
+            && self.new.as_bytes().get(end - 1) == Some(&b'\n')
+            && shape.is_ended_by(&self.new[end..])
+            && self.new.as_bytes()[start..].starts_with(old_bytes)
     }
 }

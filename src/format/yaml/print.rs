@@ -1,4 +1,4 @@
-//! Values to YAML that reads back as the same values, under YAML 1.1 and 1.2 alike.
+//! Prints values as YAML that reads back as the same values, under YAML 1.1 and 1.2 alike.
 
 use super::scalar::kind_of;
 use crate::tree::{ScalarKind, Value, ValueData};
@@ -6,20 +6,21 @@ use crate::tree::{ScalarKind, Value, ValueData};
 /// How the items of a list are printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ItemLayout {
+    /// Each item is in block style.
     Block,
-    /// An item that nests nothing takes one line.
+    /// An item that holds only fields takes one line, in brackets.
     Compact,
 }
 
-/// A string on one line, quoted unless it is plainly a string in any context.
+/// A string on one line. It is quoted, unless it reads as that string in any context without quotes.
 pub fn inline_string(text: &str) -> String {
     let word = text.strip_prefix("--").or(text.strip_prefix('-')).unwrap_or(text);
-    let plain = word.starts_with(|c: char| c.is_alphanumeric() || c == '/' || c == '_')
+    let is_plain = word.starts_with(|c: char| c.is_alphanumeric() || c == '/' || c == '_')
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && text.chars().all(|c| c.is_alphanumeric() || " -_./:@+=()".contains(c))
         && kind_of(text) == ScalarKind::String;
-    if plain { text.to_owned() } else { quoted(text) }
+    if is_plain { text.to_owned() } else { quoted(text) }
 }
 
 fn needs_escape(c: char) -> bool {
@@ -40,6 +41,7 @@ fn quoted(text: &str) -> String {
     out + "\""
 }
 
+/// A value on one line, with maps and lists in brackets.
 pub fn inline(value: &Value) -> String {
     value.tag().map_or(String::new(), |tag| format!("{tag} ")) + &untagged(value)
 }
@@ -57,58 +59,96 @@ fn untagged(value: &Value) -> String {
     }
 }
 
-/// The header and the body of a literal block scalar, if the text can be one without an indentation indicator.
-pub fn literal(text: &str) -> Option<(String, String)> {
+/// A string written as a literal block scalar.
+pub struct LiteralBlock {
+    /// `|`, with the indicator that gives the string its final line feeds.
+    pub header: &'static str,
+    /// The lines below the header, without indentation.
+    pub body: String,
+}
+
+/// The text as a literal block scalar, unless it would need an escape or an indentation indicator.
+pub fn literal_block(text: &str) -> Option<LiteralBlock> {
     let content = text.trim_start_matches('\n');
-    if content.is_empty()
-        || content.starts_with([' ', '\t'])
-        || text.contains(|c| c != '\n' && c != '\t' && needs_escape(c))
-    {
+    let has_escapes = text.contains(|c| c != '\n' && c != '\t' && needs_escape(c));
+    if content.is_empty() || content.starts_with([' ', '\t']) || has_escapes {
         return None;
     }
-    Some(match text.len() - text.trim_end_matches('\n').len() {
-        0 => ("|-".into(), format!("{text}\n")),
-        1 => ("|".into(), text.into()),
-        _ => ("|+".into(), text.into()),
+    let final_line_feeds = text.len() - text.trim_end_matches('\n').len();
+    Some(match final_line_feeds {
+        0 => LiteralBlock { header: "|-", body: format!("{text}\n") },
+        1 => LiteralBlock { header: "|", body: text.into() },
+        _ => LiteralBlock { header: "|+", body: text.into() },
     })
 }
 
 /// A whole document in block style.
 pub fn document(value: &Value, layout: ItemLayout) -> String {
-    let mut out = String::new();
-    block(value, 0, layout, &mut out);
-    out
+    let mut printer = BlockPrinter { layout, out: String::new() };
+    printer.value(value, 0);
+    printer.out
 }
 
-/// Writes from the place of the first entry's head on.
-fn block(value: &Value, indent: usize, layout: ItemLayout, out: &mut String) {
-    let lines = value
-        .text()
-        .filter(|text| text.contains('\n') && layout == ItemLayout::Block && indent > 0 && value.tag().is_none());
-    if let Some((header, body)) = lines.and_then(literal) {
-        out.extend([&header, "\n"]);
-        body.split_inclusive('\n')
-            .for_each(|line| out.extend([&" ".repeat(if line == "\n" { 0 } else { indent }), line]));
-        return;
-    } else if value.is_field() || value.tag().is_some() {
-        return out.extend([&inline(value), "\n"]);
-    }
-    let entries = value.entries().iter().map(|(key, child)| (Some(key), child));
-    for (position, (key, child)) in entries.chain(value.items().iter().map(|item| (None, item))).enumerate() {
-        out.push_str(&" ".repeat(if position == 0 { 0 } else { indent }));
-        match key {
-            Some(key) if child.is_field() || child.tag().is_some() => {
-                out.push_str(&format!("{}: ", inline_string(key)))
+struct BlockPrinter {
+    layout: ItemLayout,
+    out: String,
+}
+
+impl BlockPrinter {
+    /// Prints a value whose first line is already indented. Its other lines are indented by `indent`.
+    fn value(&mut self, value: &Value, indent: usize) {
+        if let Some(block) = self.as_literal_block(value, indent) {
+            self.out.extend([block.header, "\n"]);
+            for line in block.body.split_inclusive('\n') {
+                if line != "\n" {
+                    self.indent(indent);
+                }
+                self.out.push_str(line);
             }
-            Some(key) => out.push_str(&format!("{}:\n{}", inline_string(key), " ".repeat(indent + 2))),
-            None if layout == ItemLayout::Compact && child.depth() == 1 => {
-                out.push_str(&format!("- {}\n", inline(child)));
-                continue;
+        } else if starts_beside_its_key(value) {
+            self.out.extend([&inline(value), "\n"]);
+        } else {
+            let entries = value.entries().iter().map(|(key, child)| (Some(&**key), child));
+            let items = value.items().iter().map(|item| (None, item));
+            for (position, (key, child)) in entries.chain(items).enumerate() {
+                if position > 0 {
+                    self.indent(indent);
+                }
+                self.entry(key, child, indent);
             }
-            None => out.push_str("- "),
         }
-        block(child, indent + 2, layout, out);
     }
+
+    fn entry(&mut self, key: Option<&str>, value: &Value, indent: usize) {
+        match key {
+            Some(key) if starts_beside_its_key(value) => self.out.extend([&inline_string(key), ": "]),
+            Some(key) => {
+                self.out.extend([&inline_string(key), ":\n"]);
+                self.indent(indent + 2);
+            }
+            None if self.layout == ItemLayout::Compact && value.depth() == 1 => {
+                self.out.extend(["- ", &inline(value), "\n"]);
+                return;
+            }
+            None => self.out.push_str("- "),
+        }
+        self.value(value, indent + 2);
+    }
+
+    fn as_literal_block(&self, value: &Value, indent: usize) -> Option<LiteralBlock> {
+        let text = value.text()?;
+        let suits_a_block =
+            text.contains('\n') && self.layout == ItemLayout::Block && indent > 0 && value.tag().is_none();
+        if suits_a_block { literal_block(text) } else { None }
+    }
+
+    fn indent(&mut self, width: usize) {
+        self.out.extend(std::iter::repeat_n(' ', width));
+    }
+}
+
+fn starts_beside_its_key(value: &Value) -> bool {
+    value.is_field() || value.tag().is_some()
 }
 
 #[cfg(test)]

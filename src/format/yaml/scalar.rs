@@ -5,6 +5,7 @@
 
 use crate::tree::ScalarKind;
 
+/// The type that a scalar has when it is written without quotes.
 pub fn kind_of(plain: &str) -> ScalarKind {
     match plain {
         "" | "~" | "null" | "Null" | "NULL" => ScalarKind::Null,
@@ -22,6 +23,7 @@ fn is_digits(text: &str, radix: u32) -> bool {
     !text.is_empty() && text.chars().all(|c| c == '_' || c.is_digit(radix))
 }
 
+/// Whether the text, which has no sign, is an integer or a float in either version of YAML.
 fn is_number(text: &str) -> bool {
     let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(prefix, _)| text.starts_with(prefix));
     match radix {
@@ -33,6 +35,7 @@ fn is_number(text: &str) -> bool {
     }
 }
 
+/// Whether the text is a timestamp of YAML 1.1, such as `2024-01-31` or `2024-01-31T10:00:00Z`.
 fn is_date(text: &str) -> bool {
     let (date, time) = text.split_once(['T', 't', ' ']).map_or((text, None), |(date, time)| (date, Some(time)));
     let parts: Vec<&str> = date.split('-').collect();
@@ -41,10 +44,11 @@ fn is_date(text: &str) -> bool {
         && time.is_none_or(|time| time.matches(':').count() >= 2)
 }
 
+/// Whether YAML 1.1 reads the text as a number in base 60, as it does `22:30`.
 fn is_base_60(text: &str) -> bool {
     let Some((first, rest)) = text.split_once(':') else { return false };
-    let small = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok_and(|number| number < 60);
-    is_digits(first, 10) && !first.starts_with('0') && rest.split(':').all(small)
+    let is_base_60_digit = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok_and(|number| number < 60);
+    is_digits(first, 10) && !first.starts_with('0') && rest.split(':').all(is_base_60_digit)
 }
 
 #[cfg(test)]

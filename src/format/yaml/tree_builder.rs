@@ -1,0 +1,354 @@
+//! Builds a syntax tree from the events of the YAML parser.
+//!
+//! The parser gives the structure and the scalars. A [`Cursor`] follows it through the text, and assigns the bytes
+//! between its tokens to spans.
+
+use std::sync::{Arc, OnceLock};
+
+use granit_parser::{Event, Options, Parser, StrInput, StructureStyle};
+use rustc_hash::FxHashMap;
+
+use super::collection_value::ParsedEntries;
+use super::events::{Token, scalar_kind};
+use super::outline::StandIn;
+use super::print;
+use crate::format::cursor::{Cursor, hash_comment};
+use crate::format::errors::SyntaxError;
+use crate::format::limits::{MAX_ALIASED_FIELDS, MAX_DEPTH};
+use crate::format::nodes::repeated_keys;
+use crate::format::span::Span;
+use crate::format::syntax::{
+    Collection, CollectionKind, DuplicateKey, Entry, Leading, Node, NodeForm, Style, SyntaxTree,
+};
+use crate::tree::{Key, ScalarKind, Value, ValueData};
+
+/// Parses a text. It is an error unless each of the stand-ins turns out to be an entry of a block collection.
+pub fn parse(text: &str, stand_ins: &[StandIn]) -> Result<SyntaxTree, SyntaxError> {
+    let mut options = Options::default();
+    options.emit_comments = false;
+    let mut builder = TreeBuilder {
+        parser: Parser::new_from_str_with_options(text, options),
+        cursor: Cursor::new(text, hash_comment),
+        anchors: FxHashMap::default(),
+        aliased_fields: 0,
+        depth: 0,
+        duplicates: Vec::new(),
+        stand_ins,
+    };
+    let root = builder.stream()?;
+    match builder.stand_ins.first() {
+        Some(stand_in) => Err(builder.cursor.error(stand_in.head, "an unchanged part has a new meaning")),
+        None => Ok(SyntaxTree { root, duplicates: builder.duplicates }),
+    }
+}
+
+struct TreeBuilder<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    cursor: Cursor<'a>,
+    /// The nodes that have anchors, by the parser's numbers for those.
+    anchors: FxHashMap<usize, Arc<Node>>,
+    /// How many fields the aliases have added so far.
+    aliased_fields: usize,
+    /// How many collections are open.
+    depth: usize,
+    duplicates: Vec<DuplicateKey>,
+    /// The stand-ins that the cursor has not reached yet.
+    stand_ins: &'a [StandIn],
+}
+
+/// What is known of an entry once its head has been read.
+struct EntryStart {
+    key: Option<Key>,
+    leading: Leading,
+    head: Span,
+}
+
+impl<'a> TreeBuilder<'a> {
+    fn next_token(&mut self) -> Result<Token<'a>, SyntaxError> {
+        match self.parser.next() {
+            Some(Ok((event, place))) => Ok(Token { event, place }),
+            Some(Err(error)) => {
+                let offset = error.marker().byte_offset().unwrap_or(self.cursor.at);
+                let message = error.info().replace("recursion limit exceeded", &SyntaxError::too_deep(0).message);
+                Err(self.cursor.error(offset, message))
+            }
+            None => Err(self.cursor.error(self.cursor.at, "the file ends too early")),
+        }
+    }
+
+    /// Reads all documents. One without content counts as comments, in the gap before the next.
+    fn stream(&mut self) -> Result<Node, SyntaxError> {
+        let mut documents = ParsedEntries::new(CollectionKind::List, None);
+        loop {
+            let token = self.next_token()?;
+            let marker = match token.event {
+                Event::DocumentStart { explicit, .. } => explicit.then(|| token.span()),
+                Event::StreamEnd { .. } => break,
+                _ => continue,
+            };
+            let first_token = self.next_token()?;
+            if !first_token.is_omitted_value() {
+                documents.entries.push(self.document(marker, first_token)?);
+            }
+        }
+        let foot = self.cursor.take_to(self.cursor.text.len());
+        let layout = Collection { foot, ..Collection::bare(Style::Stream, Vec::new(), Span::new(0, foot.end)) };
+        Ok(self.collection_node(documents, layout))
+    }
+
+    /// Reads one document. Its `marker` is its `---`, if it has one.
+    fn document(&mut self, marker: Option<Span>, first_token: Token<'a>) -> Result<Entry, SyntaxError> {
+        let gap_start = self.cursor.at;
+        let head = match marker {
+            Some(marker) => marker,
+            None => Span::empty(self.cursor.leading(self.cursor.next_token()).gap.end),
+        };
+        self.cursor.at = head.end;
+        let leading = Leading { gap: Span::new(gap_start, head.start), ..Leading::none(head.start) };
+        let mut entry = self.entry(EntryStart { key: None, leading, head }, first_token, Style::Stream)?;
+
+        let end_marker = self.next_token()?.span();
+        let is_explicit = end_marker.of(self.cursor.text) == "...";
+        let end = if is_explicit { self.cursor.next_line(end_marker.start) } else { self.cursor.next_token() };
+        self.cursor.take_to(end);
+        entry.notes = Span::new(entry.notes.start, self.cursor.at);
+        Ok(entry)
+    }
+
+    /// Reads the rest of an entry in a collection of this `style`. The token is the first of its value.
+    fn entry(&mut self, start: EntryStart, token: Token<'a>, style: Style) -> Result<Entry, SyntaxError> {
+        let EntryStart { key, leading, head } = start;
+        let anchor = self.take_anchor_and_tag(&token, style);
+        // A block collection starts below its head, so the rest of the head's line comes before it.
+        let mut rest_of_head_line = None;
+        let mut node = match &token.event {
+            Event::SequenceStart { style: StructureStyle::Block, .. }
+            | Event::MappingStart { style: StructureStyle::Block, .. } => {
+                rest_of_head_line = Some(self.take_rest_of_head_line(head));
+                self.collection(&token, Style::Block)?
+            }
+            Event::SequenceStart { .. } | Event::MappingStart { .. } => {
+                self.cursor.at = self.cursor.next_token();
+                self.collection(&token, Style::Flow)?
+            }
+            _ => self.scalar_or_alias(&token)?,
+        };
+        let props = Span::new(head.end, rest_of_head_line.map_or(node.span.start, |(comment, _)| comment.start));
+        let comma = if style == Style::Flow { self.cursor.comma() } else { Span::empty(self.cursor.at) };
+        let (comment, eol) = rest_of_head_line.unwrap_or_else(|| self.cursor.rest_of_line());
+        if let NodeForm::Block { body } = &mut node.form {
+            *body = self.take_block_body(node.span, token.span().end);
+        }
+        let notes = match style {
+            Style::Block => self.cursor.notes(head.start - self.cursor.line_start(head.start)),
+            _ => Span::empty(self.cursor.at),
+        };
+        let node = Arc::new(Node { anchor, ..node });
+        if let Some(anchor_id) = token.anchor_id() {
+            self.anchors.insert(anchor_id, node.clone());
+        }
+        Ok(Entry { key, head, props, comma, comment, eol, notes, ..Entry::new(Vec::new(), leading, node, notes.end) })
+    }
+
+    /// Moves past a node's anchor and tag, which may come in either order. Returns the anchor's span.
+    fn take_anchor_and_tag(&mut self, token: &Token, style: Style) -> Option<Span> {
+        let count = usize::from(token.anchor_id().is_some()) + usize::from(token.tag().is_some());
+        let mut anchor = None;
+        for _ in 0..count {
+            let start = self.cursor.next_token();
+            let rest = self.cursor.from(start);
+            let ends_at_punctuation = style == Style::Flow && !rest.starts_with("!<");
+            let length = rest.find(|c: char| c.is_ascii_whitespace() || ends_at_punctuation && ",]}".contains(c));
+            self.cursor.at = start + length.unwrap_or(rest.len());
+            if rest.starts_with('&') {
+                anchor = Some(Span::new(start, self.cursor.at));
+            }
+        }
+        anchor
+    }
+
+    /// Takes the comment and the line end between a head and its block collection. Both are empty if the collection
+    /// starts on the head's line, as in `- a: 1`, or if there is no head.
+    fn take_rest_of_head_line(&mut self, head: Span) -> (Span, Span) {
+        if self.cursor.at != head.start {
+            let (comment, eol) = self.cursor.rest_of_line();
+            if !eol.is_empty() {
+                return (comment, eol);
+            }
+            self.cursor.at = self.cursor.past_spaces(self.cursor.at);
+        }
+        (Span::empty(self.cursor.at), Span::empty(self.cursor.at))
+    }
+
+    /// Takes a block scalar's lines. Blank lines after them are a part of it only if its header has a `+`.
+    fn take_block_body(&mut self, header: Span, end: usize) -> Span {
+        let body = Span::new(self.cursor.at, self.cursor.line_start(end)).of(self.cursor.text);
+        if header.of(self.cursor.text).contains('+') {
+            return self.cursor.take_to(self.cursor.at + body.len());
+        }
+        let first_line = body.lines().find(|line| !line.trim().is_empty());
+        let indent = first_line.map_or(usize::MAX, |line| line.len() - line.trim_start_matches(' ').len());
+        // Spaces beyond the indentation are content.
+        let is_blank = |line: &&str| line.trim().is_empty() && line.trim_end_matches(['\r', '\n']).len() <= indent;
+        let blank_length: usize = body.split_inclusive('\n').rev().take_while(is_blank).map(str::len).sum();
+        self.cursor.take_to(self.cursor.at + body.len() - blank_length)
+    }
+
+    fn scalar_or_alias(&mut self, token: &Token<'a>) -> Result<Node, SyntaxError> {
+        let node = match &token.event {
+            Event::Scalar { value: text, style, .. } => {
+                let kind = scalar_kind(text, style, token.tag());
+                let text = if style.is_omitted() { "" } else { text };
+                let value = Value::tagged(ValueData::Scalar(kind, text.into()), token.custom_tag().as_deref());
+                match style.block_syntax().and_then(|syntax| syntax.header_byte_range(&token.place)) {
+                    Some(header) => Node {
+                        form: NodeForm::Block { body: token.span() },
+                        ..Node::leaf(Span::new(header.start, header.end), value)
+                    },
+                    None if style.is_omitted() => Node::leaf(Span::empty(self.cursor.at), value),
+                    None => Node::leaf(token.span(), value),
+                }
+            }
+            Event::Alias { anchor_id, .. } => self.alias(*anchor_id, token.span())?,
+            _ => return Err(self.cursor.error(token.span().start, "a value was expected")),
+        };
+        self.cursor.take_to(node.span.end);
+        Ok(node)
+    }
+
+    fn alias(&mut self, anchor_id: usize, span: Span) -> Result<Node, SyntaxError> {
+        let Some(target) = self.anchors.get(&anchor_id).cloned() else {
+            return Err(self.cursor.error(span.start, "an alias stands inside its own anchor"));
+        };
+        self.aliased_fields = self.aliased_fields.saturating_add(target.value.fields());
+        if self.aliased_fields > MAX_ALIASED_FIELDS {
+            let message = format!("aliases expand to more than the limit of {MAX_ALIASED_FIELDS} fields");
+            return Err(self.cursor.error(span.start, message));
+        }
+        self.check_depth(target.value.depth(), span.start)?;
+        let value = target.value.clone();
+        let written = Value::scalar(ScalarKind::Alias, span.of(self.cursor.text));
+        Ok(Node { span, value, written, anchor: None, form: NodeForm::Alias(target), meaning: OnceLock::new() })
+    }
+
+    /// Refuses a value of this depth if it would nest too deeply at the cursor.
+    fn check_depth(&self, value_depth: usize, offset: usize) -> Result<(), SyntaxError> {
+        if self.depth + value_depth > MAX_DEPTH {
+            return Err(SyntaxError::too_deep(offset));
+        }
+        Ok(())
+    }
+
+    /// Reads the map or the list that `first_token` starts.
+    fn collection(&mut self, first_token: &Token, style: Style) -> Result<Node, SyntaxError> {
+        let start = self.cursor.at;
+        self.depth += 1;
+        self.check_depth(0, start)?;
+        if style == Style::Flow && self.cursor.from(start).starts_with("{{") {
+            let message = "a template's action is not YAML".into();
+            return Err(SyntaxError { offset: start, message, template: true });
+        }
+        let (kind, bracket) = match first_token.event {
+            Event::MappingStart { .. } => (CollectionKind::Map, '{'),
+            _ => (CollectionKind::List, '['),
+        };
+        // In `[a: b]`, the inner map has no brackets of its own.
+        let has_brackets = style == Style::Flow && self.cursor.from(start).starts_with(bracket);
+        if has_brackets {
+            self.cursor.at += 1;
+            self.cursor.rest_of_line();
+        }
+        let open = Span::new(start, self.cursor.at);
+        let mut rigid = style == Style::Flow && !has_brackets;
+        let mut parsed = ParsedEntries::new(kind, first_token.custom_tag());
+        loop {
+            let token = self.next_token()?;
+            if style == Style::Flow && self.cursor.from(self.cursor.next_token()).starts_with(',') {
+                // This comma is not directly after its value, so the entries cannot be spliced.
+                self.cursor.at = self.cursor.next_token() + 1;
+                rigid = true;
+            }
+            if matches!(token.event, Event::MappingEnd { .. } | Event::SequenceEnd { .. }) {
+                break;
+            }
+            self.add_entry(&mut parsed, token, style)?;
+        }
+        let here = Span::empty(self.cursor.at);
+        let (foot, close) = if has_brackets { self.cursor.closing_bracket() } else { (here, here) };
+        self.depth -= 1;
+        Ok(self.collection_node(parsed, Collection { style, entries: Vec::new(), open, foot, close, rigid }))
+    }
+
+    /// Reads the entry that `token` starts, and adds it to `parsed`.
+    fn add_entry(
+        &mut self,
+        parsed: &mut ParsedEntries<'a>,
+        mut token: Token<'a>,
+        style: Style,
+    ) -> Result<(), SyntaxError> {
+        let head_start = self.cursor.next_token();
+        let leading = self.cursor.leading(head_start);
+        if let Some((stand_in, later)) = self.stand_ins.split_first()
+            && stand_in.head == head_start
+            && style == Style::Block
+        {
+            self.check_depth(stand_in.entries.iter().map(|entry| entry.value.depth()).max().unwrap_or(0), head_start)?;
+            parsed.stand_ins.push((parsed.entries.len(), stand_in));
+            self.stand_ins = later;
+        }
+        let (mut key, mut odd_key) = (None, false);
+        if parsed.kind == CollectionKind::Map {
+            odd_key = !matches!(token.event, Event::Scalar { anchor_id: 0, .. });
+            key = Some(self.key(token, style)?);
+            token = self.next_token()?;
+        } else if style == Style::Block {
+            self.cursor.at = head_start + "-".len();
+        }
+        let head = Span::new(head_start, self.cursor.at);
+        let entry = self.entry(EntryStart { key, leading, head }, token, style)?;
+        parsed.entries.push(Entry { odd_key, ..entry });
+        Ok(())
+    }
+
+    /// Reads a key through its colon. Keys compare by their text, as they do once Kubernetes has made JSON of them.
+    fn key(&mut self, token: Token<'a>, style: Style) -> Result<Key, SyntaxError> {
+        let rest = self.cursor.from(self.cursor.at);
+        if rest.starts_with('?') && rest[1..].starts_with(char::is_whitespace) {
+            self.cursor.at += 1;
+        }
+        let key = match &token.event {
+            Event::Scalar { value, style, anchor_id: 0, .. } if !style.is_omitted() => {
+                self.cursor.take_to(token.span().end);
+                Key::from(&**value)
+            }
+            _ => self.odd_key(token, style)?,
+        };
+        let colon = self.cursor.next_token();
+        if self.cursor.from(colon).starts_with(':') {
+            self.cursor.at = colon + 1;
+        }
+        Ok(key)
+    }
+
+    /// Reads a key that is more than a scalar. It is read like the value of an entry, and named by its printed form.
+    fn odd_key(&mut self, token: Token<'a>, style: Style) -> Result<Key, SyntaxError> {
+        let here = self.cursor.at;
+        let leading = Leading { starts_line: false, ..Leading::none(here) };
+        let start = EntryStart { key: None, leading, head: Span::new(here.saturating_sub(1), here) };
+        let inner_style = if style == Style::Flow { Style::Flow } else { Style::Stream };
+        let value = self.entry(start, token, inner_style)?.node.value.clone();
+        Ok(value.text().map_or_else(|| print::inline(&value).into(), Key::from))
+    }
+
+    /// Builds the node of a collection that ends at the cursor. `layout` has everything but its entries.
+    fn collection_node(&mut self, parsed: ParsedEntries, layout: Collection) -> Node {
+        let written = parsed.written_value();
+        let value = parsed.resolved_value(&written);
+        if parsed.kind == CollectionKind::Map && written.entries().len() < parsed.entries.len() {
+            self.duplicates.extend(repeated_keys(&parsed.entries));
+        }
+        let span = Span::new(layout.open.start, self.cursor.at);
+        let form = NodeForm::Collection(Collection { entries: parsed.entries, ..layout });
+        Node { span, value, written, anchor: None, form, meaning: OnceLock::new() }
+    }
+}
