@@ -9,14 +9,15 @@ use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, MutationSource, Trigger, Unit};
 use crate::upstream::{FetchedUpstream, NamedBy, UpstreamLocation};
 
+/// Copies the upstream at `location` to the new directory `dir`, and stores it as that unit's base.
 pub fn clone(
     transaction: Transaction,
-    place: UpstreamLocation,
+    location: UpstreamLocation,
     dir: &RepoPath,
     triggers: Vec<Trigger>,
 ) -> Result<Outcome> {
     let repo = transaction.repo;
-    let upstream = place.resolve(repo, dir)?;
+    let upstream = location.resolve(repo, dir)?;
     let is_committed = transaction.head.map(|head| repo.entry(head, dir)).transpose()?.flatten().is_some();
     if is_committed || transaction.dirty_under(dir).next().is_some() {
         let dir = repo.typed(dir);
@@ -31,19 +32,14 @@ pub fn clone(
     let mut effects = Effects::between(&Snapshot::default(), &content, |_| false);
     effects.upstream = Some(fetched.upstream.clone());
     effects.warnings.extend(transaction.left_behind(&upstream));
-    effects.warnings.extend(content.files.contains_key(INVENTORY_FILE).then(|| {
+    if content.files.contains_key(INVENTORY_FILE) {
         let dir = repo.typed(dir);
-        format!(
-            "{dir} has its upstream's inventory; before both go to one cluster, run `git unit live init --force {dir}`"
-        )
-    }));
+        let advice = format!("before both go to one cluster, run `git unit live init --force {dir}`");
+        effects.warnings.push(format!("{dir} has its upstream's inventory; {advice}"));
+    }
     let empty = Unit::empty(dir);
     let mut unit = empty.based(base, transaction.record(MutationSource::Clone, &empty), effects.upstream.clone())?;
     (unit.content, unit.unitfile.triggers) = (content, triggers);
-    transaction.finish_with_triggers(WritePlan::of(
-        &empty,
-        &unit,
-        format!("Clone {} from {}", shown(dir), fetched.describe()),
-        effects,
-    )?)
+    let summary = format!("Clone {} from {}", shown(dir), fetched.describe());
+    transaction.finish_with_triggers(WritePlan::of(&empty, &unit, summary, effects)?)
 }

@@ -10,11 +10,12 @@ use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, MutationSource, Unit, Upstream};
 use crate::upstream::{DirectoryNames, FetchedUpstream, Likeness, NamedBy, UpstreamLocation};
 
-/// Without a `place`, the directory's Kptfile says where it came from.
+/// Gives `dir` an upstream and a base. Without a `location`, its Kptfile says where it came from. Without a `base`
+/// commit, the revision that is most like it is taken.
 pub fn init(
     transaction: Transaction,
     dir: &RepoPath,
-    place: Option<UpstreamLocation>,
+    location: Option<UpstreamLocation>,
     base: Option<String>,
 ) -> Result<Outcome> {
     let (repo, progress, unit) = (transaction.repo, transaction.progress, transaction.unit(dir)?);
@@ -23,11 +24,11 @@ pub fn init(
         return Err(problem(format!("{} has an upstream already", shown(dir)), hint));
     }
     transaction.refuse_inside_unit(&unit)?;
-    let (place, base) = match place {
-        Some(place) => (place, base),
-        None => from_kptfile(&unit).map(|(place, locked)| (place, base.or(locked)))?,
+    let (location, base) = match location {
+        Some(location) => (location, base),
+        None => from_kptfile(&unit).map(|(location, last_taken)| (location, base.or(last_taken)))?,
     };
-    let upstream = place.resolve(repo, dir)?;
+    let upstream = location.resolve(repo, dir)?;
     let mut fetched = FetchedUpstream::fetch(repo, &upstream, base.as_deref(), progress)?;
     let formats = FormatRegistry::of_dir(repo, dir);
     let likeness = Likeness::to(&unit.content);
@@ -46,12 +47,8 @@ pub fn init(
     };
     let base = fetched.first_base(snapshot, progress)?;
     let next = unit.based(base, transaction.record(MutationSource::Clone, &unit), effects.upstream.clone())?;
-    transaction.finish(WritePlan::of(
-        &unit,
-        &next,
-        format!("Adopt {} as a variant of {}", shown(dir), fetched.describe()),
-        effects,
-    )?)
+    let summary = format!("Adopt {} as a variant of {}", shown(dir), fetched.describe());
+    transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
 }
 
 /// The revision that is most like the copy, under any name that the directory has had. Between equals, the newer name wins.
@@ -69,7 +66,7 @@ fn closest<'a>(
             found.push((likeness.of(&Snapshot::parse(fetched.files(NamedBy::User)?, formats)), fetched));
         }
     }
-    Ok(found.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, fetched)| fetched))
+    Ok(found.into_iter().rev().max_by(|(one, _), (other, _)| one.total_cmp(other)).map(|(_, fetched)| fetched))
 }
 
 /// The upstream of a kpt package, and the commit that it last took.

@@ -17,7 +17,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// For a merge of the files under `scope`, which names them from `root`.
+    /// The rules for a merge of the files under `scope`, whose snapshots are rooted at `root`. The command line's filter
+    /// takes the place of the Unitfile's.
     pub fn rules(
         &self,
         transaction: &Transaction,
@@ -31,14 +32,15 @@ impl Selection {
         let mut rules =
             MergeRules { filter, subtract: self.subtract || unitfile.subtract, only, ..MergeRules::default() };
         if rules.filter.as_ref().is_some_and(|filter| filter.uses("author")) {
-            let found = blame(transaction.repo, &BlameQuery::of(transaction.committed(), scope), transaction.progress)?;
-            let authors = found.fields().filter_map(|(resource, field)| {
-                Some((
-                    (resource.resource_ref.below(root)?, field.field_path.current().id()),
-                    found.author(field.commit).to_owned(),
-                ))
-            });
-            rules.authors = authors.collect();
+            let blamed =
+                blame(transaction.repo, &BlameQuery::of(transaction.committed(), scope), transaction.progress)?;
+            for (resource, field) in blamed.fields() {
+                if let Some(name) = resource.resource_ref.below(root) {
+                    rules
+                        .authors
+                        .insert((name, field.field_path.current().id()), blamed.author(field.commit).to_owned());
+                }
+            }
         }
         Ok(rules)
     }

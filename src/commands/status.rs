@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::base::{Oid, Progress, RepoPath, UnitPath, join, problem, shown};
+use crate::base::{Oid, Progress, RepoPath, problem, shown};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame, taken_from};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
@@ -13,25 +13,27 @@ use crate::resource::FileContent;
 use crate::unit::{OpenChange, Pin, Unit, Upstream, WithheldChanges};
 use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 
+/// All that `git unit status` shows of one unit.
 pub struct UnitStatus {
     pub dir: RepoPath,
     pub upstream: Option<Upstream>,
-    /// The commit whose files the base has. The Unitfile cannot name one that upgraded both units.
+    /// The commit whose files the base has. It differs from the Unitfile's if one commit upgraded both units.
     pub taken: Option<Oid>,
     pub has_base: bool,
-    /// None if there is no upstream, or it could not be read.
+    /// It is `None` if there is no upstream, or if that could not be read.
     pub lag: Option<Lag>,
-    /// Of the unit's fields.
+    /// The blame of the unit's fields, which has their flags.
     pub blame: Blame,
+    /// The files without fields that differ from the base's, from the root.
     pub edited_files: Vec<String>,
     pub withheld: Vec<WithheldStatus>,
     pub pins: Vec<Pin>,
-    /// The linked fields whose providers have another value by now.
+    /// The linked fields whose providers have another value today.
     pub stale: Vec<Change>,
     pub warnings: Vec<String>,
 }
 
-/// A withheld change, and who set each side.
+/// An open withheld change, and who set each side.
 pub struct WithheldStatus {
     pub change: Change,
     pub reason: Reason,
@@ -41,87 +43,106 @@ pub struct WithheldStatus {
     pub theirs: Option<CommitInfo>,
 }
 
+/// The status of the unit in `dir`, as the work tree has it.
 pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Progress) -> Result<UnitStatus> {
     let view = repo.current_view()?;
     let unit = Unit::load(repo, &view, dir)?;
     if !unit.exists() {
         return Err(problem(format!("`{}` is not a directory with files", repo.typed(dir)), "check its name"));
     }
+    let (head, upstream) = (view.commit(), unit.unitfile.upstream.as_ref());
     let mut warnings = Vec::new();
-    let lag = LagCalculator::new(repo, unit.unitfile.upstream.iter(), network, progress).lag(&unit, &mut warnings)?;
-    let (stale, head) = (stale_links(repo, &view, &unit, &mut warnings), view.commit());
-    let mut ours = blame(repo, &BlameQuery::of(view, dir), progress)?;
-    let (edited_files, broken) = (edited_files(&unit), broken_files(repo, &unit, &mut warnings));
-    ours.resources.retain(|it| !broken.contains(&*it.resource_ref.file));
-    let (provenance, mut withheld) = (unit.provenance(), Vec::new());
-    for group in WithheldChanges::of(repo, &unit)?.groups {
-        let open = group.open(&unit.content, &provenance);
-        let from = group.source.as_ref().or(unit.unitfile.upstream.as_ref()).filter(|_| !open.is_empty());
-        let there = from.and_then(|from| FetchedUpstream::offline(repo, from, &taken_from(repo, head?, from).commit));
-        let theirs = there.and_then(|it| {
-            blame(it.repo(), &BlameQuery::of(RepoView::Commit(it.commit), &it.upstream.dir()), progress).ok()
-        });
-        let theirs = theirs.unwrap_or_default();
-        let (our_setters, their_setters) =
-            (LastSetters::new(&ours, dir), LastSetters::new(&theirs, &from.map(Upstream::dir).unwrap_or_default()));
-        withheld.extend(open.into_iter().map(|OpenChange { withheld, change }| WithheldStatus {
-            reason: withheld.entry.reason,
-            was: withheld.entry.from,
-            ours:
-                our_setters.last(
-                    change.resource_refs.ours.as_ref().or(change.resource_refs.theirs.as_ref()),
-                    &change.field_path,
-                ),
-            theirs: their_setters.last(change.resource_refs.theirs.as_ref(), &change.field_path),
-            change,
-        }));
-    }
-    let Unit { unitfile, base, .. } = unit;
+    let lag = LagCalculator::new(repo, upstream.into_iter(), network, progress).lag(&unit, &mut warnings)?;
+    let stale = stale_links(repo, &view, &unit, &mut warnings);
+    let mut our_blame = blame(repo, &BlameQuery::of(view, dir), progress)?;
+    let broken = broken_files(repo, &unit, &mut warnings);
+    our_blame.resources.retain(|resource| !broken.contains(&*resource.resource_ref.file));
     Ok(UnitStatus {
         dir: dir.clone(),
-        taken: unitfile.upstream.as_ref().zip(head).and_then(|(it, head)| taken_from(repo, head, it).commit()),
-        upstream: unitfile.upstream,
-        has_base: base.is_some(),
+        taken: upstream.zip(head).and_then(|(upstream, head)| taken_from(repo, head, upstream).commit()),
+        upstream: upstream.cloned(),
+        has_base: unit.base.is_some(),
         lag,
-        blame: ours,
-        edited_files,
-        withheld,
-        pins: unitfile.pins,
+        edited_files: edited_files(&unit),
+        withheld: withheld_with_setters(repo, head, &unit, &our_blame, progress)?,
+        blame: our_blame,
+        pins: unit.unitfile.pins,
         stale,
         warnings,
     })
 }
 
+fn withheld_with_setters(
+    repo: &Repo,
+    head: Option<Oid>,
+    unit: &Unit,
+    our_blame: &Blame,
+    progress: &dyn Progress,
+) -> Result<Vec<WithheldStatus>> {
+    let provenance = unit.provenance();
+    let mut all = Vec::new();
+    for group in WithheldChanges::of(repo, unit)?.groups {
+        let open = group.open(&unit.content, &provenance);
+        if open.is_empty() {
+            continue;
+        }
+        let source = group.source.as_ref().or(unit.unitfile.upstream.as_ref());
+        let their_blame = source.and_then(|source| blame_as_taken(repo, head?, source, progress)).unwrap_or_default();
+        let our_setters = LastSetters::new(our_blame, &unit.dir);
+        let their_setters = LastSetters::new(&their_blame, &source.map(Upstream::dir).unwrap_or_default());
+        for OpenChange { withheld, change } in open {
+            let (our_name, their_name) = (change.resource_refs.ours.as_ref(), change.resource_refs.theirs.as_ref());
+            all.push(WithheldStatus {
+                reason: withheld.entry.reason,
+                was: withheld.entry.from,
+                ours: our_setters.last(our_name.or(their_name), &change.field_path),
+                theirs: their_setters.last(their_name, &change.field_path),
+                change,
+            });
+        }
+    }
+    Ok(all)
+}
+
+/// The blame of a source at the commit last taken from it, if this clone has that commit.
+fn blame_as_taken(repo: &Repo, head: Oid, source: &Upstream, progress: &dyn Progress) -> Option<Blame> {
+    let fetched = FetchedUpstream::offline(repo, source, &taken_from(repo, head, source).commit)?;
+    blame(fetched.repo(), &BlameQuery::of(RepoView::Commit(fetched.commit), &fetched.upstream.dir()), progress).ok()
+}
+
 /// The files without fields, such as templates, that differ from the base's. They are named from the root.
 pub fn edited_files(unit: &Unit) -> Vec<String> {
     let Some(base) = &unit.base else { return Vec::new() };
-    let (ours, theirs) = (&unit.content.files, &base.snapshot.files);
-    let is_edited = |path: &&UnitPath| {
-        let [own, old] = [ours, theirs].map(|files| files.get(*path));
-        own.or(old).is_some_and(|file| file.parsed().is_none())
-            && own.map(|it| &it.blob) != old.map(|it| &it.blob)
-            && unit.inner_unit(path).is_none()
-    };
-    ours.keys().merge(theirs.keys()).dedup().filter(is_edited).map(|path| join(&unit.dir, path)).collect()
+    let mut edited = Vec::new();
+    for path in unit.content.files.keys().merge(base.snapshot.files.keys()).dedup() {
+        let (ours, old) = (unit.content.files.get(path), base.snapshot.files.get(path));
+        let has_no_fields = ours.or(old).is_some_and(|file| file.parsed().is_none());
+        let differs = ours.map(|file| &file.blob) != old.map(|file| &file.blob);
+        if has_no_fields && differs && unit.inner_unit(path).is_none() {
+            edited.push(unit.dir.join(path).to_string());
+        }
+    }
+    edited
 }
 
-/// The files that no longer parse, from the root. Their fields are unknown, which is not the same as deleted.
+/// The files that do not parse, from the root. Their fields are unknown, which is not the same as deleted.
 pub fn broken_files(repo: &Repo, unit: &Unit, warnings: &mut Vec<String>) -> BTreeSet<String> {
     let mut broken = BTreeSet::new();
     for file in unit.content.files.values() {
-        if let FileContent::Unreadable(why) = &file.content {
-            let path = join(&unit.dir, &file.path);
-            warnings
-                .extend((!why.template).then(|| format!("{}:{why}; its overrides cannot be told", repo.typed(&path))));
-            broken.insert(path);
+        let FileContent::Unreadable(why) = &file.content else { continue };
+        let path = unit.dir.join(&file.path);
+        if !why.template {
+            warnings.push(format!("{}:{why}; its overrides cannot be told", repo.typed(&path)));
         }
+        broken.insert(path.to_string());
     }
     broken
 }
 
+/// The linked fields whose providers have another value today. A broken link gives a warning.
 pub fn stale_links(repo: &Repo, view: &RepoView, unit: &Unit, warnings: &mut Vec<String>) -> Vec<Change> {
-    let found = crate::functions::stale_links(repo, view, unit);
-    found
-        .map_err(|error| warnings.push(format!("a link of {} is broken: {error}", shown(&unit.dir))))
-        .unwrap_or_default()
+    crate::functions::stale_links(repo, view, unit).unwrap_or_else(|error| {
+        warnings.push(format!("a link of {} is broken: {error}", shown(&unit.dir)));
+        Vec::new()
+    })
 }

@@ -14,50 +14,56 @@ use crate::unit::{
 };
 use crate::upstream::{FetchedUpstream, NamedBy};
 
-/// What an upstream has for the units that last took the same commit from it.
+type Lineages = FxHashMap<ResourceRef, ResourceLineage>;
+
+/// The version of an upstream to upgrade to. Units that last took the same commit from it can share one.
 pub struct UpstreamVersion<'a> {
     pub fetched: FetchedUpstream<'a>,
     pub files: Files,
-    /// The ids of resources that reach it in this very commit.
-    pub new_ids: FxHashMap<ResourceRef, ResourceLineage>,
+    /// If the commit being planned upgrades the upstream too, the lineages of its new base. History lacks them yet.
+    pub uncommitted_lineages: Lineages,
+    /// The source that the taken values get.
     pub source: MutationSource,
     /// An earlier state of its files. The changes up to that are left for later.
     pub skipped: Option<Snapshot>,
-    lineages: Memo<(), FxHashMap<ResourceRef, ResourceLineage>>,
-    holds_last: Memo<(), bool>,
+    lineages: Memo<(), Lineages>,
+    has_commit_last_taken: Memo<(), bool>,
 }
 
 impl<'a> UpstreamVersion<'a> {
+    /// The version that was fetched, for a plain upgrade.
     pub fn of(fetched: FetchedUpstream<'a>) -> Result<UpstreamVersion<'a>> {
-        let (new_ids, skipped, lineages, holds_last) = Default::default();
         Ok(UpstreamVersion {
             files: fetched.files(NamedBy::Unitfile)?,
             fetched,
-            new_ids,
+            uncommitted_lineages: Lineages::default(),
             source: MutationSource::Upgrade,
-            skipped,
-            lineages,
-            holds_last,
+            skipped: None,
+            lineages: Memo::default(),
+            has_commit_last_taken: Memo::default(),
         })
     }
 }
 
+/// Upgrades a unit to the revision `to`, or without one, to the tip of the ref that it follows.
 pub fn upgrade(transaction: Transaction, dir: &RepoPath, to: Option<&str>, selection: &Selection) -> Result<Outcome> {
     let unit = transaction.unit(dir)?;
-    let followed = followed(&transaction, &unit)?;
-    let mut upstream_version =
-        UpstreamVersion::of(FetchedUpstream::fetch(transaction.repo, followed, to, transaction.progress)?)?;
+    let upstream = require_upstream(&transaction, &unit)?;
+    let mut version =
+        UpstreamVersion::of(FetchedUpstream::fetch(transaction.repo, upstream, to, transaction.progress)?)?;
     match to {
         // A step to one commit of a branch is no reason to stop following that branch.
-        Some(to) if is_branch_step(&upstream_version.fetched, followed.rev.as_deref(), to) => {}
-        Some(to) => upstream_version.fetched.upstream.rev = Some(to.to_owned()).filter(|to| to != "HEAD"),
-        None => refuse_rewritten(&upstream_version, &unit)?,
+        Some(to) if is_branch_step(&version.fetched, upstream.rev.as_deref(), to) => {}
+        Some("HEAD") => version.fetched.upstream.rev = None,
+        Some(to) => version.fetched.upstream.rev = Some(to.to_owned()),
+        None => refuse_rewritten(&version, &unit)?,
     }
-    let plan = plan(&transaction, &unit, &upstream_version, selection)?;
+    let plan = plan(&transaction, &unit, &version, selection)?;
     transaction.finish_with_triggers(plan)
 }
 
-pub fn followed<'u>(transaction: &Transaction, unit: &'u Unit) -> Result<&'u Upstream> {
+/// The unit's upstream. It is an error if it has none, or no base.
+pub fn require_upstream<'u>(transaction: &Transaction, unit: &'u Unit) -> Result<&'u Upstream> {
     unit.require_base()?;
     unit.unitfile.upstream.as_ref().ok_or_else(|| {
         let hint =
@@ -66,57 +72,53 @@ pub fn followed<'u>(transaction: &Transaction, unit: &'u Unit) -> Result<&'u Ups
     })
 }
 
+/// Plans the upgrade of one unit to `version`. Nothing is written.
 pub fn plan(
     transaction: &Transaction,
     unit: &Unit,
-    upstream_version: &UpstreamVersion,
+    version: &UpstreamVersion,
     selection: &Selection,
 ) -> Result<WritePlan> {
-    let (old, followed, fetched) = (unit.require_base()?, followed(transaction, unit)?, &upstream_version.fetched);
+    let (old_base, upstream, fetched) = (unit.require_base()?, require_upstream(transaction, unit)?, &version.fetched);
     let formats = FormatRegistry::of_dir(transaction.repo, &unit.dir);
-    let new = Snapshot::parse_reusing(upstream_version.files.clone(), formats, &[&old.snapshot, &unit.content]);
-    let lineages =
-        || upstream_version.new_ids.clone().into_iter().chain(fetched.lineages(transaction.progress)).collect();
-    let base = old.succeeded_by(new, || Ok(upstream_version.lineages.get(&(), lineages)))?;
-    let record =
-        Record { upstream: Some(fetched.upstream.clone()), ..transaction.record(upstream_version.source, unit) };
-    let (mut next, mut effects) =
-        rebase(transaction, unit, base, upstream_version.skipped.as_ref(), record, selection)?;
-    if next.records != unit.records || fetched.upstream.rev != followed.rev {
+    let new = Snapshot::parse_reusing(version.files.clone(), formats, &[&old_base.snapshot, &unit.content]);
+    let find_lineages =
+        || version.uncommitted_lineages.clone().into_iter().chain(fetched.lineages(transaction.progress)).collect();
+    let base = old_base.succeeded_by(new, || Ok(version.lineages.get(&(), find_lineages)))?;
+    let record = Record { upstream: Some(fetched.upstream.clone()), ..transaction.record(version.source, unit) };
+    let (mut next, mut effects) = move_to_base(transaction, unit, base, version.skipped.as_ref(), record, selection)?;
+    if next.records != unit.records || fetched.upstream.rev != upstream.rev {
         next.unitfile.upstream = Some(fetched.upstream.clone());
     }
-    effects.warnings.extend(transaction.left_behind(followed));
+    effects.warnings.extend(transaction.left_behind(upstream));
     WritePlan::of(unit, &next, format!("Upgrade {} to {}", shown(&unit.dir), fetched.describe()), effects)
 }
 
+/// Whether `to` names a bare commit, in a unit that follows a branch.
 fn is_branch_step(fetched: &FetchedUpstream, followed: Option<&str>, to: &str) -> bool {
     let is_branch = |rev: &str| fetched.repo().ref_name(rev).is_some_and(|name| !name.starts_with("refs/tags/"));
     to != "HEAD" && fetched.repo().ref_name(to).is_none() && followed.is_none_or(is_branch)
 }
 
-/// In this repository, squashes and rebases take commits away all the time. In another, it deserves a look.
-pub fn refuse_rewritten(upstream_version: &UpstreamVersion, unit: &Unit) -> Result<()> {
-    let fetched = &upstream_version.fetched;
-    let Some((url, last)) = unit.unitfile.upstream.as_ref().and_then(|it| it.repo.as_ref().zip(it.commit())) else {
-        return Ok(());
-    };
-    if upstream_version.holds_last.get(&(), || fetched.repo().is_ancestor(last, fetched.commit).unwrap_or(false)) {
+/// Refuses a version of another repository whose history lacks the commit last taken. In this repository that is normal,
+/// since squashes and rebases take commits away.
+pub fn refuse_rewritten(version: &UpstreamVersion, unit: &Unit) -> Result<()> {
+    let Some(upstream) = &unit.unitfile.upstream else { return Ok(()) };
+    let (Some(url), Some(last)) = (&upstream.repo, upstream.commit()) else { return Ok(()) };
+    let fetched = &version.fetched;
+    if version.has_commit_last_taken.get(&(), || fetched.repo().is_ancestor(last, fetched.commit).unwrap_or(false)) {
         return Ok(());
     }
-    let rev = fetched.upstream.followed();
-    Err(problem(
-        format!(
-            "{rev} of {url} does not hold {}, the commit last taken: it was force-pushed, or is another line of history",
-            last.short()
-        ),
-        format!(
-            "if you trust what it has now, run `git unit upgrade {} --to {rev}`; add --dry-run to look first",
-            shown(&unit.dir)
-        ),
-    ))
+    let (rev, last, dir) = (fetched.upstream.followed(), last.short(), shown(&unit.dir));
+    let cause = format!(
+        "{rev} of {url} does not hold {last}, the commit last taken: it was force-pushed, or is another line of history"
+    );
+    let hint =
+        format!("if you trust what it has now, run `git unit upgrade {dir} --to {rev}`; add --dry-run to look first");
+    Err(problem(cause, hint))
 }
 
-/// The external merge. If there is no such directory yet, the input makes it.
+/// Merges generated input against the input before it. If there is no such directory yet, the input makes it.
 pub fn upgrade_from(
     transaction: Transaction,
     dir: &RepoPath,
@@ -124,26 +126,22 @@ pub fn upgrade_from(
     selection: &Selection,
 ) -> Result<Outcome> {
     let unit = transaction.unit_or_empty(dir)?;
-    let old = unit.base.clone().unwrap_or_default();
+    let old_base = unit.base.clone().unwrap_or_default();
     let layout = unit.base.as_ref().map_or(&unit.content, |base| &base.snapshot);
-    let formats = FormatRegistry::of_dir(transaction.repo, dir);
-    let base = old.succeeded_by(input.laid_over(&old.snapshot, layout, formats)?, || Ok(Default::default()))?;
-    let (next, mut effects) =
-        rebase(&transaction, &unit, base, None, transaction.record(MutationSource::External, &unit), selection)?;
-    let replaced = |it: &Upstream| {
-        format!("the input has taken the place of {}, which an upgrade without --from goes back to", it.place())
-    };
-    effects.warnings.extend(unit.unitfile.upstream.as_ref().map(replaced));
-    transaction.finish_with_triggers(WritePlan::of(
-        &unit,
-        &next,
-        format!("Upgrade {} from {}", shown(dir), input.describe()),
-        effects,
-    )?)
+    let new = input.laid_over(&old_base.snapshot, layout, FormatRegistry::of_dir(transaction.repo, dir))?;
+    let base = old_base.succeeded_by(new, || Ok(Lineages::default()))?;
+    let record = transaction.record(MutationSource::External, &unit);
+    let (next, mut effects) = move_to_base(&transaction, &unit, base, None, record, selection)?;
+    if let Some(place) = unit.unitfile.upstream.as_ref().map(Upstream::place) {
+        let warning = format!("the input has taken the place of {place}, which an upgrade without --from goes back to");
+        effects.warnings.push(warning);
+    }
+    let summary = format!("Upgrade {} from {}", shown(dir), input.describe());
+    transaction.finish_with_triggers(WritePlan::of(&unit, &next, summary, effects)?)
 }
 
-/// Moves a unit onto a new base.
-fn rebase(
+/// Merges the step from the unit's base to a new one. The changes up to `skipped` are listed as withheld.
+fn move_to_base(
     transaction: &Transaction,
     unit: &Unit,
     base: Base,
@@ -152,19 +150,21 @@ fn rebase(
     selection: &Selection,
 ) -> Result<(Unit, Effects)> {
     let rules = selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
-    let leaving = MergeRules { takes_none: true, ..MergeRules::default() };
-    let old = unit.base.as_ref().map(|base| base.snapshot.clone()).unwrap_or_default();
-    let mut unit_merge = UnitMerge::new(unit, record);
+    let old = unit.base_snapshot();
+    let mut merge = UnitMerge::new(unit, record);
     for group in WithheldChanges::of(transaction.repo, unit)?.groups {
-        match group.source {
-            None if skipped.is_none() => unit_merge.retry(&group, &rules)?,
-            _ => unit_merge.carry(group),
+        if group.source.is_none() && skipped.is_none() {
+            merge.retry(&group, &rules)?;
+        } else {
+            merge.carry(group);
         }
     }
-    skipped.map(|skipped| unit_merge.merge(&old, skipped, &leaving, None)).transpose()?;
-    unit_merge.merge(skipped.unwrap_or(&old), &base.snapshot, &rules, None)?;
-    if !unit_merge.has_changed() && old.blobs() == base.snapshot.blobs() {
-        return Ok(unit_merge.abandon());
+    if let Some(skipped) = skipped {
+        merge.merge(&old, skipped, &MergeRules { takes_none: true, ..MergeRules::default() }, None)?;
     }
-    unit_merge.finish(Some(base))
+    merge.merge(skipped.unwrap_or(&old), &base.snapshot, &rules, None)?;
+    if !merge.has_changed() && old.blobs() == base.snapshot.blobs() {
+        return Ok(merge.abandon());
+    }
+    merge.finish(Some(base))
 }

@@ -19,20 +19,22 @@ pub struct FlagChange {
     pub protected: bool,
 }
 
-/// One unit's share of a command on many.
+/// What a command on many units did to one of them.
 #[derive(Default)]
 pub struct UnitOutcome {
     pub dir: RepoPath,
     pub summary: String,
     pub upstream: Option<Upstream>,
     pub is_changed: bool,
+    /// How many changes were made.
     pub made: usize,
     pub withheld: usize,
-    /// Why it stays as it was.
+    /// The error that left it as it was.
     pub failure: Option<Problem>,
 }
 
 impl UnitOutcome {
+    /// The word for it in JSON.
     pub fn status(&self) -> &'static str {
         match (&self.failure, self.is_changed) {
             (Some(_), _) => "failed",
@@ -42,12 +44,14 @@ impl UnitOutcome {
     }
 }
 
+/// All that a command has to report. Files are named from the directory that it ran on.
 #[derive(Default)]
 pub struct Effects {
-    /// Only for a command on many units.
+    /// The outcome for each unit. Only a command on many units fills it.
     pub units: Vec<UnitOutcome>,
     /// The pins that were in force.
     pub pins: Pins,
+    /// Where the changes came from.
     pub upstream: Option<Upstream>,
     pub made: Vec<MadeChange>,
     pub withheld: Vec<(Change, Reason)>,
@@ -73,6 +77,7 @@ impl Effects {
         Effects { made: made.collect(), ..Effects::default() }
     }
 
+    /// Adds the decisions of a merge. What it took is eligible.
     pub fn add(&mut self, merged: &Merged) {
         for decision in &merged.decisions {
             match decision.verdict {
@@ -84,13 +89,12 @@ impl Effects {
         self.warnings.extend(merged.unspliced.iter().map(unspliced));
     }
 
-    /// Takes over the changes of a unit that is at `dir` from here.
+    /// Takes over the effects of a unit that lies at `dir` below this directory.
     pub fn absorb(&mut self, mut other: Effects, dir: &str) {
-        let changes =
-            other.made.iter_mut().map(|it| &mut it.change).chain(other.withheld.iter_mut().map(|it| &mut it.0));
-        changes.for_each(|change| {
-            change.resource_refs = change.resource_refs.each(|resource_ref| resource_ref.within(dir)).into()
-        });
+        let made = other.made.iter_mut().map(|made| &mut made.change);
+        for change in made.chain(other.withheld.iter_mut().map(|(change, _)| change)) {
+            change.resource_refs = change.resource_refs.each(|resource_ref| resource_ref.within(dir)).into();
+        }
         self.pins.add(&other.pins, dir);
         self.made.append(&mut other.made);
         self.withheld.append(&mut other.withheld);
@@ -108,25 +112,39 @@ impl Effects {
         self.pins.on_change(change)
     }
 
-    /// The user's description, if there is one, leads.
+    /// The message of the mutation's commit. The user's description, if there is one, is its subject.
     pub fn commit_message(&self, summary: &str, description: Option<&str>) -> String {
         let mut paragraphs = Vec::from_iter(description.map(str::to_owned));
         paragraphs.push(printable(summary).into_owned());
-        let units = self.units.iter().filter(|it| it.is_changed && it.summary != summary);
-        let place = |change: &Change| match change.resource_ref() {
-            resource_ref if self.units.is_empty() || resource_ref.name.is_none() => change.address(),
-            resource_ref => format!("{}:{}", resource_ref.file, change.address()),
-        };
-        let lists: [(_, Vec<_>); 2] = [
-            ("Units:", units.map(|it| it.summary.clone()).collect()),
-            ("Withheld:", self.withheld.iter().map(|(change, _)| place(change)).collect()),
-        ];
-        for (heading, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
-            let more = (items.len() > LISTED).then(|| format!("and {} more", items.len() - LISTED));
-            let lines: String =
-                items.iter().take(LISTED).chain(&more).map(|it| format!("\n- {}", printable(it))).collect();
-            paragraphs.push(format!("{heading}{lines}"));
-        }
+        let changed = self.units.iter().filter(|unit| unit.is_changed && unit.summary != summary);
+        paragraphs.extend(list_paragraph("Units:", changed.map(|unit| unit.summary.clone()).collect()));
+        let withheld = self.withheld.iter().map(|(change, _)| self.unambiguous_address(change));
+        paragraphs.extend(list_paragraph("Withheld:", withheld.collect()));
         paragraphs.join("\n\n") + "\n"
     }
+
+    /// Many units have objects of the same name, so in a command on many, the file comes first.
+    fn unambiguous_address(&self, change: &Change) -> String {
+        let resource_ref = change.resource_ref();
+        if self.units.is_empty() || resource_ref.name.is_none() {
+            change.address()
+        } else {
+            format!("{}:{}", resource_ref.file, change.address())
+        }
+    }
+}
+
+/// A heading and the first items under it. It is `None` if there are no items.
+fn list_paragraph(heading: &str, items: Vec<String>) -> Option<String> {
+    if items.is_empty() {
+        return None;
+    }
+    let mut paragraph = heading.to_owned();
+    for item in items.iter().take(LISTED) {
+        paragraph += &format!("\n- {}", printable(item));
+    }
+    if items.len() > LISTED {
+        paragraph += &format!("\n- and {} more", items.len() - LISTED);
+    }
+    Some(paragraph)
 }

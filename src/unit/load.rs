@@ -9,36 +9,39 @@ use super::record::{MutationSource, Record};
 use super::stored;
 use super::transition::{FlagIntent, Transition};
 use super::unitfile::{Unitfile, Upstream};
-use crate::base::{Blob, ContentDigest, Oid, RecordName, RepoPath, below, join, parents, problem, shown};
+use crate::base::{Blob, ContentDigest, Oid, RecordName, RepoPath, UnitPath, below, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
 
+/// A directory's content, with its Unitfile, its base and its records.
 #[derive(Clone, Default)]
 pub struct Unit {
     pub dir: RepoPath,
-    /// The default one if the unit has none.
+    /// A unit without that file has the default one.
     pub unitfile: Unitfile,
     pub base: Option<Base>,
-    /// Oldest first.
+    /// They are ordered from the oldest to the newest.
     pub records: Vec<Record>,
     pub content: Snapshot,
     /// Its own files and those of units inside it, as they were read.
     own: Files,
     /// The Unitfiles of the directories inside it.
-    nested: Vec<(String, Unitfile)>,
+    nested: Vec<(UnitPath, Unitfile)>,
 }
 
 impl Unit {
+    /// A unit that has no files yet.
     pub fn empty(dir: &RepoPath) -> Unit {
         Unit { dir: dir.clone(), ..Unit::default() }
     }
 
+    /// Reads the unit in `dir`. It is an error if its own files are damaged, or of a newer format.
     pub fn load(repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Unit> {
         Unit::from_files(repo, view, dir, repo.files(view, &[dir], |_| true)?)
     }
 
-    /// `files` go by their paths from the root, and need not include all of the content.
+    /// As [`Unit::load`], from `files` that go by their paths from the root. They need not include all of the content.
     pub fn from_files(repo: &Repo, view: &RepoView, dir: &RepoPath, files: Files) -> Result<Unit> {
         let (own, content): (Files, Files) =
             relative_to(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
@@ -47,25 +50,26 @@ impl Unit {
         for (path, blob) in own.iter().filter(|(path, _)| !path.contains(MUTATIONS) && path.ends_with(UNITFILE)) {
             match (owner_of(path).unwrap_or(""), Unitfile::read(&join(dir, path), &blob.bytes)?) {
                 ("", unitfile) => unit.unitfile = unitfile,
-                (inner, unitfile) => unit.nested.push((inner.to_owned(), unitfile)),
+                (inner, unitfile) => unit.nested.push((UnitPath::new(inner), unitfile)),
             }
         }
         stored_files(&own).try_for_each(|(path, blob)| stored::check_version(&join(dir, path), &blob.bytes))?;
         (unit.base, unit.records) = read_stored(repo, dir, &own, &unit.content)
             .map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
-        unit.records.sort_by(|a, b| (a.sequence, &a.name).cmp(&(b.sequence, &b.name)));
+        unit.records.sort_by(|one, other| (one.sequence, &one.name).cmp(&(other.sequence, &other.name)));
         Ok(Unit { own, ..unit })
     }
 
+    /// Whether its directory has any file.
     pub fn exists(&self) -> bool {
         !self.own.is_empty() || !self.content.files.is_empty()
     }
 
-    /// The unit with a base of its own, inside this one, that holds a file. It is named from the root.
-    pub fn inner_unit(&self, file: &str) -> Option<String> {
+    /// If a file belongs to a unit inside this one that has a base of its own, that unit's directory.
+    pub fn inner_unit(&self, file: &UnitPath) -> Option<RepoPath> {
         parents(file)
             .find(|dir| !dir.is_empty() && self.own.contains_key(&join(dir, DIGESTS)))
-            .map(|dir| join(&self.dir, dir))
+            .map(|dir| self.dir.join(&UnitPath::new(dir)))
     }
 
     /// The files of its base. There are none if it has no base.
@@ -73,20 +77,17 @@ impl Unit {
         self.base.as_ref().map(|base| base.snapshot.clone()).unwrap_or_default()
     }
 
+    /// Its base, or an error that says how to get one.
     pub fn require_base(&self) -> Result<&Base> {
         let dir = shown(&self.dir);
         self.base.as_ref().ok_or_else(|| {
-            problem(
-                format!(
-                    "{dir} has no {}",
-                    if self.unitfile.upstream.is_some() { "base in .mutations" } else { "upstream" }
-                ),
-                format!("if it is a copy of another directory, run `git unit init {dir} --upstream SRC`"),
-            )
+            let missing = if self.unitfile.upstream.is_some() { "base in .mutations" } else { "upstream" };
+            let hint = format!("if it is a copy of another directory, run `git unit init {dir} --upstream SRC`");
+            problem(format!("{dir} has no {missing}"), hint)
         })
     }
 
-    /// What its Unitfiles and records say, for content whose paths are from `dir` below the root of the content.
+    /// What its Unitfiles and records say, for a snapshot in which the unit lies at `dir`.
     pub fn record_indexes(&self, dir: &str) -> Vec<RecordIndex> {
         let nested =
             self.nested.iter().map(|(inner, unitfile)| RecordIndex::new(&join(dir, inner), &unitfile.pins, &[]));
@@ -95,6 +96,7 @@ impl Unit {
         std::iter::once(own).chain(nested).collect()
     }
 
+    /// The source and the flag of every field.
     pub fn provenance(&self) -> UnitProvenance {
         UnitProvenance::assess(&self.content, self.base.as_ref(), self.record_indexes(""))
     }
@@ -108,16 +110,17 @@ impl Unit {
     /// edit is one that replaced what a command wrote.
     pub fn hand_edits(&self) -> UnitProvenance {
         let mut provenance = self.provenance();
-        for resource_provenance in &mut provenance.resources {
-            for FieldProvenance { field, origin, .. } in &mut resource_provenance.fields {
+        for resource in &mut provenance.resources {
+            for FieldProvenance { field, origin, .. } in &mut resource.fields {
                 let is_known = self.base.is_some()
-                    || provenance.record_indexes.iter().any(|it| it.knows(&resource_provenance.lineage.id, field));
+                    || provenance.record_indexes.iter().any(|index| index.knows(&resource.lineage.id, field));
                 origin.protected &= origin.source == MutationSource::Update && is_known;
             }
         }
         provenance
     }
 
+    /// The record of this name, if it still has it.
     pub fn record(&self, name: Option<&RecordName>) -> Option<&Record> {
         self.records.iter().find(|record| Some(&record.name) == name)
     }
@@ -148,15 +151,16 @@ impl Unit {
         Ok(unit)
     }
 
-    /// `files` go by their paths from the root.
+    /// Fails if any unit's own file is of a newer format. `files` go by their paths from the root.
     pub fn refuse_newer_format(files: &Files) -> Result<()> {
         let mut own = files.iter().filter(|(path, _)| is_own_file(path) && !path.contains(BASE_DIR));
         own.try_for_each(|(path, blob)| stored::check_version(path, &blob.bytes))
     }
 
-    /// All of its files, by their paths from the root.
+    /// All the files that it is to have, by their paths from the root.
     pub fn files(&self) -> Result<Files> {
         let mut files = self.content.blobs();
+        // The base and the records are written afresh below. Its other own files stay as they were read.
         let is_rewritten = |path: &str| below(MUTATIONS, path).is_some_and(|name| !name.starts_with('.'));
         files.extend(
             self.own.iter().filter(|(path, _)| !is_rewritten(path)).map(|(path, blob)| (path.clone(), blob.clone())),
@@ -194,14 +198,14 @@ impl Unit {
     }
 }
 
-/// The digests and the records.
+/// The digests and the records among a unit's own files.
 fn stored_files(own: &Files) -> impl Iterator<Item = (&String, &Blob)> {
     own.iter().filter(|(path, _)| {
         below(MUTATIONS, path).is_some_and(|name| !name.starts_with('.')) && !path.starts_with(BASE_DIR)
     })
 }
 
-/// An error names the damage.
+/// Reads the base and the records, and checks that they belong together. An error names the damage.
 fn read_stored(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
     let records = stored_files(own).filter(|(path, _)| *path != DIGESTS);
     let records: Vec<Record> =
@@ -209,7 +213,7 @@ fn read_stored(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> 
     let base = Base::read(repo, dir, own, content)?;
     match own.get(DIGESTS).map(|blob| ContentDigest::of(&blob.bytes)) {
         None if records.iter().any(|record| record.first) => bail!("{} is missing", join(dir, DIGESTS)),
-        // That record lists what is withheld, and which overrides equal the base.
+        // The record that wrote the base is needed: it lists what is withheld, and which overrides equal the base.
         digest @ Some(_) if !records.iter().any(|record| record.base == digest) => {
             bail!("{} was changed, or the record that wrote it is missing", join(dir, DIGESTS))
         }

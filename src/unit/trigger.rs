@@ -14,16 +14,20 @@ use crate::base::{RepoPath, problem};
 use crate::resource::{ResourceRef, Substitution};
 use crate::tree::{ScalarKind, Value, ValueData};
 
-/// It has one of `run`, `exec`, `rule` and `validate`.
+/// A function or a rule that runs with every change to a unit. It has one of `run`, `exec`, `rule` and `validate`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trigger {
+    /// A built-in function and its arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub run: Vec<String>,
+    /// A program that may change the resources, and its arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub exec: Vec<String>,
+    /// A CEL expression that every resource must satisfy.
     #[serde(skip_serializing_if = "is_default")]
     pub rule: Option<String>,
+    /// A program that may refuse the change, and its arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub validate: Vec<String>,
     /// What to say when it stops a change.
@@ -32,13 +36,14 @@ pub struct Trigger {
 }
 
 impl Trigger {
+    /// Whether it has exactly one thing to do.
     pub fn is_well_formed(&self) -> bool {
-        [&self.run, &self.exec, &self.validate].iter().filter(|words| !words.is_empty()).count()
-            + self.rule.iter().count()
-            == 1
+        let given = [!self.run.is_empty(), !self.exec.is_empty(), self.rule.is_some(), !self.validate.is_empty()];
+        given.into_iter().filter(|&is_given| is_given).count() == 1
     }
 }
 
+/// Values that this unit takes from another.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Link {
@@ -48,6 +53,7 @@ pub struct Link {
 }
 
 impl Link {
+    /// The provider's directory.
     pub fn dir(&self) -> RepoPath {
         written_dir(&self.unit)
     }
@@ -60,15 +66,17 @@ pub struct CelRule {
 }
 
 impl CelRule {
+    /// Compiles the text of a trigger's `rule`.
     pub fn compile(text: &str) -> Result<CelRule> {
         let hint = "write CEL over object, resource and file, such as `object.kind != 'Deployment' || object.spec.replicas > 1`";
         let (env, program) = compile_cel(text, hint)?;
         Ok(CelRule { env, program })
     }
 
+    /// Whether a resource satisfies the rule.
     pub fn holds(&self, resource_ref: &ResourceRef, object: &Value) -> Result<bool> {
         let mut context = Context::with_env(self.env.clone());
-        // So that `object.kind` can be asked of a plain file too.
+        // A plain file gets an empty kind, so that a rule can ask any resource for `object.kind`.
         let object = if object.as_map().is_some() && object.get("kind").is_none() {
             &object.with_at(&["kind"], Some(Value::string("")))
         } else {

@@ -16,6 +16,7 @@ use crate::merge::{self, Change, Policy, Subject, Verdict};
 use crate::resource::{ParsedFile, Snapshot};
 use crate::tree::Sides;
 
+/// The settings of one unit. docs/formats.md describes the file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Unitfile {
@@ -23,8 +24,10 @@ pub struct Unitfile {
     version: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub upstream: Option<Upstream>,
+    /// The default for `--where`.
     #[serde(default, rename = "where", skip_serializing_if = "is_default")]
     pub filter: Option<String>,
+    /// The default for `--subtract`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub subtract: bool,
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
@@ -35,28 +38,32 @@ pub struct Unitfile {
     pub pins: Vec<Pin>,
 }
 
+/// A directory that changes are taken from, and the commit last taken.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Upstream {
-    /// None for this repository.
+    /// A URL or a path. It is `None` for this repository.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repo: Option<String>,
-    /// From the root of its repository.
+    /// The directory, from the root of its repository.
     pub path: String,
-    /// None for HEAD.
+    /// The ref to follow. It is `None` for HEAD.
     #[serde(default, rename = "ref", skip_serializing_if = "is_default")]
     pub rev: Option<String>,
     pub commit: String,
-    /// One commit upgraded both it and the unit, and cannot name itself. So `commit` is its last change before that.
+    /// One commit upgraded both the upstream and the unit. A commit cannot hold its own id, so `commit` is the
+    /// upstream's last change before that one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub along: bool,
 }
 
 impl Upstream {
+    /// Its directory, in its own repository.
     pub fn dir(&self) -> RepoPath {
         written_dir(&self.path)
     }
 
+    /// The commit last taken, unless the Unitfile has something else than a full id.
     pub fn commit(&self) -> Option<Oid> {
         Oid::from_hex(&self.commit)
     }
@@ -71,7 +78,7 @@ impl Upstream {
         (self.repo.as_deref(), self.dir())
     }
 
-    /// Its place, for people.
+    /// Where it is, as messages say it, such as `deploy in https://example.com/app.git`.
     pub fn place(&self) -> String {
         self.repo.as_ref().map_or_else(|| self.path.clone(), |repo| format!("{} in {repo}", self.path))
     }
@@ -92,6 +99,7 @@ impl Default for Unitfile {
 }
 
 impl Unitfile {
+    /// Parses a Unitfile. Errors name it by `path`.
     pub fn read(path: &str, bytes: &[u8]) -> Result<Unitfile> {
         stored::check_version(path, bytes)?;
         let hint = "mend that line; docs/formats.md describes the Unitfile";
@@ -119,42 +127,39 @@ impl Unitfile {
         if before == *self {
             return Ok(old.clone());
         }
+        // The step between the two printed forms is merged into the file as people wrote it.
         let sides = Sides::new(Blob::file(before.print()?), old.clone(), fresh);
         let sides = sides
             .map(|blob| Snapshot::from_iter([Arc::new(ParsedFile::parse_as(Some(&Yaml), UNITFILE, blob.clone()))]));
-        let merged = merge::merge(sides.map(|side| side), &TheirDataPolicy)
-            .snapshot
-            .files
-            .into_values()
-            .next()
-            .map(|file| file.blob.clone());
-        let is_right =
+        let merged = merge::merge(sides.map(|side| side), &TheirDataPolicy).snapshot.blobs().into_values().next();
+        let has_our_data =
             |blob: &Blob| Unitfile::read(UNITFILE, &blob.bytes).is_ok_and(|read| read.sorted() == self.sorted());
         merged
-            .filter(is_right)
+            .filter(has_our_data)
             .context("the Unitfile is laid out in a way that cannot be edited; write it in block style")
     }
 
-    /// Where both sides changed a setting or a pin, ours stands.
+    /// Merges three versions as data. Where both sides changed a setting or a pin, ours stands.
     pub fn merge(sides: &Sides<Unitfile>) -> Unitfile {
         fn pick<'a, T: PartialEq>(sides: &'a Sides<Unitfile>, part: impl Fn(&'a Unitfile) -> T) -> T {
             part(&sides[sides.map(&part).winner_or_ours()])
         }
         let addresses =
-            sides.iter().flat_map(|it| &it.pins).map(|pin| &pin.address).unique_by(|address| address.to_string());
+            sides.iter().flat_map(|side| &side.pins).map(|pin| &pin.address).unique_by(|address| address.to_string());
         Unitfile {
             version: stored::VERSION,
-            upstream: pick(sides, |it| it.upstream.clone()),
-            filter: pick(sides, |it| it.filter.clone()),
-            subtract: pick(sides, |it| it.subtract),
-            triggers: pick(sides, |it| it.triggers.clone()),
-            links: pick(sides, |it| it.links.clone()),
+            upstream: pick(sides, |side| side.upstream.clone()),
+            filter: pick(sides, |side| side.filter.clone()),
+            subtract: pick(sides, |side| side.subtract),
+            triggers: pick(sides, |side| side.triggers.clone()),
+            links: pick(sides, |side| side.links.clone()),
             pins: addresses
-                .filter_map(|address| pick(sides, |it| it.pins.iter().find(|pin| pin.address == *address).cloned()))
+                .filter_map(|address| pick(sides, |side| side.pins.iter().find(|pin| pin.address == *address).cloned()))
                 .collect(),
         }
     }
 
+    /// The same settings with the pins in order, for a comparison in which their order does not count.
     pub fn sorted(&self) -> Unitfile {
         let mut sorted = self.clone();
         sorted.pins.sort_by_key(|pin| pin.address.to_string());
@@ -162,6 +167,7 @@ impl Unitfile {
     }
 }
 
+/// Takes all of their data, and keeps our comments.
 struct TheirDataPolicy;
 
 impl Policy for TheirDataPolicy {

@@ -7,159 +7,200 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Fleet, Member, under};
+use super::members::{Fleet, Member, under};
 use crate::base::{Memo, Problem, RepoPath, below, problem, shown};
 use crate::commands::selection::Selection;
-use crate::commands::upgrade::{UpstreamVersion, followed, plan, refuse_rewritten};
+use crate::commands::upgrade::{UpstreamVersion, plan, refuse_rewritten, require_upstream};
+use crate::resource::Files;
 use crate::transaction::{Edits, Outcome, Transaction, WritePlan, edits, run_triggers};
 use crate::unit::{Effects, UnitOutcome, Upstream, is_own_file};
 use crate::upstream::{FetchedUpstream, RemoteTips, follows_head};
 
-/// A unit that fails stays as it is, and its own variants take what it has.
+/// Upgrades every variant under `scope`. A unit that fails stays as it is, and its own variants take what it has.
 pub fn upgrade_all(transaction: Transaction, scope: &RepoPath, selection: &Selection) -> Result<Outcome> {
     let repo = transaction.repo;
     let mut fleet = Fleet::read(repo, &transaction.committed(), scope)?;
-    fleet.members.retain(|it| it.upstream.is_some() || it.is_broken);
+    fleet.members.retain(|member| member.upstream.is_some() || member.is_broken);
     if fleet.members.is_empty() {
         let cause = format!("no unit in {} has an upstream", repo.typed(scope));
         return Err(problem(cause, "`git unit clone` makes a variant, and `git unit init` adopts a copy"));
     }
-    let upstreams = fleet.members.iter().filter_map(|it| it.upstream.as_ref());
-    let (tips, answers) = (FetchedUpstream::followed_tips(repo, upstreams, transaction.progress), Memo::default());
-    let follows_head = |it: &Upstream| answers.get(&(it.repo.clone(), it.rev.clone()), || follows_head(repo, it));
-    let mut round =
-        Round { transaction: &transaction, selection, tips, follows_head: &follows_head, done: Edits::new() };
-    let (mut whole, mut results) = (WritePlan::default(), FxHashMap::default());
-    for level in levels(&fleet.members, &follows_head) {
-        let versions = Memo::default();
-        let one = |&at: &usize| (at, round.one(&fleet, &fleet.members[at], &versions).map_err(Problem::of));
-        for (at, mut result) in level.iter().par_bridge().map(one).collect::<Vec<_>>() {
-            let edits = result.as_mut().map(|it| std::mem::take(&mut it.edits)).unwrap_or_default();
-            for (path, blob) in edits {
-                let old = match &blob {
-                    Some(blob) => fleet.files.insert(path.clone(), blob.clone()),
-                    None => fleet.files.remove(&path),
-                };
-                if round.done.insert(path.clone(), blob).is_none() {
-                    whole.before.extend(old.map(|old| (path, old)));
-                }
-            }
-            results.insert(at, result);
-        }
+    let upstreams = fleet.members.iter().filter_map(|member| member.upstream.as_ref());
+    let mut upgrade = FleetUpgrade {
+        transaction: &transaction,
+        selection,
+        tips: FetchedUpstream::followed_tips(repo, upstreams, transaction.progress),
+        follows_head: Memo::default(),
+        fleet,
+        edits: Edits::new(),
+        replaced: Files::new(),
+    };
+    let mut results = FxHashMap::default();
+    for level in upgrade.levels() {
+        results.extend(upgrade.upgrade_level(&level));
     }
-    whole.after = round.done.into_iter().filter_map(|(path, blob)| Some((path, blob?))).collect();
-    for (at, _) in fleet.forest() {
-        let circular = || Problem::of(problem("its upstreams go round in a circle", "upgrade one of them by itself"));
-        whole.effects.add_unit(&fleet.members[at].dir, results.remove(&at).unwrap_or_else(|| Err(circular())));
+
+    let FleetUpgrade { fleet, edits, replaced, .. } = upgrade;
+    let mut effects = Effects::default();
+    for place in fleet.in_tree_order() {
+        let in_circle = || Problem::of(problem("its upstreams go round in a circle", "upgrade one of them by itself"));
+        let result = results.remove(&place.position).unwrap_or_else(|| Err(in_circle()));
+        add_unit(&mut effects, &fleet.members[place.position].dir, result);
     }
-    whole.summary = match whole.effects.units.iter().filter(|it| it.is_changed).exactly_one() {
+    let summary = match effects.units.iter().filter(|unit| unit.is_changed).exactly_one() {
         Ok(only) => only.summary.clone(),
         Err(changed) => format!("Upgrade {} of {} units", changed.count(), fleet.members.len()),
     };
-    transaction.finish(whole)
+    let after = edits.into_iter().filter_map(|(path, blob)| Some((path, blob?))).collect();
+    transaction.finish(WritePlan { summary, before: replaced, after, effects, ..WritePlan::default() })
 }
 
-/// Members that can go at the same time. One in a circle, or after it, is in none.
-fn levels(members: &[Member], follows_head: &dyn Fn(&Upstream) -> bool) -> Vec<Vec<usize>> {
-    let needs = |member: &Member| {
-        let source = member.upstream.as_ref().filter(|it| follows_head(it)).map(Upstream::dir);
-        let feeds = |dir: &RepoPath| {
-            source.as_ref().is_some_and(|source| source.below(dir).is_some() || dir.below(source).is_some())
-        };
-        members
-            .iter()
-            .positions(|it| it.dir != member.dir && (feeds(&it.dir) || below(&it.dir, &member.dir).is_some()))
-            .collect_vec()
-    };
-    let (needs, mut is_done) = (members.iter().map(needs).collect_vec(), vec![false; members.len()]);
-    let next = || {
-        let level =
-            (0..members.len()).filter(|&at| !is_done[at] && needs[at].iter().all(|&it| is_done[it])).collect_vec();
-        level.iter().for_each(|&at| is_done[at] = true);
-        Some(level).filter(|level| !level.is_empty())
-    };
-    std::iter::from_fn(next).collect()
-}
-
-struct Round<'a> {
+struct FleetUpgrade<'a> {
     transaction: &'a Transaction<'a>,
     selection: &'a Selection,
     tips: RemoteTips<'a>,
-    follows_head: &'a (dyn Fn(&Upstream) -> bool + Sync),
+    /// For each repository and ref, whether that is this repository's HEAD.
+    follows_head: Memo<(Option<String>, Option<String>), bool>,
+    /// Its files have the edits so far.
+    fleet: Fleet,
     /// What the levels so far have changed.
-    done: Edits,
+    edits: Edits,
+    /// The committed versions of the edited files.
+    replaced: Files,
 }
 
-struct Upgraded {
+/// The planned upgrade of one unit.
+struct UnitUpgrade {
     summary: String,
     is_changed: bool,
     edits: Edits,
     effects: Effects,
 }
 
-impl<'a> Round<'a> {
-    fn one(
-        &self,
-        fleet: &Fleet,
-        member: &Member,
-        versions: &Memo<Upstream, Result<Arc<UpstreamVersion<'a>>, Problem>>,
-    ) -> Result<Upgraded> {
+/// Each upstream is read once for all its variants on one level.
+type VersionCache<'a> = Memo<Upstream, Result<Arc<UpstreamVersion<'a>>, Problem>>;
+
+impl<'a> FleetUpgrade<'a> {
+    /// The members' positions, in groups that can be upgraded at the same time. One in or after a circle is in none.
+    fn levels(&self) -> Vec<Vec<usize>> {
+        let awaited = self.fleet.members.iter().map(|member| self.awaited_by(member)).collect_vec();
+        let mut is_done = vec![false; awaited.len()];
+        let mut levels = Vec::new();
+        loop {
+            let is_ready =
+                |&position: &usize| !is_done[position] && awaited[position].iter().all(|&other| is_done[other]);
+            let level = (0..awaited.len()).filter(is_ready).collect_vec();
+            if level.is_empty() {
+                return levels;
+            }
+            for &position in &level {
+                is_done[position] = true;
+            }
+            levels.push(level);
+        }
+    }
+
+    /// The members that must be upgraded before this one: those that overlap its upstream, and those that hold it.
+    fn awaited_by(&self, member: &Member) -> Vec<usize> {
+        let source = member.upstream.as_ref().filter(|upstream| self.follows_head(upstream)).map(Upstream::dir);
+        let holds = |outer: &RepoPath, inner: &RepoPath| below(outer, inner).is_some();
+        let comes_first = |other: &Member| {
+            let feeds = source.as_ref().is_some_and(|source| holds(&other.dir, source) || holds(source, &other.dir));
+            other.dir != member.dir && (feeds || holds(&other.dir, &member.dir))
+        };
+        self.fleet.members.iter().positions(comes_first).collect()
+    }
+
+    fn follows_head(&self, upstream: &Upstream) -> bool {
+        let key = (upstream.repo.clone(), upstream.rev.clone());
+        self.follows_head.get(&key, || follows_head(self.transaction.repo, upstream))
+    }
+
+    /// Plans the upgrades of one level in parallel, and then applies their edits to the fleet's files.
+    fn upgrade_level(&mut self, level: &[usize]) -> Vec<(usize, Result<UnitUpgrade, Problem>)> {
+        let versions = VersionCache::default();
+        let upgrade = |&position: &usize| {
+            (position, self.upgrade_member(&self.fleet.members[position], &versions).map_err(Problem::of))
+        };
+        let mut results: Vec<_> = level.iter().par_bridge().map(upgrade).collect();
+        for (_, result) in &mut results {
+            if let Ok(upgraded) = result {
+                self.apply(std::mem::take(&mut upgraded.edits));
+            }
+        }
+        results
+    }
+
+    fn apply(&mut self, edits: Edits) {
+        for (path, blob) in edits {
+            let old = match &blob {
+                Some(blob) => self.fleet.files.insert(path.clone(), blob.clone()),
+                None => self.fleet.files.remove(&path),
+            };
+            let is_first_edit = self.edits.insert(path.clone(), blob).is_none();
+            if is_first_edit && let Some(old) = old {
+                self.replaced.insert(path, old);
+            }
+        }
+    }
+
+    fn upgrade_member(&self, member: &Member, versions: &VersionCache<'a>) -> Result<UnitUpgrade> {
         let transaction = self.transaction;
         transaction.require_clean(&member.dir)?;
-        let unit = fleet.unit(transaction.repo, &transaction.committed(), &member.dir)?;
-        let followed = followed(transaction, &unit)?;
-        let upstream_version =
-            versions.get(followed, || self.upstream_version(fleet, followed).map(Arc::new).map_err(Problem::of))?;
-        refuse_rewritten(&upstream_version, &unit)?;
-        let mut plan = plan(transaction, &unit, &upstream_version, self.selection)?;
+        let unit = self.fleet.unit(transaction.repo, &transaction.committed(), &member.dir)?;
+        let upstream = require_upstream(transaction, &unit)?;
+        let version = versions.get(upstream, || self.version_of(upstream).map(Arc::new).map_err(Problem::of))?;
+        refuse_rewritten(&version, &unit)?;
+        let mut plan = plan(transaction, &unit, &version, self.selection)?;
         run_triggers(transaction.repo, &transaction.committed(), &mut plan)?;
         let edits = edits(&plan.before, &plan.after);
         plan.effects.warnings.extend(transaction.vet(&plan, &edits)?);
-        Ok(Upgraded { summary: plan.summary, is_changed: !edits.is_empty(), edits, effects: plan.effects })
+        Ok(UnitUpgrade { summary: plan.summary, is_changed: !edits.is_empty(), edits, effects: plan.effects })
     }
 
-    /// An upstream in this repository versions what it will have once the commit is made.
-    fn upstream_version(&self, fleet: &Fleet, upstream: &Upstream) -> Result<UpstreamVersion<'a>> {
+    /// What an upstream offers. For one in this repository, that is what it will have once the commit is made.
+    fn version_of(&self, upstream: &Upstream) -> Result<UpstreamVersion<'a>> {
         let missing = || problem(format!("the upstream {} was not fetched", upstream.place()), "run this again");
-        let mut upstream_version =
-            UpstreamVersion::of(self.tips.get(upstream).ok_or_else(missing)?.clone()?.last_touched()?)?;
+        let mut version = UpstreamVersion::of(self.tips.get(upstream).ok_or_else(missing)?.clone()?.last_touched()?)?;
         let dir = upstream.dir();
         for (path, blob) in
-            under(&self.done, &dir).filter(|(path, _)| (self.follows_head)(upstream) && !is_own_file(path))
+            under(&self.edits, &dir).filter(|(path, _)| self.follows_head(upstream) && !is_own_file(path))
         {
             let name = below(&dir, path).unwrap_or(path).to_owned();
-            upstream_version.fetched.upstream.along = true;
+            version.fetched.upstream.along = true;
             match blob {
-                Some(blob) => upstream_version.files.insert(name, blob.clone()),
-                None => upstream_version.files.remove(&name),
+                Some(blob) => version.files.insert(name, blob.clone()),
+                None => version.files.remove(&name),
             };
         }
-        if upstream_version.fetched.upstream.along {
-            let base =
-                fleet.unit(self.transaction.repo, &self.transaction.committed(), &dir).ok().and_then(|it| it.base);
-            let named = base.iter().flat_map(|base| {
-                base.snapshot.resources().map(|(_, it)| it.resource_ref.clone()).zip(base.lineages.clone())
-            });
-            upstream_version.new_ids = named.collect();
+        if version.fetched.upstream.along
+            && let Ok(unit) = self.fleet.unit(self.transaction.repo, &self.transaction.committed(), &dir)
+            && let Some(base) = unit.base
+        {
+            let names = base.snapshot.resources().map(|(_, resource)| resource.resource_ref.clone());
+            version.uncommitted_lineages = names.zip(base.lineages).collect();
         }
-        Ok(upstream_version)
+        Ok(version)
     }
 }
 
-impl Effects {
-    fn add_unit(&mut self, dir: &RepoPath, result: Result<Upgraded, Problem>) {
-        let mut unit =
-            UnitOutcome { dir: dir.clone(), summary: format!("Upgrade {}", shown(dir)), ..UnitOutcome::default() };
-        match result {
-            Err(problem) => unit.failure = Some(problem),
-            Ok(Upgraded { summary, is_changed, mut effects, .. }) => {
-                (unit.summary, unit.is_changed, unit.upstream) = (summary, is_changed, effects.upstream.take());
-                (unit.made, unit.withheld) = (effects.made.len(), effects.withheld.len());
-                effects.warnings.retain(|warning| !self.warnings.contains(warning));
-                self.is_recorded = true;
-                self.absorb(effects, dir);
-            }
+/// Adds one unit's outcome to the effects of the whole command.
+fn add_unit(all: &mut Effects, dir: &RepoPath, result: Result<UnitUpgrade, Problem>) {
+    let dir = dir.clone();
+    let outcome = match result {
+        Err(failure) => UnitOutcome {
+            summary: format!("Upgrade {}", shown(&dir)),
+            dir,
+            failure: Some(failure),
+            ..UnitOutcome::default()
+        },
+        Ok(UnitUpgrade { summary, is_changed, mut effects, .. }) => {
+            let (upstream, made, withheld) = (effects.upstream.take(), effects.made.len(), effects.withheld.len());
+            effects.warnings.retain(|warning| !all.warnings.contains(warning));
+            all.is_recorded = true;
+            all.absorb(effects, &dir);
+            UnitOutcome { dir, summary, upstream, is_changed, made, withheld, failure: None }
         }
-        self.units.push(unit);
-    }
+    };
+    all.units.push(outcome);
 }
