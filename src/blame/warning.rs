@@ -1,6 +1,6 @@
 //! What a blame could not read or follow.
 
-use crate::format::Unreadable;
+use crate::format::{DuplicateKey, Unreadable};
 use crate::resource::{FileContent, ParsedFile};
 use crate::tree::Key;
 
@@ -21,10 +21,8 @@ impl BlameWarning {
         match &file.content {
             FileContent::Unreadable(why) => vec![BlameWarning::Unparsed { file: path.to_owned(), why: why.clone() }],
             FileContent::Data(text) => {
-                let warnings = text.duplicates.iter().map(|duplicate| BlameWarning::DuplicateKey {
-                    file: path.to_owned(),
-                    line: text.line_of(duplicate.offset),
-                    key: duplicate.key.clone(),
+                let warnings = text.duplicates.iter().map(|DuplicateKey { offset, key, .. }| {
+                    BlameWarning::DuplicateKey { file: path.to_owned(), line: text.line_of(*offset), key: key.clone() }
                 });
                 warnings.collect()
             }

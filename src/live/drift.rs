@@ -1,62 +1,114 @@
-//! The fields of an object that the cluster has otherwise than the files do.
+//! Finds the fields of an object whose values in the cluster differ from those in the files.
 
-use super::inventory::OWNER;
-use super::{LiveObject, managers};
+use itertools::Itertools;
+
+use super::apply_object::as_stored;
+use super::cluster::LiveObject;
+use super::field_managers::manager_of;
+use super::inventory_identity::OWNER_ANNOTATION;
 use crate::git::CommitInfo;
-use crate::resource::{Field, FieldPath, KubernetesObject, MASK, SchemaCatalog, fields, pair_items};
-use crate::tree::{Key, Path, ScalarKind, Step, Value};
+use crate::resource::{
+    DependencyGraph, Field, FieldPath, KubernetesObject, MASK, MUTATION, SchemaCatalog, fields, pair_items,
+};
+use crate::tree::{Path, ScalarKind, Step, Value};
 
+/// A field that differs between the files and the cluster. The values of Secrets are masked in it.
 pub struct Drift {
     pub field_path: FieldPath,
-    /// None for an item that was added to one of the files' lists.
+    /// The value in the files. None for an item that was added to one of their lists.
     pub here: Option<Value>,
+    /// The value in the cluster. None if the field was removed there.
     pub there: Option<Value>,
-    /// None if the field is not committed, or the directory is in no repository.
+    /// The commit that set the value in the files. None if it is not committed, or they are in no repository.
     pub commit: Option<CommitInfo>,
-    /// The server does not keep who removed a field.
+    /// Who set the value in the cluster. The server does not record who removed a field.
     pub manager: Option<String>,
 }
 
-/// An object as it would be applied now.
-pub struct Wanted {
-    pub value: Value,
-    /// The places that are filled at apply time and whose sources cannot be read.
-    pub unknown: Vec<Path>,
-    /// Those that are filled from a Secret.
-    pub secret: Vec<Path>,
-    /// The cluster may have a Secret's value in it, at a place that the files no longer tell.
-    pub is_sensitive: bool,
+/// An object as it would be applied today.
+struct Desired {
+    value: Value,
+    /// The paths that are filled at apply time from sources that cannot be read.
+    unknown_paths: Vec<Path>,
+    /// The paths that are filled from a Secret.
+    secret_paths: Vec<Path>,
+    /// Whether the object in the cluster may have a Secret's value at some path that the files do not tell.
+    is_sensitive: bool,
 }
 
-/// What the server adds is no drift, so only what the files set is compared, and the items of their lists.
-pub fn between(object: &KubernetesObject, wanted: &Wanted, live: &LiveObject, catalog: &SchemaCatalog) -> Vec<Drift> {
-    let root = FieldPath::root(catalog.schema(object.resource_ref.name.as_ref()));
-    let actual = respelled(&root, &wanted.value, &Value::from_json(live));
-    let theirs = fields(Some((&actual, None)), None, root.clone());
-    let applier = managers::of_field(live, &Path::of_keys(&["metadata", "annotations", OWNER]).0);
-    let is_under = |paths: &[Path], field_path: &FieldPath| paths.iter().any(|path| field_path.follows(path));
-    let mut drifts: Vec<Drift> = Vec::new();
-    for field in fields(Some((&wanted.value, None)), Some(&actual), root) {
-        let Field { field_path, value, other_value, .. } = &field;
-        let place = field.other_position.and_then(|at| Some(theirs.get(at)?.field_path.positions()));
-        let manager = place.as_ref().and_then(|place| managers::of_field(live, &place.0));
-        // Admission adds items and the server fills in empty values, under no manager or under the applier's name.
-        let may_be_servers = value.as_ref().is_none_or(|it| {
-            is_empty(field_path, it) && field_path.field() != "replicas" && it.kind() != Some(ScalarKind::Bool)
-        });
-        let is_excused = may_be_servers && (manager.is_none() || manager == applier);
-        if value == other_value || is_excused || is_servers(field_path) || is_under(&wanted.unknown, field_path) {
+/// The drifts of each of a package's objects. `live_objects` has the same objects as they are in the cluster.
+pub fn find_drifts(objects: &[KubernetesObject], live_objects: &[Option<LiveObject>]) -> Vec<Vec<Drift>> {
+    let graph = DependencyGraph::of(objects);
+    let mut catalog = SchemaCatalog::default();
+    for object in objects {
+        catalog.learn(&object.value);
+    }
+    let mut drifts = objects.iter().map(|_| Vec::new()).collect_vec();
+    let mut is_sensitive = objects.iter().map(|object| object.id.is("", "Secret")).collect_vec();
+    // A source comes before the objects that read it, so it is known by then whether it is sensitive.
+    for &position in graph.waves.iter().flatten() {
+        let (object, live) = (&objects[position], live_objects[position].as_ref());
+        let mut desired = Desired {
+            value: object.value.clone(),
+            unknown_paths: Vec::new(),
+            secret_paths: Vec::new(),
+            is_sensitive: false,
+        };
+        for (source, substitution) in &graph.sources[position] {
+            let Ok(target) = substitution.target_in(&desired.value) else { continue };
+            let value =
+                live_objects[*source].as_ref().and_then(|live| substitution.read(&Value::from_json(live)).ok()?);
+            match value.and_then(|value| substitution.write(&desired.value, &value).ok()) {
+                Some(filled) => desired.value = filled,
+                None => desired.unknown_paths.push(target.clone()),
+            }
+            if is_sensitive[*source] {
+                desired.secret_paths.push(target);
+            }
+        }
+        desired.is_sensitive =
+            !desired.secret_paths.is_empty() || live.is_some_and(|live| has_other_substitutions(object, live));
+        is_sensitive[position] |= desired.is_sensitive;
+        desired.value = as_stored(&object.id, &desired.value);
+        if let Some(live) = live {
+            drifts[position] = compare(object, &desired, live, &catalog);
+        }
+    }
+    drifts
+}
+
+/// Whether the object was applied with other substitutions than the files have.
+fn has_other_substitutions(object: &KubernetesObject, live: &LiveObject) -> bool {
+    let applied = live["metadata"]["annotations"][MUTATION].as_str();
+    applied.is_some() && applied != object.value.text_at(&["metadata", "annotations", MUTATION])
+}
+
+/// Compares the fields that the files set, and the items of their lists. What the server adds elsewhere is no drift.
+fn compare(object: &KubernetesObject, desired: &Desired, live: &LiveObject, catalog: &SchemaCatalog) -> Vec<Drift> {
+    let name = object.resource_ref.name.as_ref();
+    let root = FieldPath::root(catalog.schema(name));
+    let actual = normalized(&root, &desired.value, &Value::from_json(live));
+    let actual_fields = fields(Some((&actual, None)), None, root.clone());
+    let our_manager = manager_of(live, &Path::of_keys(&["metadata", "annotations", OWNER_ANNOTATION]).0);
+    let mut drifts = Vec::new();
+    for field in fields(Some((&desired.value, None)), Some(&actual), root) {
+        let Field { field_path, value, other_value, other_position, .. } = field;
+        let is_under = |paths: &[Path]| paths.iter().any(|path| field_path.follows(path));
+        if value == other_value || is_set_by_server(&field_path) || is_under(&desired.unknown_paths) {
             continue;
         }
-        let is_secret =
-            field_path.holds_secret(object.resource_ref.name.as_ref()) || is_under(&wanted.secret, field_path);
-        let shown =
-            |value: &Option<Value>, hides: bool| value.clone().map(|it| if hides { Value::string(MASK) } else { it });
-        let (here, there) = (shown(value, is_secret), shown(other_value, is_secret || wanted.is_sensitive));
+        let actual_field = other_position.and_then(|position| actual_fields.get(position));
+        let manager = actual_field.and_then(|field| manager_of(live, &field.field_path.positions().0));
+        // Admission adds items, and the server fills in empty values, under no manager or under our own.
+        if may_be_filled_by_server(&field_path, value.as_ref()) && (manager.is_none() || manager == our_manager) {
+            continue;
+        }
+        let is_secret = field_path.holds_secret(name) || is_under(&desired.secret_paths);
+        let masked = |value: Option<Value>| value.map(|_| Value::string(MASK));
         drifts.push(Drift {
-            field_path: field_path.clone(),
-            here,
-            there,
+            here: if is_secret { masked(value) } else { value },
+            there: if is_secret || desired.is_sensitive { masked(other_value) } else { other_value },
+            field_path,
             commit: None,
             manager: manager.map(str::to_owned),
         });
@@ -64,47 +116,64 @@ pub fn between(object: &KubernetesObject, wanted: &Wanted, live: &LiveObject, ca
     drifts
 }
 
-/// Theirs with only the keys that ours has, and spelled as ours wherever it means the same. Lists keep all their items.
-fn respelled(field_path: &FieldPath, ours: &Value, theirs: &Value) -> Value {
-    if !ours.same_collection(theirs) {
-        return if is_alike(field_path, ours, theirs) { ours } else { theirs }.clone();
-    } else if ours.as_map().is_some() {
-        let entry = |(key, own): &(Key, Value)| {
-            let field_path = field_path.key(key);
-            let left_out = || is_empty(&field_path, own).then(|| own.clone());
-            Some((key.clone(), theirs.get(key).map(|it| respelled(&field_path, own, it)).or_else(left_out)?))
-        };
-        return Value::map(ours.entries().iter().filter_map(entry).collect(), None);
-    }
-    // Defaults can make an item look unlike ours, so one that is left over is tried with ours at the same place.
-    let pairing = pair_items(ours.items(), theirs.items(), field_path.schema(), field_path.field());
-    let item = |(at, item): (usize, &Value)| {
-        let inner = field_path.step(&Step::Index(at));
-        let beside = ours.items().get(at).filter(|_| pairing.new_of[at].is_none());
-        match (pairing.old_of[at], beside) {
-            (Some(own), _) => respelled(&inner, &ours.items()[own], item),
-            (None, Some(own)) if respelled(&inner, own, item) == *own => own.clone(),
-            _ => item.clone(),
-        }
-    };
-    Value::list(theirs.items().iter().enumerate().map(item).collect(), None)
+/// Whether the files leave a field to the server. Zero replicas and `false` are empty values, but are chosen.
+fn may_be_filled_by_server(field_path: &FieldPath, value: Option<&Value>) -> bool {
+    let Some(value) = value else { return true };
+    is_empty(field_path, value) && field_path.field() != "replicas" && value.kind() != Some(ScalarKind::Bool)
 }
 
-fn is_servers(field_path: &FieldPath) -> bool {
+/// The `actual` value with only the keys that `desired` has, and spelled like it wherever both mean the same.
+/// Lists keep all their items.
+fn normalized(field_path: &FieldPath, desired: &Value, actual: &Value) -> Value {
+    if !desired.same_collection(actual) {
+        return if means_the_same(field_path, desired, actual) { desired.clone() } else { actual.clone() };
+    }
+    if desired.as_map().is_none() {
+        return normalized_list(field_path, desired.items(), actual.items());
+    }
+    let mut entries = Vec::new();
+    for (key, desired_child) in desired.entries() {
+        let child_path = field_path.key(key);
+        if let Some(actual_child) = actual.get(key) {
+            entries.push((key.clone(), normalized(&child_path, desired_child, actual_child)));
+        } else if is_empty(&child_path, desired_child) {
+            entries.push((key.clone(), desired_child.clone()));
+        }
+    }
+    Value::map(entries, None)
+}
+
+fn normalized_list(field_path: &FieldPath, desired: &[Value], actual: &[Value]) -> Value {
+    let pairing = pair_items(desired, actual, field_path.schema(), field_path.field());
+    let mut items = Vec::new();
+    for (index, item) in actual.iter().enumerate() {
+        let item_path = field_path.step(&Step::Index(index));
+        // Defaults can keep an item from being paired, so it is also tried with an unpaired one at the same index.
+        let unpaired = desired.get(index).filter(|_| pairing.new_of[index].is_none());
+        items.push(match (pairing.old_of[index], unpaired) {
+            (Some(paired), _) => normalized(&item_path, &desired[paired], item),
+            (None, Some(unpaired)) if normalized(&item_path, unpaired, item) == *unpaired => unpaired.clone(),
+            _ => item.clone(),
+        });
+    }
+    Value::list(items, None)
+}
+
+fn is_set_by_server(field_path: &FieldPath) -> bool {
     match field_path.up_to(1).field() {
         "metadata" => !matches!(field_path.up_to(2).field(), "labels" | "annotations" | "finalizers"),
         top => matches!(top, "status" | "apiVersion"),
     }
 }
 
-/// Places where the server keeps a text exactly as it is given.
+/// Whether the server keeps a text at this path exactly as it is given.
 fn is_verbatim(field_path: &FieldPath) -> bool {
     field_path
         .ancestors()
-        .any(|it| matches!(it.field(), "data" | "labels" | "annotations" | "args" | "command" | "env"))
+        .any(|path| matches!(path.field(), "data" | "labels" | "annotations" | "args" | "command" | "env"))
 }
 
-/// Whether the server leaves a value out, or puts its default in its place.
+/// Whether the server would leave a value out, or put its default in its place.
 fn is_empty(field_path: &FieldPath, value: &Value) -> bool {
     match (value.kind(), value.text()) {
         (None, _) => {
@@ -118,18 +187,22 @@ fn is_empty(field_path: &FieldPath, value: &Value) -> bool {
     }
 }
 
-/// The server spells a quantity in its own way, and base64 without line ends.
-fn is_alike(field_path: &FieldPath, ours: &Value, theirs: &Value) -> bool {
-    let Some((own, other)) = ours.text().zip(theirs.text()) else { return ours.kind() == Some(ScalarKind::Null) };
-    let amounts = quantity(own)
-        .zip(quantity(other))
-        .filter(|_| !is_verbatim(field_path) && theirs.kind() == Some(ScalarKind::String));
-    let is_base64 = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-    ours == theirs
-        || amounts.is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12)
-        || own.contains('\n') && is_base64(other) && own.lines().collect::<String>() == other
+/// Whether a value in the cluster is the server's spelling of the desired one. The server has its own way to write a
+/// quantity, and writes base64 without line ends.
+fn means_the_same(field_path: &FieldPath, desired: &Value, actual: &Value) -> bool {
+    let (Some(desired_text), Some(actual_text)) = (desired.text(), actual.text()) else {
+        return desired.kind() == Some(ScalarKind::Null);
+    };
+    let may_be_quantity = !is_verbatim(field_path) && actual.kind() == Some(ScalarKind::String);
+    let amounts = quantity(desired_text).zip(quantity(actual_text));
+    let is_same_quantity = may_be_quantity && amounts.is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12);
+    let is_same_base64 = desired_text.contains('\n')
+        && actual_text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+        && desired_text.lines().collect::<String>() == actual_text;
+    desired == actual || is_same_quantity || is_same_base64
 }
 
+/// The amount of a Kubernetes quantity, such as `500m` or `2Gi`.
 fn quantity(text: &str) -> Option<f64> {
     let binary =
         ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].into_iter().zip(1..).map(|(unit, power)| (unit, 1024f64.powi(power)));

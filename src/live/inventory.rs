@@ -1,4 +1,4 @@
-//! kpt's ResourceGroup: the list of what a package has put into a cluster.
+//! The inventory: the list in a cluster of the objects that a package has put there. It is kpt's `ResourceGroup`.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,75 +6,23 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use super::cluster::{ATTEMPTS, ApplyMode, Cluster};
-use super::kinds::ApiKind;
+use super::cluster::{ApplyMode, Cluster, LiveObject, MOST_WRITE_ATTEMPTS};
+use super::discovery::ApiKind;
+use super::events::Observer;
+use super::inventory_crd::inventory_crd;
+use super::inventory_identity::{API_VERSION, ID_LABEL, InventoryIdentity};
+use super::readiness;
 use super::wait::{Awaited, wait};
-use super::{LiveObject, Observer, readiness};
 use crate::base::problem;
-use crate::resource::{KubernetesObject, ObjectId};
-use crate::tree::Value;
+use crate::resource::ObjectId;
 
-pub const OWNER: &str = "config.k8s.io/owning-inventory";
-const ID_LABEL: &str = "cli-utils.sigs.k8s.io/inventory-id";
-const API_VERSION: &str = "kpt.dev/v1alpha1";
-const OWN_WRITE: ApplyMode = ApplyMode { manager: "git-unit", force: true, dry_run: false };
+/// How the inventory and its CRD are written, whatever the user has chosen for the package's objects.
+const OWN_APPLY_MODE: ApplyMode = ApplyMode { manager: "git-unit", force: true, dry_run: false };
+/// How long the inventory's CRD may take to become established.
+const CRD_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Which objects that exist already are ours to change and to delete.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum InventoryPolicy {
-    /// Only those that this inventory owns
-    Strict,
-    /// Also those that no inventory owns
-    Adopt,
-}
-
-#[derive(Clone)]
-pub struct InventoryIdentity {
-    pub name: String,
-    pub namespace: String,
-    pub id: String,
-}
-
-impl InventoryIdentity {
-    pub fn of_object(object: &KubernetesObject) -> InventoryIdentity {
-        let id = object.value.text_at(&["metadata", "labels", ID_LABEL]).unwrap_or("").to_owned();
-        InventoryIdentity { name: object.id.name.clone(), namespace: object.id.namespace.clone(), id }
-    }
-
-    pub fn of_kptfile(kptfile: &Value) -> Option<InventoryIdentity> {
-        let inventory = kptfile.get("inventory").filter(|it| !it.is_field())?;
-        let [name, namespace, id] =
-            ["name", "namespace", "inventoryID"].map(|key| inventory.text_at(&[key]).unwrap_or("").to_owned());
-        Some(InventoryIdentity { name, namespace, id })
-    }
-
-    pub fn or_in(self, namespace: &str) -> InventoryIdentity {
-        if self.namespace.is_empty() { InventoryIdentity { namespace: namespace.to_owned(), ..self } } else { self }
-    }
-
-    pub fn manifest(&self) -> LiveObject {
-        let metadata = json!({"name": self.name, "namespace": self.namespace, "labels": {ID_LABEL: self.id}});
-        json!({"apiVersion": API_VERSION, "kind": "ResourceGroup", "metadata": metadata})
-    }
-
-    /// The Namespace that the inventory is kept in.
-    pub fn home(&self) -> ObjectId {
-        ObjectId::new(["", "Namespace", "", &self.namespace])
-    }
-
-    /// Why an object that exists is not ours to touch.
-    pub fn objection(&self, live: &LiveObject, policy: InventoryPolicy) -> Option<String> {
-        match live["metadata"]["annotations"][OWNER].as_str().filter(|owner| !owner.is_empty()) {
-            Some(owner) if owner == self.id => None,
-            Some(owner) => Some(format!("another inventory owns it ({owner})")),
-            None if policy == InventoryPolicy::Adopt => None,
-            None => Some("it exists, and no inventory owns it; --inventory-policy adopt takes it".to_owned()),
-        }
-    }
-}
-
-fn kind() -> ApiKind {
-    ApiKind::new(API_VERSION, "resourcegroups", true)
+fn inventory_kind() -> ApiKind {
+    ApiKind::namespaced(API_VERSION, "resourcegroups")
 }
 
 fn listed_in(live: &LiveObject) -> Result<BTreeSet<ObjectId>> {
@@ -82,15 +30,24 @@ fn listed_in(live: &LiveObject) -> Result<BTreeSet<ObjectId>> {
     Ok(listed.unwrap_or_default())
 }
 
+/// A package's inventory, as it was last read or written.
 pub struct Inventory<'a> {
     cluster: &'a Cluster,
     pub identity: InventoryIdentity,
     pub listed: BTreeSet<ObjectId>,
+    /// None if the cluster lacks the inventory.
     live: Option<LiveObject>,
 }
 
+/// The inventory of another package.
+pub struct OtherInventory {
+    /// The id of the `ResourceGroup` itself.
+    pub id: ObjectId,
+    pub listed: BTreeSet<ObjectId>,
+}
+
 impl<'a> Inventory<'a> {
-    /// One that the cluster lacks is empty.
+    /// Reads an inventory. One that the cluster lacks is empty.
     pub async fn load(cluster: &'a Cluster, identity: InventoryIdentity) -> Result<Inventory<'a>> {
         let mut inventory = Inventory { cluster, identity, listed: BTreeSet::new(), live: None };
         inventory.reload().await?;
@@ -98,16 +55,17 @@ impl<'a> Inventory<'a> {
     }
 
     fn url(&self) -> String {
-        kind().url(&ObjectId::new(["", "", &self.identity.namespace, &self.identity.name]))
+        inventory_kind().url(&ObjectId::new(["", "", &self.identity.namespace, &self.identity.name]))
     }
 
+    /// Reads the inventory again. It is an error if the cluster has another ID under its name.
     pub async fn reload(&mut self) -> Result<()> {
         let InventoryIdentity { name, namespace, id } = &self.identity;
         let live = self.cluster.get(&self.url()).await.context("cannot read the inventory")?;
-        let theirs = live.as_ref().map(|live| live["metadata"]["labels"][ID_LABEL].as_str().unwrap_or(""));
-        if let Some(theirs) = theirs.filter(|theirs| theirs != id) {
+        let live_id = live.as_ref().map(|live| live["metadata"]["labels"][ID_LABEL].as_str().unwrap_or(""));
+        if let Some(live_id) = live_id.filter(|live_id| live_id != id) {
             return Err(problem(
-                format!("the inventory {namespace}/{name} has the ID `{theirs}` in the cluster, and `{id}` here"),
+                format!("the inventory {namespace}/{name} has the ID `{live_id}` in the cluster, and `{id}` here"),
                 "if it is this package's, put that ID into the file; if not, give this one another name",
             ));
         }
@@ -116,41 +74,42 @@ impl<'a> Inventory<'a> {
         Ok(())
     }
 
+    /// Whether the cluster has the inventory.
     pub fn exists(&self) -> bool {
         self.live.is_some()
     }
 
-    /// Makes sure that the cluster knows the kind. A CRD that is there stays as it is.
-    pub async fn install(&self, observer: &dyn Observer) -> Result<()> {
+    /// Makes sure that the cluster knows the kind `ResourceGroup`. A CRD that exists stays as it is.
+    pub async fn install_crd(&self, observer: &dyn Observer) -> Result<()> {
         if self.exists() || self.cluster.kind(API_VERSION, "ResourceGroup").await?.is_some() {
             return Ok(());
         }
         let id = ObjectId::new(["apiextensions.k8s.io", "CustomResourceDefinition", "", "resourcegroups.kpt.dev"]);
-        let kind = ApiKind::new("apiextensions.k8s.io/v1", "customresourcedefinitions", false);
-        match self.cluster.apply(&kind.url(&id), definition(), None, &OWN_WRITE).await {
+        let kind = ApiKind::cluster_wide("apiextensions.k8s.io/v1", "customresourcedefinitions");
+        match self.cluster.apply(&kind.url(&id), inventory_crd(), None, &OWN_APPLY_MODE).await {
             Err(failure) if !failure.is_stale() => bail!("cannot install the CRD {}: {failure}", id.name),
             _ => {}
         }
         let mut awaited = [Awaited::new(&id, &kind, None)];
-        let is_ready =
-            wait(self.cluster, &mut awaited, readiness::verdict, Some(Duration::from_secs(60)), observer).await;
+        let is_ready = wait(self.cluster, &mut awaited, readiness::judge, Some(CRD_TIMEOUT), observer).await;
         if is_ready[0] { Ok(()) } else { bail!("the CRD {} is not established", id.name) }
     }
 
-    /// Changes the listing, and keeps what another run has changed meanwhile.
+    /// Adds and removes objects in the list, and keeps what another run has changed meanwhile.
     pub async fn amend(&mut self, add: &[&ObjectId], remove: &[&ObjectId]) -> Result<()> {
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MOST_WRITE_ATTEMPTS {
             let mut listed = self.listed.clone();
             listed.extend(add.iter().map(|&id| id.clone()));
             for id in remove {
                 listed.remove(id);
             }
+            // An inventory that does not exist is created even with an empty list, but not by a removal.
             if listed == self.listed && (self.exists() || !remove.is_empty()) {
                 return Ok(());
             }
             let mut manifest = self.identity.manifest();
             manifest["spec"] = json!({"resources": listed});
-            match self.cluster.apply(&self.url(), manifest, self.live.as_ref(), &OWN_WRITE).await {
+            match self.cluster.apply(&self.url(), manifest, self.live.as_ref(), &OWN_APPLY_MODE).await {
                 Ok(live) => {
                     (self.listed, self.live) = (listed, Some(live));
                     return Ok(());
@@ -162,7 +121,7 @@ impl<'a> Inventory<'a> {
         bail!("cannot write the inventory: something else keeps changing it")
     }
 
-    /// It stays if another run has listed something meanwhile.
+    /// Deletes the inventory. It is an error if another run has listed something meanwhile.
     pub async fn delete(&mut self) -> Result<()> {
         self.reload().await?;
         let Some(live) = &self.live else { return Ok(()) };
@@ -171,52 +130,25 @@ impl<'a> Inventory<'a> {
         self.cluster.delete(&self.url(), &options).await.map(drop).context("cannot delete the inventory")
     }
 
-    /// The other inventories that we may read, each as an object and with what it lists.
-    pub async fn others(&self, namespace: &str) -> Result<Vec<(ObjectId, BTreeSet<ObjectId>)>> {
-        let mut answer = self.cluster.get(&kind().collection("")).await;
+    /// The other inventories that the user may read: those of all namespaces, or else those of `namespace`.
+    pub async fn other_inventories(&self, namespace: &str) -> Result<Vec<OtherInventory>> {
+        let mut answer = self.cluster.get(&inventory_kind().collection_url("")).await;
         if answer.as_ref().is_err_and(|failure| failure.has_code(403)) {
-            answer = self.cluster.get(&kind().collection(namespace)).await;
+            tracing::debug!(namespace, "inventories may not be listed in all namespaces, so only one is looked at");
+            answer = self.cluster.get(&inventory_kind().collection_url(namespace)).await;
         }
-        let list = answer.or_else(|failure| if failure.has_code(403) { Ok(None) } else { Err(failure) })?;
-        let all = list.iter().filter_map(|list| list["items"].as_array()).flatten();
-        let other = |live: &LiveObject| {
-            let [namespace, name] = ["namespace", "name"].map(|key| live["metadata"][key].as_str().unwrap_or(""));
-            Ok((ObjectId::new(["kpt.dev", "ResourceGroup", namespace, name]), listed_in(live)?))
+        let list = match answer {
+            Err(failure) if failure.has_code(403) => None,
+            answer => answer?,
         };
-        all.filter(|live| live["metadata"]["labels"][ID_LABEL] != *self.identity.id).map(other).collect()
+        let mut others = Vec::new();
+        for live in list.iter().filter_map(|list| list["items"].as_array()).flatten() {
+            if live["metadata"]["labels"][ID_LABEL] != *self.identity.id {
+                let [namespace, name] = ["namespace", "name"].map(|key| live["metadata"][key].as_str().unwrap_or(""));
+                let id = ObjectId::new(["kpt.dev", "ResourceGroup", namespace, name]);
+                others.push(OtherInventory { id, listed: listed_in(live)? });
+            }
+        }
+        Ok(others)
     }
-}
-
-/// kpt never updates a CRD that is there, so this one takes all that kpt writes.
-fn definition() -> LiveObject {
-    let object = |keys: &[&str], required: &[&str]| {
-        let properties: serde_json::Map<_, _> =
-            keys.iter().map(|&key| (key.into(), json!({"type": "string"}))).collect();
-        json!({"type": "object", "properties": properties, "required": required, "x-kubernetes-preserve-unknown-fields": true})
-    };
-    let names = ["group", "kind", "name", "namespace"];
-    let states = [&names[..], &["status", "strategy", "actuation", "reconcile"]].concat();
-    let (mut spec, mut status) = (object(&[], &[]), object(&[], &["observedGeneration"]));
-    spec["properties"] = json!({"resources": {"type": "array", "items": object(&names, &names)}});
-    status["properties"] = json!({
-        "observedGeneration": {"type": "integer", "format": "int64", "default": 0},
-        "resourceStatuses": {"type": "array", "items": object(&states, &names)},
-    });
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "resourcegroups.kpt.dev"},
-        "spec": {
-            "group": "kpt.dev",
-            "scope": "Namespaced",
-            "names": {"kind": "ResourceGroup", "listKind": "ResourceGroupList", "plural": "resourcegroups", "singular": "resourcegroup"},
-            "versions": [{
-                "name": "v1alpha1",
-                "served": true,
-                "storage": true,
-                "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec, "status": status}}},
-            }],
-        },
-    })
 }

@@ -1,65 +1,39 @@
-//! Applies a directory to a cluster, reports on it and takes it away again. This is the only async code.
+//! Applies a directory to a cluster, reports on it, and removes it again. This is the only async code.
 //!
-//! The inventory lists an object before it is applied and until it is gone, and every write names the version of the
+//! The directory's objects are a *package*. The cluster keeps a list of those that were applied, the *inventory*.
+//! Objects are applied and removed in *waves*: each wave depends only on earlier ones, and is awaited before the next.
+//!
+//! The inventory lists an object from before it is applied until it is gone, and every write names the version of the
 //! object that it was decided on. So a run may stop anywhere, and no race takes over what another inventory owns.
 
-mod actuate;
 mod apply;
+mod apply_object;
 mod cluster;
+mod concurrent;
+mod destroy;
+mod discovery;
 mod drift;
 mod events;
+mod failure;
+mod field_managers;
 mod init;
 mod inventory;
-mod kinds;
-mod managers;
+mod inventory_crd;
+mod inventory_identity;
+mod options;
 mod package;
 mod readiness;
 mod remove;
+mod remove_object;
 mod status;
+mod target;
 mod wait;
 
-use std::time::Duration;
-
-pub use apply::{ApplyOptions, apply};
-pub use cluster::ClusterTarget;
+pub use apply::apply;
+pub use destroy::destroy;
 pub use drift::Drift;
 pub use events::{Action, Ending, Event, Observer, Phase};
 pub use init::{InventoryNaming, init};
-pub use inventory::InventoryPolicy;
-pub use readiness::ReadinessState;
-pub use remove::destroy;
+pub use options::{ApplyOptions, InventoryPolicy, LiveOptions};
 pub use status::{LiveStatus, ObjectStatus, WaitUntil, status};
-
-/// What apply and destroy both go by.
-pub struct LiveOptions {
-    pub dry_run: bool,
-    pub policy: InventoryPolicy,
-    /// How long each wave may take to vanish. None is for ever.
-    pub delete_timeout: Option<Duration>,
-}
-
-/// An object as the server sent it.
-type LiveObject = serde_json::Value;
-
-/// Does the work with a connection to the cluster.
-fn connected<T>(
-    target: &ClusterTarget,
-    work: impl AsyncFnOnce(&cluster::Cluster) -> anyhow::Result<T>,
-) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(async { work(&cluster::Cluster::connect(target).await?).await });
-    // A name lookup that hangs must not keep the program alive.
-    runtime.shutdown_background();
-    result
-}
-
-/// Runs a job for each item, some at a time, and gives the results in order.
-async fn each<T, U>(items: impl IntoIterator<Item = T>, job: impl AsyncFn(T) -> U) -> Vec<U> {
-    use futures::StreamExt;
-    const AT_ONCE: usize = 16;
-    let job = &job;
-    let jobs = items.into_iter().enumerate().map(|(at, item)| async move { (at, job(item).await) });
-    let mut results: Vec<_> = futures::stream::iter(jobs).buffer_unordered(AT_ONCE).collect().await;
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
-}
+pub use target::ClusterTarget;

@@ -1,42 +1,53 @@
-//! The objects of a directory, as the work tree has them. It need not be in a repository.
+//! Reads the objects of a directory from the disk. The directory need not be in a repository.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::cluster::Cluster;
-use super::inventory::InventoryIdentity;
-use super::kinds::ApiKind;
+use super::discovery::ApiKind;
+use super::inventory_identity::InventoryIdentity;
 use crate::base::{Blob, parents, problem};
 use crate::format::MAX_FILE_BYTES;
 use crate::format::yaml::Yaml;
 use crate::resource::{FileContent, KubernetesObject, ObjectId, PackageFault, ParsedFile, is_manifest};
 
+/// The objects in a directory and below it.
 pub struct Package {
-    /// As the user typed it. Files are named from here.
+    /// The directory as the user typed it. Files are named from here.
     pub dir: String,
+    /// The objects to apply.
     pub objects: Vec<KubernetesObject>,
-    /// Those marked as local configuration.
-    pub local: Vec<ObjectId>,
-    /// With the file that each is in. Those of subpackages are left out.
-    pub inventories: Vec<(InventoryIdentity, String)>,
+    /// The objects that are marked as local configuration, and so are not applied.
+    local_config: Vec<ObjectId>,
+    /// The inventories that the package names, without those of its subpackages. There should be exactly one.
+    pub inventories: Vec<DeclaredInventory>,
 }
 
+/// An inventory, and the file that names it.
+pub struct DeclaredInventory {
+    pub identity: InventoryIdentity,
+    pub file: String,
+}
+
+/// The file that describes a package of kpt's. It may name the inventory.
 pub const KPTFILE: &str = "Kptfile";
 
-/// Of a file that is too large, no more is read than shows that it is.
+/// Reads and parses a YAML file. Of a file that is too large, only enough is read to show that it is.
 pub fn read_file(dir: &str, path: &str) -> Result<ParsedFile> {
-    use std::io::Read;
-    let (place, mut bytes) = (Path::new(dir).join(path), Vec::new());
+    let (full_path, mut bytes) = (Path::new(dir).join(path), Vec::new());
     let read =
-        std::fs::File::open(&place).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.with_context(|| format!("cannot read {}", place.display()))?;
+        std::fs::File::open(&full_path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", full_path.display()))?;
     Ok(ParsedFile::parse_closed(Some(&Yaml), path, Blob::file(bytes)))
 }
 
-fn list(dir: &str) -> Result<Vec<String>> {
+/// The sorted paths of the files under `dir`, without those that a `.krmignore` lists.
+fn list_files(dir: &str) -> Result<Vec<String>> {
     if !Path::new(dir).is_dir() {
         return Err(problem(format!("`{dir}` is not a directory"), "name the directory that has the objects"));
     }
@@ -44,105 +55,135 @@ fn list(dir: &str) -> Result<Vec<String>> {
     walk.standard_filters(false)
         .follow_links(true)
         .add_custom_ignore_filename(".krmignore")
-        .filter_entry(|it| it.file_name() != ".git");
-    let files = walk.build().filter_ok(|it| !it.path().is_dir());
-    let names = files.map(|it| Ok(it?.path().strip_prefix(dir)?.to_string_lossy().into_owned()));
+        .filter_entry(|entry| entry.file_name() != ".git");
+    let files = walk.build().filter_ok(|entry| !entry.path().is_dir());
+    let names = files.map(|entry| Ok(entry?.path().strip_prefix(dir)?.to_string_lossy().into_owned()));
     Ok(names.collect::<Result<Vec<_>>>()?.into_iter().sorted().collect())
 }
 
-/// A file's objects, and all that is amiss in it.
+/// A file's objects, and a fault for each thing in it that cannot be applied.
 fn objects_in(file: &ParsedFile) -> Vec<Result<KubernetesObject, PackageFault>> {
     let fault = |line, message| Err(PackageFault { file: file.path.to_string(), line, message });
     match &file.content {
         FileContent::Unreadable(why) => vec![fault(why.line, why.message.clone())],
         _ if file.is_sealed() => vec![fault(1, "it is encrypted by SOPS; decrypt it first".into())],
-        FileContent::Data(source) if let Some(it) = source.duplicates.first() => {
-            vec![fault(source.line_of(it.offset), format!("duplicate key `{}`", it.key))]
+        FileContent::Data(source) if let Some(duplicate) = source.duplicates.first() => {
+            vec![fault(source.line_of(duplicate.offset), format!("duplicate key `{}`", duplicate.key))]
         }
         _ => KubernetesObject::all_in(file),
     }
 }
 
-impl Package {
-    pub fn read(dir: &str) -> Result<Package> {
-        let paths = list(dir)?;
-        let read = |path: &String| Ok(objects_in(&read_file(dir, path)?));
-        let found: Vec<_> = paths.par_iter().filter(|path| is_manifest(path)).map(read).collect::<Result<_>>()?;
-        let (all, faults): (Vec<_>, Vec<_>) = found.into_iter().flatten().partition_result();
-        let mut package =
-            Package { dir: dir.to_owned(), objects: Vec::new(), local: Vec::new(), inventories: Vec::new() };
-        package.refuse(&faults, "mend that, or list the files that are not for a cluster in .krmignore")?;
+/// The directories of the subpackages, each of which has a Kptfile or a Unitfile.
+fn subpackage_dirs(paths: &[String]) -> Vec<&str> {
+    let markers = paths.iter().filter(|path| matches!(path.rsplit('/').next(), Some(KPTFILE | crate::unit::UNITFILE)));
+    markers.filter_map(|path| parents(path).next()).filter(|dir| !dir.is_empty()).collect()
+}
 
-        let is_root = |path: &&String| matches!(path.rsplit('/').next(), Some(KPTFILE | crate::unit::UNITFILE));
-        let inner = paths.iter().filter(is_root).filter_map(|path| parents(path).next()).collect_vec();
-        for object in all {
-            let file = object.resource_ref.file.to_string();
+/// The kind of an object: as one of the package's `crds` defines it, or else as the server has it.
+async fn find_kind(cluster: &Cluster, crds: &[KubernetesObject], object: &KubernetesObject) -> Result<ApiKind, String> {
+    if let Some(kind) = crds.iter().find_map(|crd| ApiKind::defined_by(crd, object)) {
+        return Ok(kind);
+    }
+    match cluster.kind(object.api_version(), &object.id.kind).await {
+        Ok(Some(kind)) => Ok(kind),
+        Ok(None) => Err(format!("neither the cluster nor a CRD here has this kind in {}", object.api_version())),
+        Err(failure) => Err(failure.to_string()),
+    }
+}
+
+impl Package {
+    /// Reads every manifest under `dir`. It is an error if any document in them is no Kubernetes object.
+    pub fn read(dir: &str) -> Result<Package> {
+        let paths = list_files(dir)?;
+        let read = |path: &String| Ok(objects_in(&read_file(dir, path)?));
+        let by_file: Vec<_> = paths.par_iter().filter(|path| is_manifest(path)).map(read).collect::<Result<_>>()?;
+        let (objects, faults): (Vec<_>, Vec<_>) = by_file.into_iter().flatten().partition_result();
+        let mut package =
+            Package { dir: dir.to_owned(), objects: Vec::new(), local_config: Vec::new(), inventories: Vec::new() };
+        package.fail_on(&faults, "mend that, or list the files that are not for a cluster in .krmignore")?;
+
+        let subpackages = subpackage_dirs(&paths);
+        for object in objects {
             if object.is_inventory() {
-                let is_own = !parents(&file).any(|dir| !dir.is_empty() && inner.contains(&dir));
-                package.inventories.extend(is_own.then(|| (InventoryIdentity::of_object(&object), file)));
+                let file = object.resource_ref.file.to_string();
+                if !parents(&file).any(|dir| subpackages.contains(&dir)) {
+                    package
+                        .inventories
+                        .push(DeclaredInventory { identity: InventoryIdentity::of_object(&object), file });
+                }
             } else if KubernetesObject::is_local(&object.value) {
-                package.local.push(object.id);
+                package.local_config.push(object.id);
             } else {
                 package.objects.push(object);
             }
         }
         if paths.iter().any(|path| path == KPTFILE) {
-            let file = read_file(dir, KPTFILE)?;
-            if let FileContent::Unreadable(why) = &file.content {
-                return Err(problem(format!("{}:{why}", package.shown(KPTFILE)), "mend that line"));
-            }
-            let identity = file.documents.first().and_then(InventoryIdentity::of_kptfile);
-            package.inventories.extend(identity.map(|it| (it, KPTFILE.to_owned())));
+            package.read_kptfile()?;
         }
         Ok(package)
     }
 
-    /// A file as the user would type it.
-    pub fn shown(&self, file: &str) -> String {
+    fn read_kptfile(&mut self) -> Result<()> {
+        let file = read_file(&self.dir, KPTFILE)?;
+        if let FileContent::Unreadable(why) = &file.content {
+            return Err(problem(format!("{}:{why}", self.typed_path(KPTFILE)), "mend that line"));
+        }
+        if let Some(identity) = file.documents.first().and_then(InventoryIdentity::of_kptfile) {
+            self.inventories.push(DeclaredInventory { identity, file: KPTFILE.to_owned() });
+        }
+        Ok(())
+    }
+
+    /// The path of one of the package's files, as the user would type it.
+    pub fn typed_path(&self, file: &str) -> String {
         crate::base::join(if self.dir == "." { "" } else { self.dir.trim_end_matches('/') }, file)
     }
 
-    pub fn refuse(&self, faults: &[PackageFault], hint: &str) -> Result<()> {
-        let line = |it: &PackageFault| format!("{}:{}: {}", self.shown(&it.file), it.line, it.message);
-        if faults.is_empty() { Ok(()) } else { Err(problem(faults.iter().map(line).join("\n"), hint)) }
+    /// Returns an error that lists the faults, if there are any.
+    pub fn fail_on(&self, faults: &[PackageFault], hint: &str) -> Result<()> {
+        if faults.is_empty() {
+            return Ok(());
+        }
+        let describe =
+            |fault: &PackageFault| format!("{}:{}: {}", self.typed_path(&fault.file), fault.line, fault.message);
+        Err(problem(faults.iter().map(describe).join("\n"), hint))
     }
 
-    /// `namespace` is for an inventory that names none.
-    pub fn identity(&self, namespace: &str) -> Result<InventoryIdentity> {
+    /// Checks that the package names exactly one inventory. This needs no cluster.
+    pub fn require_inventory(&self) -> Result<()> {
+        self.inventory_identity("").map(drop)
+    }
+
+    /// The package's one inventory. It is in `default_namespace` if it names no namespace.
+    pub fn inventory_identity(&self, default_namespace: &str) -> Result<InventoryIdentity> {
         let init = format!("git unit live init {}", self.dir);
         match &self.inventories[..] {
             [] => Err(problem(format!("{} has no inventory", self.dir), format!("`{init}` makes one"))),
-            [(identity, file)] if identity.id.is_empty() || identity.name.is_empty() => {
-                let cause = format!("the inventory in {} lacks a name or an ID", self.shown(file));
+            [DeclaredInventory { identity, file }] if identity.id.is_empty() || identity.name.is_empty() => {
+                let cause = format!("the inventory in {} lacks a name or an ID", self.typed_path(file));
                 Err(problem(cause, format!("add it, or if nothing was applied yet, run `{init} --force`")))
             }
-            [(identity, _)] => Ok(identity.clone().or_in(namespace)),
-            many => {
-                let files = many.iter().map(|(_, file)| self.shown(file)).join(", ");
+            [only] => Ok(only.identity.clone().with_default_namespace(default_namespace)),
+            several => {
+                let files = several.iter().map(|inventory| self.typed_path(&inventory.file)).join(", ");
                 Err(problem(format!("{} has more than one inventory: {files}", self.dir), "keep the one in use"))
             }
         }
     }
 
-    /// Gives a namespace to each object that needs one. It tells where the server keeps each, or why it cannot.
-    pub async fn place(&mut self, cluster: &Cluster) -> Vec<Result<ApiKind, PackageFault>> {
-        let definitions = self.objects.iter().filter(|it| it.id.is_crd()).cloned().collect_vec();
-        let (mut kinds, mut seen) = (Vec::new(), rustc_hash::FxHashMap::default());
+    /// Returns each object's kind, or why it cannot be applied. An object that needs a namespace gets the context's.
+    pub async fn resolve_kinds(&mut self, cluster: &Cluster) -> Vec<Result<ApiKind, PackageFault>> {
+        let crds = self.objects.iter().filter(|object| object.id.is_crd()).cloned().collect_vec();
+        let mut kinds = Vec::new();
+        let mut places = FxHashMap::default();
         for object in &mut self.objects {
-            let found = match definitions.iter().find_map(|crd| ApiKind::defined(crd, object)) {
-                None => cluster.kind(object.api_version(), &object.id.kind).await,
-                defined => Ok(defined),
-            };
-            let kind = found.map_err(|failure| failure.to_string()).and_then(|kind| {
-                let unknown =
-                    || format!("neither the cluster nor a CRD here has this kind in {}", object.api_version());
-                kind.ok_or_else(unknown)
-            });
+            let kind = find_kind(cluster, &crds, object).await;
             if kind.as_ref().is_ok_and(|kind| kind.is_namespaced) && object.id.namespace.is_empty() {
-                object.id.namespace = cluster.namespace().to_owned();
+                object.id.namespace = cluster.default_namespace().to_owned();
             }
-            let first = seen.insert(object.id.clone(), (object.resource_ref.file.clone(), object.line));
-            let checked = kind.and_then(|kind| match first {
+            let earlier_place = places.insert(object.id.clone(), (object.resource_ref.file.clone(), object.line));
+            let checked = kind.and_then(|kind| match earlier_place {
                 Some((file, line)) => Err(format!("it is in the package twice, also at {file}:{line}")),
                 None if !kind.is_namespaced && !object.id.namespace.is_empty() => {
                     Err("its kind is cluster-wide, so it must have no namespace".to_owned())
@@ -155,9 +196,11 @@ impl Package {
         kinds
     }
 
-    /// Whether the package has a listed object as local configuration.
-    pub fn keeps_local(&self, id: &ObjectId) -> bool {
-        let is_it = |own: &ObjectId| own.is(&id.group, &id.kind) && own.name == id.name;
-        self.local.iter().any(|own| is_it(own) && (own.namespace.is_empty() || own.namespace == id.namespace))
+    /// Whether the package has an object of the cluster as local configuration.
+    pub fn has_as_local_config(&self, id: &ObjectId) -> bool {
+        self.local_config.iter().any(|local| {
+            let is_same_namespace = local.namespace.is_empty() || local.namespace == id.namespace;
+            local.is(&id.group, &id.kind) && local.name == id.name && is_same_namespace
+        })
     }
 }

@@ -1,13 +1,15 @@
-//! Whether an object has become what it was asked to be, by the rules that kpt has.
+//! Tells whether an object has reached the state that its spec asks for. The rules are those of kpt.
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::LiveObject;
+use super::cluster::LiveObject;
 use super::wait::{Awaited, WaitResult};
 use crate::resource::ObjectId;
 
+/// How far an object has come. The names are those that kpt prints.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub enum ReadinessState {
+    /// It is ready.
     Current,
     InProgress,
     Failed,
@@ -17,159 +19,179 @@ pub enum ReadinessState {
     Unknown,
 }
 
-/// The words are ours or a condition's `reason`, and never a free text that could quote a Secret.
-pub type Readiness = (ReadinessState, String);
+/// An object's state, and why it is in that state.
+pub struct Readiness {
+    pub state: ReadinessState,
+    /// It is made of our own words and of conditions' `reason`s, and never of free text that could quote a Secret.
+    pub reason: String,
+}
 
-/// How long a Pod may find no node before it counts as failed.
-const SCHEDULING: SignedDuration = SignedDuration::from_secs(15);
-
-pub fn verdict(awaited: &Awaited) -> WaitResult {
-    match assess(awaited.id, awaited.live.as_ref()) {
-        (ReadinessState::Current, _) => WaitResult::Done,
-        (ReadinessState::NotFound, _) => WaitResult::Never("it was deleted meanwhile".to_owned()),
-        (ReadinessState::Failed, why) => WaitResult::Never(why),
-        (_, why) => WaitResult::Pending(why),
+impl Readiness {
+    /// A state with its reason.
+    pub fn new(state: ReadinessState, reason: impl Into<String>) -> Readiness {
+        Readiness { state, reason: reason.into() }
     }
 }
 
+/// How long a Pod may find no node before it counts as failed.
+const SCHEDULING_TIMEOUT: SignedDuration = SignedDuration::from_secs(15);
+
+/// Judges an object for a wait until it is ready.
+pub fn judge(awaited: &Awaited) -> WaitResult {
+    let Readiness { state, reason } = assess(awaited.id, awaited.live.as_ref());
+    match state {
+        ReadinessState::Current => WaitResult::Done,
+        ReadinessState::NotFound => WaitResult::Never("it was deleted meanwhile".to_owned()),
+        ReadinessState::Failed => WaitResult::Never(reason),
+        _ => WaitResult::Pending(reason),
+    }
+}
+
+/// The readiness of an object, which is None if the cluster lacks it.
 pub fn assess(id: &ObjectId, live: Option<&LiveObject>) -> Readiness {
-    let Some(live) = live else { return (ReadinessState::NotFound, "it is not in the cluster".to_owned()) };
+    let Some(live) = live else { return Readiness::new(ReadinessState::NotFound, "it is not in the cluster") };
     let (metadata, observed) = (&live["metadata"], &live["status"]["observedGeneration"]);
     let unready = if !metadata["deletionTimestamp"].is_null() {
         let finalizers = metadata["finalizers"].as_array().into_iter().flatten().filter_map(LiveObject::as_str);
         let held: String = finalizers.map(|name| format!(", held by {name}")).collect();
-        Err((ReadinessState::Terminating, format!("it is being deleted{held}")))
+        Err(Readiness::new(ReadinessState::Terminating, format!("it is being deleted{held}")))
     } else if observed.is_number() && metadata["generation"].is_number() && *observed != metadata["generation"] {
         pending("its controller has not seen the change")
-    } else if let Some(reason) = condition(live, "Reconciling", "True") {
+    } else if let Some(reason) = condition_reason(live, "Reconciling", "True") {
         pending(format!("Reconciling {reason}"))
-    } else if let Some(reason) = condition(live, "Stalled", "True") {
+    } else if let Some(reason) = condition_reason(live, "Stalled", "True") {
         failed(format!("Stalled {reason}"))
     } else {
-        by_kind(id, live)
+        check_by_kind(id, live)
     };
-    unready.err().unwrap_or((ReadinessState::Current, "it is ready".to_owned()))
+    unready.err().unwrap_or_else(|| Readiness::new(ReadinessState::Current, "it is ready"))
 }
 
-/// An error for an object that is not Current.
+/// The result of a rule. It is an error if the object is not ready.
 type Check = Result<(), Readiness>;
 
 fn pending(why: impl AsRef<str>) -> Check {
-    Err((ReadinessState::InProgress, why.as_ref().trim_end().to_owned()))
+    Err(Readiness::new(ReadinessState::InProgress, why.as_ref().trim_end()))
 }
 
 fn failed(why: impl AsRef<str>) -> Check {
-    Err((ReadinessState::Failed, why.as_ref().trim_end().to_owned()))
+    Err(Readiness::new(ReadinessState::Failed, why.as_ref().trim_end()))
 }
 
-fn need(truth: bool, otherwise: &str) -> Check {
-    if truth { Ok(()) } else { pending(otherwise) }
+fn require(is_met: bool, reason_if_not: &str) -> Check {
+    if is_met { Ok(()) } else { pending(reason_if_not) }
 }
 
-/// The condition's reason, if it has this status.
-fn condition<'a>(live: &'a LiveObject, name: &str, status: &str) -> Option<&'a str> {
-    let found =
-        live["status"]["conditions"].as_array()?.iter().find(|it| it["type"] == name && it["status"] == status)?;
+/// The reason of the object's condition of this type, if it has the condition with this status.
+fn condition_reason<'a>(live: &'a LiveObject, name: &str, status: &str) -> Option<&'a str> {
+    let found = live["status"]["conditions"]
+        .as_array()?
+        .iter()
+        .find(|entry| entry["type"] == name && entry["status"] == status)?;
     Some(found["reason"].as_str().unwrap_or(""))
 }
 
-fn count(live: &LiveObject, key: &str) -> i64 {
+fn status_count(live: &LiveObject, key: &str) -> i64 {
     live["status"][key].as_i64().unwrap_or(0)
 }
 
-fn reach(live: &LiveObject, keys: &[&str], wanted: i64) -> Check {
-    let short = keys.iter().find(|key| count(live, key) < wanted);
-    short.map_or(Ok(()), |key| pending(format!("{key}: {} of {wanted}", count(live, key))))
+/// Each of these counts in the status must be at least `wanted`.
+fn require_counts(live: &LiveObject, keys: &[&str], wanted: i64) -> Check {
+    let short = keys.iter().find(|key| status_count(live, key) < wanted);
+    short.map_or(Ok(()), |key| pending(format!("{key}: {} of {wanted}", status_count(live, key))))
 }
 
-/// The counts reach the replicas asked for, and there are no more than those.
-fn scaled(live: &LiveObject, keys: &[&str]) -> Result<i64, Readiness> {
+/// Each of these counts must reach `spec.replicas`, and there must be no surplus replicas. Returns `spec.replicas`.
+fn require_replicas(live: &LiveObject, keys: &[&str]) -> Result<i64, Readiness> {
     let wanted = live["spec"]["replicas"].as_i64().unwrap_or(1);
-    reach(live, keys, wanted)?;
-    need(count(live, "replicas") <= wanted, "surplus replicas are still there").map(|()| wanted)
+    require_counts(live, keys, wanted)?;
+    require(status_count(live, "replicas") <= wanted, "surplus replicas are still there").map(|()| wanted)
 }
 
-fn by_kind(id: &ObjectId, live: &LiveObject) -> Check {
+fn check_by_kind(id: &ObjectId, live: &LiveObject) -> Check {
     let (spec, status) = (&live["spec"], &live["status"]);
     match (&*id.group, &*id.kind) {
-        ("", "Pod") => pod(live),
-        ("apps" | "extensions", "Deployment") => deployment(live),
-        ("apps", "StatefulSet") => stateful_set(live),
+        ("", "Pod") => check_pod(live),
+        ("apps" | "extensions", "Deployment") => check_deployment(live),
+        ("apps", "StatefulSet") => check_stateful_set(live),
         ("apps" | "extensions", "DaemonSet") => {
-            need(status["observedGeneration"].is_number(), "its controller has not seen it")?;
+            require(status["observedGeneration"].is_number(), "its controller has not seen it")?;
             let keys = ["currentNumberScheduled", "updatedNumberScheduled", "numberAvailable", "numberReady"];
-            reach(live, &keys, count(live, "desiredNumberScheduled"))
+            require_counts(live, &keys, status_count(live, "desiredNumberScheduled"))
         }
         ("apps" | "extensions", "ReplicaSet") => {
-            need(condition(live, "ReplicaFailure", "True").is_none(), "ReplicaFailure")?;
-            scaled(live, &["fullyLabeledReplicas", "availableReplicas", "readyReplicas"]).map(drop)
+            require(condition_reason(live, "ReplicaFailure", "True").is_none(), "ReplicaFailure")?;
+            require_replicas(live, &["fullyLabeledReplicas", "availableReplicas", "readyReplicas"]).map(drop)
         }
-        ("batch", "Job") => match (condition(live, "Complete", "True"), condition(live, "Failed", "True")) {
-            (None, Some(reason)) => failed(format!("Failed {reason}")),
-            (complete, _) => need(complete.is_some() || status["startTime"].is_string(), "it has not started"),
-        },
-        ("", "PersistentVolumeClaim") => need(status["phase"] == "Bound", "it is not bound"),
+        ("batch", "Job") => {
+            match (condition_reason(live, "Complete", "True"), condition_reason(live, "Failed", "True")) {
+                (None, Some(reason)) => failed(format!("Failed {reason}")),
+                (complete, _) => require(complete.is_some() || status["startTime"].is_string(), "it has not started"),
+            }
+        }
+        ("", "PersistentVolumeClaim") => require(status["phase"] == "Bound", "it is not bound"),
         ("", "Service") => {
             let has_address = spec["clusterIP"].as_str().is_some_and(|address| !address.is_empty());
-            need(spec["type"] != "LoadBalancer" || has_address, "it has no cluster IP")
+            require(spec["type"] != "LoadBalancer" || has_address, "it has no cluster IP")
         }
         _ if id.is_crd() => {
-            match (condition(live, "NamesAccepted", "False"), condition(live, "Established", "False")) {
+            match (condition_reason(live, "NamesAccepted", "False"), condition_reason(live, "Established", "False")) {
                 (Some(reason), _) => failed(format!("its names are not accepted: {reason}")),
                 (_, Some(reason)) if reason != "Installing" => failed(format!("it is not established: {reason}")),
-                _ => need(condition(live, "Established", "True").is_some(), "it is not established"),
+                _ => require(condition_reason(live, "Established", "True").is_some(), "it is not established"),
             }
         }
         ("", "ConfigMap" | "Secret") | ("batch", "CronJob") | ("policy", "PodDisruptionBudget") => Ok(()),
         _ => {
-            let unready = condition(live, "Ready", "False").or(condition(live, "Ready", "Unknown"));
+            let unready = condition_reason(live, "Ready", "False").or(condition_reason(live, "Ready", "Unknown"));
             unready.map_or(Ok(()), |reason| pending(format!("not Ready {reason}")))
         }
     }
 }
 
-fn pod(live: &LiveObject) -> Check {
+fn check_pod(live: &LiveObject) -> Check {
     let status = &live["status"];
-    let is_crashing = |it: &&LiveObject| it["state"]["waiting"]["reason"] == "CrashLoopBackOff";
+    let is_crashing = |container: &&LiveObject| container["state"]["waiting"]["reason"] == "CrashLoopBackOff";
     let crashing = status["containerStatuses"].as_array().into_iter().flatten().find(is_crashing);
     let created = live["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
-    let is_old = created.is_some_and(|time| Timestamp::now().duration_since(time) >= SCHEDULING);
+    let is_old = created.is_some_and(|time| Timestamp::now().duration_since(time) >= SCHEDULING_TIMEOUT);
     match status["phase"].as_str().unwrap_or("Pending") {
         "Succeeded" | "Failed" => Ok(()),
-        "Running" if condition(live, "Ready", "True").is_some() => Ok(()),
+        "Running" if condition_reason(live, "Ready", "True").is_some() => Ok(()),
         _ if let Some(container) = crashing => {
             failed(format!("the container {} is in CrashLoopBackOff", container["name"]))
         }
         "Running" => pending("it is running, and not ready"),
-        _ if is_old && condition(live, "PodScheduled", "False") == Some("Unschedulable") => {
+        _ if is_old && condition_reason(live, "PodScheduled", "False") == Some("Unschedulable") => {
             failed("it is Unschedulable")
         }
         phase => pending(format!("it is {phase}")),
     }
 }
 
-fn deployment(live: &LiveObject) -> Check {
-    let progressing = condition(live, "Progressing", "True");
-    if progressing.or(condition(live, "Progressing", "False")) == Some("ProgressDeadlineExceeded") {
+fn check_deployment(live: &LiveObject) -> Check {
+    let progressing = condition_reason(live, "Progressing", "True");
+    if progressing.or(condition_reason(live, "Progressing", "False")) == Some("ProgressDeadlineExceeded") {
         return failed("ProgressDeadlineExceeded");
     }
-    scaled(live, &["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"])?;
-    let has_deadline = live["spec"]["progressDeadlineSeconds"].as_i64().is_some_and(|it| it != i64::from(i32::MAX));
-    need(!has_deadline || progressing == Some("NewReplicaSetAvailable"), "its new ReplicaSet is not available")?;
-    need(condition(live, "Available", "True").is_some(), "it is not Available")
+    require_replicas(live, &["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"])?;
+    let has_deadline =
+        live["spec"]["progressDeadlineSeconds"].as_i64().is_some_and(|seconds| seconds != i64::from(i32::MAX));
+    require(!has_deadline || progressing == Some("NewReplicaSetAvailable"), "its new ReplicaSet is not available")?;
+    require(condition_reason(live, "Available", "True").is_some(), "it is not Available")
 }
 
-fn stateful_set(live: &LiveObject) -> Check {
+fn check_stateful_set(live: &LiveObject) -> Check {
     let strategy = &live["spec"]["updateStrategy"];
     if strategy["type"] == "OnDelete" {
         return Ok(());
     }
-    let wanted = scaled(live, &["replicas", "readyReplicas"])?;
+    let wanted = require_replicas(live, &["replicas", "readyReplicas"])?;
     if let Some(partition) = strategy["rollingUpdate"]["partition"].as_i64() {
-        return reach(live, &["updatedReplicas"], wanted.saturating_sub(partition));
+        return require_counts(live, &["updatedReplicas"], wanted.saturating_sub(partition));
     }
-    reach(live, &["currentReplicas"], wanted)?;
-    need(live["status"]["currentRevision"] == live["status"]["updateRevision"], "its update is under way")
+    require_counts(live, &["currentReplicas"], wanted)?;
+    require(live["status"]["currentRevision"] == live["status"]["updateRevision"], "its update is under way")
 }
 
 #[cfg(test)]
@@ -215,7 +237,7 @@ mod tests {
         for (kind, body, state) in cases {
             let (group, kind) = kind.split_once('/').unwrap();
             let live = serde_yaml_ng::from_str(&format!("{{{body}}}")).unwrap();
-            assert_eq!(assess(&ObjectId::new([group, kind, "", "a"]), Some(&live)).0, state, "{kind} {body}");
+            assert_eq!(assess(&ObjectId::new([group, kind, "", "a"]), Some(&live)).state, state, "{kind} {body}");
         }
     }
 }

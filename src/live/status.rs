@@ -1,25 +1,31 @@
 //! `git unit live status`: the state of each object, and how it has drifted from the files.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures::channel::mpsc::channel;
 use futures::{StreamExt, future};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::actuate::as_stored;
-use super::cluster::Answer;
-use super::drift::{self, Drift, Wanted};
+use super::cluster::{Cluster, LiveObject, with_cluster};
+use super::concurrent::map_concurrently;
+use super::discovery::ApiKind;
+use super::drift::{Drift, find_drifts};
+use super::failure::Answer;
 use super::inventory::Inventory;
 use super::package::Package;
-use super::wait::{Sighting, follow};
-use super::{ClusterTarget, LiveObject, ReadinessState, connected, each, readiness};
+use super::readiness::{self, Readiness, ReadinessState};
+use super::target::ClusterTarget;
+use super::wait::{Observation, Watched, watch_all};
 use crate::base::{Progress, RepoPath};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame};
 use crate::git::Repo;
-use crate::resource::{DependencyGraph, FieldPath, KubernetesObject, MUTATION, ObjectId, SchemaCatalog};
-use crate::tree::{Path, Value};
+use crate::resource::{FieldPath, KubernetesObject, ObjectId, Schema};
+use crate::tree::Path;
 
+/// For how long a status goes on watching.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum WaitUntil {
     /// Each object has been read once
@@ -31,142 +37,191 @@ pub enum WaitUntil {
     Forever,
 }
 
+/// The status of a package in a cluster.
 pub struct LiveStatus {
+    /// The inventory's name.
     pub inventory: String,
+    /// The package's objects in their order, and then those that only the inventory lists.
     pub objects: Vec<ObjectStatus>,
 }
 
+/// The status of one object.
 pub struct ObjectStatus {
     pub id: ObjectId,
     pub state: ReadinessState,
+    /// The reason for the state.
     pub message: String,
-    /// The inventory lists it. Else it is in the files, and has not been applied.
+    /// Whether the inventory lists it. If not, it is in the files and has not been applied.
     pub is_listed: bool,
     /// None if it has left the package, and is to be pruned.
     pub file: Option<String>,
     pub drifts: Vec<Drift>,
 }
 
-/// While it polls, `changed` hears of each new state, with the inventory's name. It stops that by giving false.
+/// An object of the package or of the inventory.
+struct ObjectToRead<'a> {
+    id: &'a ObjectId,
+    file: Option<String>,
+    is_listed: bool,
+    /// It is `Ok(None)` if the server does not have the kind.
+    kind: Answer<Option<ApiKind>>,
+}
+
+/// The status so far, and each object as it was last seen. The lists are parallel.
+struct Observed {
+    status: LiveStatus,
+    live_objects: Vec<Option<LiveObject>>,
+}
+
+/// Reports on the objects of `dir`, and watches them `until` a condition holds or the `limit` has passed.
+///
+/// While it watches, it calls `on_change` with the inventory's name and each new state. That returns false to stop it.
 pub fn status<P: Progress>(
     dir: &str,
     target: &ClusterTarget,
     (until, limit): (WaitUntil, Option<Duration>),
-    mut changed: impl FnMut(&str, &ObjectStatus) -> bool,
+    on_change: impl FnMut(&str, &ObjectStatus) -> bool,
     progress: impl FnOnce() -> P,
 ) -> Result<LiveStatus> {
     let mut package = Package::read(dir)?;
-    package.identity("")?;
-    let (mut report, lives) = connected(target, async |cluster| {
-        let placed = package.place(cluster).await;
-        let inventory = Inventory::load(cluster, package.identity(cluster.namespace())?).await?;
-        // The package's objects come first, so they keep their positions.
-        let own = package
-            .objects
-            .iter()
-            .zip(placed)
-            .map(|(it, kind)| (&it.id, Some(package.shown(&it.resource_ref.file)), Ok(kind.ok())));
-        let mut all = own.collect_vec();
-        let packaged: rustc_hash::FxHashSet<_> = package.objects.iter().map(|it| &it.id).collect();
-        for id in inventory.listed.iter().filter(|id| !packaged.contains(id)) {
-            all.push((id, None, cluster.kind_of(id).await));
+    package.require_inventory()?;
+    let Observed { mut status, live_objects } = with_cluster(target, async |cluster| {
+        let kinds = package.resolve_kinds(cluster).await.into_iter().map(Result::ok).collect();
+        let inventory = Inventory::load(cluster, package.inventory_identity(cluster.default_namespace())?).await?;
+        let objects = objects_to_read(cluster, &package, kinds, &inventory).await;
+        let mut observed = Observed::read(cluster, &objects, &inventory.identity.name).await;
+        if until != WaitUntil::Known {
+            let watching = observed.watch(cluster, &objects, until, on_change);
+            // Running out of time is no error. The status is then what was last seen.
+            let _ = tokio::time::timeout(limit.unwrap_or(Duration::MAX), watching).await;
         }
-        let read = async |at: usize| match all[at].2.clone()? {
-            Some(kind) => cluster.get(&kind.url(all[at].0)).await,
+        Ok(observed)
+    })?;
+
+    let all_drifts = find_drifts(&package.objects, &live_objects);
+    for (object, drifts) in status.objects.iter_mut().zip(all_drifts).filter(|(object, _)| object.is_listed) {
+        object.drifts = drifts;
+    }
+    if status.objects.iter().any(|object| !object.drifts.is_empty())
+        && let Some((dir_from_root, blame)) = blame_directory(dir, &progress())
+    {
+        add_commits(&mut status.objects, &package.objects, &LastSetters::new(&blame, &dir_from_root));
+    }
+    Ok(status)
+}
+
+/// The package's objects, whose `kinds` are given, and then those that only the inventory lists.
+async fn objects_to_read<'a>(
+    cluster: &Cluster,
+    package: &'a Package,
+    kinds: Vec<Option<ApiKind>>,
+    inventory: &'a Inventory<'_>,
+) -> Vec<ObjectToRead<'a>> {
+    let mut objects = Vec::new();
+    for (object, kind) in package.objects.iter().zip(kinds) {
+        let file = Some(package.typed_path(&object.resource_ref.file));
+        objects.push(ObjectToRead {
+            id: &object.id,
+            file,
+            is_listed: inventory.listed.contains(&object.id),
+            kind: Ok(kind),
+        });
+    }
+    let in_package: FxHashSet<_> = package.objects.iter().map(|object| &object.id).collect();
+    for id in inventory.listed.iter().filter(|id| !in_package.contains(id)) {
+        objects.push(ObjectToRead { id, file: None, is_listed: true, kind: cluster.kind_in_any_version(id).await });
+    }
+    objects
+}
+
+impl ObjectToRead<'_> {
+    fn status(&self, answer: &Answer<Option<LiveObject>>) -> ObjectStatus {
+        let Readiness { state, reason } = match answer {
+            Ok(live) => readiness::assess(self.id, live.as_ref()),
+            Err(failure) => Readiness::new(ReadinessState::Unknown, failure.to_string()),
+        };
+        let (id, file) = (self.id.clone(), self.file.clone());
+        ObjectStatus { id, state, message: reason, is_listed: self.is_listed, file, drifts: Vec::new() }
+    }
+}
+
+impl Observed {
+    /// Reads each object once.
+    async fn read(cluster: &Cluster, objects: &[ObjectToRead<'_>], inventory_name: &str) -> Observed {
+        let read = async |object: &ObjectToRead| match object.kind.clone()? {
+            Some(kind) => cluster.get(&kind.url(object.id)).await,
             None => Ok(None),
         };
-        let mut lives = each(0..all.len(), read).await;
-        let object_status = |at: usize, live: &Answer<Option<LiveObject>>| {
-            let (id, file, _) = &all[at];
-            let (state, message) = match live {
-                Ok(live) => readiness::assess(id, live.as_ref()),
-                Err(failure) => (ReadinessState::Unknown, failure.to_string()),
-            };
-            let is_listed = inventory.listed.contains(id);
-            ObjectStatus { id: (*id).clone(), state, message, is_listed, file: file.clone(), drifts: Vec::new() }
-        };
-        let mut objects = lives.iter().enumerate().map(|(at, live)| object_status(at, live)).collect_vec();
-        let name = &inventory.identity.name;
-        if until != WaitUntil::Known {
-            let goal = if until == WaitUntil::Current { ReadinessState::Current } else { ReadinessState::NotFound };
-            let is_over = |objects: &[ObjectStatus]| {
-                until != WaitUntil::Forever && objects.iter().all(|it| it.state == goal || !it.is_listed)
-            };
-            let (sender, mut sightings) = channel::<Sighting>(0);
-            let polling = async {
-                let mut goes_on = objects.iter().all(|it| changed(name, it));
-                while goes_on
-                    && !is_over(&objects)
-                    && let Some((at, live)) = sightings.next().await
-                {
-                    let old = std::mem::replace(&mut objects[at], object_status(at, &live));
-                    goes_on = (old.state, &old.message) == (objects[at].state, &objects[at].message)
-                        || changed(name, &objects[at]);
-                    lives[at] = live;
+        let answers = map_concurrently(objects, read).await;
+        let statuses = objects.iter().zip(&answers).map(|(object, answer)| object.status(answer)).collect();
+        Observed {
+            status: LiveStatus { inventory: inventory_name.to_owned(), objects: statuses },
+            live_objects: answers.into_iter().map(|answer| answer.ok().flatten()).collect(),
+        }
+    }
+
+    /// Reports each object's state, and then each change of a state, until the wait is over or `on_change` stops it.
+    async fn watch(
+        &mut self,
+        cluster: &Cluster,
+        objects: &[ObjectToRead<'_>],
+        until: WaitUntil,
+        mut on_change: impl FnMut(&str, &ObjectStatus) -> bool,
+    ) {
+        let (sender, mut observations) = channel::<Observation>(0);
+        let LiveStatus { inventory, objects: statuses } = &mut self.status;
+        let reporting = async {
+            let mut goes_on = statuses.iter().all(|status| on_change(inventory, status));
+            while goes_on
+                && !until.is_reached(statuses)
+                && let Some(Observation { position, answer }) = observations.next().await
+            {
+                let old = std::mem::replace(&mut statuses[position], objects[position].status(&answer));
+                let new = &statuses[position];
+                if old.state != new.state || old.message != new.message {
+                    goes_on = on_change(inventory, new);
                 }
-            };
-            let known =
-                all.iter().enumerate().filter_map(|(at, (id, _, kind))| Some((at, *id, kind.as_ref().ok()?.as_ref()?)));
-            let (polling, following) =
-                (std::pin::pin!(polling), std::pin::pin!(follow(cluster, known.collect(), sender)));
-            let _ = tokio::time::timeout(limit.unwrap_or(Duration::MAX), future::select(polling, following)).await;
-        }
-        Ok((
-            LiveStatus { inventory: name.clone(), objects },
-            lives.into_iter().map(|live| live.ok().flatten()).collect_vec(),
-        ))
-    })?;
-    find_drift(&package.objects, &lives, &mut report.objects);
-    if report.objects.iter().any(|it| !it.drifts.is_empty())
-        && let Some((root, found)) = history(dir, &progress())
-    {
-        let setters = LastSetters::new(&found, &root);
-        for (object, object_status) in package.objects.iter().zip(&mut report.objects) {
-            for drift in object_status.drifts.iter_mut().filter(|it| it.here.is_some()) {
-                let as_text = Path::of_keys(&["stringData", drift.field_path.field()]).0;
-                let as_text =
-                    as_text.iter().fold(FieldPath::root(Default::default()), |field_path, step| field_path.step(step));
-                let mut trails = [&drift.field_path, &as_text].into_iter();
-                drift.commit = trails.find_map(|field_path| setters.last(Some(&object.resource_ref), field_path));
+                self.live_objects[position] = answer.ok().flatten();
             }
-        }
+        };
+        let watched = objects.iter().enumerate().filter_map(|(position, object)| match &object.kind {
+            Ok(Some(kind)) => Some(Watched { position, id: object.id, kind }),
+            _ => None,
+        });
+        future::select(pin!(reporting), pin!(watch_all(cluster, watched.collect_vec(), sender))).await;
     }
-    Ok(report)
 }
 
-fn find_drift(objects: &[KubernetesObject], lives: &[Option<LiveObject>], standings: &mut [ObjectStatus]) {
-    let (graph, mut catalog) = (DependencyGraph::of(objects), SchemaCatalog::default());
-    objects.iter().for_each(|object| catalog.learn(&object.value));
-    let mut is_sensitive = objects.iter().map(|it| it.id.is("", "Secret")).collect_vec();
-    for &at in graph.waves.iter().flatten() {
-        let mut wanted =
-            Wanted { value: objects[at].value.clone(), unknown: Vec::new(), secret: Vec::new(), is_sensitive: false };
-        for (source, substitution) in &graph.sources[at] {
-            let Ok(place) = substitution.target_in(&wanted.value) else { continue };
-            let value = lives[*source].as_ref().and_then(|live| substitution.read(&Value::from_json(live)).ok()?);
-            match value.and_then(|value| substitution.write(&wanted.value, &value).ok()) {
-                Some(filled) => wanted.value = filled,
-                None => wanted.unknown.push(place.clone()),
-            }
-            wanted.secret.extend(is_sensitive[*source].then_some(place));
-        }
-        // It may have been applied with other substitutions than it has now.
-        let applied = lives[at].as_ref().and_then(|live| live["metadata"]["annotations"][MUTATION].as_str());
-        let is_outdated =
-            applied.is_some() && applied != objects[at].value.text_at(&["metadata", "annotations", MUTATION]);
-        wanted.is_sensitive = is_outdated || !wanted.secret.is_empty();
-        is_sensitive[at] |= wanted.is_sensitive;
-        wanted.value = as_stored(&objects[at].id, &wanted.value);
-        if let Some(live) = lives[at].as_ref().filter(|_| standings[at].is_listed) {
-            standings[at].drifts = drift::between(&objects[at], &wanted, live, &catalog);
+impl WaitUntil {
+    /// Whether the wait is over. Only listed objects count.
+    fn is_reached(self, objects: &[ObjectStatus]) -> bool {
+        let goal = match self {
+            WaitUntil::Known => return true,
+            WaitUntil::Forever => return false,
+            WaitUntil::Current => ReadinessState::Current,
+            WaitUntil::Deleted => ReadinessState::NotFound,
+        };
+        objects.iter().all(|object| object.state == goal || !object.is_listed)
+    }
+}
+
+/// Gives each drift the commit that last set its field in the files.
+fn add_commits(statuses: &mut [ObjectStatus], objects: &[KubernetesObject], setters: &LastSetters) {
+    for (object, status) in objects.iter().zip(statuses) {
+        for drift in status.drifts.iter_mut().filter(|drift| drift.here.is_some()) {
+            // What the cluster has in a Secret's `data` may be in `stringData` in the files.
+            let steps = Path::of_keys(&["stringData", drift.field_path.field()]).0;
+            let in_string_data = steps.iter().fold(FieldPath::root(Schema::default()), |path, step| path.step(step));
+            let last_setter = |path: &FieldPath| setters.last(Some(&object.resource_ref), path);
+            drift.commit = last_setter(&drift.field_path).or_else(|| last_setter(&in_string_data));
         }
     }
 }
 
-/// The directory from its repository's root, and its blame. None outside a repository.
-fn history(dir: &str, progress: &dyn Progress) -> Option<(RepoPath, Blame)> {
+/// The directory's path from its repository's root, and its blame. None outside a repository.
+fn blame_directory(dir: &str, progress: &dyn Progress) -> Option<(RepoPath, Blame)> {
     let repo = Repo::discover().ok()?;
-    let root = repo.path_of(dir).ok()?;
-    let found = blame(&repo, &BlameQuery::of(repo.current_view().ok()?, &root), progress).ok()?;
-    Some((root, found))
+    let dir = repo.path_of(dir).ok()?;
+    let blame = blame(&repo, &BlameQuery::of(repo.current_view().ok()?, &dir), progress).ok()?;
+    Some((dir, blame))
 }

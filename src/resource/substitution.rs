@@ -3,20 +3,25 @@
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail};
+use itertools::Itertools;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json_path::{JsonPath, PathElement};
 
-use super::{FieldPath, ResourceRef, Schema, fields};
+use super::field_path::FieldPath;
+use super::fields::fields;
+use super::identity::ResourceRef;
 use crate::format::FormatRegistry;
+use crate::kinds::Schema;
 use crate::tree::{Path, ScalarKind, Step, Value};
 
+/// A rule that copies a value from a field of a source to a field of a target. Links and apply-time mutations use it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Substitution {
     pub source_ref: ObjectReference,
     pub source_path: String,
-    /// Without it, the target is the one resource that has the path.
+    /// If this is None, the target is the one resource that has the path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_ref: Option<ObjectReference>,
     pub target_path: String,
@@ -25,7 +30,7 @@ pub struct Substitution {
     pub token: Option<String>,
 }
 
-/// An object by its kind and name, or a plain file. What is left out matches anything.
+/// Names an object by its kind and name, or a plain file by its path. A part that is left out matches anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ObjectReference {
@@ -44,36 +49,38 @@ pub struct ObjectReference {
 }
 
 impl ObjectReference {
-    /// The group, which wins over that of the API version.
+    /// The API group: the one that is given, or else that of the API version.
     pub fn group(&self) -> Option<&str> {
-        self.group
+        self.group.as_deref().or(self
+            .api_version
             .as_deref()
-            .or(self.api_version.as_deref().map(|it| it.rsplit_once('/').map_or("", |(group, _)| group)))
+            .map(|api_version| api_version.rsplit_once('/').map_or("", |(group, _)| group)))
     }
 
+    /// Whether a resource has all the parts that the reference gives.
     pub fn matches(&self, resource_ref: &ResourceRef) -> bool {
         let wanted = [self.group(), self.kind.as_deref(), self.namespace.as_deref(), self.name.as_deref()];
         let identity = resource_ref.identity().unwrap_or_default();
         self.file.as_ref().is_none_or(|file| **file == *resource_ref.file)
-            && wanted.iter().zip(identity).all(|(wanted, own)| wanted.is_none_or(|it| it == own))
+            && wanted.iter().zip(identity).all(|(wanted, actual)| wanted.is_none_or(|wanted| wanted == actual))
     }
 }
 
-/// `KIND/[NAMESPACE/]NAME`, or the name of a file.
+/// Parses `KIND/[NAMESPACE/]NAME`, or the name of a file.
 impl std::str::FromStr for ObjectReference {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<ObjectReference, Self::Err> {
-        let own = |text: &str| Some(text.to_owned());
+        let part = |text: &str| Some(text.to_owned());
         match text.split('/').collect::<Vec<_>>()[..] {
             _ if FormatRegistry::NAMES_ONLY.of(text).is_some() && !text.starts_with(char::is_uppercase) => {
-                Ok(ObjectReference { file: own(text), ..Default::default() })
+                Ok(ObjectReference { file: part(text), ..Default::default() })
             }
-            [kind, name] => Ok(ObjectReference { kind: own(kind), name: own(name), ..Default::default() }),
+            [kind, name] => Ok(ObjectReference { kind: part(kind), name: part(name), ..Default::default() }),
             [kind, namespace, name] => Ok(ObjectReference {
-                kind: own(kind),
-                namespace: own(namespace),
-                name: own(name),
+                kind: part(kind),
+                namespace: part(namespace),
+                name: part(name),
                 ..Default::default()
             }),
             _ => Err("write KIND/NAME, KIND/NAMESPACE/NAME or the name of a file"),
@@ -87,30 +94,47 @@ impl std::fmt::Display for ObjectReference {
     }
 }
 
-/// A JSONPath, or without its `$`, one of our own paths.
+/// The way to some fields of a resource: a JSONPath, or one of our own paths.
 pub enum FieldLocator {
     Json(JsonPath),
     Own(Path),
 }
 
-/// A quoted text, or a dotted name with a hyphen, which RFC 9535 forbids and kpt's users write.
-static HYPHENATED: LazyLock<Option<Regex>> =
+/// Matches a name after a dot that has a hyphen or a slash in it. It matches quoted text too, so as to pass over it.
+static HYPHENATED_NAME: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(\.?)\.(\w+(?:[-/]\w+)+)"#).ok());
 
+/// Matches an index from the end of a list, such as `[(@.length-1)]`.
+static INDEX_FROM_END: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\[\(\s*@\.length\s*-\s*(\d+)\s*\)\]").ok());
+
+/// Rewrites a JSONPath from kpt's dialect to that of RFC 9535, such as `$.a-b[(@.length-1)]` to `$['a-b'][-1]`.
+fn standard_json_path(text: &str) -> String {
+    let mut path = text.to_owned();
+    if path.contains("@.length")
+        && let Some(pattern) = &*INDEX_FROM_END
+    {
+        path = pattern.replace_all(&path, "[-$1]").into_owned();
+    }
+    if let Some(pattern) = &*HYPHENATED_NAME {
+        let in_brackets = |found: &Captures| match found.get(2) {
+            // The two dots of a descendant segment stay before the brackets, and a single dot goes.
+            Some(name) => format!("{}['{}']", found[1].repeat(2), name.as_str()),
+            None => found[0].to_owned(),
+        };
+        path = pattern.replace_all(&path, in_brackets).into_owned();
+    }
+    path
+}
+
 impl FieldLocator {
+    /// Parses a JSONPath if the text starts with `$`, and else one of our own paths.
     pub fn parse(text: &str) -> Result<FieldLocator> {
         if !text.starts_with('$') {
             return text.parse().map(FieldLocator::Own).map_err(|cause: String| anyhow!(cause));
         }
-        let bracket = |found: &Captures| {
-            found.get(2).map_or(found[0].to_owned(), |name| format!("{}['{}']", found[1].repeat(2), name.as_str()))
-        };
-        // kpt's dialect counts from the end of a list by a script.
-        let counted =
-            text.contains("@.length").then(|| Regex::new(r"\[\(\s*@\.length\s*-\s*(\d+)\s*\)\]").ok()).flatten();
-        let counted = counted.map_or(text.into(), |script| script.replace_all(text, "[-$1]"));
-        let strict = HYPHENATED.as_ref().map_or(counted.clone(), |names| names.replace_all(&counted, bracket));
-        JsonPath::parse(&strict).map(FieldLocator::Json).map_err(|error| anyhow!("`{text}` is not a JSONPath: {error}"))
+        let path = JsonPath::parse(&standard_json_path(text));
+        path.map(FieldLocator::Json).map_err(|error| anyhow!("`{text}` is not a JSONPath: {error}"))
     }
 
     /// The keys and indices that lead to each match.
@@ -122,21 +146,26 @@ impl FieldLocator {
                     PathElement::Name(name) => Step::Key((*name).into()),
                     PathElement::Index(index) => Step::Index(*index),
                 };
-                Ok(path.query_located(&json).locations().map(|it| Path(it.iter().map(step).collect())).collect())
+                Ok(path
+                    .query_located(&json)
+                    .locations()
+                    .map(|location| Path(location.iter().map(step).collect()))
+                    .collect())
             }
             FieldLocator::Own(path) => {
-                let all = fields(Some((value, None)), None, FieldPath::root(Schema::default()));
-                let inside =
-                    all.iter().filter(|it| it.field_path.depth() >= path.0.len() && it.field_path.follows(path));
-                Ok(itertools::Itertools::dedup(inside.map(|it| it.field_path.up_to(path.0.len()).positions()))
-                    .collect())
+                let depth = path.0.len();
+                let fields = fields(Some((value, None)), None, FieldPath::root(Schema::default()));
+                let paths = fields.iter().map(|field| &field.field_path);
+                let at_or_below = paths.filter(|field_path| field_path.depth() >= depth && field_path.follows(path));
+                Ok(at_or_below.map(|field_path| field_path.up_to(depth).positions()).dedup().collect())
             }
         }
     }
 }
 
 impl Substitution {
-    /// The target field once it has the source's value. An error never quotes a value, which may be a Secret's.
+    /// The target field's value with the source's value filled in. An error never quotes a value, which may be a
+    /// Secret's.
     pub fn fill(&self, target: &Value, source: &Value) -> Result<Value> {
         let Some(token) = self.token.as_deref().filter(|token| !token.is_empty()) else { return Ok(source.clone()) };
         let Some(text) = target.text().filter(|_| target.kind() == Some(ScalarKind::String)) else {
