@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::exit::Exit;
 use crate::commands::{self, FileMergeRequest};
-use crate::git::{ConflictMarkers, ConflictStyle};
+use crate::git::{ConflictMarkers, ConflictStyle, Favor};
 use crate::tree::Sides;
 use crate::{report, settings};
 
@@ -35,13 +35,19 @@ pub struct MergeFileArgs {
     /// Do not show the base in conflicts
     #[arg(long, overrides_with_all = ["diff3", "zdiff3"])]
     no_diff3: bool,
+    /// Give every conflict to our side [default: as unit.favor says]
+    #[arg(long = "ours", conflicts_with = "favors_theirs")]
+    favors_ours: bool,
+    /// Give every conflict to their side
+    #[arg(long = "theirs")]
+    favors_theirs: bool,
     /// The length of conflict markers
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     marker_size: u16,
     /// The name that picks the format [default: that of one of the files]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     path: Option<String>,
-    /// Do not warn of binary files
+    /// Print no warnings
     #[arg(short, long)]
     quiet: bool,
 }
@@ -58,18 +64,25 @@ impl MergeFileArgs {
             size: self.marker_size,
             labels: [self.label(0, &self.ours), self.label(1, &self.base), self.label(2, &self.theirs)],
         };
+        let favor = if self.favors_ours { Some(Favor::Ours) } else { self.favors_theirs.then_some(Favor::Theirs) };
         let request = FileMergeRequest {
             files: Sides::new(self.base, self.ours, self.theirs),
             path: self.path,
             markers,
+            favor,
             writes: !self.stdout,
         };
         let Some(merged) = commands::merge_file(&request)? else {
             if !self.quiet {
-                report::warning("both sides changed a binary file; ours stays as it is");
+                report::warning("both sides changed a binary or encrypted file; ours stays as it is");
             }
             return Ok(Exit::Failed);
         };
+        if !self.quiet {
+            for note in &merged.notes {
+                report::warning(&note.to_string());
+            }
+        }
         Exit::done_if(merged.is_clean).after(report::bytes(if self.stdout { &merged.bytes } else { &[] }))
     }
 

@@ -1,7 +1,7 @@
 //! Git's own merge by line, in this process. It touches no repository and no file.
 
 use anyhow::{Context, Result};
-use git2::{MergeFileInput, MergeFileOptions};
+use git2::{FileFavor, MergeFileInput, MergeFileOptions};
 
 use super::command::Git;
 
@@ -42,12 +42,55 @@ impl ConflictMarkers {
     }
 }
 
+/// The side that wins every conflict, as with Git's `-X ours` and `-X theirs`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Favor {
+    Ours,
+    Theirs,
+}
+
+impl Favor {
+    /// The side that `unit.favor` names, if it is set. Git passes `-c` on to a merge driver, but not `-X`.
+    pub fn configured() -> Option<Favor> {
+        match Git::new().args(["config", "--get", "unit.favor"]).text().as_deref() {
+            Ok("ours") => Some(Favor::Ours),
+            Ok("theirs") => Some(Favor::Theirs),
+            _ => None,
+        }
+    }
+}
+
 /// Merges three texts by line. It gives the merged text, and whether that is free of conflicts.
 pub fn line_merge(
     base: &[u8],
     ours: &[u8],
     theirs: &[u8],
     markers: Option<&ConflictMarkers>,
+) -> Result<(Vec<u8>, bool)> {
+    let mut options = MergeFileOptions::new();
+    if let Some(markers @ ConflictMarkers { size, labels: [our_label, base_label, their_label], .. }) = markers {
+        let style = markers.style();
+        options.our_label(our_label).ancestor_label(base_label).their_label(their_label).marker_size(*size);
+        options
+            .simplify_alnum(true)
+            .style_diff3(style == ConflictStyle::Diff3)
+            .style_zdiff3(style == ConflictStyle::Zdiff3);
+    }
+    merge_with_options(base, ours, theirs, options)
+}
+
+/// Merges three texts by line, and takes our lines wherever the two sides clash.
+pub fn line_merge_favoring_ours(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
+    let mut options = MergeFileOptions::new();
+    options.favor(FileFavor::Ours);
+    Ok(merge_with_options(base, ours, theirs, options)?.0)
+}
+
+fn merge_with_options(
+    base: &[u8],
+    ours: &[u8],
+    theirs: &[u8],
+    mut options: MergeFileOptions,
 ) -> Result<(Vec<u8>, bool)> {
     // `merge_file` needs libgit2 to have been started, and unlike this constructor, does not start it.
     git2::Buf::new();
@@ -61,15 +104,6 @@ pub fn line_merge(
         input.content(text);
         input
     });
-    let mut options = MergeFileOptions::new();
-    if let Some(markers @ ConflictMarkers { size, labels: [our_label, base_label, their_label], .. }) = markers {
-        let style = markers.style();
-        options.our_label(our_label).ancestor_label(base_label).their_label(their_label).marker_size(*size);
-        options
-            .simplify_alnum(true)
-            .style_diff3(style == ConflictStyle::Diff3)
-            .style_zdiff3(style == ConflictStyle::Zdiff3);
-    }
     let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options))?;
     let merged = result.content().strip_prefix(extra_line).context("the merge lost its first line")?;
     Ok((merged.to_vec(), result.is_automergeable()))

@@ -20,7 +20,7 @@ mod store;
 mod typed_paths;
 mod worktree;
 
-pub use line_merge::{ConflictMarkers, ConflictStyle, line_merge};
+pub use line_merge::{ConflictMarkers, ConflictStyle, Favor, line_merge, line_merge_favoring_ours};
 pub use log::{CommitInfo, LogEntry};
 pub use objects::{FileChange, TreeEntry};
 pub use private_index::PrivateIndex;

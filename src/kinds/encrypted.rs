@@ -5,7 +5,15 @@ use crate::tree::Value;
 /// Where SOPS keeps its signature: nested in YAML, JSON and INI, and flat in a `.env` file.
 const SIGNATURES: &[&[&str]] = &[&["sops", "mac"], &["sops_mac"]];
 
-/// Whether no part of the file that has this document can change alone.
-pub fn is_encrypted_as_a_whole(document: &Value) -> bool {
+/// How the files of Ansible Vault, age and GnuPG start, which are ciphertext throughout.
+const HEADERS: &[&str] = &["$ANSIBLE_VAULT;", "-----BEGIN AGE ENCRYPTED FILE-----", "-----BEGIN PGP MESSAGE-----"];
+
+/// Whether a document is signed, so that no part of its file can change alone.
+pub fn is_signed(document: &Value) -> bool {
     SIGNATURES.iter().any(|keys| document.at(keys).is_some())
+}
+
+/// Whether a file is one ciphertext, which a conflict marker would make unreadable.
+pub fn is_ciphertext(bytes: &[u8]) -> bool {
+    HEADERS.iter().any(|header| bytes.starts_with(header.as_bytes()))
 }

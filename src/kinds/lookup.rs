@@ -4,6 +4,7 @@ use std::fmt;
 
 use wildmatch::WildMatch;
 
+use super::identity::{Topic, with_regex};
 use super::kind::{Fact, Kind, Sign};
 use super::kubernetes::Schema;
 use super::list_rules::ListRules;
@@ -17,9 +18,9 @@ use crate::tree::Value;
 pub struct Kinds(u64);
 
 impl Kinds {
-    /// For a document of which nothing is known. Only the conventions hold in it, which are the table's first kind.
-    pub const UNKNOWN: Kinds = Kinds(1);
-    /// For any Kubernetes object, whose rules are the table's second kind.
+    /// Only the conventions, which are the table's first row.
+    pub const CONVENTIONS: Kinds = Kinds(0b1);
+    /// The conventions and the rules for any Kubernetes object, which are the table's second row.
     pub const KUBERNETES: Kinds = Kinds(0b11);
 
     /// The kinds of a document in the file at `path`.
@@ -48,7 +49,34 @@ impl Kinds {
         MapRules::new(self.facts_at(steps))
     }
 
-    /// The conventions come last, so that a kind's own rule goes before them.
+    /// What tells a document of these kinds from others, beyond its name.
+    pub fn topic_of_document(self, document: &Value) -> Option<Topic> {
+        self.facts_at(&[]).into_iter().find_map(|fact| match fact {
+            Fact::DocumentIdentity(identity) => identity.topic_of(document),
+            _ => None,
+        })
+    }
+
+    /// Whether the string at a path is one value however many lines it has.
+    pub fn is_whole_string(self, steps: &[&str], string: &Value) -> bool {
+        let Some(tag) = string.tag() else { return false };
+        self.facts_at(steps).into_iter().any(|fact| matches!(fact, Fact::WholeIfTagged(tags) if tags.contains(&tag)))
+    }
+
+    /// The names of the siblings that an entry of the map or list at a path uses, and that must therefore come before it.
+    pub fn sibling_finder(self, steps: &[&str]) -> Option<impl Fn(&str) -> Vec<String> + use<>> {
+        let pattern = self.facts_at(steps).into_iter().find_map(|fact| match fact {
+            Fact::UsesEarlierSiblings(pattern) => Some(*pattern),
+            _ => None,
+        })?;
+        Some(move |text: &str| {
+            let names =
+                with_regex(pattern, |regex| regex.captures_iter(text).map(|found| found[1].to_owned()).collect());
+            names.unwrap_or_default()
+        })
+    }
+
+    /// The last row comes first, so that a kind's own rule goes before a general one.
     fn rows(self) -> impl Iterator<Item = &'static Kind> {
         KINDS.iter().enumerate().rev().filter(move |(position, _)| self.0 >> position & 1 == 1).map(|(_, kind)| *kind)
     }
@@ -81,28 +109,33 @@ fn has_sign(sign: &Sign, path: &str, document: &Value) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kinds::identity::{Part, with_regex};
+    use crate::kinds::identity::Part;
 
     #[test]
     fn the_table_fits_the_bits_and_starts_with_the_conventions_and_kubernetes() {
         assert!(KINDS.len() <= u64::BITS as usize);
-        assert_eq!(Kinds::of("notes.yaml", &Value::string("text")).0, Kinds::UNKNOWN.0);
-        let object = Value::from_json(&serde_json::json!({"apiVersion": "v1", "kind": "Pod"}));
-        assert_eq!(Kinds::of("pod.yaml", &object).0, Kinds::KUBERNETES.0);
+        assert_eq!(format!("{:?}", Kinds::KUBERNETES), r#"["Kubernetes object or Helm values", "conventions"]"#);
     }
 
     #[test]
     fn every_regular_expression_in_the_table_compiles() {
-        let mut count = 0;
+        let mut patterns = Vec::new();
         for rule in KINDS.iter().flat_map(|kind| kind.rules) {
-            let Fact::ItemIdentity(identity) = &rule.fact else { continue };
-            for part in identity.parts {
-                if let Part::Matching(_, pattern) = part {
-                    assert!(with_regex(pattern, |_| ()).is_some(), "{pattern}");
-                    count += 1;
+            match &rule.fact {
+                Fact::ItemIdentity(identity) | Fact::DocumentIdentity(identity) => {
+                    for part in identity.parts {
+                        if let Part::Matching(_, pattern) | Part::MatchingLoosely(_, pattern) = part {
+                            patterns.push(*pattern);
+                        }
+                    }
                 }
+                Fact::UsesEarlierSiblings(pattern) => patterns.push(pattern),
+                _ => {}
             }
         }
-        assert!(count > 0);
+        assert!(!patterns.is_empty());
+        for pattern in patterns {
+            assert!(with_regex(pattern, |_| ()).is_some(), "{pattern}");
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! The knowledge is data. `table/` has a file for each kind, with the signs by which a document of that kind is
 //! recognized and the rules that hold in it. The rest of this folder says what a rule can state, and looks rules up.
 
+mod declared;
 mod encrypted;
 mod identity;
 mod kind;
@@ -13,11 +14,11 @@ mod map_rules;
 mod path_pattern;
 mod table;
 
-pub use encrypted::is_encrypted_as_a_whole;
-pub use identity::Topic;
+pub use encrypted::{is_ciphertext, is_signed};
+pub use identity::{Certainty, Topic};
 pub use kubernetes::{ObjectName, Schema, SchemaCatalog, is_cluster_scoped, list_items};
 pub use list_rules::ListRules;
 pub use lookup::Kinds;
 pub use map_rules::MapRules;
 pub use path_pattern::ITEM;
-pub use table::NAMING_KEYS;
+pub use table::{NAMING_KEYS, VERSIONED_NAME};

@@ -8,11 +8,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::conflict_markers::mark_differences;
-use super::policy::{Symmetric, Verdict};
+use super::note::Note;
+use super::policy::{Decision, Symmetric, Verdict};
+use super::renames::follows_renames;
 use super::steps::{Merged, merge};
 use crate::base::Blob;
 use crate::format::Format;
-use crate::git::{ConflictMarkers, line_merge};
+use crate::git::{ConflictMarkers, Favor, line_merge, line_merge_favoring_ours};
 use crate::resource::{ParsedFile, Snapshot};
 use crate::tree::{Side, Sides};
 
@@ -20,6 +22,15 @@ use crate::tree::{Side, Sides};
 pub struct FileMerge {
     pub bytes: Vec<u8>,
     pub is_clean: bool,
+    /// What people should look at in a clean result.
+    pub notes: Vec<Note>,
+}
+
+impl FileMerge {
+    /// A result without conflicts, of which there is nothing to note.
+    pub fn clean(bytes: Vec<u8>) -> FileMerge {
+        FileMerge { bytes, is_clean: true, notes: Vec::new() }
+    }
 }
 
 /// Merges by field. Without a format, or if a side does not parse, this is Git's merge by line.
@@ -30,7 +41,7 @@ pub fn merge_file(
     markers: &ConflictMarkers,
 ) -> Result<FileMerge> {
     if let Some(side) = texts.winner() {
-        return Ok(FileMerge { bytes: texts[side].to_vec(), is_clean: true });
+        return Ok(FileMerge::clean(texts[side].to_vec()));
     }
     let files = texts.map(|text| Arc::new(ParsedFile::parse_as(format, path, Blob::file(*text))));
     if files.iter().any(|file| file.parsed().is_none()) {
@@ -41,8 +52,17 @@ pub fn merge_file(
     let merge_with_winner = |winner: Side| merge(snapshots.map(|snapshot| snapshot), &Symmetric(winner));
 
     let ours_wins = merge_with_winner(Side::Ours);
-    if !ours_wins.decisions.iter().any(|decision| matches!(decision.verdict, Verdict::Conflict(_))) {
-        return Ok(FileMerge { bytes: bytes_of(&ours_wins), is_clean: true });
+    let is_conflict = |decision: &&Decision| matches!(decision.verdict, Verdict::Conflict(_));
+    let conflicts: Vec<_> = ours_wins.decisions.iter().filter(is_conflict).map(|decision| &decision.change).collect();
+    if conflicts.is_empty() {
+        return Ok(FileMerge { bytes: bytes_of(&ours_wins), is_clean: true, notes: ours_wins.notes });
+    }
+    if let Ok((bytes, true)) = line_merge(texts.base, texts.ours, texts.theirs, None) {
+        let by_line = ParsedFile::parse_as(format, path, Blob::file(bytes));
+        if follows_renames(&by_line, files.map(|file| &**file), &conflicts) {
+            tracing::debug!(%path, "Git's merge by line has each edit under its new name, and is the result");
+            return Ok(FileMerge::clean(by_line.blob.bytes.to_vec()));
+        }
     }
     if !ours_wins.unspliced.is_empty() {
         // The whole file is the conflict. Git's markers are narrower than ones around every difference of the two sides.
@@ -53,12 +73,35 @@ pub fn merge_file(
     }
     let results = Sides::new(merge_with_winner(Side::Base), ours_wins, merge_with_winner(Side::Theirs)).map(bytes_of);
     let bytes = mark_differences(results.map(Vec::as_slice), markers);
-    Ok(FileMerge { bytes, is_clean: results.ours == results.theirs })
+    Ok(FileMerge { bytes, is_clean: results.ours == results.theirs, notes: Vec::new() })
+}
+
+/// Merges by field as [`merge_file`] does, and gives every conflict to one side.
+pub fn merge_file_favoring(
+    format: Option<&'static dyn Format>,
+    path: &str,
+    texts: Sides<&[u8]>,
+    favor: Favor,
+) -> Result<Vec<u8>> {
+    // The favored side takes the place of ours, so that what its fields exclude is left out too.
+    let texts = if favor == Favor::Ours { texts } else { Sides::new(texts.base, texts.theirs, texts.ours) };
+    let files = texts.map(|text| Arc::new(ParsedFile::parse_as(format, path, Blob::file(*text))));
+    if files.iter().any(|file| !file.blob.is_text() || file.is_sealed()) {
+        return Ok(texts.ours.to_vec());
+    }
+    if files.iter().all(|file| file.parsed().is_some()) {
+        let snapshots = files.map(|file| Snapshot::from_iter([file.clone()]));
+        let merged = merge(snapshots.map(|snapshot| snapshot), &Symmetric(Side::Ours));
+        if merged.unspliced.is_empty() {
+            return Ok(bytes_of(&merged));
+        }
+    }
+    line_merge_favoring_ours(texts.base, texts.ours, texts.theirs)
 }
 
 fn merge_by_line(texts: Sides<&[u8]>, markers: &ConflictMarkers) -> Result<FileMerge> {
     let (bytes, is_clean) = line_merge(texts.base, texts.ours, texts.theirs, Some(markers))?;
-    Ok(FileMerge { bytes, is_clean })
+    Ok(FileMerge { bytes, is_clean, notes: Vec::new() })
 }
 
 /// The bytes of the one file that was merged.

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::align::{Alignment, Container, FileId, FileVersions, align_files};
 use super::change::Change;
-use super::plan::{ContentPlan, DecisionLog, EmbeddedFile, HostString, LineMerge, PlanContext, plan_file};
+use super::note::Note;
+use super::plan::{ContentPlan, DecisionLog, Decisions, EmbeddedFile, HostString, LineMerge, PlanContext, plan_file};
 use super::policy::{Decision, LayoutRule, Policy, Symmetric};
 use super::{verify, write};
 use crate::base::UnitPath;
@@ -19,6 +20,7 @@ use crate::tree::{Side, Sides, Value};
 pub struct Merged {
     pub snapshot: Snapshot,
     pub decisions: Vec<Decision>,
+    pub notes: Vec<Note>,
     /// The files that did not read back as planned, and that were merged as one field instead.
     pub unspliced: Vec<UnitPath>,
     /// Their new path for each file of the base that they renamed.
@@ -51,9 +53,13 @@ fn merge_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&H
         let results: Vec<_> = (0..files.len()).into_par_iter().map(|file| merge_file(&context, FileId(file))).collect();
         let (merged, failed): (Vec<MergedFile>, Vec<FileId>) = results.into_iter().partition_result();
         if failed.is_empty() {
+            let snapshot = merged.iter().filter_map(|merged| merged.file.clone()).collect();
+            let (decisions, notes): (Vec<_>, Vec<_>) =
+                merged.into_iter().map(|merged| merged.decisions.into_reported()).unzip();
             return Merged {
-                snapshot: merged.iter().filter_map(|merged| merged.file.clone()).collect(),
-                decisions: merged.into_iter().flat_map(|merged| merged.decisions).collect(),
+                snapshot,
+                decisions: decisions.into_iter().flatten().collect(),
+                notes: notes.into_iter().flatten().collect(),
                 unspliced: indivisible.iter().filter_map(|id| Some(files[id.0].first()?.path.clone())).collect(),
                 renames: their_renames(&files),
             };
@@ -65,7 +71,7 @@ fn merge_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&H
 struct MergedFile {
     /// It is `None` if the result has no such file.
     file: Option<Arc<ParsedFile>>,
-    decisions: Vec<Decision>,
+    decisions: Decisions,
 }
 
 /// Plans, writes and verifies one file. The error is the id of a file that did not read back as planned.
@@ -79,7 +85,7 @@ fn merge_file<'a>(context: &'a PlanContext<'a>, id: FileId) -> Result<MergedFile
     if let Some(file) = by_line {
         tracing::debug!(path = %file.path, "Git's merge by line has the planned data, and is the result");
         let decisions = log.decide_comments(context.policy, LineMerge::Agrees);
-        return Ok(MergedFile { file: Some(file), decisions: decisions.into_reported() });
+        return Ok(MergedFile { file: Some(file), decisions });
     }
     let decisions = log.decide_comments(context.policy, LineMerge::Unusable);
     let file = write::write_file(&plan, &decisions, context.alignment.file(id), context.layout());
@@ -89,14 +95,14 @@ fn merge_file<'a>(context: &'a PlanContext<'a>, id: FileId) -> Result<MergedFile
         tracing::debug!(path = %file.path, "the written file does not have the planned data, so it counts as one field");
         return Err(id);
     }
-    Ok(MergedFile { file, decisions: decisions.into_reported() })
+    Ok(MergedFile { file, decisions })
 }
 
 /// Git's merge by line, if it is clean and has the planned data. That is the result that people expect to see.
 fn agreeing_line_merge(context: &PlanContext, id: FileId, data: &Value, log: &DecisionLog) -> Option<Arc<ParsedFile>> {
     if context.layout() == LayoutRule::KeepOurs
         || context.alignment.has_moves(Container::File(id))
-        || !log.takes_all_unless_comments_clash(context.policy)
+        || !log.allows_line_merge(context.policy)
     {
         return None;
     }
@@ -111,7 +117,8 @@ fn decide_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&
         PlanContext { policy, alignment: &alignment, catalog: &catalog, host, merge_embedded: decide_embedded };
     let decide_file = |file: usize| {
         let (_, log) = plan_file(&context, FileId(file));
-        log.decide_comments(policy, LineMerge::Unusable).into_reported()
+        let (decisions, _) = log.decide_comments(policy, LineMerge::Unusable).into_reported();
+        decisions
     };
     (0..files.len()).into_par_iter().flat_map_iter(decide_file).collect()
 }
@@ -123,13 +130,17 @@ fn merge_embedded(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: &HostS
     if !merged.unspliced.is_empty() || file.parsed()?.documents().len() != 1 {
         return None;
     }
-    Some(EmbeddedFile { text: String::from_utf8(file.blob.bytes.to_vec()).ok()?, decisions: merged.decisions })
+    Some(EmbeddedFile {
+        text: String::from_utf8(file.blob.bytes.to_vec()).ok()?,
+        decisions: merged.decisions,
+        notes: merged.notes,
+    })
 }
 
 /// Decides the changes in a string that holds configuration. Nothing will be written, so our text stands in for the result.
 fn decide_embedded(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: &HostString) -> Option<EmbeddedFile> {
     let text = String::from_utf8(snapshots.ours.files.values().next()?.blob.bytes.to_vec()).ok()?;
-    Some(EmbeddedFile { text, decisions: decide_files(snapshots, policy, Some(host)) })
+    Some(EmbeddedFile { text, decisions: decide_files(snapshots, policy, Some(host)), notes: Vec::new() })
 }
 
 /// The schemas of the CRDs on both sides. Where both have one, ours counts.

@@ -28,7 +28,7 @@ pub struct ItemName {
 
 /// The rules of a list in a document of any kind. `field` is the key that holds the list.
 pub fn conventional_rules(schema: &Schema, field: &str) -> ListRules {
-    Kinds::UNKNOWN.list_rules(&[field], schema)
+    Kinds::CONVENTIONS.list_rules(&[field], schema)
 }
 
 /// The name of each item of the list under the key `field`.

@@ -10,7 +10,7 @@ use super::command_words::flag_values;
 use super::item_names::{conventional_rules, inferred_key, item_keys};
 use super::pairing::Pairing;
 use super::similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, item_likeness, spelling_likeness};
-use crate::kinds::{ListRules, Schema, Topic};
+use crate::kinds::{Certainty, ListRules, Schema, Topic};
 use crate::tree::{Step, Value, ValueData};
 
 /// How alike the rest of two items must be for a new key to count as a rename.
@@ -41,6 +41,9 @@ pub fn pair_items_by(old: &[Value], new: &[Value], rules: &ListRules) -> Pairing
     let mut pairer = ItemPairer { old: &old, new: &new, rules, pairing };
     let replaced_stretches = pairer.link_equal_in_sequence();
     pairer.pairing.link_unique(|at| Some(old[at].value.digest()), |at| Some(new[at].value.digest()));
+    if rules.is_set() {
+        return pairer.pairing;
+    }
     for stretch in &replaced_stretches {
         let (olds, news) = pairer.free_in(stretch);
         pairer.link_alike(&olds, &news, Place::Same);
@@ -60,7 +63,12 @@ struct DescribedItem<'v> {
 }
 
 fn describe<'v>(items: &'v [Value], keys: Vec<Option<Step>>, rules: &ListRules) -> Vec<DescribedItem<'v>> {
-    items.iter().zip(keys).map(|(value, key)| DescribedItem { value, key, topic: rules.topic_of(value) }).collect()
+    let describe_item = |(value, key): (&'v Value, Option<Step>)| {
+        // A topic that is only likely does not count beside a key.
+        let topic = rules.topic_of(value).filter(|topic| topic.certainty != Certainty::Likely || key.is_none());
+        DescribedItem { value, key, topic }
+    };
+    items.iter().zip(keys).map(describe_item).collect()
 }
 
 impl DescribedItem<'_> {
@@ -70,7 +78,8 @@ impl DescribedItem<'_> {
     }
 
     fn has_other_topic_than(&self, other: &DescribedItem) -> bool {
-        self.topic.is_some() && other.topic.is_some() && self.topic != other.topic
+        let is_sure = |topic: &Option<Topic>| topic.as_ref().is_some_and(|topic| topic.certainty != Certainty::Likely);
+        is_sure(&self.topic) && is_sure(&other.topic) && self.topic != other.topic
     }
 }
 
@@ -172,6 +181,8 @@ impl ItemPairer<'_> {
                 return None;
             }
             spelling_likeness(old_text, new_text)
+        } else if is_renamed && is_description(old.value, new.value) && is_reworded(old.value, new.value) {
+            1.0
         } else if is_renamed {
             if old.value.fields().min(new.value.fields()) < FEWEST_FIELDS_IF_RENAMED {
                 return None;
@@ -211,6 +222,22 @@ impl ItemPairer<'_> {
             }
         }
     }
+}
+
+/// Whether an item's `name` is a phrase, as those of Ansible's tasks and of a workflow's steps are.
+fn is_description(old: &Value, new: &Value) -> bool {
+    [old, new].iter().any(|item| item.text_at(&["name"]).is_some_and(|name| name.contains(' ')))
+}
+
+/// Whether two maps are one item under a reworded name: they differ in one text alone, and that is a phrase under `name`,
+/// or was only lengthened or shortened.
+pub fn is_reworded(old: &Value, new: &Value) -> bool {
+    let differing = old.entries().iter().filter(|(key, value)| new.get(key) != Some(value));
+    let Ok((key, old_name)) = differing.exactly_one() else { return false };
+    let (Some(old_name), Some(new_name)) = (old_name.text(), new.text_at(&[key])) else { return false };
+    let is_related = old_name.contains(new_name) || new_name.contains(old_name);
+    let has_same_keys = old.entries().len() == new.entries().len() && old.entries().len() > 1;
+    has_same_keys && (is_related || &**key == "name" && is_description(old, new))
 }
 
 /// The key of a map that has just one.

@@ -5,11 +5,11 @@ use std::hash::Hash;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::identity::Resource;
+use super::identity::{Resource, ResourceRef};
 use super::item_pairing::pair_items;
 use super::pairing::Pairing;
 use super::similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs};
-use crate::kinds::Schema;
+use crate::kinds::{Certainty, Kinds, Schema, Topic};
 
 /// How alike the contents of two resources must be if they have one kind and name, and if they have only one kind.
 const LEAST_LIKENESS_WITH_SAME_NAME: f32 = 0.4;
@@ -19,15 +19,17 @@ const LEAST_LIKENESS_WITH_NEW_NAME: f32 = 0.6;
 const NAMING_FIELDS: &[&[&str]] = &[&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
 
 /// Pairs the resources of two versions, in rounds from the surest evidence to the weakest.
-pub fn match_resources(old: &[&Resource], new: &[&Resource]) -> Pairing {
+pub fn match_resources<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> Pairing {
     let mut matcher = ResourceMatcher { old, new, pairing: Pairing::new(old.len(), new.len()) };
-    matcher.round(
-        None,
-        |resource| Some((&resource.resource_ref.file, resource.resource_ref.identity())),
-        pair_in_one_file,
-    );
+    // A document without a name may still say what it is for, as by its Spring profile.
+    let place_in_file = |resource: &'a Resource| {
+        let ResourceRef { file, name, .. } = &resource.resource_ref;
+        Some((file, resource.resource_ref.identity(), if name.is_none() { topic_of(resource) } else { None }))
+    };
+    matcher.round(None, place_in_file, pair_in_one_file);
     matcher.round(Some("identity"), |resource| resource.resource_ref.identity(), pair_of_one_identity);
     matcher.round(Some("equal content"), |resource| Some(resource.value.digest()), pair_by_file_name);
+    matcher.round(Some("a name without its hash, or a generated name"), lasting_name, pair_of_one_identity);
     matcher.round(
         Some("kind, name and likeness"),
         |resource| resource.resource_ref.name.as_ref().map(|name| (&name.kind, &name.name)),
@@ -121,9 +123,14 @@ fn pair_by_file_name(old: &[&Resource], new: &[&Resource]) -> Pairs {
 
 fn pair_by_content(old: &[&Resource], new: &[&Resource], least_likeness: f32) -> Pairs {
     let (old_features, new_features) = (content_features(old), content_features(new));
+    let topic_if_nameless = |resource: &&Resource| if own_name(resource).is_none() { topic_of(resource) } else { None };
+    let [old_topics, new_topics] = [old, new].map(|group| group.iter().map(topic_if_nameless).collect_vec());
     let are_only_candidates = old.len() == 1 && new.len() == 1;
     best_pairs(&old_features, &new_features, |from, to| {
         let (old_content, new_content) = (&old_features[from], &new_features[to]);
+        if !may_be_one_document(old_topics[from].as_ref(), new_topics[to].as_ref()) {
+            return None;
+        }
         let (from, to) = (old[from], new[to]);
         let names = own_name(from).zip(own_name(to));
         let are_related = names.is_some_and(|(from, to)| from.contains(to) || to.contains(from));
@@ -156,6 +163,23 @@ fn best_pairs(old: &[Features], new: &[Features], score: impl Fn(usize, usize) -
     clear_best_pairs(
         candidates.filter_map(|(old, new)| Some(ScoredPair { score: score(old, new)?, old, new })).collect(),
     )
+}
+
+fn topic_of(resource: &Resource) -> Option<Topic> {
+    Kinds::of(&resource.resource_ref.file, &resource.value).topic_of_document(&resource.value)
+}
+
+/// What stays of the name of a Kubernetes object whose name is generated or ends in a hash.
+fn lasting_name(resource: &Resource) -> Option<Topic> {
+    resource.value.get("kind").and_then(|_| topic_of(resource))
+}
+
+/// Documents that say they are for different things are different documents, however alike they are.
+fn may_be_one_document(old: Option<&Topic>, new: Option<&Topic>) -> bool {
+    match (old, new) {
+        (Some(old), Some(new)) if old.certainty == Certainty::Likely => old.is_related_to(new),
+        _ => old == new,
+    }
 }
 
 fn own_name(resource: &Resource) -> Option<&str> {

@@ -20,14 +20,14 @@ mod snapshot;
 mod substitution;
 
 pub use apply_time::{DEPENDS_ON, MUTATION, substitutions};
-pub use command_words::flag_values;
+pub use command_words::{flag_name, flag_values};
 pub use display::{MASK, address_of, brief, is_hidden, is_plain, masked, printable};
 pub use field_path::{FieldPath, FieldPathPrinter};
 pub use fields::{Field, fields};
 pub use graph::DependencyGraph;
 pub use identity::{Resource, ResourceRef, resources_of};
 pub use item_names::{ItemName, name_items};
-pub use item_pairing::{pair_items, pair_items_by, same_but_for_order};
+pub use item_pairing::{is_reworded, pair_items, pair_items_by, same_but_for_order};
 pub use matching::match_resources;
 pub use object::{INVENTORY_FILE, KubernetesObject, ObjectId, PackageFault, is_manifest};
 pub use pairing::Pairing;

@@ -48,6 +48,17 @@ impl Pairing {
         self.new_of.iter().enumerate().filter_map(|(old, new)| Some((old, (*new)?)))
     }
 
+    /// The pairs among some of the things, which are given in ascending order, by their positions among those.
+    pub fn restricted_to(&self, olds: &[usize], news: &[usize]) -> Pairing {
+        let mut restricted = Pairing::new(olds.len(), news.len());
+        for (position, &old) in olds.iter().enumerate() {
+            if let Some(new_position) = self.new_of[old].and_then(|new| news.binary_search(&new).ok()) {
+                restricted.link(position, new_position);
+            }
+        }
+        restricted
+    }
+
     /// Links the free things whose key is that of exactly one free thing in each version.
     pub fn link_unique<K: Hash + Eq>(
         &mut self,

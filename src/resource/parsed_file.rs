@@ -3,7 +3,7 @@
 use super::identity::{Resource, resources_of};
 use crate::base::{Blob, UnitPath};
 use crate::format::{Format, Node, ParsedText, Unreadable, embedded};
-use crate::kinds::is_encrypted_as_a_whole;
+use crate::kinds::{is_ciphertext, is_signed};
 use crate::tree::Value;
 
 /// What came of parsing a file.
@@ -97,6 +97,6 @@ impl ParsedFile {
 
     /// Whether a tool such as SOPS has encrypted and signed it as a whole, so that no part of it can change alone.
     pub fn is_sealed(&self) -> bool {
-        self.parsed().is_some_and(|parsed| parsed.documents().iter().any(is_encrypted_as_a_whole))
+        is_ciphertext(&self.blob.bytes) || self.parsed().is_some_and(|parsed| parsed.documents().iter().any(is_signed))
     }
 }

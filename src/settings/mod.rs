@@ -5,6 +5,7 @@
 //! To add a section, give its type a file in this folder, and [`Settings`] a field.
 
 mod file;
+mod lists;
 mod secrets;
 mod text_value;
 
@@ -13,6 +14,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use serde::Deserialize;
 
+pub use self::lists::{ListSetting, ListShape};
 pub use self::secrets::SecretSettings;
 use crate::git::Repo;
 
@@ -22,6 +24,7 @@ use crate::git::Repo;
 pub struct Settings {
     #[allow(dead_code)]
     pub secrets: SecretSettings,
+    pub lists: Vec<ListSetting>,
 }
 
 static CURRENT: OnceLock<Settings> = OnceLock::new();
@@ -70,6 +73,7 @@ mod tests {
             ("# Ours.\nsecret: {}\n", ".unitconfig:2:1: unknown field `secret`"),
             ("secrets:\n  hide:\n    keys: dsn\n", ".unitconfig:3:11: secrets.hide.keys: invalid type"),
             ("secrets:\n  hide:\n    addresses:\n    - a.yaml:b\n    - a.yaml:b[\n", ".unitconfig:5:7: "),
+            ("lists:\n- at: a.yaml:b\n  is: sorted\n", ".unitconfig:3:7: lists[0].is: unknown variant `sorted`"),
             ("secrets:\n  hide: [\n", ".unitconfig:2:"),
         ] {
             assert!(error_of(text).starts_with(start), "{}", error_of(text));

@@ -87,6 +87,7 @@ impl Effects {
         }
         let unspliced = |file| format!("{file} is laid out in a way that cannot be spliced, so it counts as one field");
         self.warnings.extend(merged.unspliced.iter().map(unspliced));
+        self.warnings.extend(merged.notes.iter().map(ToString::to_string));
     }
 
     /// Takes over the effects of a unit that lies at `dir` below this directory.

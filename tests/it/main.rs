@@ -17,6 +17,8 @@ mod install;
 mod laws;
 mod manual;
 mod merge_file;
+mod merge_reports;
+mod merges;
 mod outputs;
 mod promote;
 #[path = "../../src/specimen/property.rs"]

@@ -1,6 +1,6 @@
 //! What holds in any document, because the names or the shapes involved mean the same wherever they occur.
 //!
-//! Blame matches list items by these rules too. Paths in records depend on `NAMING_KEYS` and on which lists are commands, so
+//! Blame and flags match list items by these rules alone. Paths in records depend on `NAMING_KEYS` and on which lists are commands, so
 //! those two are a part of the file format.
 
 use crate::kinds::identity::Identity;

@@ -1,11 +1,41 @@
 //! The table of kinds. To add a kind, write a file like these and list it here.
 
+mod ansible;
+mod cloudformation;
+mod compose;
 mod conventions;
+mod dotenv;
+mod dotnet;
+mod github;
+mod gitlab;
 mod kubernetes;
+mod kustomize;
+mod likely;
+mod packages;
+mod spring;
 
 pub use conventions::NAMING_KEYS;
+pub use likely::VERSIONED_NAME;
 
 use super::kind::Kind;
 
 /// Every kind. Where two have an identity for one list, the later one's counts.
-pub const KINDS: &[&Kind] = &[&conventions::CONVENTIONS, &kubernetes::OBJECT_FIELDS, &kubernetes::NETWORK_POLICY];
+pub const KINDS: &[&Kind] = &[
+    &conventions::CONVENTIONS,
+    &kubernetes::OBJECT_FIELDS,
+    &kubernetes::NETWORK_POLICY,
+    &kubernetes::HELM_CHART,
+    &likely::LIKELY,
+    &ansible::ANSIBLE,
+    &cloudformation::FUNCTIONS,
+    &cloudformation::TEMPLATE,
+    &compose::COMPOSE,
+    &dotenv::DOTENV,
+    &dotnet::SETTINGS,
+    &github::WORKFLOW,
+    &gitlab::PIPELINE,
+    &kustomize::KUSTOMIZATION,
+    &packages::NPM,
+    &packages::PYTHON,
+    &spring::SPRING,
+];

@@ -7,10 +7,11 @@ mod files;
 mod join;
 mod list_items;
 mod map_entries;
+mod replacements;
 mod resources;
 
 pub use files::{FileVersions, align_files};
-pub use join::{join, sequences};
-pub use list_items::align_items;
+pub use join::{Positions, join, sequences};
+pub use list_items::ListVersions;
 pub use map_entries::align_entries;
 pub use resources::{AlignedResource, Alignment, Container, FileId, ITEMS_KEY, ListId, ResourceVersion};

@@ -10,11 +10,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::{FileVersions, whole_documents};
 use super::join::{BasePairings, Positions, join};
+use super::replacements::split_replacements;
 use crate::format::Format;
+use crate::kinds::{Kinds, Schema};
 use crate::merge::entry_ref::EntryRef;
 use crate::merge::policy::LayoutRule;
 use crate::resource::{Pairing, ParsedFile, Resource, ResourceRef, list_items, match_resources};
-use crate::tree::{Side, Sides};
+use crate::tree::{Side, Sides, Value};
 
 /// The key under which a `kind: List` has its objects.
 pub const ITEMS_KEY: &str = "items";
@@ -240,6 +242,7 @@ fn align_resources(resources: &Sides<Vec<&Resource>>) -> Positions {
     }
     let resource_ref = |side: Side, position: usize| &resources[side][position].resource_ref;
     let mut pairings = BasePairings::new(|side| match_resources(&resources.base, &resources[side]));
+    split_replaced_documents(resources, &mut pairings);
     pairings.split_clashing_renames(|side, position| {
         // A document without a name goes by its file.
         let resource_ref = resource_ref(side, position);
@@ -258,4 +261,30 @@ fn align_resources(resources: &Sides<Vec<&Resource>>) -> Positions {
         );
         added
     })
+}
+
+/// Several documents of a file that have no names are paired as the items of a list are, so the same care is due.
+fn split_replaced_documents(resources: &Sides<Vec<&Resource>>, pairings: &mut BasePairings) {
+    let nameless = resources.map(|resources| {
+        let positions = resources.iter().positions(|resource| resource.resource_ref.name.is_none());
+        positions.into_group_map_by(|&position| &resources[position].resource_ref.file)
+    });
+    let rules = Kinds::of("", &Value::string("")).list_rules(&[], &Schema::default());
+    for file in nameless.base.keys() {
+        let positions = nameless.map(|by_file| by_file.get(file).map_or(&[][..], Vec::as_slice));
+        if positions.iter().all(|positions| positions.len() < 2) {
+            continue;
+        }
+        let documents =
+            Sides::from_fn(|side| positions[side].iter().map(|&at| resources[side][at].value.clone()).collect());
+        let mut in_file =
+            BasePairings::new(|side| pairings.own_and_other(side).0.restricted_to(positions.base, positions[side]));
+        let before = [in_file.ours.clone(), in_file.theirs.clone()];
+        split_replacements(&documents, &rules, &mut in_file);
+        for (side, before) in [Side::Ours, Side::Theirs].into_iter().zip(before) {
+            for (old, _) in before.pairs().filter(|&(old, _)| in_file.own_and_other(side).0.new_of[old].is_none()) {
+                pairings.own_and_other(side).0.unlink(positions.base[old]);
+            }
+        }
+    }
 }

@@ -30,17 +30,21 @@ pub struct Trial {
 
 impl Trial {
     pub fn run(dialect: Dialect, texts: Sides<&str>, policy: &dyn Policy) -> Trial {
-        let snapshots = texts.map(|text| Snapshot::from_iter([parse(dialect, text)]));
+        Trial::of_file(dialect.file, texts, policy)
+    }
+
+    pub fn of_file(file: &str, texts: Sides<&str>, policy: &dyn Policy) -> Trial {
+        let snapshots = texts.map(|text| Snapshot::from_iter([parse(file, text)]));
         let Merged { snapshot, decisions, unspliced, .. } = merge(snapshots.map(|snapshot| snapshot), policy);
-        let text = String::from_utf8(snapshot.files[dialect.file].blob.bytes.to_vec()).unwrap();
+        let text = String::from_utf8(snapshot.files[file].blob.bytes.to_vec()).unwrap();
         let trial = Trial {
             texts: texts.map(|text| text.to_string()),
-            data: embedded::open(&parse(dialect, &text).resources[0].value, None),
+            data: embedded::open(&parse(file, &text).resources[0].value, None),
             text,
             refusals: decisions.into_iter().filter(|decision| decision.verdict != Verdict::Take).collect(),
         };
         // A TOML table that one side edits and the other turns into a plain value makes the whole file the conflict.
-        assert!(unspliced.is_empty() || dialect.file.ends_with(".toml") && !trial.is_clean(), "not spliced{trial}");
+        assert!(unspliced.is_empty() || file.ends_with(".toml") && !trial.is_clean(), "not spliced{trial}");
         trial
     }
 
@@ -60,8 +64,8 @@ impl fmt::Display for Trial {
     }
 }
 
-fn parse(dialect: Dialect, text: &str) -> Arc<ParsedFile> {
-    let file = ParsedFile::parse(dialect.file, Blob::file(text));
-    assert!(file.parsed().is_some(), "{} does not parse:\n{text}", dialect.file);
+fn parse(path: &str, text: &str) -> Arc<ParsedFile> {
+    let file = ParsedFile::parse(path, Blob::file(text));
+    assert!(file.parsed().is_some(), "{path} does not parse:\n{text}");
     Arc::new(file)
 }

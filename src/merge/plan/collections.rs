@@ -5,31 +5,51 @@ use itertools::Itertools;
 use super::model::{CollectionPlan, CommentPlan, EntryPlan, GapPart};
 use super::planner::Planner;
 use super::slot::{OrderedSlots, Slot, Slots};
-use crate::merge::align::{Container, ITEMS_KEY, align_entries, align_items, sequences};
+use crate::merge::align::{Container, ITEMS_KEY, ListVersions, Positions, align_entries, sequences};
 use crate::merge::entry_ref::{EntryRef, Excerpt};
-use crate::resource::name_items;
 use crate::tree::{Side, Sides};
 
 impl<'a> Planner<'a, '_> {
     /// Merges the collections that the `owners` have as their values. `parent` is their slot.
     pub fn plan_collection(&mut self, parent: &Slot<'a>, owners: Sides<Option<EntryRef<'a>>>) -> CollectionPlan<'a> {
         let is_map = owners.first().is_some_and(|owner| owner.written().as_map().is_some());
-        let slots = if is_map {
+        let mut slots = if is_map {
             let mut slots = map_slots(parent, &owners);
-            self.decide_presence_in_map(parent, &mut slots.all);
-            self.order_as_layout(slots)
-        } else {
-            let mut slots = match parent.list {
-                Some(list) => self.resource_slots(Container::List(list)),
-                None => item_slots(parent, &owners),
-            };
-            self.decide_flags_with_their_values(parent, &mut slots);
-            self.keep_list_from_emptying(parent, &mut slots);
+            self.mark_excluded(parent, &mut slots.all);
             self.decide_presence(&mut slots.all);
+            self.order_as_layout(slots)
+        } else if let Some(list) = parent.list {
+            let mut slots = self.resource_slots(Container::List(list));
+            self.decide_presence(&mut slots.all);
+            self.note_renamed_resources(&slots.all);
             self.order_as_data(parent, slots)
+        } else {
+            self.decide_items(parent, &owners)
         };
+        self.respect_prerequisites(parent, &mut slots);
         let feet = owners.each(EntryRef::foot);
         self.plan_entries(parent, owners, &slots, &feet)
+    }
+
+    /// Decides which items a list has, and in what order.
+    fn decide_items(&mut self, list: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> OrderedSlots<'a> {
+        let versions = list.list_versions(owners);
+        let is_positional = owners.first().is_some_and(|owner| versions.rules.is_positional(owner.written()));
+        let keeps_its_length = versions.items.iter().map(Vec::len).all_equal();
+        let aligned = if is_positional && keeps_its_length { versions.align_by_position() } else { versions.align() };
+        let mut slots = item_slots(list, owners, &versions, &aligned.positions);
+        for slot in &mut slots.all {
+            slot.has_unflagged_edits |= is_positional;
+        }
+        for &index in &aligned.indivisible {
+            slots.all[index].is_indivisible = true;
+        }
+        self.decide_flags_with_their_values(list, &mut slots);
+        self.keep_list_from_emptying(list, &mut slots);
+        self.decide_presence(&mut slots.all);
+        self.note_additions(list, &versions, &aligned.positions, &slots.all);
+        self.note_inferred_items(&versions, &aligned.positions, &slots.all);
+        if versions.rules.is_set() { self.order_as_layout(slots) } else { self.order_as_data(list, slots) }
     }
 
     /// Plans the value and the comments of each entry that the result has. `feet` has the comments after the last entry,
@@ -108,20 +128,19 @@ fn map_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slo
     Slots { all, sequences: sequences(&positions) }
 }
 
-fn item_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slots<'a> {
-    let (children, list) = (children(owners), &parent.field_path);
-    let items = children.map(|children| children.iter().map(|item| item.node().value.clone()).collect_vec());
-    let names = items.map(|items| name_items(items, list.schema(), list.field()));
-    let aligned = align_items(&items, &names, &parent.list_rules());
-    let mut all = Vec::with_capacity(aligned.positions.len());
-    for position in &aligned.positions {
+fn item_slots<'a>(
+    list: &Slot<'a>,
+    owners: &Sides<Option<EntryRef<'a>>>,
+    versions: &ListVersions,
+    positions: &Positions,
+) -> Slots<'a> {
+    let (children, ListVersions { items, names, .. }) = (children(owners), versions);
+    let mut all = Vec::with_capacity(positions.len());
+    for position in positions {
         let ours = position.ours.map(|index| (index, &names.ours[index], &items.ours[index]));
         let named_version = |side: Side| position[side].map(|at| (&names[side][at], &items[side][at]));
         let others = [Side::Theirs, Side::Base].into_iter().filter_map(named_version).collect_vec();
-        all.push(parent.child(versions_at(&children, position), list.item(ours, &others)));
+        all.push(list.child(versions_at(&children, position), list.field_path.item(ours, &others)));
     }
-    for index in aligned.indivisible {
-        all[index].is_indivisible = true;
-    }
-    Slots { all, sequences: sequences(&aligned.positions) }
+    Slots { all, sequences: sequences(positions) }
 }

@@ -1,4 +1,4 @@
-//! Keeps a command line whole: a flag and its value stand or fall together, and two different commands are not mixed.
+//! In a command line, a flag and its value stand or fall together.
 
 use std::collections::BTreeMap;
 
@@ -10,20 +10,6 @@ use crate::merge::change::Change;
 use crate::merge::remarks::Extent;
 use crate::resource::flag_values;
 use crate::tree::{Side, Sides, Value};
-
-/// Whether both sides changed a command that has no long flags, and one of them kept none of its words.
-pub fn are_different_commands(list: &Slot) -> bool {
-    let written = list.written();
-    if written.winner().is_some() || !list.list_rules().is_command() {
-        return false;
-    }
-    let words = written.map(|command| command.as_ref().map_or(&[][..], Value::items));
-    let is_plain_word = |word: &Value| word.text().is_some_and(|text| !text.starts_with("--"));
-    let keeps_a_word = |side: Side| words.base.iter().any(|word| words[side].contains(word));
-    !words.base.is_empty()
-        && words.base.iter().all(is_plain_word)
-        && !(keeps_a_word(Side::Ours) && keeps_a_word(Side::Theirs))
-}
 
 impl<'a> Planner<'a, '_> {
     /// Decides a flag and its value as one change, wherever ours or theirs lacks one of them.

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use crate::merge::change::Change;
+use crate::merge::note::Note;
 use crate::merge::policy::{Decision, Policy, Verdict};
 
 /// Stands for one decision of a file.
@@ -24,35 +25,49 @@ pub enum LineMerge {
 
 /// The changes that the planner has met. Those to comments have no verdict yet.
 #[derive(Default)]
-pub struct DecisionLog(Vec<(Change, Option<Verdict>)>);
+pub struct DecisionLog {
+    changes: Vec<(Change, Option<Verdict>)>,
+    notes: Vec<Note>,
+    /// The plan orders entries in a way that the data does not show, so Git's merge by line cannot be checked against it.
+    requires_own_order: bool,
+}
 
 impl DecisionLog {
     pub fn record(&mut self, change: Change, verdict: Verdict) -> DecisionId {
-        self.0.push((change, Some(verdict)));
-        DecisionId(self.0.len() - 1)
+        self.changes.push((change, Some(verdict)));
+        DecisionId(self.changes.len() - 1)
     }
 
     /// Leaves a change to a comment for [`DecisionLog::decide_comments`].
     pub fn defer(&mut self, change: Change) -> DecisionId {
-        self.0.push((change, None));
-        DecisionId(self.0.len() - 1)
+        self.changes.push((change, None));
+        DecisionId(self.changes.len() - 1)
+    }
+
+    pub fn note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    pub fn require_own_order(&mut self) {
+        self.requires_own_order = true;
     }
 
     /// The id that the next change will get.
     pub fn next_id(&self) -> DecisionId {
-        DecisionId(self.0.len())
+        DecisionId(self.changes.len())
     }
 
     /// The decisions from `first` up to now.
     pub fn since(&self, first: DecisionId) -> DecisionRange {
-        DecisionRange(first.0..self.0.len())
+        DecisionRange(first.0..self.changes.len())
     }
 
-    /// Whether all of their changes are taken, provided that no comments clash. Only then can Git's merge by line be right.
-    pub fn takes_all_unless_comments_clash(&self, policy: &dyn Policy) -> bool {
-        self.0.iter().all(|(change, verdict)| {
-            verdict.is_some_and(Verdict::accepts) || verdict.is_none() && is_taken_or_clash(policy.decide(change))
-        })
+    /// Git's merge by line can be right only if all of their changes are taken, but for comments that seem to clash.
+    pub fn allows_line_merge(&self, policy: &dyn Policy) -> bool {
+        !self.requires_own_order
+            && self.changes.iter().all(|(change, verdict)| {
+                verdict.is_some_and(Verdict::accepts) || verdict.is_none() && is_taken_or_clash(policy.decide(change))
+            })
     }
 
     /// Gives each change to a comment its verdict.
@@ -65,7 +80,7 @@ impl DecisionLog {
             };
             Decision { change, verdict }
         };
-        Decisions(self.0.into_iter().map(decide).collect())
+        Decisions { decisions: self.changes.into_iter().map(decide).collect(), notes: self.notes }
     }
 }
 
@@ -74,20 +89,23 @@ fn is_taken_or_clash(verdict: Verdict) -> bool {
 }
 
 /// Every change of one file, with its verdict.
-pub struct Decisions(Vec<Decision>);
+pub struct Decisions {
+    decisions: Vec<Decision>,
+    notes: Vec<Note>,
+}
 
 impl Decisions {
     pub fn verdict(&self, id: DecisionId) -> Verdict {
-        self.0[id.0].verdict
+        self.decisions[id.0].verdict
     }
 
     pub fn are_all_taken(&self, range: &DecisionRange) -> bool {
-        self.0[range.0.clone()].iter().all(|decision| decision.verdict.accepts())
+        self.decisions[range.0.clone()].iter().all(|decision| decision.verdict.accepts())
     }
 
-    /// The decisions to report. An ignored change is none, and a split one is reported by its parts.
-    pub fn into_reported(mut self) -> Vec<Decision> {
-        self.0.retain(|decision| !matches!(decision.verdict, Verdict::Ignore | Verdict::Split));
-        self.0
+    /// The decisions to report, and the notes. An ignored change is none, and a split one is reported by its parts.
+    pub fn into_reported(mut self) -> (Vec<Decision>, Vec<Note>) {
+        self.decisions.retain(|decision| !matches!(decision.verdict, Verdict::Ignore | Verdict::Split));
+        (self.decisions, self.notes)
     }
 }

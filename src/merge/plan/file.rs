@@ -70,6 +70,7 @@ impl<'a> Planner<'a, '_> {
         let versions = self.context.alignment.file(file);
         let mut slots = self.resource_slots(Container::File(file));
         self.decide_presence(&mut slots.all);
+        self.note_renamed_resources(&slots.all);
         let slots = self.order_as_layout(slots);
         let is_deleted = versions.ours.is_none() || versions.theirs.is_none() && versions.base.is_some();
         if slots.order.is_empty() && is_deleted {

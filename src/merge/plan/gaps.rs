@@ -149,7 +149,12 @@ impl Landings {
     }
 
     fn of_gap(&self, gap: &Gap) -> usize {
-        gap.next.map_or(self.end, |index| self.before_slot[index])
+        match (gap.previous, gap.next) {
+            (_, Some(next)) => self.before_slot[next],
+            (Some(_), None) => self.end,
+            // A comment in an empty file or collection is its header.
+            (None, None) => 0,
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 //! and comments (`comments.rs`, `gaps.rs`). Each change of theirs is decided once, and the decision stands.
 //!
 //! Some changes cannot be judged alone. Such constraints are worked out before the policy is asked, and reach it as the
-//! change's obstacle or as one joint change: `exclusions.rs`, `command_lines.rs` and `aliases.rs`.
+//! change's obstacle or as one joint change: `exclusions.rs`, `command_lines.rs`, `list_doubts.rs` and `aliases.rs`.
 
 mod aliases;
 mod collections;
@@ -16,9 +16,12 @@ mod exclusions;
 mod file;
 mod gaps;
 mod kind_lists;
+mod list_doubts;
 mod model;
+mod notes;
 mod order;
 mod planner;
+mod prerequisites;
 mod presence;
 mod replaced_fields;
 mod slot;

@@ -1,9 +1,12 @@
 //! The order of the entries of a merged collection.
 
+use itertools::Itertools;
+
 use super::planner::Planner;
 use super::slot::{OrderedSlots, Slot, Slots};
 use crate::format::Style;
 use crate::merge::change::{Change, Reason, Subject};
+use crate::merge::lines::{self, Neighbours};
 use crate::tree::{Side, Sides, Value};
 
 impl<'a> Planner<'a, '_> {
@@ -27,8 +30,22 @@ impl<'a> Planner<'a, '_> {
             Some(Value::list(order.iter().map(|&index| Value::string(slots.all[index].name())).collect(), None))
         });
         let obstacle = self.obstacle_to_reordering(&slots, &shared.ours);
-        let leader = self.decide(Change { obstacle, ..self.change_at(list, Subject::Order, names_in_order) }).side();
-        ordered(slots, leader)
+        let change = Change { obstacle, ..self.change_at(list, Subject::Order, names_in_order) };
+        let both_orders = if change.contested { combined_order(&shared) } else { None };
+        let Some(both_orders) = both_orders else {
+            let leader = self.decide(change).side();
+            return ordered(slots, leader);
+        };
+        if !self.decide(change.uncontested()).accepts() {
+            return ordered(slots, Side::Ours);
+        }
+        let mut ordered_slots = ordered(slots, Side::Ours);
+        let is_shared = slots_of_each_side(&shared, ordered_slots.all.len()).ours;
+        let places = ordered_slots.order.iter_mut().filter(|slot| is_shared[**slot]);
+        for (place, slot) in places.zip(both_orders) {
+            *place = slot;
+        }
+        ordered_slots
     }
 
     fn obstacle_to_reordering(&self, slots: &Slots<'a>, moved: &[usize]) -> Option<Reason> {
@@ -45,6 +62,16 @@ fn ordered(slots: Slots<'_>, leader: Side) -> OrderedSlots<'_> {
         all[index].versions.first().is_some_and(|entry| entry.style == Style::Section && entry.node().is_section())
     });
     OrderedSlots { all, sequences, order }
+}
+
+/// The order with both sides' moves, if those are in parts of the list that do not touch.
+fn combined_order(shared: &Sides<Vec<usize>>) -> Option<Vec<usize>> {
+    let orders = shared.map(Vec::as_slice);
+    let hunks = lines::changed_hunks(orders, Neighbours::Join);
+    let winners = hunks.iter().map(|hunk| lines::lines_in(orders, hunk).winner()).collect::<Option<Vec<_>>>()?;
+    let combined = lines::combine(orders, hunks.iter().zip(winners)).into_iter().map(|(_, &slot)| slot).collect_vec();
+    // If both sides moved one item, it is now there twice.
+    (combined.len() == shared.base.len() && combined.iter().all_unique()).then_some(combined)
 }
 
 /// For each side, which of the `count` slots it has.

@@ -7,8 +7,9 @@ use super::decisions::DecisionLog;
 use super::replaced_fields::OurFields;
 use super::slot::Slot;
 use crate::merge::align::Alignment;
-use crate::merge::change::{Change, Subject};
+use crate::merge::change::{Change, Reason, Subject};
 use crate::merge::entry_ref::EntryRef;
+use crate::merge::note::Note;
 use crate::merge::policy::{Decision, LayoutRule, Policy, Verdict};
 use crate::merge::remarks::{Extent, has_new_remarks, remarks};
 use crate::resource::{FieldPath, ResourceRef, SchemaCatalog, Snapshot};
@@ -35,6 +36,7 @@ pub struct HostString {
 pub struct EmbeddedFile {
     pub text: String,
     pub decisions: Vec<Decision>,
+    pub notes: Vec<Note>,
 }
 
 impl PlanContext<'_> {
@@ -88,9 +90,11 @@ impl<'a> Planner<'a, '_> {
         let mut change = self.change_at(slot, Subject::Value, slot.written());
         let remarks_of = |entry: &EntryRef| remarks(entry, extent).join("\n");
         change.remarks = slot.versions.map(|entry| entry.as_ref().map(remarks_of).unwrap_or_default());
+        change.excluded_by = slot.excluded_by.clone();
+        change.obstacle = if slot.excluded_by.is_empty() { None } else { Some(Reason::Exclusive) };
         if let Some(ours) = &slot.versions.ours {
             change.replaced_fields = self.our_fields.written_in(ours).into();
-            change.has_text_outside_fields = slot.is_shadowed || ours.is_embedded();
+            change.has_text_outside_fields = slot.is_shadowed || slot.has_unflagged_edits || ours.is_embedded();
             change.loses_text = has_new_remarks(ours, slot.versions.base.as_ref(), extent)
                 || change.has_text_outside_fields && change.contested;
         }

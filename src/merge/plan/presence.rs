@@ -8,7 +8,7 @@ use crate::merge::remarks::{Extent, has_new_remarks, remarks};
 use crate::tree::{Side, Sides, Value};
 
 /// What settles the presence of a slot.
-pub enum PresenceQuestion {
+enum PresenceQuestion {
     /// The three-way rule does, since they changed nothing about it.
     Settled(Presence),
     /// The policy's verdict on this change does.
@@ -18,12 +18,15 @@ pub enum PresenceQuestion {
 impl<'a> Planner<'a, '_> {
     /// Decides each slot that is not decided yet.
     pub fn decide_presence(&mut self, slots: &mut [Slot<'a>]) {
-        for index in undecided_with_ours_first(slots) {
+        let mut undecided: Vec<usize> = (0..slots.len()).filter(|&index| slots[index].presence.is_none()).collect();
+        // Reports list their deletions before their additions.
+        undecided.sort_by_key(|&index| slots[index].versions.ours.is_none());
+        for index in undecided {
             slots[index].presence = Some(self.decide_slot(&slots[index]));
         }
     }
 
-    pub fn decide_slot(&mut self, slot: &Slot<'a>) -> Presence {
+    fn decide_slot(&mut self, slot: &Slot<'a>) -> Presence {
         if let Some(list) = self.list_with_moves(slot) {
             match (&slot.versions.ours, &slot.versions.theirs) {
                 (Some(only), None) | (None, Some(only)) => return self.decide_one_sided_list(slot, list, only.side),
@@ -36,7 +39,7 @@ impl<'a> Planner<'a, '_> {
         }
     }
 
-    pub fn decide_presence_change(&mut self, slot: &Slot<'a>, change: Change) -> Presence {
+    fn decide_presence_change(&mut self, slot: &Slot<'a>, change: Change) -> Presence {
         if change.subject == Subject::Comment && self.preview(&change).side() == Side::Ours {
             // We deleted an entry whose comment they changed. It stays deleted, whether or not that comment was its own.
             self.log.defer(change);
@@ -54,7 +57,7 @@ impl<'a> Planner<'a, '_> {
         presence != Presence::Absent
     }
 
-    pub fn presence_question(&self, slot: &Slot<'a>) -> PresenceQuestion {
+    fn presence_question(&self, slot: &Slot<'a>) -> PresenceQuestion {
         let Sides { base, ours, theirs } = &slot.versions;
         let change = match (base, ours, theirs) {
             (_, Some(_), Some(_)) => return PresenceQuestion::Settled(Presence::Merge),
@@ -70,15 +73,8 @@ impl<'a> Planner<'a, '_> {
             }
             _ => self.value_change(slot, Extent::WholeEntry),
         };
-        PresenceQuestion::Open(Box::new(Change { obstacle: self.anchor_obstacle(slot), ..change }))
+        PresenceQuestion::Open(Box::new(Change { obstacle: change.obstacle.or(self.anchor_obstacle(slot)), ..change }))
     }
-}
-
-/// The indices of the undecided slots. Their additions come last, so that it is known by then what of ours stays.
-pub fn undecided_with_ours_first(slots: &[Slot]) -> Vec<usize> {
-    let mut undecided: Vec<usize> = (0..slots.len()).filter(|&index| slots[index].presence.is_none()).collect();
-    undecided.sort_by_key(|&index| slots[index].versions.ours.is_none());
-    undecided
 }
 
 fn presence_after(slot: &Slot, verdict: Verdict) -> Presence {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::kinds::{Kinds, ListRules, MapRules};
-use crate::merge::align::ListId;
+use crate::merge::align::{ListId, ListVersions};
 use crate::merge::entry_ref::EntryRef;
-use crate::resource::{FieldPath, ResourceRef, SchemaCatalog};
-use crate::tree::{Path, Side, Sides, Value};
+use crate::resource::{AddressMatch, FieldPath, ResourceRef, SchemaCatalog, name_items, reach};
+use crate::tree::{Address, Path, Side, Sides, Value};
 
 /// Whether the result has an entry in a slot, and what it is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,10 +32,14 @@ pub struct Slot<'a> {
     pub kinds: Kinds,
     /// It is `None` until it has been decided.
     pub presence: Option<Presence>,
-    /// Both sides replaced the entry, so their versions are not to be mixed.
+    /// The versions of its value are not to be mixed, as where both sides replaced it.
     pub is_indivisible: bool,
     /// A later entry of ours has the same key.
     pub is_shadowed: bool,
+    /// An edit of ours here may have no flag, because flags match list items by content and here their positions count.
+    pub has_unflagged_edits: bool,
+    /// The fields of ours that cannot stand beside their value for it.
+    pub excluded_by: Vec<FieldPath>,
     /// It is a `kind: List`, or the `items` of one.
     pub list: Option<ListId>,
 }
@@ -51,12 +55,14 @@ impl<'a> Slot<'a> {
         let kinds_of = |entry: &EntryRef| Kinds::of(&entry.file.path, &entry.node().value);
         Slot {
             field_path: FieldPath::root(catalog.schema(name)),
-            kinds: versions.iter().flatten().map(kinds_of).fold(Kinds::UNKNOWN, Kinds::union),
+            kinds: versions.iter().flatten().map(kinds_of).fold(Kinds::CONVENTIONS, Kinds::union),
             versions,
             resource_refs: Arc::new(resource_refs),
             presence: None,
             is_indivisible: false,
             is_shadowed: false,
+            has_unflagged_edits: false,
+            excluded_by: Vec::new(),
             list: None,
         }
     }
@@ -71,13 +77,30 @@ impl<'a> Slot<'a> {
             presence: None,
             is_indivisible: false,
             is_shadowed: false,
+            has_unflagged_edits: self.has_unflagged_edits,
+            excluded_by: Vec::new(),
             list: None,
         }
     }
 
     /// What is known of its value, if that is a list.
     pub fn list_rules(&self) -> ListRules {
-        self.kinds.list_rules(&self.field_path.keys_and_items(), self.field_path.schema())
+        let covers = |address: &Address, field_path: &FieldPath| {
+            reach(address, self.resource_refs.iter().flatten().collect::<Vec<_>>(), field_path) == AddressMatch::Covers
+        };
+        // An address covers all that is below it, but a rule is about the one list that it names.
+        let is_this_list = |address: &Address| {
+            covers(address, &self.field_path) && self.field_path.parent().is_none_or(|parent| !covers(address, parent))
+        };
+        self.kinds.list_rules(&self.field_path.keys_and_items(), self.field_path.schema()).with_declared(is_this_list)
+    }
+
+    /// The items of the lists that the `owners` have as their values.
+    pub fn list_versions(&self, owners: &Sides<Option<EntryRef>>) -> ListVersions {
+        let entries = owners.map(|owner| owner.as_ref().map_or(&[][..], |owner| owner.node().entries()));
+        let items = entries.map(|entries| entries.iter().map(|item| item.node.value.clone()).collect::<Vec<_>>());
+        let names = items.map(|items| name_items(items, self.field_path.schema(), self.field_path.field()));
+        ListVersions::new(self.list_rules(), items, names)
     }
 
     /// What is known of its value, if that is a map.

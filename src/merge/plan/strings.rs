@@ -41,13 +41,16 @@ impl<'a> Planner<'a, '_> {
         for decision in merged.decisions {
             self.log.record(decision.change, decision.verdict);
         }
+        for note in merged.notes {
+            self.log.note(note);
+        }
         Some(planned)
     }
 
     /// Merges a string of several lines by line, where as a whole it would clash. The change counts as taken if no hunk
     /// clashes. It gives `None`, and decides nothing, for any other change.
     pub fn merge_string_by_line(&mut self, slot: &Slot<'a>, change: &Change) -> Option<PlannedValue<'a>> {
-        if !change.contested {
+        if !change.contested || !change.excluded_by.is_empty() {
             return None;
         }
         let texts = strings_to_merge_by_line(slot)?;
@@ -78,7 +81,9 @@ fn strings_to_merge_by_line(slot: &Slot) -> Option<Sides<String>> {
             && entry.is_folded() == ours.is_folded()
             && entry.written().tag() == ours.written().tag()
     };
-    if !entries.iter().all(is_like_ours) {
+    if !entries.iter().all(is_like_ours)
+        || slot.kinds.is_whole_string(&slot.field_path.keys_and_items(), ours.written())
+    {
         return None;
     }
     let texts = entries.map(|entry| entry.parsed.format.lines_of(entry.parsed, entry.node()).unwrap_or_default());

@@ -1,7 +1,7 @@
 //! Plans the value of an entry: as one side has it, or merged from its parts.
 
 use super::aliases::undoes_our_edit_through_alias;
-use super::command_lines::are_different_commands;
+use super::list_doubts::is_merge_by_item_a_guess;
 use super::model::ValuePlan;
 use super::planner::Planner;
 use super::slot::{Presence, Slot};
@@ -9,7 +9,6 @@ use crate::merge::change::{Change, Reason};
 use crate::merge::entry_ref::EntryRef;
 use crate::merge::policy::{LayoutRule, Verdict};
 use crate::merge::remarks::Extent;
-use crate::resource::name_items;
 use crate::tree::{Side, Sides, Value};
 
 /// The plan of a value, and the data that it gives.
@@ -58,6 +57,10 @@ impl<'a> Planner<'a, '_> {
             let change = Change { obstacle: Some(Reason::Anchor), ..self.value_change(slot, Extent::Value) };
             return copy_side(self.decide(change).side());
         }
+        if !slot.is_indivisible && is_merge_by_item_a_guess(slot) {
+            let as_one_value = Slot { is_indivisible: true, has_unflagged_edits: true, ..slot.clone() };
+            return self.merge_value(&as_one_value, ours, theirs);
+        }
         if self.merges_by_entry(slot, ours, theirs) {
             return self.merge_collection(slot, spellings.ours == spellings.base);
         }
@@ -68,7 +71,8 @@ impl<'a> Planner<'a, '_> {
         if !slot.is_changed_by_them() {
             return copy_of(ours);
         }
-        let change = Change { obstacle: self.anchor_obstacle(slot), ..self.value_change(slot, Extent::Value) };
+        let mut change = self.value_change(slot, Extent::Value);
+        change.obstacle = change.obstacle.or(self.anchor_obstacle(slot));
         if change.obstacle.is_none()
             && !slot.is_shadowed
             && let Some(planned) = self.merge_embedded_configuration(slot, ours)
@@ -101,14 +105,14 @@ impl<'a> Planner<'a, '_> {
             && theirs.written().same_collection(ours.written())
             && has_our_tag(theirs)
             && base.is_none_or(has_our_tag);
-        if !are_alike || slot.is_indivisible || are_different_commands(slot) {
+        if !are_alike || slot.is_indivisible || !slot.excluded_by.is_empty() {
             return false;
         }
         if !slot.is_changed_by_them() {
             return true;
         }
-        // Two new lists are two opinions on the whole, unless their items have keys.
-        if base.is_none() && !(all_items_have_keys(slot, ours) && all_items_have_keys(slot, theirs)) {
+        // Two new lists are two opinions on the whole, unless it is known what tells their items apart.
+        if base.is_none() && ours.written().as_list().is_some() && !all_items_are_identified(slot) {
             return false;
         }
         // An empty map or list is a field, and the policy may protect it.
@@ -126,8 +130,9 @@ fn comparable_base<'s, 'a>(slot: &'s Slot<'a>) -> Option<&'s EntryRef<'a>> {
     (base.collection().is_some() && base.written().same_collection(ours.written())).then_some(base)
 }
 
-/// It holds for a map too, which has no items.
-fn all_items_have_keys(slot: &Slot, list: &EntryRef) -> bool {
-    let names = name_items(list.node().value.items(), slot.field_path.schema(), slot.field_path.field());
-    names.iter().all(|name| name.is_key)
+fn all_items_are_identified(list: &Slot) -> bool {
+    let versions = list.list_versions(&Sides { base: None, ..list.versions.clone() });
+    let are_identified =
+        |side: Side| (0..versions.items[side].len()).all(|position| versions.is_identified(side, position));
+    are_identified(Side::Ours) && are_identified(Side::Theirs)
 }

@@ -1,0 +1,30 @@
+//! Kustomize's kustomizations and components.
+
+use crate::kinds::identity::Identity;
+use crate::kinds::identity::Part::{Field, Matching, Optional};
+use crate::kinds::kind::Fact::{ItemIdentity, OneOf, Together};
+use crate::kinds::kind::{Kind, Sign, at};
+
+/// A directory of another repository, at whatever `?ref=` or `?version=`.
+const REMOTE: Identity = Identity::unique("remote", &[Matching("", r"^([^?]+)\?(?:.*&)?(?:ref|version)=")]);
+/// `./web.yaml` and `web.yaml` are one file, and Kustomize refuses to load it twice.
+const LOCAL: Identity = Identity::likely("file", &[Matching("", r"^(?:\./)?([^:@]+?)/?$")]);
+/// `KEY=PATH`, or a path whose last part is the key.
+const GENERATED_KEY: Identity = Identity::unique("variable", &[Matching("", "^(?:[^=]*/)?([^=/]+)$")]);
+
+pub const KUSTOMIZATION: Kind = Kind {
+    name: "kustomization",
+    signs: &[Sign::File("kustomization.y*ml"), Sign::Says("kind", "Kustomization"), Sign::Says("kind", "Component")],
+    rules: &[
+        at("resources|bases|components", ItemIdentity(REMOTE)),
+        at("resources|bases|components", ItemIdentity(LOCAL)),
+        at("patches|patchesJson6902", ItemIdentity(Identity::shared("patch file", &[Field("path")]))),
+        at(
+            "**.patches",
+            ItemIdentity(Identity::shared("patched object", &[Field("target.kind"), Optional("target.name")])),
+        ),
+        at("patches.[]", OneOf(&["path", "patch"])),
+        at("configMapGenerator|secretGenerator.[].files", ItemIdentity(GENERATED_KEY)),
+        at("**.images.[]", Together(&["newTag", "digest"])),
+    ],
+};

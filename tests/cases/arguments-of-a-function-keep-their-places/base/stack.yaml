@@ -1,0 +1,4 @@
+Resources:
+  Queue:
+    Properties:
+      DelaySeconds: !If [IsLarge, 30, 5]

@@ -1,0 +1,4 @@
+Resources:
+  Queue:
+    Properties:
+      DelaySeconds: !If [IsHuge, 5, 30]

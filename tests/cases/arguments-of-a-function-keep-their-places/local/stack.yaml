@@ -1,0 +1,4 @@
+Resources:
+  Queue:
+    Properties:
+      DelaySeconds: !If [IsLarge, 5, 30]

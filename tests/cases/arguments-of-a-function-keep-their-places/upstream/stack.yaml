@@ -1,0 +1,4 @@
+Resources:
+  Queue:
+    Properties:
+      DelaySeconds: !If [IsHuge, 30, 10]

@@ -1,0 +1,5 @@
+proxy:
+  image:
+    tag: "2.4"
+    sha: ""
+    pullPolicy: Always

@@ -1,0 +1,5 @@
+proxy:
+  image:
+    tag: "2.3"
+    sha: ""
+    pullPolicy: IfNotPresent

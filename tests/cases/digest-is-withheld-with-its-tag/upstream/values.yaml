@@ -1,0 +1,5 @@
+proxy:
+  image:
+    tag: "2.5"
+    sha: "abc123"
+    pullPolicy: IfNotPresent

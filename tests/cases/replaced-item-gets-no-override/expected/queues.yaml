@@ -1,0 +1,13 @@
+queues:
+  - topic: orders
+    retries: 3
+    durable: true
+    ordered: true
+  - topic: payments
+    retries: 3
+    durable: true
+    ordered: true
+  - topic: debug
+    retries: 3
+    durable: false
+    ordered: true
