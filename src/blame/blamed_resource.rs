@@ -44,7 +44,7 @@ pub fn join_marks_and_provenance(
     });
     let resource = BlamedResource {
         resource_ref: resource.resource_ref.clone(),
-        base_label: provenance.base_label.clone(),
+        base_ref: provenance.base_ref.clone(),
         lineage: lineage(resource, marks),
         unit: resource.group.unit.clone(),
         apply_time: provenance.value.as_ref().map(substitutions_by_target).unwrap_or_default(),
@@ -147,7 +147,7 @@ fn lineage(resource: &ResourceToBlame, marks: Option<&ResourceMarks>) -> Resourc
     let mut lineage = resource.provenance.lineage.clone();
     if let Some(marks) = marks {
         lineage.aliases = lineage.aliases.iter().chain(&marks.lineage.aliases).unique().cloned().collect();
-        if resource.provenance.base_label.is_none() {
+        if resource.provenance.base_ref.is_none() {
             lineage.id = marks.lineage.id.clone();
         }
     }

@@ -13,7 +13,9 @@ use super::warning::BlameWarning;
 use crate::base::{Blob, RepoPath, below, join, parents};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
-use crate::resource::{AddressMatch, Field, Files, ParsedFile, ResourceRef, Snapshot, reach, reaches, selects};
+use crate::resource::{
+    AddressMatch, Field, Files, ParsedFile, ResourceRef, Snapshot, match_path, names_field_or_line, names_resource,
+};
 use crate::tree::Address;
 use crate::unit::{DIGESTS, ResourceProvenance, UNITFILE, Unit, UnitProvenance, is_own_file, owner_of};
 
@@ -115,7 +117,7 @@ fn load_unit(repo: &Repo, query: &BlameQuery, unit: UnitDir, files_in_scope: &Fi
 fn parse_outside_units(repo: &Repo, query: &BlameQuery, files: Files) -> Snapshot {
     let formats = FormatRegistry::of_repo(repo);
     Snapshot::parse_with(files, |path: &str, blob: Blob| {
-        if query.folds && blob.bytes.len() > LARGE_FILE {
+        if query.folds_large_files && blob.bytes.len() > LARGE_FILE {
             Arc::new(ParsedFile::parse_closed(formats.of(path), path, blob))
         } else {
             Arc::new(ParsedFile::parse_as(formats.of(path), path, blob))
@@ -192,7 +194,7 @@ impl ResourceToBlame<'_> {
 
     /// Whether the address names this resource, whatever its path is.
     pub fn is_named_by(&self, address: &Address) -> bool {
-        address.readings.iter().any(|reading| self.all_names.iter().any(|name| reaches(reading, name)))
+        address.readings.iter().any(|reading| self.all_names.iter().any(|name| names_resource(reading, name)))
     }
 
     /// Whether the address selects a field that the resource or its base has.
@@ -204,7 +206,7 @@ impl ResourceToBlame<'_> {
     pub fn has_only_single_fields_at(&self, address: &Address) -> bool {
         let is_single = |field: &Field| {
             let Some(parent) = field.field_path.parent() else { return false };
-            field.value.is_some() && reach(address, &self.all_names, parent) != AddressMatch::Covers
+            field.value.is_some() && match_path(address, &self.all_names, parent) != AddressMatch::Covers
         };
         !address.is_glob() && self.fields_at(address).all(is_single)
     }
@@ -212,7 +214,7 @@ impl ResourceToBlame<'_> {
     fn fields_at(&self, address: &Address) -> impl Iterator<Item = &Field> {
         let fields = self.provenance.fields.iter().map(|provenance| &provenance.field);
         fields.filter(|field| {
-            selects(address, &self.all_names, &field.field_path, self.line_of(field), field.value.as_ref())
+            names_field_or_line(address, &self.all_names, &field.field_path, self.line_of(field), field.value.as_ref())
         })
     }
 }

@@ -31,8 +31,8 @@ pub fn blame(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -> Result
 ///
 /// That differs from the recorded commit if one commit upgraded both the upstream and the unit, because a commit
 /// cannot name itself. It is then the next commit that changed the upstream, on the way to `tip`.
-pub fn taken_from(repo: &Repo, tip: Oid, upstream: &Upstream) -> Upstream {
-    if upstream.along
+pub fn upstream_as_taken(repo: &Repo, tip: Oid, upstream: &Upstream) -> Upstream {
+    if upstream.upgraded_together
         && let Some(recorded) = upstream.commit()
         && let Ok(later_commits) = repo.commits_touching(tip, &[recorded], &upstream.dir(), None)
         && let Some(oldest) = later_commits.last()
@@ -87,7 +87,7 @@ impl Follower<'_> {
         let copy = upstream.repo.as_ref().map(|url| self.copy_with_commit(url, &upstream.commit)).transpose()?;
         let repo = copy.as_ref().unwrap_or(self.repo);
         let taken = match query.view.commit() {
-            Some(tip) => taken_from(repo, tip, upstream),
+            Some(tip) => upstream_as_taken(repo, tip, upstream),
             None => upstream.clone(),
         };
         // In the same repository, the upstream's commit may have been squashed into the one that took the values.
@@ -95,7 +95,7 @@ impl Follower<'_> {
         let commit = repo.try_commit(&taken.commit)?.or(squashed).context("its commit is gone")?;
 
         let query =
-            BlameQuery { skip: query.skip.clone(), ..BlameQuery::of(RepoView::Commit(commit), &upstream.dir()) };
+            BlameQuery { ignored: query.ignored.clone(), ..BlameQuery::of(RepoView::Commit(commit), &upstream.dir()) };
         let mut theirs = blame_in_repo(repo, &query, self.progress)?;
         let url = upstream.repo.as_deref().or(self.url);
         Follower { repo, url, hops_left: self.hops_left - 1, ..self }.follow(&query, &mut theirs)?;
@@ -167,7 +167,7 @@ impl Follower<'_> {
         for (dir, address) in resource.providers(field) {
             let query = BlameQuery {
                 address: address.parse().ok(),
-                skip: query.skip.clone(),
+                ignored: query.ignored.clone(),
                 ..BlameQuery::of(view.clone(), dir)
             };
             let mut theirs = blame_in_repo(self.repo, &query, self.progress).unwrap_or_default();
@@ -227,7 +227,7 @@ fn resource_in_upstream<'a>(
     if let Some(same_id) = candidates().find(|theirs| theirs.lineage.id == ours.lineage.id) {
         return Some(same_id);
     }
-    let name_in_base = ours.base_label.as_ref().map(|resource_ref| resource_ref.within(&upstream.dir()));
+    let name_in_base = ours.base_ref.as_ref().map(|resource_ref| resource_ref.within(&upstream.dir()));
     if let Some(as_in_base) = candidates().find(|theirs| Some(&theirs.resource_ref) == name_in_base.as_ref()) {
         return Some(as_in_base);
     }

@@ -19,7 +19,7 @@ const FEWEST_COMMITS_TO_SAVE: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileVersion {
     /// The position of the commit that made it.
-    pub at: u32,
+    pub commit_position: u32,
     /// None if that commit deleted the file.
     pub blob: Option<Oid>,
 }
@@ -90,7 +90,7 @@ impl FileHistory {
         self.commits.push(Commit { id: entry.id, parents });
         self.positions.insert(entry.id, position);
         for (path, blob) in entry.changes {
-            self.versions.entry(path).or_default().push(FileVersion { at: position, blob });
+            self.versions.entry(path).or_default().push(FileVersion { commit_position: position, blob });
         }
     }
 
@@ -151,8 +151,8 @@ impl FileHistory {
     /// The version of a file that the commit at a position has.
     pub fn version_at(&self, position: u32, path: &str) -> Option<FileVersion> {
         let versions = self.versions.get(path)?;
-        let not_later = &versions[..versions.partition_point(|version| version.at <= position)];
-        not_later.iter().rev().find(|version| self.is_first_parent_ancestor(version.at, position)).copied()
+        let not_later = &versions[..versions.partition_point(|version| version.commit_position <= position)];
+        not_later.iter().rev().find(|version| self.is_first_parent_ancestor(version.commit_position, position)).copied()
     }
 
     /// The version of a file that a commit has.
@@ -163,7 +163,7 @@ impl FileHistory {
     /// The commit that last changed or deleted a file. A merge that took the file from a parent does not count.
     pub(super) fn last_change(&self, tip: Oid, path: &str) -> Option<Oid> {
         let same_in_merged_parent = |version: FileVersion| {
-            let merged_parents = self.parents(version.at).iter().skip(1);
+            let merged_parents = self.parents(version.commit_position).iter().skip(1);
             merged_parents
                 .filter_map(|&parent| self.version_at(parent, path))
                 .find(|merged| merged.blob == version.blob)
@@ -172,6 +172,6 @@ impl FileHistory {
         while let Some(merged) = same_in_merged_parent(version) {
             version = merged;
         }
-        Some(self.id(version.at))
+        Some(self.id(version.commit_position))
     }
 }

@@ -30,11 +30,14 @@ pub struct Layers {
 pub type LayerRow<'a> = (&'a BlamedResource, &'a BlamedField);
 
 /// Blames values files, the chart's own first.
-pub fn layers(repo: &Repo, query: &BlameQuery, files: &[RepoPath], progress: &dyn Progress) -> Result<Layers> {
+pub fn blame_layers(repo: &Repo, query: &BlameQuery, files: &[RepoPath], progress: &dyn Progress) -> Result<Layers> {
     let mut layers = Layers { blame: Blame::default(), values: Vec::new(), overrides: None };
     for (position, path) in files.iter().enumerate() {
         let not_a_layer = |why: &str| {
-            problem(format!("{}{why}", repo.typed(path)), "--layers takes Helm's values files, the chart's own first")
+            problem(
+                format!("{}{why}", repo.relative_path(path)),
+                "--layers takes Helm's values files, the chart's own first",
+            )
         };
         let Some(blob) = repo.files(&query.view, &[path], |found| found == &**path)?.remove(&**path) else {
             return Err(not_a_layer(" is not a file in this revision"));

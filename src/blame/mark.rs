@@ -140,14 +140,14 @@ impl Mark {
 
     /// Lists the changes to the fields of `value`, which is the value that this mark was made for.
     pub fn field_changes(&self, value: &Value, root: &FieldPath) -> FieldChanges {
-        let mut changes = FieldChanges { present: Vec::with_capacity(value.fields()), deleted: Vec::new() };
+        let mut changes = FieldChanges { present: Vec::with_capacity(value.field_count()), deleted: Vec::new() };
         self.collect_changes(value, root, &mut changes);
         changes
     }
 
     fn collect_changes(&self, value: &Value, path: &FieldPath, changes: &mut FieldChanges) {
         if matches!(self, Mark::Whole(_)) || value.is_field() {
-            changes.present.extend(std::iter::repeat_n(self.own_change().cloned(), value.fields()));
+            changes.present.extend(std::iter::repeat_n(self.own_change().cloned(), value.field_count()));
         } else if let Some(map) = value.as_map() {
             for (key, child) in map.entries() {
                 let sorted_position = map.rank(key).map_or(0, |(rank, _)| rank);

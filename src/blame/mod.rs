@@ -39,9 +39,9 @@ mod walk;
 mod warning;
 
 pub use filter::BlameFilter;
-pub use follow::{blame, taken_from};
+pub use follow::{blame, upstream_as_taken};
 pub use history::{FileHistory, FileVersion};
-pub use layers::{Layers, layers};
+pub use layers::{Layers, blame_layers};
 pub use mark::ChangeKind;
 pub use outcome::{Blame, BlamedField, BlamedResource};
 pub use query::{BlameQuery, IgnoredCommits};

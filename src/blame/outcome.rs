@@ -52,7 +52,7 @@ pub struct BlamedResource {
     /// The resource's name. Its file is named from the root.
     pub resource_ref: ResourceRef,
     /// The name that the resource has in its unit's base.
-    pub base_label: Option<ResourceRef>,
+    pub base_ref: Option<ResourceRef>,
     pub lineage: ResourceLineage,
     pub unit: Option<Arc<Unit>>,
     /// The substitutions that its annotation asks for at apply time, each with its target's path by keys and indices.

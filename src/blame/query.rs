@@ -16,15 +16,15 @@ pub struct BlameQuery {
     pub scope: RepoPath,
     /// If there is an address, only the fields that it selects are blamed.
     pub address: Option<Address>,
-    pub skip: IgnoredCommits,
+    pub ignored: IgnoredCommits,
     /// Whether to list each field's earlier values.
-    pub log: bool,
+    pub wants_log: bool,
     /// Whether to follow each value into the upstream that it was taken from.
     pub follow_upstream: bool,
     /// Whether the resources' ids and aliases are wanted. They depend on all of history, so no walk may stop early.
-    pub lineages: bool,
+    pub wants_lineages: bool,
     /// Whether embedded configuration stays one field in a large file that is outside any unit.
-    pub folds: bool,
+    pub folds_large_files: bool,
 }
 
 impl BlameQuery {
@@ -34,11 +34,11 @@ impl BlameQuery {
             view,
             scope: scope.clone(),
             address: None,
-            skip: IgnoredCommits::default(),
-            log: false,
+            ignored: IgnoredCommits::default(),
+            wants_log: false,
             follow_upstream: false,
-            lineages: true,
-            folds: false,
+            wants_lineages: true,
+            folds_large_files: false,
         }
     }
 }

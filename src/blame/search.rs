@@ -9,7 +9,7 @@ use super::file_group::ResourceToBlame;
 use super::outcome::{BlamedField, BlamedResource};
 use super::query::BlameQuery;
 use crate::base::{problem, shown};
-use crate::resource::{ResourceRef, nearest, selects};
+use crate::resource::{ResourceRef, names_field_or_line, nearest};
 use crate::tree::Address;
 
 /// How many of a file's newest versions a search for single fields looks at, in one try after another.
@@ -29,7 +29,7 @@ pub fn blame_address(
     let with_field = named.iter().copied().filter(|resource| resource.has_field_at(address)).collect_vec();
     let attributed = if !with_field.is_empty() {
         let are_single_fields = with_field.iter().all(|resource| resource.has_only_single_fields_at(address));
-        if are_single_fields && !query.log && !query.lineages {
+        if are_single_fields && !query.wants_log && !query.wants_lineages {
             attribute_from_newest_versions(attributor, address, &with_field)?
         } else {
             attributor.attribute(&with_field, None)?
@@ -80,7 +80,7 @@ fn field_selector<'a>(address: &'a Address, resource: &BlamedResource) -> impl F
     for alias in &resource.lineage.aliases {
         names.push(ResourceRef::parse(alias, &resource.resource_ref.file));
     }
-    move |field| selects(address, &names, &field.field_path, field.line, field.value.as_ref())
+    move |field| names_field_or_line(address, &names, &field.field_path, field.line, field.value.as_ref())
 }
 
 /// The error for an address that selects nothing. Its hint suggests addresses that are spelled alike.

@@ -20,7 +20,7 @@ pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -
     let (groups, history_overrides) = rayon::join(|| read_file_groups(repo, query), || repo.history_overrides());
     let (groups, history_overrides) = (groups?, history_overrides?);
     let ignored = match query.view.commit() {
-        Some(tip) => query.skip.resolve(repo, tip)?,
+        Some(tip) => query.ignored.resolve(repo, tip)?,
         None => FxHashSet::default(),
     };
     let mut catalog = SchemaCatalog::default();
@@ -30,12 +30,12 @@ pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -
 
     // A log shows each value beside the commit that really set it. So in a log an ignored commit keeps its blame, and
     // its rows are left out afterwards.
-    let walk_ignores = if query.log { FxHashSet::default() } else { ignored.clone() };
-    let options = WalkOptions { history_overrides, catalog, ignored: walk_ignores, keeps_log: query.log };
+    let walk_ignores = if query.wants_log { FxHashSet::default() } else { ignored.clone() };
+    let options = WalkOptions { history_overrides, catalog, ignored: walk_ignores, keeps_log: query.wants_log };
     let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, options, progress));
     let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
     let mut resources = blame_resources(&attributor, query, &groups)?;
-    if query.log {
+    if query.wants_log {
         for field in resources.iter_mut().flat_map(|resource| &mut resource.fields) {
             field.past.retain(|past| !ignored.contains(&past.commit));
         }

@@ -33,23 +33,23 @@ pub fn plan_versions(
     known_marks: impl Fn(FileVersion, usize) -> Option<Arc<FileMarks>>,
 ) -> Vec<PlannedVersion> {
     let mut planned = Vec::new();
-    let mut to_visit = BTreeMap::from([(newest.at, newest)]);
+    let mut to_visit = BTreeMap::from([(newest.commit_position, newest)]);
     while let Some((_, version)) = to_visit.pop_last() {
         let known_marks = known_marks(version, planned.len());
         let mut parents = Vec::new();
         if known_marks.is_none() {
-            for &parent in history.parents(version.at) {
+            for &parent in history.parents(version.commit_position) {
                 parents.push(history.version_at(parent, path).filter(|version| version.blob.is_some()));
             }
         }
-        to_visit.extend(parents.iter().flatten().map(|parent| (parent.at, *parent)));
+        to_visit.extend(parents.iter().flatten().map(|parent| (parent.commit_position, *parent)));
         planned.push(PlannedVersion {
             version,
             known_marks,
             identical_parent: parents
                 .iter()
                 .position(|parent| parent.is_some_and(|parent| parent.blob == version.blob)),
-            parents: parents.iter().map(|parent| parent.map(|parent| parent.at)).collect(),
+            parents: parents.iter().map(|parent| parent.map(|parent| parent.commit_position)).collect(),
         });
     }
     planned.reverse();
@@ -169,7 +169,7 @@ impl MarkedVersions {
                 self.versions.remove(parent);
             }
         }
-        self.versions.insert(planned.version.at, marked.clone());
+        self.versions.insert(planned.version.commit_position, marked.clone());
         self.latest = marked;
     }
 }

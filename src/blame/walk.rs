@@ -118,14 +118,14 @@ impl<'a> Walker<'a> {
         if file.version_limit.is_some() {
             return self.walk(&history, version, file, Checkpoints::Skip);
         }
-        let key = file.key(history.id(version.at));
+        let key = file.key(history.id(version.commit_position));
         self.finished_walks.get_or_compute(key, || self.walk(&history, version, file, checkpoints))
     }
 
     /// The versions that must be gone through to mark `newest`, oldest first.
     fn plan(&self, history: &FileHistory, newest: FileVersion, file: FileToWalk) -> Vec<PlannedVersion> {
         plan_versions(history, file.path, newest, |version, newer_versions| {
-            let key = file.key(history.id(version.at));
+            let key = file.key(history.id(version.commit_position));
             let known = self.finished_walks.get_if_ready(&key).or_else(|| self.cache.get(&key));
             if known.is_none() && file.version_limit.is_some_and(|limit| newer_versions >= limit) {
                 return Some(Arc::new(FileMarks { blob: version.blob, ..FileMarks::default() }));
@@ -155,7 +155,7 @@ impl<'a> Walker<'a> {
             // The cache has no room for the other parents of a merge that does not parse.
             let can_save = planned.known_marks.is_none() && version.other_parents.is_empty();
             if checkpoints == Checkpoints::Save && can_save && is_checkpoint(plan.len() - 1 - index) {
-                self.cache.put(&file.key(history.id(planned.version.at)), &version.marks);
+                self.cache.put(&file.key(history.id(planned.version.commit_position)), &version.marks);
             }
             marked.add(planned, version);
             self.progress.step();
@@ -179,7 +179,7 @@ impl<'a> Walker<'a> {
             None => planned.text_of_identical_parent(&parents),
         };
         let Some(text) = text else {
-            let commit = history.id(planned.version.at);
+            let commit = history.id(planned.version.commit_position);
             tracing::debug!(path = file.path, %commit, "a version does not parse, so its parents stand in for it");
             return Ok(MarkedVersion::stand_in(&parents));
         };
@@ -208,13 +208,13 @@ impl<'a> Walker<'a> {
         };
         let mut matches_by_parent = parents.iter().map(match_with).collect_vec();
 
-        let commit = history.id(version.at);
+        let commit = history.id(version.commit_position);
         let marker = Marker::new(commit, &self.options);
         let mut marks = Vec::with_capacity(resources.len());
         for (position, resource) in resources.iter().enumerate() {
             let mut in_parents = matches_by_parent.iter_mut().map(|matches| matches[position].take()).collect_vec();
             for index in parents_to_search(resource, &in_parents) {
-                let Some(&parent) = history.parents(version.at).get(index) else { break };
+                let Some(&parent) = history.parents(version.commit_position).get(index) else { break };
                 let parent = history.id(parent);
                 if let Some(origin) = self.moves_between(parent, commit)?.origin_in_other_file(file.path, position) {
                     in_parents[index] = self.follow_move(parent, resource, origin, file)?;

@@ -11,7 +11,7 @@ use super::blame_target::query_of;
 use super::exit::Exit;
 use super::process::open_repo;
 use crate::base::shown;
-use crate::blame::{Blame, BlameQuery, MutationSources, blame, layers};
+use crate::blame::{Blame, BlameQuery, MutationSources, blame, blame_layers};
 use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::Repo;
 use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
@@ -91,11 +91,11 @@ impl BlameArgs {
         let ignored = ignored?;
         let filter = self.filters.blame_filter()?;
         let mut query = query?;
-        query.skip = ignored;
-        query.log = self.log;
+        query.ignored = ignored;
+        query.wants_log = self.log;
         query.follow_upstream = self.follow_upstream;
-        query.lineages = matches!(self.output, BlameOutput::Sources | BlameOutput::Jq(_));
-        query.folds = matches!(self.output, BlameOutput::Table) && query.address.is_none();
+        query.wants_lineages = matches!(self.output, BlameOutput::Sources | BlameOutput::Jq(_));
+        query.folds_large_files = matches!(self.output, BlameOutput::Table) && query.address.is_none();
         if !self.layers.is_empty() {
             return self.run_layers(&repo, &query);
         }
@@ -103,7 +103,7 @@ impl BlameArgs {
         let mut blame = blame(&repo, &query, &ProgressMeter::new())?;
         report::blame_warnings(&repo, &blame.warnings);
         if blame.resources.is_empty() && blame.warnings.is_empty() {
-            let scope = repo.typed(&query.scope);
+            let scope = repo.relative_path(&query.scope);
             report::warning(&format!("there is no configuration in a format that we read at {}", shown(&scope)));
         }
         filter.apply(&mut blame)?;
@@ -143,7 +143,7 @@ impl BlameArgs {
             "--layers takes no address, and prints a table or JSON"
         );
         let files: Vec<_> = self.layers.iter().map(|file| repo.path_of(file)).collect::<Result<_>>()?;
-        let layers = layers(repo, query, &files, &ProgressMeter::new())?;
+        let layers = blame_layers(repo, query, &files, &ProgressMeter::new())?;
         report::blame_warnings(repo, &layers.blame.warnings);
         let mut screen = Screen::paged(repo);
         let options = DisplayOptions { repo, show_secrets: self.show_secrets };

@@ -17,7 +17,7 @@ pub fn query_of(repo: &Repo, words: &[String]) -> Result<BlameQuery> {
         [address, ..] => address_query(repo, view, address)?,
     };
     if !repo.exists(&query.view, &query.scope)? {
-        let cause = format!("there is no file or directory `{}` in this revision", repo.typed(&query.scope));
+        let cause = format!("there is no file or directory `{}` in this revision", repo.relative_path(&query.scope));
         return Err(problem(cause, "check its name; a file that Git ignores has no history"));
     }
     Ok(query)

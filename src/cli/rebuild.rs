@@ -38,6 +38,7 @@ impl RebuildArgs {
         if dirs.is_empty() {
             return Exit::Done.after(report::lines(["No unit needs a sidecar; name a directory to give it one."]));
         }
-        Exit::Done.after(report::lines(dirs.iter().map(|dir| format!("Wrote {}", repo.typed(&join(dir, SIDECAR))))))
+        Exit::Done
+            .after(report::lines(dirs.iter().map(|dir| format!("Wrote {}", repo.relative_path(&join(dir, SIDECAR))))))
     }
 }

@@ -37,7 +37,7 @@ impl RunArgs {
             Some(program) => Function::Program([vec![program], self.words].concat()),
             None => Function::BuiltIn(self.words),
         };
-        let intent = if self.preserve_protection { FlagIntent::Preserve } else { FlagIntent::Own };
+        let intent = if self.preserve_protection { FlagIntent::Preserve } else { FlagIntent::Computed };
         self.writing.run(OnWithheld::Succeed, |repo, transaction| {
             commands::run(transaction, &repo.path_of(&self.dir)?, &function, intent)
         })

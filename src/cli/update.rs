@@ -25,7 +25,7 @@ pub struct UpdateArgs {
 impl UpdateArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let input = self.file.as_deref().map(read_input).transpose()?;
-        let intent = if self.preserve_protection { FlagIntent::Preserve } else { FlagIntent::Claim };
+        let intent = if self.preserve_protection { FlagIntent::Preserve } else { FlagIntent::HandEdit };
         self.writing.run(OnWithheld::Succeed, |repo, transaction| {
             commands::update(transaction, &repo.path_of(&self.dir)?, input.as_ref(), intent)
         })

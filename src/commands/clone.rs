@@ -20,7 +20,7 @@ pub fn clone(
     let upstream = location.resolve(repo, dir)?;
     let is_committed = transaction.head.map(|head| repo.entry(head, dir)).transpose()?.flatten().is_some();
     if is_committed || transaction.dirty_under(dir).next().is_some() {
-        let dir = repo.typed(dir);
+        let dir = repo.relative_path(dir);
         let hint = format!(
             "choose a new directory; if {dir} is a copy already, adopt it with `git unit init {dir} --upstream SRC`"
         );
@@ -33,12 +33,13 @@ pub fn clone(
     effects.upstream = Some(fetched.upstream.clone());
     effects.warnings.extend(transaction.left_behind(&upstream));
     if content.files.contains_key(INVENTORY_FILE) {
-        let dir = repo.typed(dir);
+        let dir = repo.relative_path(dir);
         let advice = format!("before both go to one cluster, run `git unit live init --force {dir}`");
         effects.warnings.push(format!("{dir} has its upstream's inventory; {advice}"));
     }
     let empty = Unit::empty(dir);
-    let mut unit = empty.based(base, transaction.record(MutationSource::Clone, &empty), effects.upstream.clone())?;
+    let mut unit =
+        empty.with_first_base(base, transaction.record(MutationSource::Clone, &empty), effects.upstream.clone())?;
     (unit.content, unit.unitfile.triggers) = (content, triggers);
     let summary = format!("Clone {} from {}", shown(dir), fetched.describe());
     transaction.finish_with_triggers(WritePlan::of(&empty, &unit, summary, effects)?)

@@ -54,7 +54,7 @@ pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String]) -> Result
         if let FileContent::Unreadable(why) = &file.content
             && !why.template
         {
-            warnings.push(format!("{}:{why}; it is compared by line", repo.typed(&file.path)));
+            warnings.push(format!("{}:{why}; it is compared by line", repo.relative_path(&file.path)));
         }
     }
     let changes = merge::differences(&old_data, &new_data).into_iter().flat_map(by_field);

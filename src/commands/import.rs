@@ -8,59 +8,12 @@ use super::input::ExternalInput;
 use crate::base::{RepoPath, problem, shown};
 use crate::format::{FormatRegistry, embedded};
 use crate::functions::EditableResources;
-use crate::merge::exclude;
+use crate::kinds::{Kinds, without_server_fields};
 use crate::resource::{FieldPath, ObjectName, name_items, pair_items};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::tree::Value;
 use crate::unit::{Effects, FlagIntent, MutationSource, Record};
 
-/// Stands for every kind in the tables below.
-const ANY_KIND: &str = "";
-/// The fields that the server or a controller sets, each as a kind and the keys that lead to the field.
-const SERVER_SET_FIELDS: &[(&str, &[&str])] = &[
-    (ANY_KIND, &["status"]),
-    (ANY_KIND, &["metadata", "managedFields"]),
-    (ANY_KIND, &["metadata", "uid"]),
-    (ANY_KIND, &["metadata", "resourceVersion"]),
-    (ANY_KIND, &["metadata", "generation"]),
-    (ANY_KIND, &["metadata", "selfLink"]),
-    (ANY_KIND, &["metadata", "creationTimestamp"]),
-    (ANY_KIND, &["metadata", "deletionTimestamp"]),
-    (ANY_KIND, &["metadata", "deletionGracePeriodSeconds"]),
-    (ANY_KIND, &["metadata", "ownerReferences"]),
-    (ANY_KIND, &["metadata", "finalizers"]),
-    (ANY_KIND, &["spec", "template", "metadata", "creationTimestamp"]),
-    ("CronJob", &["spec", "jobTemplate", "metadata", "creationTimestamp"]),
-    ("CronJob", &["spec", "jobTemplate", "spec", "template", "metadata", "creationTimestamp"]),
-    ("Service", &["spec", "clusterIP"]),
-    ("Service", &["spec", "clusterIPs"]),
-    ("Pod", &["spec", "nodeName"]),
-    ("PersistentVolumeClaim", &["spec", "volumeName"]),
-    ("Namespace", &["spec", "finalizers"]),
-];
-/// The `clusterIP` of a headless Service. The user chose it, and not the server.
-const HEADLESS_CLUSTER_IP: &str = "None";
-/// The maps in which the server or a controller sets labels or annotations, in the form of [`SERVER_SET_FIELDS`].
-const LABEL_MAPS: &[(&str, &[&str])] = &[
-    (ANY_KIND, &["metadata", "labels"]),
-    (ANY_KIND, &["metadata", "annotations"]),
-    (ANY_KIND, &["spec", "template", "metadata", "labels"]),
-    (ANY_KIND, &["spec", "template", "metadata", "annotations"]),
-    ("Job", &["spec", "selector", "matchLabels"]),
-];
-/// The prefixes of the labels and annotations that they set.
-const SERVER_SET_LABEL_PREFIXES: &[&str] = &[
-    "kubectl.kubernetes.io/last-applied-configuration",
-    "kubectl.kubernetes.io/restartedAt",
-    "deployment.kubernetes.io/",
-    "deprecated.daemonset.template.generation",
-    "pv.kubernetes.io/",
-    "volume.kubernetes.io/",
-    "config.k8s.io/owning-inventory",
-    "kubernetes.io/metadata.name",
-    "controller-uid",
-    "batch.kubernetes.io/controller-uid",
-];
 const NAMESPACE_KEYS: &[&str] = &["metadata", "namespace"];
 
 /// Merges the input's objects into the unit at `dir`, and adds those that it lacks. Hand edits and pins are kept.
@@ -102,7 +55,7 @@ pub fn import(transaction: Transaction, dir: &RepoPath, input: &ExternalInput) -
     if content.blobs() != unit.content.blobs() {
         let detail = Some(input.describe().to_owned());
         let record = Record { detail, ..transaction.record(MutationSource::Import, &unit) };
-        next = unit.mutated(content, record, FlagIntent::Yield)?;
+        next = unit.with_mutation(content, record, FlagIntent::TakenOnRequest)?;
     }
     let summary = format!("Import {} into {}", input.describe(), shown(dir));
     transaction.finish_with_triggers(WritePlan::of(&unit, &next, summary, effects)?)
@@ -127,46 +80,15 @@ fn find_objects(resources: &EditableResources, name: &ObjectName) -> Vec<usize> 
     in_namespace(None)
 }
 
-/// The object without what the server and the controllers have set.
-fn without_server_fields(name: &ObjectName, object: &Value) -> Value {
-    let applies = |kind: &str| kind == ANY_KIND || kind == &*name.kind;
-    let mut declared = object.clone();
-    for (kind, keys) in SERVER_SET_FIELDS {
-        if applies(kind) && object.text_at(keys) != Some(HEADLESS_CLUSTER_IP) {
-            declared = without(&declared, keys);
-        }
-    }
-    for (_, map_keys) in LABEL_MAPS.iter().filter(|(kind, _)| applies(kind)) {
-        for (label, _) in object.at(map_keys).map_or(&[][..], Value::entries) {
-            if SERVER_SET_LABEL_PREFIXES.iter().any(|prefix| label.starts_with(prefix)) {
-                declared = without(&declared, &[map_keys, &[&**label][..]].concat());
-            }
-        }
-    }
-    declared
-}
-
-/// The value without what `keys` lead to. A map that this leaves empty goes too.
-fn without(value: &Value, keys: &[&str]) -> Value {
-    let Some((key, deeper_keys)) = keys.split_first() else { return value.clone() };
-    let Some(child) = value.get(key) else { return value.clone() };
-    if deeper_keys.is_empty() {
-        return value.with_at(&[key], None);
-    }
-    let new_child = without(child, deeper_keys);
-    let is_emptied = new_child != *child && new_child.is_field();
-    value.with_at(&[key], if is_emptied { None } else { Some(new_child) })
-}
-
 /// Their object, written as ours is: without a namespace if ours has none, and with the keys that our Secret has in
 /// `stringData` moved there. The server returns those in `data`, but `stringData` wins when both have a key.
 fn in_our_form(ours: &Value, mut theirs: Value) -> Value {
     if ours.at(NAMESPACE_KEYS).is_none() {
-        theirs = without(&theirs, NAMESPACE_KEYS);
+        theirs = theirs.without(NAMESPACE_KEYS);
     }
     for (key, _) in ours.get("stringData").map_or(&[][..], Value::entries) {
         if let Some(text) = theirs.text_at(&["data", key]).and_then(decode_base64) {
-            let moved = without(&theirs, &["data", key]).with_at(&["stringData", key], Some(Value::string(text)));
+            let moved = theirs.without(&["data", key]).with_at(&["stringData", key], Some(Value::string(text)));
             theirs = embedded::open(&moved, None);
         }
     }
@@ -190,9 +112,12 @@ fn overlay(ours: &Value, theirs: &Value, path: &FieldPath) -> Value {
 
 /// A server leaves out what is empty or false, so a key that theirs lacks goes only if one of theirs excludes it.
 fn overlay_map(ours: &Value, theirs: &Value, path: &FieldPath) -> Value {
+    let rules = Kinds::KUBERNETES.map_rules(&path.keys_and_items());
     let mut result = ours.clone();
     for (key, value) in ours.entries().iter().filter(|(key, _)| theirs.get(key).is_none()) {
-        if theirs.entries().iter().any(|(their_key, their_value)| exclude(path, (key, value), (their_key, their_value)))
+        let mut their_entries = theirs.entries().iter();
+        if their_entries
+            .any(|(their_key, their_value)| rules.exclude_each_other((key, value), (their_key, their_value)))
         {
             result = result.with_at(&[key], None);
         }

@@ -46,7 +46,8 @@ pub fn init(
         ..Effects::default()
     };
     let base = fetched.first_base(snapshot, progress)?;
-    let next = unit.based(base, transaction.record(MutationSource::Clone, &unit), effects.upstream.clone())?;
+    let next =
+        unit.with_first_base(base, transaction.record(MutationSource::Clone, &unit), effects.upstream.clone())?;
     let summary = format!("Adopt {} as a variant of {}", shown(dir), fetched.describe());
     transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
 }
@@ -60,7 +61,7 @@ fn closest<'a>(
 ) -> Result<Option<FetchedUpstream<'a>>> {
     let mut found = Vec::new();
     for name in DirectoryNames::of(tip.repo(), tip.commit, &tip.upstream.dir())?.all {
-        if let Some(commit) = likeness.closest(tip.repo(), tip.commit, &name, formats, progress)? {
+        if let Some(commit) = likeness.closest_commit(tip.repo(), tip.commit, &name, formats, progress)? {
             let mut fetched = tip.clone().at(commit);
             fetched.upstream.path = shown(&name).to_owned();
             found.push((likeness.of(&Snapshot::parse(fetched.files(NamedBy::User)?, formats)), fetched));

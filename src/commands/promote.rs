@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::selection::Selection;
 use super::upgrade::{self, UpstreamVersion};
 use crate::base::{Oid, RepoPath, join, problem, shown};
-use crate::blame::taken_from;
+use crate::blame::upstream_as_taken;
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
@@ -105,7 +105,7 @@ impl Promotion<'_> {
         if self.unit.base.is_none() || upstream.dir() != self.source_dir || !follows_head(repo, upstream) {
             return None;
         }
-        let taken = taken_from(repo, self.end, upstream).commit()?;
+        let taken = upstream_as_taken(repo, self.end, upstream).commit()?;
         (taken == self.end || !self.is_ancestor(self.end, taken)).then_some((upstream, taken))
     }
 
@@ -117,7 +117,7 @@ impl Promotion<'_> {
             UpstreamVersion::of(FetchedUpstream::fetch(repo, upstream, Some(&self.end.to_string()), progress)?)?;
         let later_start = self.start.filter(|&start| !self.is_ancestor(start, taken));
         version.source = MutationSource::Merge;
-        version.skipped = later_start.map(|start| self.source_at(start)).transpose()?;
+        version.deferred = later_start.map(|start| self.source_at(start)).transpose()?;
         let plan = upgrade::plan(self.transaction, self.unit, &version, self.selection)?;
         Ok(WritePlan { summary: self.summary(later_start.unwrap_or(taken)), ..plan })
     }

@@ -24,9 +24,9 @@ pub fn report_data(repo: &Repo, dirs: &[RepoPath], progress: &dyn Progress) -> R
     let mut blames = Vec::new();
     for dir in dirs {
         if !repo.exists(&view, dir)? {
-            return Err(problem(format!("there is no directory `{}`", repo.typed(dir)), "check its name"));
+            return Err(problem(format!("there is no directory `{}`", repo.relative_path(dir)), "check its name"));
         }
-        let query = BlameQuery { log: true, folds: true, ..BlameQuery::of(view.clone(), dir) };
+        let query = BlameQuery { wants_log: true, folds_large_files: true, ..BlameQuery::of(view.clone(), dir) };
         blames.push(blame(repo, &query, progress)?);
     }
     let mut warnings = Vec::new();

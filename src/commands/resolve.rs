@@ -30,7 +30,7 @@ pub fn resolve(transaction: Transaction, dir: Option<&RepoPath>) -> Result<Outco
         plan.effects.absorb(effects, &dir);
         if content.blobs() != unit.content.blobs() {
             let record = Record { filled, ..transaction.record(MutationSource::Link, unit) };
-            let next = unit.mutated(content, record, FlagIntent::Own)?;
+            let next = unit.with_mutation(content, record, FlagIntent::Computed)?;
             add_changed_files(&mut plan, unit, &next)?;
             // The units that come later read their values from the resolved one.
             units.insert(dir, next);

@@ -22,7 +22,7 @@ pub fn restore(transaction: Transaction, dir: &RepoPath, rev: &str) -> Result<Ou
         unit.dir = dir.clone();
     }
     if !unit.exists() {
-        let hint = format!("`git log --oneline -- {}` lists its revisions", repo.typed(dir));
+        let hint = format!("`git log --oneline -- {}` lists its revisions", repo.relative_path(dir));
         return Err(problem(format!("there is no directory {} at {rev}", shown(dir)), hint));
     }
     // Today's unit is not loaded, since it may be damaged, and a restore is one way to mend it.

@@ -31,7 +31,7 @@ pub fn run(transaction: Transaction, dir: &RepoPath, function: &Function, intent
     let mut next = unit.clone();
     if content.blobs() != unit.content.blobs() {
         let record = Record { detail: Some(call.clone()), ..transaction.record(MutationSource::Function, &unit) };
-        next = unit.mutated(content, record, intent)?;
+        next = unit.with_mutation(content, record, intent)?;
     }
     if intent == FlagIntent::Preserve {
         effects = changes_with_flags(&unit.content, &next);

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::base::{RepoPath, problem, shown};
 use crate::git::Repo;
 use crate::install::unitfile_driver;
-use crate::resource::{address_of, reaches};
+use crate::resource::{address_of, names_resource};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::tree::Address;
 use crate::unit::addresses::{self, AddressedField};
@@ -98,7 +98,7 @@ impl<'a> ProtectionEditor<'a> {
         let Some(pin) = self.set_pin(address, request) else { return Ok(()) };
         for (resource, _) in &found {
             // The base knows a resource's first name. If it has another today, the record ties that to its id.
-            if resource.base_label.as_ref().is_some_and(|old| old.identity() != resource.resource_ref.identity()) {
+            if resource.base_ref.as_ref().is_some_and(|old| old.identity() != resource.resource_ref.identity()) {
                 self.record.log(&resource.resource_ref.to_string(), &resource.lineage.id);
             }
         }
@@ -177,7 +177,9 @@ fn without_positions(typed: &Address, found: &[AddressedField]) -> Option<Addres
     }
     let (resource, FieldProvenance { field, .. }) = found.first()?;
     let reading = typed.readings.iter().find(|reading| {
-        reaches(reading, &resource.resource_ref) && reading.line.is_none() && field.field_path.follows(&reading.path)
+        names_resource(reading, &resource.resource_ref)
+            && reading.line.is_none()
+            && field.field_path.follows(&reading.path)
     })?;
     let path = field.field_path.up_to(reading.path.0.len()).current();
     if reading.file.is_none() {

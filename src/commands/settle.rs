@@ -47,7 +47,7 @@ fn what_is_open(repo: &Repo, unit: &Unit, open: &[OpenChange]) -> String {
         return format!("nothing is withheld in {}", shown(&unit.dir));
     }
     let examples = open.iter().map(|open| open.change.address()).unique().take(5).join(", ");
-    format!("`git unit status {}` lists them all; among them are {examples}", repo.typed(&unit.dir))
+    format!("`git unit status {}` lists them all; among them are {examples}", repo.relative_path(&unit.dir))
 }
 
 /// Applies the withheld changes at these addresses. Each source of changes gets a record of its own.
@@ -76,7 +76,7 @@ pub fn take(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> Resu
         let still_open = group.open(&content, &UnitProvenance::assess(&content, next.base.as_ref(), Vec::new()));
         record.settles = taken.keys;
         record.settles.retain(|key| !still_open.iter().any(|open| open.withheld.key() == key));
-        next = next.mutated(content, record, FlagIntent::Yield)?;
+        next = next.with_mutation(content, record, FlagIntent::TakenOnRequest)?;
     }
     let named = addresses::list(typed);
     if effects.made.is_empty() {

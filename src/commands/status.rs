@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::base::{Oid, Progress, RepoPath, problem, shown};
-use crate::blame::{Blame, BlameQuery, LastSetters, blame, taken_from};
+use crate::blame::{Blame, BlameQuery, LastSetters, blame, upstream_as_taken};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
 use crate::resource::FileContent;
@@ -48,7 +48,7 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     let view = repo.current_view()?;
     let unit = Unit::load(repo, &view, dir)?;
     if !unit.exists() {
-        return Err(problem(format!("`{}` is not a directory with files", repo.typed(dir)), "check its name"));
+        return Err(problem(format!("`{}` is not a directory with files", repo.relative_path(dir)), "check its name"));
     }
     let (head, upstream) = (view.commit(), unit.unitfile.upstream.as_ref());
     let mut warnings = Vec::new();
@@ -59,7 +59,7 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     our_blame.resources.retain(|resource| !broken.contains(&*resource.resource_ref.file));
     Ok(UnitStatus {
         dir: dir.clone(),
-        taken: upstream.zip(head).and_then(|(upstream, head)| taken_from(repo, head, upstream).commit()),
+        taken: upstream.zip(head).and_then(|(upstream, head)| upstream_as_taken(repo, head, upstream).commit()),
         upstream: upstream.cloned(),
         has_base: unit.base.is_some(),
         lag,
@@ -106,7 +106,7 @@ fn withheld_with_setters(
 
 /// The blame of a source at the commit last taken from it, if this clone has that commit.
 fn blame_as_taken(repo: &Repo, head: Oid, source: &Upstream, progress: &dyn Progress) -> Option<Blame> {
-    let fetched = FetchedUpstream::offline(repo, source, &taken_from(repo, head, source).commit)?;
+    let fetched = FetchedUpstream::offline(repo, source, &upstream_as_taken(repo, head, source).commit)?;
     blame(fetched.repo(), &BlameQuery::of(RepoView::Commit(fetched.commit), &fetched.upstream.dir()), progress).ok()
 }
 
@@ -132,7 +132,7 @@ pub fn broken_files(repo: &Repo, unit: &Unit, warnings: &mut Vec<String>) -> BTr
         let FileContent::Unreadable(why) = &file.content else { continue };
         let path = unit.dir.join(&file.path);
         if !why.template {
-            warnings.push(format!("{}:{why}; its overrides cannot be told", repo.typed(&path)));
+            warnings.push(format!("{}:{why}; its overrides cannot be told", repo.relative_path(&path)));
         }
         broken.insert(path.to_string());
     }

@@ -30,7 +30,7 @@ pub fn update(
         }
     };
     if !committed.exists() && !edited.exists() && input.is_none() {
-        return Err(problem(format!("`{}` is not a directory with files", repo.typed(dir)), "check its name"));
+        return Err(problem(format!("`{}` is not a directory with files", repo.relative_path(dir)), "check its name"));
     }
     transaction.refuse_inside_unit(&edited)?;
     let content = match input {
@@ -45,7 +45,7 @@ pub fn update(
     // Without a base, every value is a hand edit already, and needs no record to say so.
     if is_unaccounted && (intent == FlagIntent::Preserve || edited.base.is_some()) {
         next.content = committed.content.clone();
-        next = next.mutated(content, transaction.record(MutationSource::Update, &edited), intent)?;
+        next = next.with_mutation(content, transaction.record(MutationSource::Update, &edited), intent)?;
     } else {
         next.content = content;
     }

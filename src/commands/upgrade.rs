@@ -25,7 +25,7 @@ pub struct UpstreamVersion<'a> {
     /// The source that the taken values get.
     pub source: MutationSource,
     /// An earlier state of its files. The changes up to that are left for later.
-    pub skipped: Option<Snapshot>,
+    pub deferred: Option<Snapshot>,
     lineages: Memo<(), Lineages>,
     has_commit_last_taken: Memo<(), bool>,
 }
@@ -38,7 +38,7 @@ impl<'a> UpstreamVersion<'a> {
             fetched,
             uncommitted_lineages: Lineages::default(),
             source: MutationSource::Upgrade,
-            skipped: None,
+            deferred: None,
             lineages: Memo::default(),
             has_commit_last_taken: Memo::default(),
         })
@@ -66,8 +66,10 @@ pub fn upgrade(transaction: Transaction, dir: &RepoPath, to: Option<&str>, selec
 pub fn require_upstream<'u>(transaction: &Transaction, unit: &'u Unit) -> Result<&'u Upstream> {
     unit.require_base()?;
     unit.unitfile.upstream.as_ref().ok_or_else(|| {
-        let hint =
-            format!("give it new input with `git unit upgrade {} --from FILE`", transaction.repo.typed(&unit.dir));
+        let hint = format!(
+            "give it new input with `git unit upgrade {} --from FILE`",
+            transaction.repo.relative_path(&unit.dir)
+        );
         problem(format!("the Unitfile of {} names no upstream", shown(&unit.dir)), hint)
     })
 }
@@ -86,7 +88,7 @@ pub fn plan(
         || version.uncommitted_lineages.clone().into_iter().chain(fetched.lineages(transaction.progress)).collect();
     let base = old_base.succeeded_by(new, || Ok(version.lineages.get(&(), find_lineages)))?;
     let record = Record { upstream: Some(fetched.upstream.clone()), ..transaction.record(version.source, unit) };
-    let (mut next, mut effects) = move_to_base(transaction, unit, base, version.skipped.as_ref(), record, selection)?;
+    let (mut next, mut effects) = move_to_base(transaction, unit, base, version.deferred.as_ref(), record, selection)?;
     if next.records != unit.records || fetched.upstream.rev != upstream.rev {
         next.unitfile.upstream = Some(fetched.upstream.clone());
     }
@@ -140,12 +142,12 @@ pub fn upgrade_from(
     transaction.finish_with_triggers(WritePlan::of(&unit, &next, summary, effects)?)
 }
 
-/// Merges the step from the unit's base to a new one. The changes up to `skipped` are listed as withheld.
+/// Merges the step from the unit's base to a new one. The changes up to `deferred` are listed as withheld.
 fn move_to_base(
     transaction: &Transaction,
     unit: &Unit,
     base: Base,
-    skipped: Option<&Snapshot>,
+    deferred: Option<&Snapshot>,
     record: Record,
     selection: &Selection,
 ) -> Result<(Unit, Effects)> {
@@ -153,16 +155,16 @@ fn move_to_base(
     let old = unit.base_snapshot();
     let mut merge = UnitMerge::new(unit, record);
     for group in WithheldChanges::of(transaction.repo, unit)?.groups {
-        if group.source.is_none() && skipped.is_none() {
+        if group.source.is_none() && deferred.is_none() {
             merge.retry(&group, &rules)?;
         } else {
             merge.carry(group);
         }
     }
-    if let Some(skipped) = skipped {
-        merge.merge(&old, skipped, &MergeRules { takes_none: true, ..MergeRules::default() }, None)?;
+    if let Some(deferred) = deferred {
+        merge.merge(&old, deferred, &MergeRules { takes_none: true, ..MergeRules::default() }, None)?;
     }
-    merge.merge(skipped.unwrap_or(&old), &base.snapshot, &rules, None)?;
+    merge.merge(deferred.unwrap_or(&old), &base.snapshot, &rules, None)?;
     if !merge.has_changed() && old.blobs() == base.snapshot.blobs() {
         return Ok(merge.abandon());
     }

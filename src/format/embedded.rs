@@ -45,7 +45,7 @@ fn parse_string(key: &str, value: &Value) -> Option<Arc<Node>> {
     let [document] = tree.root.entries() else { return None };
     let data = &document.node.value;
     // The limit on aliases holds for each text, and a file may hold very many texts. So this limit is tighter.
-    let is_within_limits = data.depth() < MAX_DEPTH && data.fields() <= text.len();
+    let is_within_limits = data.depth() < MAX_DEPTH && data.field_count() <= text.len();
     if data.is_field() || !is_within_limits || !tree.duplicates.is_empty() {
         tracing::debug!(key, is_within_limits, duplicates = tree.duplicates.len(), "a string stays one field");
         return None;

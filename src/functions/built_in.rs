@@ -8,21 +8,12 @@ use super::editable::EditableResources;
 use super::set_and_delete::{self, Caller, NewValue};
 use crate::base::problem;
 use crate::git::Repo;
+use crate::kinds::well_known::{
+    CONTAINER_KEYS, DEFINITION_KIND, KUSTOMIZE_GROUP, SCALED_KINDS, SERVICE_ACCOUNT_KIND, SUBJECTS_KEY,
+};
 use crate::resource::{ObjectName, is_cluster_scoped};
 use crate::tree::{Address, NameGlob, Path, ScalarKind, Step, Value, ValueData};
 use crate::unit::{Unit, addresses};
-
-/// The kinds that have `spec.replicas`, even where an object leaves it out.
-const SCALED_KINDS: &[&str] = &["Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"];
-/// The keys under which a pod lists its containers.
-const CONTAINER_KEYS: &[&str] = &["containers", "initContainers"];
-/// The kind that defines other kinds. Its schema may describe containers, but it has none.
-const DEFINITION_KIND: &str = "CustomResourceDefinition";
-const SERVICE_ACCOUNT_KIND: &str = "ServiceAccount";
-/// The key under which a role binding lists the accounts that it binds.
-const SUBJECTS_KEY: &str = "subjects";
-/// The API group of Kustomize's own files, which are never applied and so have no namespace.
-const KUSTOMIZE_GROUP: &str = "kustomize.config.k8s.io";
 
 /// Each built-in function, with its arguments.
 pub const USAGE: &[&str] = &[

@@ -7,7 +7,7 @@ use super::editable::{EditableResource, EditableResources, Place};
 use super::scalar_types::{typed_for_new_field, typed_like};
 use crate::base::problem;
 use crate::format::FormatRegistry;
-use crate::resource::{AddressMatch, Snapshot, address_of, reach};
+use crate::resource::{AddressMatch, Snapshot, address_of, match_path};
 use crate::tree::{Address, Path, ScalarKind, Step, Value};
 use crate::unit::{Unit, UnitProvenance, addresses};
 
@@ -81,7 +81,7 @@ fn existing_places(provenance: &UnitProvenance, content: &Snapshot, address: &Ad
         let Some(index) = provenance.position(&resource.resource_ref) else { continue };
         let names = resource.resource_refs();
         let field_path = &field.field.field_path;
-        let covered = field_path.ancestors().filter(|path| reach(address, &names, path) == AddressMatch::Covers);
+        let covered = field_path.ancestors().filter(|path| match_path(address, &names, path) == AddressMatch::Covers);
         let outermost = covered.last().unwrap_or(field_path);
         places.push(Place { resource: index, path: outermost.positions() });
     }

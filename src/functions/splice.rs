@@ -119,7 +119,7 @@ fn merge_in(old: &ParsedFile, documents: &[Value]) -> Option<Vec<u8>> {
     let merged = merge::merge(snapshots.map(|snapshot| snapshot), &TakeData);
 
     let all_parse = snapshots.iter().flat_map(|snapshot| snapshot.files.values()).all(|file| file.parsed().is_some());
-    if !all_parse || !merged.unspliced.is_empty() || replaces_a_document(&merged) {
+    if !all_parse || !merged.merged_whole.is_empty() || replaces_a_document(&merged) {
         tracing::debug!(path = %old.path, all_parse, "the merge cannot splice the data into the file");
         return None;
     }

@@ -34,7 +34,7 @@ pub fn apply_triggers(repo: &Repo, mut unit: Unit) -> Result<(Unit, Effects)> {
         if content.blobs() != unit.content.blobs() {
             let detail = Some(describe_call(words, &effects, &content));
             let record = Record { detail, ..Record::new(MutationSource::Trigger, &unit.records) };
-            unit = unit.mutated(content, record, FlagIntent::Own)?;
+            unit = unit.with_mutation(content, record, FlagIntent::Computed)?;
         }
         for made in &mut effects.made {
             made.protected = true;

@@ -25,7 +25,7 @@ impl Repo {
     }
 
     /// A path as the user would type it from the current directory, such as `../base/web.yaml`.
-    pub fn typed(&self, path: &str) -> String {
+    pub fn relative_path(&self, path: &str) -> String {
         let current_and_above = std::iter::once(&*self.prefix).chain(parents(&self.prefix));
         for (levels_up, dir) in current_and_above.enumerate() {
             if let Some(rest) = below(dir, path) {

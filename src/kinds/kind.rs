@@ -49,7 +49,7 @@ pub enum Fact {
     ItemIdentity(Identity),
     /// In an item that has the key `beside`, `field` says what the item is about. Items in which it has nothing in common
     /// are never versions of one item, however alike the rest is.
-    Subject { field: &'static str, beside: &'static str },
+    MustOverlap { field: &'static str, beside: &'static str },
     /// An item with a new key is a renamed one only if these fields are the same but for a version.
     KeptByRename(&'static [&'static str]),
     /// The list allows everything once it is empty, so two sides' deletions must not empty it together.

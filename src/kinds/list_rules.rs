@@ -75,7 +75,7 @@ impl ListRules {
     /// The fields that say what an item is about.
     pub fn subject_fields(&self, item: &Value) -> impl Iterator<Item = &'static str> {
         self.facts.iter().filter_map(|fact| match fact {
-            Fact::Subject { field, beside } if item.get(beside).is_some() => Some(*field),
+            Fact::MustOverlap { field, beside } if item.get(beside).is_some() => Some(*field),
             _ => None,
         })
     }

@@ -16,7 +16,9 @@ mod table;
 
 pub use encrypted::{is_ciphertext, is_signed};
 pub use identity::{Certainty, Topic};
-pub use kubernetes::{ObjectName, Schema, SchemaCatalog, is_cluster_scoped, list_items};
+pub use kubernetes::{
+    ObjectName, Schema, SchemaCatalog, is_cluster_scoped, list_items, well_known, without_server_fields,
+};
 pub use list_rules::ListRules;
 pub use lookup::Kinds;
 pub use map_rules::MapRules;

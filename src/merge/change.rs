@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::resource::{AddressMatch, FieldPath, MASK, ResourceRef, address_of, fields, masked, reach};
+use crate::resource::{AddressMatch, FieldPath, MASK, ResourceRef, address_of, fields, masked, match_path};
 use crate::tree::{Address, PathId, Side, Sides, Value};
 
 /// What a change is to.
@@ -112,9 +112,9 @@ impl Change {
     pub fn is_at(&self, address: &Address, resource_refs: &[ResourceRef]) -> bool {
         let holds_addressed_field = |value: &Value| {
             let inside = fields(Some((value, None)), None, self.field_path.clone());
-            inside.iter().any(|field| reach(address, resource_refs, &field.field_path) == AddressMatch::Covers)
+            inside.iter().any(|field| match_path(address, resource_refs, &field.field_path) == AddressMatch::Covers)
         };
-        match reach(address, resource_refs, &self.field_path) {
+        match match_path(address, resource_refs, &self.field_path) {
             AddressMatch::Covers => true,
             AddressMatch::Below => {
                 self.subject == Subject::Value && self.values.iter().flatten().any(holds_addressed_field)

@@ -64,7 +64,7 @@ pub fn merge_file(
             return Ok(FileMerge::clean(by_line.blob.bytes.to_vec()));
         }
     }
-    if !ours_wins.unspliced.is_empty() {
+    if !ours_wins.merged_whole.is_empty() {
         // The whole file is the conflict. Git's markers are narrower than ones around every difference of the two sides.
         let by_line = merge_by_line(texts, markers)?;
         if !by_line.is_clean {
@@ -92,7 +92,7 @@ pub fn merge_file_favoring(
     if files.iter().all(|file| file.parsed().is_some()) {
         let snapshots = files.map(|file| Snapshot::from_iter([file.clone()]));
         let merged = merge(snapshots.map(|snapshot| snapshot), &Symmetric(Side::Ours));
-        if merged.unspliced.is_empty() {
+        if merged.merged_whole.is_empty() {
             return Ok(bytes_of(&merged));
         }
     }

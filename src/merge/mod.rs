@@ -14,7 +14,6 @@ mod change;
 mod conflict_markers;
 mod driver;
 mod entry_ref;
-mod exclusive;
 mod lines;
 mod note;
 mod plan;
@@ -30,6 +29,5 @@ mod laws;
 
 pub use change::{Change, Reason, Subject};
 pub use driver::{FileMerge, merge_file, merge_file_favoring};
-pub use exclusive::exclude;
 pub use policy::{Decision, Policy, Symmetric, Verdict};
 pub use steps::{Merged, decide, differences, merge};

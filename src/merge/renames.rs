@@ -32,7 +32,7 @@ fn has_edit_under_new_name(by_line: &ParsedFile, sides: Sides<&ParsedFile>, conf
     }
     // An item or an object has its name in one of its fields. If more than that changed, it may be a replacement.
     let is_under_key = matches!(conflict.field_path.last(), Some(Step::Key(_)));
-    let most_changed_fields = if is_under_key { old.fields() / 2 } else { 1 };
+    let most_changed_fields = if is_under_key { old.field_count() / 2 } else { 1 };
     let (before, after) = (subtrees_at(sides[renamer], depth), subtrees_at(by_line, depth));
     let edit = changed_fields(old, edited);
     let results = only_in(&after, &before);

@@ -22,7 +22,7 @@ pub struct Merged {
     pub decisions: Vec<Decision>,
     pub notes: Vec<Note>,
     /// The files that did not read back as planned, and that were merged as one field instead.
-    pub unspliced: Vec<UnitPath>,
+    pub merged_whole: Vec<UnitPath>,
     /// Their new path for each file of the base that they renamed.
     pub renames: BTreeMap<UnitPath, UnitPath>,
 }
@@ -50,7 +50,8 @@ fn merge_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&H
     loop {
         let alignment = Alignment::new(&files, &indivisible, LayoutRule::of(policy));
         let context = PlanContext { policy, alignment: &alignment, catalog: &catalog, host, merge_embedded };
-        let results: Vec<_> = (0..files.len()).into_par_iter().map(|file| merge_file(&context, FileId(file))).collect();
+        let results: Vec<_> =
+            (0..files.len()).into_par_iter().map(|file| plan_write_verify(&context, FileId(file))).collect();
         let (merged, failed): (Vec<MergedFile>, Vec<FileId>) = results.into_iter().partition_result();
         if failed.is_empty() {
             let snapshot = merged.iter().filter_map(|merged| merged.file.clone()).collect();
@@ -60,7 +61,7 @@ fn merge_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&H
                 snapshot,
                 decisions: decisions.into_iter().flatten().collect(),
                 notes: notes.into_iter().flatten().collect(),
-                unspliced: indivisible.iter().filter_map(|id| Some(files[id.0].first()?.path.clone())).collect(),
+                merged_whole: indivisible.iter().filter_map(|id| Some(files[id.0].first()?.path.clone())).collect(),
                 renames: their_renames(&files),
             };
         }
@@ -127,7 +128,7 @@ fn decide_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&
 fn merge_embedded(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: &HostString) -> Option<EmbeddedFile> {
     let merged = merge_files(snapshots, policy, Some(host));
     let file = merged.snapshot.files.values().next()?;
-    if !merged.unspliced.is_empty() || file.parsed()?.documents().len() != 1 {
+    if !merged.merged_whole.is_empty() || file.parsed()?.documents().len() != 1 {
         return None;
     }
     Some(EmbeddedFile {

@@ -127,12 +127,16 @@ pub fn origin_lines(
         format!("      ← {} {} {file}", CommitColumns::of(blame, commit).id, source.name())
     };
     if !field.hops.is_empty() {
-        lines.push(hop_line(field.commit, field.origin.source, options.repo.typed(&resource.resource_ref.file)));
+        lines.push(hop_line(
+            field.commit,
+            field.origin.source,
+            options.repo.relative_path(&resource.resource_ref.file),
+        ));
     }
     for hop in &field.hops {
         let file = match &hop.repo {
             Some(repo) => format!("{} in {repo}", hop.file),
-            None => options.repo.typed(&hop.file),
+            None => options.repo.relative_path(&hop.file),
         };
         lines.push(hop_line(hop.commit, hop.source, file));
     }

@@ -39,7 +39,7 @@ pub fn excerpts(options: DisplayOptions, change: &Change) -> Sides<Option<String
     let skipped = shared_first_lines(&values.ours, &values.theirs);
     Sides::from_fn(|side| {
         let value = values[side].as_ref()?;
-        let is_small = !value.is_field() && value.fields() <= MAX_INLINE_FIELDS && change.field_path.depth() > 0;
+        let is_small = !value.is_field() && value.field_count() <= MAX_INLINE_FIELDS && change.field_path.depth() > 0;
         Some(if change.subject == Subject::File {
             "(a file)".into()
         } else if skipped > 0 {

@@ -17,7 +17,7 @@ use crate::install::SetupCheck;
 /// Prints each finding, their hints and a total. With [`Detail::Brief`], a check that finds nothing prints nothing.
 pub fn findings(screen: &mut Screen, repo: &Repo, result: &CheckResult, detail: Detail) -> io::Result<()> {
     for Finding { file, line, column, message, .. } in &result.findings {
-        let place = format!("{}:{line}:{column}: ", repo.typed(file));
+        let place = format!("{}:{line}:{column}: ", repo.relative_path(file));
         screen.row(&[Cell::new(&place, BOLD), Cell::plain(&message.lines().join(" "))])?;
     }
     for hint in result.findings.iter().filter_map(|finding| finding.hint.as_ref()).unique() {

@@ -27,7 +27,7 @@ pub fn diff(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Re
     } else {
         listing.print(screen, options, &heading)?;
     }
-    if let Some(sentence) = other_files(diff, |file| options.repo.typed(file)) {
+    if let Some(sentence) = other_files(diff, |file| options.repo.relative_path(file)) {
         screen.line(&sentence, DIM)?;
     }
     Ok(())

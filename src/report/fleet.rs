@@ -74,7 +74,7 @@ fn tree_prefixes(units: &[FleetStatus]) -> Vec<String> {
 
 /// The unit's directory, and the revision that it follows if it names one.
 fn name(unit: &FleetStatus, options: DisplayOptions) -> String {
-    let dir = options.repo.typed(&unit.dir);
+    let dir = options.repo.relative_path(&unit.dir);
     match unit.upstream.as_ref().and_then(|upstream| upstream.rev.as_ref()) {
         Some(rev) => format!("{dir} ({})", Oid::from_hex(rev).map_or(rev.clone(), |commit| commit.short())),
         None => dir,
@@ -82,7 +82,7 @@ fn name(unit: &FleetStatus, options: DisplayOptions) -> String {
 }
 
 fn upstream_name(upstream: &Upstream, options: DisplayOptions) -> String {
-    if upstream.repo.is_some() { upstream.place() } else { options.repo.typed(&upstream.dir()) }
+    if upstream.repo.is_some() { upstream.place() } else { options.repo.relative_path(&upstream.dir()) }
 }
 
 fn state(unit: &FleetStatus) -> String {
@@ -139,7 +139,7 @@ fn print_problems(units: &[FleetStatus], options: DisplayOptions) {
     }
     for unit in units {
         if let Err(problem) = &unit.summary {
-            messages::unit_error(&options.repo.typed(&unit.dir), problem);
+            messages::unit_error(&options.repo.relative_path(&unit.dir), problem);
         }
     }
 }

@@ -47,10 +47,10 @@ pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
         match blame_warning {
             BlameWarning::Unparsed { file, why } if why.template => templates.push(file),
             BlameWarning::Unparsed { file, why } => {
-                warning(&format!("{}:{why}; this file is left out until that is mended", repo.typed(file)))
+                warning(&format!("{}:{why}; this file is left out until that is mended", repo.relative_path(file)))
             }
             BlameWarning::DuplicateKey { file, line, key } => {
-                warning(&format!("{}:{line}: duplicate key `{key}`; the last one counts", repo.typed(file)))
+                warning(&format!("{}:{line}: duplicate key `{key}`; the last one counts", repo.relative_path(file)))
             }
             BlameWarning::Unfollowed { upstream, why } => {
                 warning(&format!("cannot follow the upstream {upstream}: {why}"))
@@ -59,6 +59,9 @@ pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
     }
     if let Some(first) = templates.first() {
         let others = if templates.len() > 1 { format!(" and {} more", templates.len() - 1) } else { String::new() };
-        print("note", &format!("templates have no fields, so these are left out: {}{others}", repo.typed(first)));
+        print(
+            "note",
+            &format!("templates have no fields, so these are left out: {}{others}", repo.relative_path(first)),
+        );
     }
 }

@@ -48,7 +48,7 @@ impl DisplayOptions<'_> {
 
     /// The heading for a resource whose file is named from the repository's root.
     pub fn title(&self, resource: &ResourceRef) -> ResourceTitle {
-        let typed = ResourceRef { file: UnitPath::new(self.repo.typed(&resource.file)), ..resource.clone() };
+        let typed = ResourceRef { file: UnitPath::new(self.repo.relative_path(&resource.file)), ..resource.clone() };
         let file = if resource.name.is_some() { typed.file.to_string() } else { String::new() };
         ResourceTitle { name: typed.to_string(), file }
     }

@@ -41,7 +41,7 @@ pub fn outcome_messages(outcome: &Outcome, options: DisplayOptions) {
     }
     for unit in &outcome.effects.units {
         if let Some(problem) = &unit.failure {
-            messages::unit_error(&options.repo.typed(&unit.dir), problem);
+            messages::unit_error(&options.repo.relative_path(&unit.dir), problem);
         }
     }
 }
@@ -91,10 +91,10 @@ fn change_totals(made: usize, withheld: usize) -> Vec<String> {
 
 /// Prints a row for each unit of a command on many.
 fn print_units(screen: &mut Screen, units: &[UnitOutcome], options: DisplayOptions) -> io::Result<()> {
-    let name_width = max_width(units.iter().map(|unit| options.repo.typed(&unit.dir))) + 4;
+    let name_width = max_width(units.iter().map(|unit| options.repo.relative_path(&unit.dir))) + 4;
     for unit in units {
         screen.row(&[
-            Cell::plain(&format!("  {}", options.repo.typed(&unit.dir))).width(name_width),
+            Cell::plain(&format!("  {}", options.repo.relative_path(&unit.dir))).width(name_width),
             Cell::new(unit.status(), if unit.failure.is_some() { BAD } else { PLAIN }).width(11),
             Cell::plain(&change_totals(unit.made, unit.withheld).join(", ")),
         ])?;
@@ -156,7 +156,7 @@ fn describe_withheld(options: DisplayOptions, change: &Change) -> String {
 fn print_next_steps(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
     let effects = &outcome.effects;
     if effects.can_settle() && outcome.applied != Applied::DryRun {
-        let dir = if effects.units.is_empty() { options.repo.typed(&outcome.dir) } else { "DIR".to_owned() };
+        let dir = if effects.units.is_empty() { options.repo.relative_path(&outcome.dir) } else { "DIR".to_owned() };
         let advice = format!("Settle each with `git unit take {dir} ADDRESS` or `git unit dismiss {dir} ADDRESS`.");
         screen.blank()?;
         screen.line(&advice, DIM)?;

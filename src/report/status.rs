@@ -17,7 +17,7 @@ use crate::unit::Pin;
 
 /// Prints a unit's upstream and lag, and then each list that is not empty.
 pub fn status(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions) -> io::Result<()> {
-    let dir = options.repo.typed(&status.dir);
+    let dir = options.repo.relative_path(&status.dir);
     screen.line(&format!("{dir}: {}", describe_upstream(status)), BOLD)?;
     print_lag(screen, status, &dir)?;
     print_overrides(screen, status, options)?;
@@ -25,7 +25,7 @@ pub fn status(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions)
     let heading = "Stale links (`git unit resolve` writes them, unless they were edited by hand)";
     stale_link_listing(status, options).print_if_any(screen, options, heading)?;
 
-    let edited_files = status.edited_files.iter().map(|file| options.repo.typed(file)).collect();
+    let edited_files = status.edited_files.iter().map(|file| options.repo.relative_path(file)).collect();
     print_list(screen, "Edited files without fields", edited_files)?;
     let (expired, in_force): (Vec<_>, Vec<_>) = status.pins.iter().partition(|pin| pin.is_expired());
     let pin_line = |pin: &Pin| format!("{}  ({})", pin.address, describe_pin(pin));

@@ -54,7 +54,7 @@ pub fn brief(value: &Value) -> String {
         }
         ValueData::List(items) if value.depth() == 1 && items.len() <= 6 => inline(value),
         _ if value.is_field() => inline(value),
-        _ => format!("({} field{})", value.fields(), if value.fields() == 1 { "" } else { "s" }),
+        _ => format!("({} field{})", value.field_count(), if value.field_count() == 1 { "" } else { "s" }),
     };
     match value.tag() {
         Some(tag) if !text.starts_with(tag) => format!("{tag} {text}"),

@@ -30,7 +30,7 @@ pub fn fields(value: Option<(&Value, Option<&Node>)>, other_value: Option<&Value
     let own = value.map(|(value, node)| OwnValue { value, node });
     let other = other_value.map(|value| OtherValue { value, first_position: 0 });
     let mut lister =
-        FieldLister { present: Vec::with_capacity(own.map_or(0, |own| own.value.fields())), absent: Vec::new() };
+        FieldLister { present: Vec::with_capacity(own.map_or(0, |own| own.value.field_count())), absent: Vec::new() };
     lister.visit(start, Versions { own, other, missing_from_depth: None });
     lister.present.append(&mut lister.absent);
     lister.present
@@ -63,7 +63,7 @@ impl<'v> Versions<'v> {
         let mut next_position = self.other.map_or(0, |other| other.first_position);
         children.map(move |value| {
             let first_position = next_position;
-            next_position += value.fields();
+            next_position += value.field_count();
             OtherValue { value, first_position }
         })
     }

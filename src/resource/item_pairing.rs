@@ -184,7 +184,7 @@ impl ItemPairer<'_> {
         } else if is_renamed && is_description(old.value, new.value) && is_reworded(old.value, new.value) {
             1.0
         } else if is_renamed {
-            if old.value.fields().min(new.value.fields()) < FEWEST_FIELDS_IF_RENAMED {
+            if old.value.field_count().min(new.value.field_count()) < FEWEST_FIELDS_IF_RENAMED {
                 return None;
             }
             least = least.max(LEAST_LIKENESS_IF_RENAMED);

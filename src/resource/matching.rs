@@ -15,6 +15,10 @@ use crate::kinds::{Certainty, Kinds, Schema, Topic};
 const LEAST_LIKENESS_WITH_SAME_NAME: f32 = 0.4;
 const LEAST_LIKENESS_WITH_NEW_NAME: f32 = 0.6;
 
+/// What is added to the likeness of two resources that are in one file, and of two whose names are related.
+const SAME_FILE_BONUS: f32 = 0.1;
+const RELATED_NAME_BONUS: f32 = 0.05;
+
 /// These fields name a resource, and do not count towards the likeness of contents.
 const NAMING_FIELDS: &[&[&str]] = &[&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
 
@@ -121,40 +125,76 @@ fn pair_by_file_name(old: &[&Resource], new: &[&Resource]) -> Pairs {
     best_pairs(&old_features, &new_features, |from, to| Some(path_bonus(old[from], new[to])))
 }
 
+/// Pairs resources whose contents are at least so alike. Their places and names decide between close candidates.
 fn pair_by_content(old: &[&Resource], new: &[&Resource], least_likeness: f32) -> Pairs {
     let (old_features, new_features) = (content_features(old), content_features(new));
     let topic_if_nameless = |resource: &&Resource| if own_name(resource).is_none() { topic_of(resource) } else { None };
     let [old_topics, new_topics] = [old, new].map(|group| group.iter().map(topic_if_nameless).collect_vec());
-    let are_only_candidates = old.len() == 1 && new.len() == 1;
     best_pairs(&old_features, &new_features, |from, to| {
-        let (old_content, new_content) = (&old_features[from], &new_features[to]);
         if !may_be_one_document(old_topics[from].as_ref(), new_topics[to].as_ref()) {
             return None;
         }
-        let (from, to) = (old[from], new[to]);
-        let names = own_name(from).zip(own_name(to));
-        let are_related = names.is_some_and(|(from, to)| from.contains(to) || to.contains(from));
-        let are_in_one_file = from.resource_ref.file == to.resource_ref.file;
+        let candidate = Candidate {
+            old: old[from],
+            new: new[to],
+            old_content: &old_features[from],
+            new_content: &new_features[to],
+            is_the_only_one: old.len() == 1 && new.len() == 1,
+        };
+        let likeness = candidate.likeness(least_likeness);
+        (likeness >= least_likeness).then(|| likeness + candidate.bonus())
+    })
+}
 
-        let mut likeness = old_content.likeness(new_content);
-        if are_only_candidates && are_in_one_file && names.is_some_and(|(from, to)| from == to) {
+/// An old and a new resource that may be versions of each other.
+struct Candidate<'a> {
+    old: &'a Resource,
+    new: &'a Resource,
+    old_content: &'a Features,
+    new_content: &'a Features,
+    /// Neither resource could be paired with any other.
+    is_the_only_one: bool,
+}
+
+impl Candidate<'_> {
+    /// How alike the two are. Evidence other than their contents gives just `least_likeness`, which is enough to pair them.
+    fn likeness(&self, least_likeness: f32) -> f32 {
+        let likeness = self.old_content.likeness(self.new_content);
+        let is_alone_in_file = self.is_the_only_one && self.is_in_one_file();
+        if is_alone_in_file && own_name(self.old).is_some() && own_name(self.old) == own_name(self.new) {
             // The one object of this kind and name in its file has another namespace or group.
-            likeness = likeness.max(least_likeness);
-        } else if old_content.is_empty() || new_content.is_empty() {
+            return likeness.max(least_likeness);
+        }
+        if self.old_content.is_empty() || self.new_content.is_empty() {
             // A resource that is only a name has nothing but that name and its place to be known by.
-            let is_in_place = are_only_candidates && are_in_one_file && from.document == to.document;
-            let are_both_empty = old_content.is_empty() && new_content.is_empty();
-            likeness = if are_related || is_in_place && are_both_empty { least_likeness } else { 0.0 };
-        } else if are_related && likeness < least_likeness {
+            let is_in_place = is_alone_in_file && self.old.document == self.new.document;
+            let are_both_empty = self.old_content.is_empty() && self.new_content.is_empty();
+            return if self.has_related_names() || is_in_place && are_both_empty { least_likeness } else { 0.0 };
+        }
+        if self.has_related_names() && likeness < least_likeness {
             // A rename also changes the labels and selectors that repeat the name.
             let without_name =
                 |resource: &Resource| Features::of_all_but(&resource.value, NAMING_FIELDS, own_name(resource));
-            likeness = without_name(from).likeness(&without_name(to));
+            return without_name(self.old).likeness(&without_name(self.new));
         }
-        let place_bonus = if are_in_one_file { 0.1 } else { path_bonus(from, to) / 2.0 };
-        let name_bonus = if are_related { 0.05 } else { 0.0 };
-        (likeness >= least_likeness).then_some(likeness + (place_bonus + name_bonus))
-    })
+        likeness
+    }
+
+    /// What the places and the names add to the likeness.
+    fn bonus(&self) -> f32 {
+        let place_bonus = if self.is_in_one_file() { SAME_FILE_BONUS } else { path_bonus(self.old, self.new) / 2.0 };
+        let name_bonus = if self.has_related_names() { RELATED_NAME_BONUS } else { 0.0 };
+        place_bonus + name_bonus
+    }
+
+    fn is_in_one_file(&self) -> bool {
+        self.old.resource_ref.file == self.new.resource_ref.file
+    }
+
+    /// Whether one name contains the other, as `prod-web` contains `web`.
+    fn has_related_names(&self) -> bool {
+        own_name(self.old).zip(own_name(self.new)).is_some_and(|(old, new)| old.contains(new) || new.contains(old))
+    }
 }
 
 /// Scores the pairs that are worth comparing, and keeps those that are best beyond doubt.

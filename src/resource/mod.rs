@@ -32,7 +32,7 @@ pub use matching::match_resources;
 pub use object::{INVENTORY_FILE, KubernetesObject, ObjectId, PackageFault, is_manifest};
 pub use pairing::Pairing;
 pub use parsed_file::{FileContent, ParsedFile};
-pub use select::{AddressMatch, nearest, reach, reaches, selects};
+pub use select::{AddressMatch, match_path, names_field_or_line, names_resource, nearest};
 pub use similarity::pair_texts;
 pub use snapshot::{Files, Snapshot};
 pub use substitution::{FieldLocator, ObjectReference, Substitution};

@@ -22,7 +22,7 @@ pub enum AddressMatch {
 }
 
 /// Whether one reading of an address names a resource, whatever path follows.
-pub fn reaches(reading: &AddressReading, resource_ref: &ResourceRef) -> bool {
+pub fn names_resource(reading: &AddressReading, resource_ref: &ResourceRef) -> bool {
     let object_name = resource_ref.name.as_ref();
     reading.name.as_ref().is_none_or(|pattern| object_name.is_some_and(|name| names_object(pattern, name)))
         && reading.file.as_ref().is_none_or(|pattern| names_file(pattern, &resource_ref.file))
@@ -47,8 +47,8 @@ fn names_file(pattern: &NameGlob, file: &str) -> bool {
 }
 
 /// How an address relates to a path in a resource that has or had the given names. An address by line misses here, since
-/// only the caller has the text; see [`selects`].
-pub fn reach<'a>(
+/// only the caller has the text; see [`names_field_or_line`].
+pub fn match_path<'a>(
     address: &Address,
     resource_refs: impl IntoIterator<Item = &'a ResourceRef> + Clone,
     field_path: &FieldPath,
@@ -56,7 +56,7 @@ pub fn reach<'a>(
     let mut best = AddressMatch::Misses;
     for reading in &address.readings {
         let is_on_path = reading.line.is_none() && field_path.follows(&reading.path);
-        if is_on_path && resource_refs.clone().into_iter().any(|resource_ref| reaches(reading, resource_ref)) {
+        if is_on_path && resource_refs.clone().into_iter().any(|resource_ref| names_resource(reading, resource_ref)) {
             if reading.path.0.len() <= field_path.depth() {
                 return AddressMatch::Covers;
             }
@@ -68,7 +68,7 @@ pub fn reach<'a>(
 
 /// Whether an address names a field, by its path or by a line that its value takes up. The first of the
 /// `resource_refs` is today's, and `line` is where the value starts.
-pub fn selects(
+pub fn names_field_or_line(
     address: &Address,
     resource_refs: &[ResourceRef],
     field_path: &FieldPath,
@@ -81,9 +81,10 @@ pub fn selects(
         };
         let text = value.and_then(Value::text).unwrap_or("");
         let lines_below = if text.contains('\n') { text.lines().count() } else { 0 };
-        (first_line..=first_line + lines_below).contains(&asked) && reaches(reading, today)
+        (first_line..=first_line + lines_below).contains(&asked) && names_resource(reading, today)
     };
-    reach(address, resource_refs, field_path) == AddressMatch::Covers || address.readings.iter().any(names_its_line)
+    match_path(address, resource_refs, field_path) == AddressMatch::Covers
+        || address.readings.iter().any(names_its_line)
 }
 
 /// The few addresses among these places that are most like one that matched nothing.
@@ -109,7 +110,7 @@ fn paths_in_named_resources(address: &Address, places: &[(&ResourceRef, &FieldPa
     let mut seen = FxHashSet::default();
     for &(resource_ref, field_path) in places {
         let with_path = address.readings.iter().filter(|reading| !reading.path.0.is_empty() && reading.line.is_none());
-        let naming_it = with_path.filter(|reading| reaches(reading, resource_ref));
+        let naming_it = with_path.filter(|reading| names_resource(reading, resource_ref));
         let Some(asked) = naming_it.map(|reading| &reading.path).min_by_key(|path| path.0.len()) else { continue };
         for candidate in [field_path.up_to(asked.0.len()), field_path] {
             if seen.insert((resource_ref, candidate.id())) {

@@ -28,7 +28,7 @@ pub fn rebuild(repo: &Repo, mut dirs: Vec<RepoPath>, progress: &dyn Progress) ->
         dirs = units.filter(|dir| root.join(dir).is_dir()).map(RepoPath::new).collect();
     }
     if let Some(missing) = dirs.iter().find(|dir| !root.join(dir).is_dir()) {
-        let cause = format!("`{}` is not a directory", repo.typed(missing));
+        let cause = format!("`{}` is not a directory", repo.relative_path(missing));
         return Err(problem(cause, "name a directory of configuration"));
     }
     for dir in &dirs {

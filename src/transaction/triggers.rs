@@ -58,7 +58,8 @@ fn refuse_violations(repo: &Repo, unit: &Unit) -> Result<()> {
     if findings.is_empty() {
         return Ok(());
     }
-    let lines = findings.iter().map(|found| format!("{}:{}: {}", repo.typed(&found.file), found.line, found.message));
+    let lines =
+        findings.iter().map(|found| format!("{}:{}: {}", repo.relative_path(&found.file), found.line, found.message));
     let cause = format!("a trigger of {} stops the change:\n{}", shown(&unit.dir), lines.format("\n"));
     Err(refusal(cause, "nothing was changed"))
 }

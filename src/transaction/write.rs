@@ -81,7 +81,7 @@ impl<'a> Transaction<'a> {
     /// The unit as it is committed, or an error if it has no files.
     pub fn unit(&self, dir: &RepoPath) -> Result<Unit> {
         Some(self.unit_or_empty(dir)?).filter(Unit::exists).ok_or_else(|| {
-            let cause = format!("`{}` is not a directory with committed files", self.repo.typed(dir));
+            let cause = format!("`{}` is not a directory with committed files", self.repo.relative_path(dir));
             problem(cause, "check its name, or commit it first")
         })
     }
@@ -107,14 +107,14 @@ impl<'a> Transaction<'a> {
         for (dir, head) in unit.dir.parents().cartesian_product(self.head).filter(|_| unit.base.is_none()) {
             if self.repo.entry(head, &join(&dir, DIGESTS))?.is_some() {
                 let cause = format!("{} is a part of the unit {}", unit.dir, shown(&dir));
-                return Err(problem(cause, format!("name {} instead", self.repo.typed(&dir))));
+                return Err(problem(cause, format!("name {} instead", self.repo.relative_path(&dir))));
             }
         }
         Ok(())
     }
 
     fn in_the_way(&self, paths: &[&String]) -> anyhow::Error {
-        let named = paths.iter().take(5).map(|path| self.repo.typed(path)).join(", ");
+        let named = paths.iter().take(5).map(|path| self.repo.relative_path(path)).join(", ");
         let more = if paths.len() > 5 { format!(" and {} more", paths.len() - 5) } else { String::new() };
         problem(
             format!("uncommitted work is in the way: {named}{more}"),

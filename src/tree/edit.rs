@@ -43,6 +43,18 @@ impl Value {
         self.with(&Path::of_keys(keys).0, new)
     }
 
+    /// A copy without what `keys` lead to. A map that this leaves empty goes too.
+    pub fn without(&self, keys: &[&str]) -> Value {
+        let Some((key, deeper_keys)) = keys.split_first() else { return self.clone() };
+        let Some(child) = self.get(key) else { return self.clone() };
+        if deeper_keys.is_empty() {
+            return self.with_at(&[key], None);
+        }
+        let new_child = child.without(deeper_keys);
+        let is_emptied = new_child != *child && new_child.is_field();
+        self.with_at(&[key], if is_emptied { None } else { Some(new_child) })
+    }
+
     /// A copy in which `change` has replaced each child. It is given the child's key, which is empty in a list.
     pub fn map_children(&self, mut change: impl FnMut(&str, &Value) -> Value) -> Value {
         if let Some(map) = self.as_map() {

@@ -162,7 +162,7 @@ impl Value {
     }
 
     /// The number of fields in this value. A value that is itself a field has one.
-    pub fn fields(&self) -> usize {
+    pub fn field_count(&self) -> usize {
         self.0.fields as usize
     }
 

@@ -6,7 +6,9 @@ use itertools::Itertools;
 use super::provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
 use crate::base::{RepoPath, problem};
 use crate::git::Repo;
-use crate::resource::{Field, FieldPath, ResourceRef, Snapshot, address_of, nearest, reaches, selects};
+use crate::resource::{
+    Field, FieldPath, ResourceRef, Snapshot, address_of, names_field_or_line, names_resource, nearest,
+};
 use crate::tree::{Address, AddressReading, Path, Step};
 
 /// A field or an absence that an address names, with its resource.
@@ -19,7 +21,7 @@ pub type Vacancy<'a> = (&'a ResourceProvenance, &'a FieldPath, &'a [Step]);
 pub fn local(repo: &Repo, dir: &RepoPath, address: &Address) -> Address {
     let text = address.to_string();
     let inside = |dir: &str| text.trim_start_matches("./").strip_prefix(dir)?.strip_prefix('/')?.parse().ok();
-    inside(&repo.typed(dir)).or_else(|| inside(dir)).unwrap_or_else(|| address.clone())
+    inside(&repo.relative_path(dir)).or_else(|| inside(dir)).unwrap_or_else(|| address.clone())
 }
 
 /// The fields and the absences that an address names.
@@ -30,7 +32,7 @@ pub fn matches<'a>(provenance: &'a UnitProvenance, content: &Snapshot, address: 
         let parsed = content.files.get(&resource.resource_ref.file).and_then(|file| file.parsed());
         for own in &resource.fields {
             let line = parsed.zip(own.field.offset).map(|(parsed, offset)| parsed.line_of(offset));
-            if selects(address, &names, &own.field.field_path, line, own.field.value.as_ref()) {
+            if names_field_or_line(address, &names, &own.field.field_path, line, own.field.value.as_ref()) {
                 found.push((resource, own));
             }
         }
@@ -48,8 +50,9 @@ pub fn require<'a>(
     if found.is_empty() {
         return Err(problem(format!("no field matches `{address}`"), nearest_hint(provenance, address)));
     }
-    let is_picked_by_name =
-        |name: &&ResourceRef| address.readings.iter().any(|reading| reading.name.is_some() && reaches(reading, name));
+    let is_picked_by_name = |name: &&ResourceRef| {
+        address.readings.iter().any(|reading| reading.name.is_some() && names_resource(reading, name))
+    };
     let resources = found.iter().map(|(resource, _)| &resource.resource_ref).dedup();
     let named = resources.filter(is_picked_by_name).unique_by(|name| name.identity()).collect_vec();
     if named.len() > 1 && !address.is_glob() {
@@ -71,7 +74,7 @@ fn nearest_hint(provenance: &UnitProvenance, address: &Address) -> String {
 /// The places that an address which names nothing could come to name, at most one in each resource.
 pub fn vacancies<'a>(provenance: &'a UnitProvenance, address: &'a Address) -> Vec<Vacancy<'a>> {
     let reached_by = |reading: &'a AddressReading| {
-        provenance.resources.iter().filter(move |resource| reaches(reading, &resource.resource_ref))
+        provenance.resources.iter().filter(move |resource| names_resource(reading, &resource.resource_ref))
     };
     // In `a.yaml:Pod/web:spec`, the middle is a resource if there is one of that name, and not a key to be made.
     let is_by_name =

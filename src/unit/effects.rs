@@ -86,7 +86,7 @@ impl Effects {
             }
         }
         let unspliced = |file| format!("{file} is laid out in a way that cannot be spliced, so it counts as one field");
-        self.warnings.extend(merged.unspliced.iter().map(unspliced));
+        self.warnings.extend(merged.merged_whole.iter().map(unspliced));
         self.warnings.extend(merged.notes.iter().map(ToString::to_string));
     }
 

@@ -131,7 +131,7 @@ impl Unit {
     }
 
     /// The unit with its first base.
-    pub fn based(&self, base: Base, record: Record, upstream: Option<Upstream>) -> Result<Unit> {
+    pub fn with_first_base(&self, base: Base, record: Record, upstream: Option<Upstream>) -> Result<Unit> {
         // Earlier records go by other ids, and spoke of a unit in which everything was a hand edit.
         let records =
             vec![Record { first: true, base: Some(base.digest()?), upstream: upstream.clone(), ..record }.seal()?];
@@ -141,7 +141,7 @@ impl Unit {
     }
 
     /// The unit with other content, and a record of the difference.
-    pub fn mutated(&self, content: Snapshot, mut record: Record, intent: FlagIntent) -> Result<Unit> {
+    pub fn with_mutation(&self, content: Snapshot, mut record: Record, intent: FlagIntent) -> Result<Unit> {
         let before = self.provenance();
         let transition = Transition::new(&before, &self.content, &content);
         let mut unit = Unit { content, ..self.clone() };
@@ -233,7 +233,7 @@ fn damaged(repo: &Repo, view: &RepoView, dir: &RepoPath, cause: &str) -> anyhow:
     let source = recent.into_iter().find(is_whole).map_or("COMMIT".to_owned(), |commit| commit.short());
     let hint = format!(
         "only `git unit` may write there; run `git restore --source={source} --staged --worktree -- {}` and commit",
-        repo.typed(&folder)
+        repo.relative_path(&folder)
     );
     problem(format!("{} is damaged: {cause}", shown(dir)), hint)
 }

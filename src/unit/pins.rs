@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::stored::is_default;
 use crate::base::{UnitPath, join};
 use crate::merge::Change;
-use crate::resource::{AddressMatch, FieldPath, ResourceRef, reach, reaches};
+use crate::resource::{AddressMatch, FieldPath, ResourceRef, match_path, names_resource};
 use crate::tree::Address;
 
 /// Protection that a Unitfile states for an address and all below it, whatever is there.
@@ -31,7 +31,7 @@ impl Pin {
 
     /// Whether it holds this field or subtree and nothing else. `names` are those that the resource has or had.
     pub fn is_exactly_on(&self, names: &[ResourceRef], path: &FieldPath) -> bool {
-        let covers = |path| reach(&self.address, names, path) == AddressMatch::Covers;
+        let covers = |path| match_path(&self.address, names, path) == AddressMatch::Covers;
         !self.address.is_glob() && covers(path) && path.parent().is_some_and(|parent| !covers(parent))
     }
 }
@@ -71,7 +71,7 @@ impl Pins {
         let mut found = Vec::new();
         for PlacedPin { dir, pin } in &self.0 {
             let names: Vec<_> = names.iter().filter_map(|name| name.below(dir)).collect();
-            if pin.address.readings.iter().any(|reading| names.iter().any(|name| reaches(reading, name))) {
+            if pin.address.readings.iter().any(|reading| names.iter().any(|name| names_resource(reading, name))) {
                 found.push(ResourcePin { pin, names });
             }
         }
@@ -107,6 +107,6 @@ impl<'a> ResourcePins<'a> {
     }
 
     fn first(&self, path: &FieldPath, wanted: AddressMatch) -> Option<&'a Arc<Pin>> {
-        self.0.iter().find(|own| reach(&own.pin.address, &own.names, path) == wanted).map(|own| own.pin)
+        self.0.iter().find(|own| match_path(&own.pin.address, &own.names, path) == wanted).map(|own| own.pin)
     }
 }

@@ -77,7 +77,7 @@ impl<'a> UnitMerge<'a> {
     fn provenance(&self, old: &Snapshot) -> Result<UnitProvenance> {
         let mut unit = self.unit.clone();
         if self.has_changed() {
-            unit = unit.mutated(self.content.clone(), self.record.clone(), FlagIntent::Adopt)?;
+            unit = unit.with_mutation(self.content.clone(), self.record.clone(), FlagIntent::FromUpstream)?;
         }
         let base = unit.base.clone().unwrap_or_else(|| Base::stand_in(old.clone(), &unit.content));
         Ok(UnitProvenance::assess(&unit.content, Some(&base), unit.record_indexes("")))
@@ -118,14 +118,14 @@ impl<'a> UnitMerge<'a> {
                 withheld.resource = new_path.to_string();
             }
         }
-        let undone = self.list_withheld(&merged.decisions, &provenance, source);
+        let undone = self.update_withheld(&merged.decisions, &provenance, source);
         self.report(&merged, &undone);
         self.content = merged.snapshot;
         self.refuse_unmatched_only(rules, &provenance, new)
     }
 
     /// Adds what a merge withheld to the list. It gives the addresses at which they have undone an older withheld change.
-    fn list_withheld(
+    fn update_withheld(
         &mut self,
         decisions: &[Decision],
         provenance: &UnitProvenance,
@@ -201,7 +201,7 @@ impl<'a> UnitMerge<'a> {
             unit.base = Some(base);
         }
         let after = unit.provenance();
-        transition.account(&after, FlagIntent::Adopt, &mut self.record);
+        transition.account(&after, FlagIntent::FromUpstream, &mut self.record);
         self.follow_renames(&transition, &after);
         if has_new_base {
             self.drop_withdrawn(&unit, &after);

@@ -53,8 +53,8 @@ pub struct Upstream {
     pub commit: String,
     /// One commit upgraded both the upstream and the unit. A commit cannot hold its own id, so `commit` is the
     /// upstream's last change before that one.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub along: bool,
+    #[serde(rename = "along", default, skip_serializing_if = "is_default")]
+    pub upgraded_together: bool,
 }
 
 impl Upstream {

@@ -135,7 +135,7 @@ impl<'a> FetchedUpstream<'a> {
         FetchedUpstream {
             home,
             copy,
-            upstream: Upstream { commit: commit.to_string(), along: false, ..upstream.clone() },
+            upstream: Upstream { commit: commit.to_string(), upgraded_together: false, ..upstream.clone() },
             commit,
         }
     }
@@ -152,7 +152,7 @@ impl<'a> FetchedUpstream<'a> {
 
     /// Names the upstream and its commit in a message, such as `base at 1a2b3c4 (main)`.
     pub fn describe(&self) -> String {
-        if self.upstream.along {
+        if self.upstream.upgraded_together {
             return format!("{} as it is upgraded here", self.upstream.place());
         }
         let rev = self.upstream.rev.as_ref().filter(|rev| !self.upstream.commit.starts_with(*rev));
@@ -189,7 +189,7 @@ impl<'a> FetchedUpstream<'a> {
     pub fn lineages(&self, progress: &dyn Progress) -> FxHashMap<ResourceRef, ResourceLineage> {
         let dir = &self.upstream.dir();
         // Ids are a convenience, and a damaged upstream unit must not keep its content from us.
-        let query = BlameQuery { folds: true, ..BlameQuery::of(RepoView::Commit(self.commit), dir) };
+        let query = BlameQuery { folds_large_files: true, ..BlameQuery::of(RepoView::Commit(self.commit), dir) };
         let found = blame(self.repo(), &query, progress).unwrap_or_default();
         found
             .resources

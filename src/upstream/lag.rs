@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::fetch::{FetchedUpstream, RemoteTips};
 use crate::base::{Memo, Oid, Problem, Progress, shown};
-use crate::blame::taken_from;
+use crate::blame::upstream_as_taken;
 use crate::git::{Repo, RepoView};
 use crate::resource::Files;
 use crate::unit::{Unit, Upstream, content_of};
@@ -89,7 +89,7 @@ impl<'a> LagCalculator<'a> {
 /// The lag of a unit whose base differs from `fetched`. `taken` is the upstream as the unit's Unitfile has it.
 fn count_commits(taken: &Upstream, fetched: &FetchedUpstream) -> Result<Lag> {
     let (repo, tip) = (fetched.repo(), fetched.commit);
-    let commits = match taken_from(repo, tip, taken).commit() {
+    let commits = match upstream_as_taken(repo, tip, taken).commit() {
         Some(last) if repo.is_ancestor(last, tip).unwrap_or(false) => {
             Some(repo.commits_touching(tip, &[last], &taken.dir(), None)?.len())
         }

@@ -80,7 +80,7 @@ impl Likeness {
         let mut likeness = Likeness::default();
         let mut to_visit = Vec::new();
         for (_, resource) in copy.resources() {
-            likeness.field_count += resource.value.fields();
+            likeness.field_count += resource.value.field_count();
             let RootHashes { named, nameless } = root_hashes(resource);
             // This feature says only that the copy has a resource of this name.
             likeness.features.insert((named, 0));
@@ -103,7 +103,7 @@ impl Likeness {
     fn count_value(&self, value: &Value, path_hash: u64, known: &mut FxHashMap<Feature, FieldCount>) -> FieldCount {
         let feature = (path_hash, value.digest());
         if self.features.contains(&feature) {
-            return FieldCount { all: value.fields(), shared: value.fields() };
+            return FieldCount { all: value.field_count(), shared: value.field_count() };
         }
         if value.is_field() {
             return FieldCount { all: 1, shared: 0 };
@@ -151,7 +151,7 @@ impl Likeness {
     /// The commit, of those that `tip` reaches, at which `dir` is most like the copy. Of equally close commits it is
     /// the oldest, because a base that is too new would hide upstream's changes as our overrides. `formats` are the
     /// copy's.
-    pub fn closest(
+    pub fn closest_commit(
         &self,
         repo: &Repo,
         tip: Oid,
@@ -166,7 +166,7 @@ impl Likeness {
             self.count_versions(repo, path, format, versions, progress)
         };
         let counts_of_files: Vec<_> = files.par_iter().map(count_file).collect::<Result<_>>()?;
-        let changing_commits = files.iter().flat_map(|(_, versions)| *versions).map(|version| version.at);
+        let changing_commits = files.iter().flat_map(|(_, versions)| *versions).map(|version| version.commit_position);
         let (mut best_commit, mut best_score) = (None, 0.0);
         for commit in changing_commits.sorted().dedup() {
             let counts = files

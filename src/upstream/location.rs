@@ -31,7 +31,13 @@ impl UpstreamLocation {
             return Err(problem(cause, "a variant needs a directory apart from its upstream"));
         }
         let url = self.repo.map(|url| stored_url(repo, url));
-        Ok(Upstream { repo: url, path: shown(&path).to_owned(), rev: self.rev, commit: String::new(), along: false })
+        Ok(Upstream {
+            repo: url,
+            path: shown(&path).to_owned(),
+            rev: self.rev,
+            commit: String::new(),
+            upgraded_together: false,
+        })
     }
 }
 

@@ -25,3 +25,21 @@ fn bash_completes_through_git() {
     assert_eq!(complete("__git_cmd_idx=3 _git_unit", "git -C dir unit live app"), "apply\n");
     assert_eq!(complete("_git_config_blame", "git config-blame --foll"), "--follow-upstream\n");
 }
+
+/// Each row of a table of sides in the page on merging is given to the driver.
+#[test]
+fn the_examples_of_merges_hold() {
+    let row = regex::Regex::new(r"(?m)^\| `(.*)` \| `(.*)` \| `(.*)` \| `(.*)` \| (?:`(.*)`|clash) \|$").unwrap();
+    let repo = Repo::new();
+    let rows: Vec<_> = row.captures_iter(include_str!("../../docs/merging.md")).collect();
+    assert!(rows.len() > 10);
+    for row in rows {
+        for (side, column) in [("base", 2), ("ours", 3), ("theirs", 4)] {
+            repo.write(side, format!("{}\n", &row[column]));
+        }
+        let ran = repo.attempt(&format!("git unit merge-file --path {} ours base theirs", &row[1]));
+        let result = (ran.code == 0).then(|| repo.read("ours"));
+        assert!(ran.code < 2, "{}", &row[0]);
+        assert_eq!(result, row.get(5).map(|result| format!("{}\n", result.as_str())), "{}", &row[0]);
+    }
+}

@@ -241,14 +241,14 @@ fn take_ends_with_upstreams_data_and_gives_up_what_excludes_it() {
         ("command: [sh, -c, run]", "command: [sleep, infinity]", "command: [/app, serve]"),
     ] {
         let repo = Repo::new();
-        repo.commit("base/a.yaml", base);
+        repo.commit("base/values.yaml", base);
         repo.run("git unit clone base prod");
-        repo.commit("prod/a.yaml", ours);
-        repo.commit("base/a.yaml", theirs);
+        repo.commit("prod/values.yaml", ours);
+        repo.commit("base/values.yaml", theirs);
         repo.run("git unit upgrade prod; git unit upgrade prod");
-        assert_eq!(repo.read("prod/a.yaml"), ours);
+        assert_eq!(repo.read("prod/values.yaml"), ours);
         repo.run("git unit take prod '*'");
-        assert_eq!(repo.read("prod/a.yaml"), theirs);
+        assert_eq!(repo.read("prod/values.yaml"), theirs);
     }
 }
 

@@ -22,7 +22,7 @@ pub fn upgrade_all(transaction: Transaction, scope: &RepoPath, selection: &Selec
     let mut fleet = Fleet::read(repo, &transaction.committed(), scope)?;
     fleet.members.retain(|member| member.upstream.is_some() || member.is_broken);
     if fleet.members.is_empty() {
-        let cause = format!("no unit in {} has an upstream", repo.typed(scope));
+        let cause = format!("no unit in {} has an upstream", repo.relative_path(scope));
         return Err(problem(cause, "`git unit clone` makes a variant, and `git unit init` adopts a copy"));
     }
     let upstreams = fleet.members.iter().filter_map(|member| member.upstream.as_ref());
@@ -167,13 +167,13 @@ impl<'a> FleetUpgrade<'a> {
             under(&self.edits, &dir).filter(|(path, _)| self.follows_head(upstream) && !is_own_file(path))
         {
             let name = below(&dir, path).unwrap_or(path).to_owned();
-            version.fetched.upstream.along = true;
+            version.fetched.upstream.upgraded_together = true;
             match blob {
                 Some(blob) => version.files.insert(name, blob.clone()),
                 None => version.files.remove(&name),
             };
         }
-        if version.fetched.upstream.along
+        if version.fetched.upstream.upgraded_together
             && let Ok(unit) = self.fleet.unit(self.transaction.repo, &self.transaction.committed(), &dir)
             && let Some(base) = unit.base
         {

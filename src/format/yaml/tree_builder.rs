@@ -220,7 +220,7 @@ impl<'a> TreeBuilder<'a> {
         let Some(target) = self.anchors.get(&anchor_id).cloned() else {
             return Err(self.cursor.error(span.start, "an alias stands inside its own anchor"));
         };
-        self.aliased_fields = self.aliased_fields.saturating_add(target.value.fields());
+        self.aliased_fields = self.aliased_fields.saturating_add(target.value.field_count());
         if self.aliased_fields > MAX_ALIASED_FIELDS {
             let message = format!("aliases expand to more than the limit of {MAX_ALIASED_FIELDS} fields");
             return Err(self.cursor.error(span.start, message));

@@ -3,7 +3,10 @@
 mod object_name;
 mod schema;
 mod scope;
+mod server_fields;
+pub mod well_known;
 
 pub use object_name::{ObjectName, list_items};
 pub use schema::{ListKey, Schema, SchemaCatalog};
 pub use scope::is_cluster_scoped;
+pub use server_fields::without_server_fields;

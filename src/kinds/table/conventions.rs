@@ -5,7 +5,7 @@
 
 use crate::kinds::identity::Identity;
 use crate::kinds::identity::Part::{Field, Matching, Optional, Without};
-use crate::kinds::kind::Fact::{Command, ItemIdentity, OneOf, Subject};
+use crate::kinds::kind::Fact::{Command, ItemIdentity, MustOverlap, OneOf};
 use crate::kinds::kind::{Kind, Sign, at};
 
 /// The fields that name a list's item where no schema says which does. The first that an item has counts.
@@ -33,15 +33,15 @@ pub const CONVENTIONS: Kind = Kind {
         // JSON Patch.
         at("**", ItemIdentity(PATCH_REPLACING)),
         at("**", ItemIdentity(PATCH_ADDING_OR_REMOVING)),
-        at("**", Subject { field: "path", beside: "op" }),
+        at("**", MustOverlap { field: "path", beside: "op" }),
         at("**.steps", ItemIdentity(ACTION)),
         // These parts of Kubernetes objects are copied into all sorts of values files.
         at("**.ports", ItemIdentity(Identity::unique("port", &[Field("name")]))),
         at("**.paths", ItemIdentity(Identity::unique("route", &[Field("path"), Optional("pathType")]))),
-        at("**", Subject { field: "resources", beside: "verbs" }),
-        at("**", Subject { field: "nonResourceURLs", beside: "verbs" }),
-        at("**", Subject { field: "key", beside: "operator" }),
-        at("**", Subject { field: "key", beside: "effect" }),
+        at("**", MustOverlap { field: "resources", beside: "verbs" }),
+        at("**", MustOverlap { field: "nonResourceURLs", beside: "verbs" }),
+        at("**", MustOverlap { field: "key", beside: "operator" }),
+        at("**", MustOverlap { field: "key", beside: "effect" }),
         at("**.*env|*envs|*envVars.[]", OneOf(&["value", "valueFrom"])),
         at("**.valueFrom", OneOf(&["configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"])),
         at("**.envFrom.[]", OneOf(&["configMapRef", "secretRef"])),

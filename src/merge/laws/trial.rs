@@ -35,7 +35,7 @@ impl Trial {
 
     pub fn of_file(file: &str, texts: Sides<&str>, policy: &dyn Policy) -> Trial {
         let snapshots = texts.map(|text| Snapshot::from_iter([parse(file, text)]));
-        let Merged { snapshot, decisions, unspliced, .. } = merge(snapshots.map(|snapshot| snapshot), policy);
+        let Merged { snapshot, decisions, merged_whole, .. } = merge(snapshots.map(|snapshot| snapshot), policy);
         let text = String::from_utf8(snapshot.files[file].blob.bytes.to_vec()).unwrap();
         let trial = Trial {
             texts: texts.map(|text| text.to_string()),
@@ -44,7 +44,7 @@ impl Trial {
             refusals: decisions.into_iter().filter(|decision| decision.verdict != Verdict::Take).collect(),
         };
         // A TOML table that one side edits and the other turns into a plain value makes the whole file the conflict.
-        assert!(unspliced.is_empty() || file.ends_with(".toml") && !trial.is_clean(), "not spliced{trial}");
+        assert!(merged_whole.is_empty() || file.ends_with(".toml") && !trial.is_clean(), "not spliced{trial}");
         trial
     }
 

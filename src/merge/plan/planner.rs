@@ -1,4 +1,6 @@
-//! The state that planning one file needs, and the one place where changes are made and put to the policy.
+//! The `Planner`, which plans one file. It describes each of their changes as a `Change`, and asks the policy about it.
+//!
+//! Planning starts in `file.rs`, and goes down the tree through `collections.rs`, `presence.rs` and `values.rs`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::kinds::{Kinds, ListRules, MapRules};
 use crate::merge::align::{ListId, ListVersions};
 use crate::merge::entry_ref::EntryRef;
-use crate::resource::{AddressMatch, FieldPath, ResourceRef, SchemaCatalog, name_items, reach};
+use crate::resource::{AddressMatch, FieldPath, ResourceRef, SchemaCatalog, match_path, name_items};
 use crate::tree::{Address, Path, Side, Sides, Value};
 
 /// Whether the result has an entry in a slot, and what it is made from.
@@ -86,7 +86,8 @@ impl<'a> Slot<'a> {
     /// What is known of its value, if that is a list.
     pub fn list_rules(&self) -> ListRules {
         let covers = |address: &Address, field_path: &FieldPath| {
-            reach(address, self.resource_refs.iter().flatten().collect::<Vec<_>>(), field_path) == AddressMatch::Covers
+            match_path(address, self.resource_refs.iter().flatten().collect::<Vec<_>>(), field_path)
+                == AddressMatch::Covers
         };
         // An address covers all that is below it, but a rule is about the one list that it names.
         let is_this_list = |address: &Address| {

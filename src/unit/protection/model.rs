@@ -116,32 +116,32 @@ impl<'a> Protection<'a> {
     }
 
     /// Why what we have at a change, or our not having it, must stay. `names` are those that its resource has or had.
-    pub fn of_change(&self, change: &Change, names: &[ResourceRef]) -> Option<Reason> {
+    pub fn reason_to_keep_change(&self, change: &Change, names: &[ResourceRef]) -> Option<Reason> {
         let of_data = match (change.subject, &change.values.ours) {
-            (Subject::Value, Some(_)) => self.of_replaced_value(change, names),
-            (Subject::Value, None) => self.of_empty_place(change, names),
-            (Subject::Lines | Subject::File, _) => self.of_file(&change.resource_ref().file),
+            (Subject::Value, Some(_)) => self.reason_to_keep_replaced_value(change, names),
+            (Subject::Value, None) => self.reason_to_keep_empty_place(change, names),
+            (Subject::Lines | Subject::File, _) => self.reason_to_keep_file(&change.resource_ref().file),
             (Subject::Comment | Subject::Order, _) => None,
         };
         let is_subtracted = self.rules.subtract && change.contested;
-        of_data.or_else(|| self.of_text(change)).or(is_subtracted.then_some(Reason::Filter))
+        of_data.or_else(|| self.reason_to_keep_text(change)).or(is_subtracted.then_some(Reason::Filter))
     }
 
     /// Why one value must stay. `path` is the id of its path of keys and indices.
-    fn of_value(&self, resource_ref: &ResourceRef, path: PathId) -> Option<Reason> {
+    fn reason_to_keep_value(&self, resource_ref: &ResourceRef, path: PathId) -> Option<Reason> {
         self.resources.get(resource_ref)?.values.get(&path).copied()
     }
 
     /// Why a file that is not merged by field must stay. Any pin in it holds for all of it.
-    fn of_file(&self, file: &UnitPath) -> Option<Reason> {
+    fn reason_to_keep_file(&self, file: &UnitPath) -> Option<Reason> {
         self.pinned_files.contains(file).then_some(Reason::Pin)
     }
 
     /// Why a value that a change would overwrite or delete must stay. Of several reasons, a pin is given.
-    fn of_replaced_value(&self, change: &Change, names: &[ResourceRef]) -> Option<Reason> {
+    fn reason_to_keep_replaced_value(&self, change: &Change, names: &[ResourceRef]) -> Option<Reason> {
         let mut reasons = Vec::new();
         for field in change.replaced_fields.iter() {
-            let Some(reason) = self.of_value(&field.resource_ref, field.path) else { continue };
+            let Some(reason) = self.reason_to_keep_value(&field.resource_ref, field.path) else { continue };
             // A value that is reached through an alias follows its anchor, unless it is pinned.
             if !field.is_through_alias || reason == Reason::Pin {
                 reasons.push(reason);
@@ -159,7 +159,7 @@ impl<'a> Protection<'a> {
     }
 
     /// Why a place where we have nothing must stay empty.
-    fn of_empty_place(&self, change: &Change, names: &[ResourceRef]) -> Option<Reason> {
+    fn reason_to_keep_empty_place(&self, change: &Change, names: &[ResourceRef]) -> Option<Reason> {
         let mut absences = self.absences_along(change, names).into_iter();
         if let Some(absence) = absences.find(|absence| absence.path.0.len() <= change.field_path.depth()) {
             return absence.reason;
@@ -178,7 +178,7 @@ impl<'a> Protection<'a> {
     }
 
     /// Why text of ours that is no field must stay, such as a comment. It counts as a hand edit.
-    fn of_text(&self, change: &Change) -> Option<Reason> {
+    fn reason_to_keep_text(&self, change: &Change) -> Option<Reason> {
         if !change.loses_text {
             return None;
         }

@@ -46,7 +46,7 @@ impl<'a> ProtectionPolicy<'a> {
 impl Policy for ProtectionPolicy<'_> {
     fn decide(&self, change: &Change) -> Verdict {
         let names = self.0.provenance.resource_refs(change);
-        self.verdict(change, &names, self.0.of_change(change, &names))
+        self.verdict(change, &names, self.0.reason_to_keep_change(change, &names))
     }
 }
 

@@ -80,7 +80,7 @@ impl UnitProvenance {
         let recorded_refs = recorded_names.map(|printed| ResourceRef::parse(printed, &name.file));
         let mut resource = ResourceProvenance {
             resource_ref: name.clone(),
-            base_label: base.map(|base| base.resource_ref.clone()),
+            base_ref: base.map(|base| base.resource_ref.clone()),
             value: ours.map(|ours| ours.value.clone()),
             base_value: base.map(|base| base.value.clone()),
             recorded_refs: recorded_refs.filter(|recorded| recorded.name.is_some()).collect(),

@@ -27,7 +27,7 @@ pub struct UnitProvenance {
 pub struct ResourceProvenance {
     pub resource_ref: ResourceRef,
     /// What the base calls it. It is `None` if we added it.
-    pub base_label: Option<ResourceRef>,
+    pub base_ref: Option<ResourceRef>,
     /// It is `None` if we deleted the resource.
     pub value: Option<Value>,
     pub base_value: Option<Value>,
@@ -71,7 +71,7 @@ impl FieldProvenance {
 impl ResourceProvenance {
     /// Every name that the resource has or had, with today's first.
     pub fn resource_refs(&self) -> Vec<ResourceRef> {
-        let names = std::iter::once(&self.resource_ref).chain(&self.base_label).chain(&self.recorded_refs);
+        let names = std::iter::once(&self.resource_ref).chain(&self.base_ref).chain(&self.recorded_refs);
         names.unique().cloned().collect()
     }
 

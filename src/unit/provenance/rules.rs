@@ -21,7 +21,8 @@ pub struct ResourceRecords<'a> {
 }
 
 impl ResourceRecords<'_> {
-    /// Where a field, or an absence, came from. The field's other value must be the base's.
+    /// Where a field, or an absence, came from. The field must have been listed against the base, so that its
+    /// `other_value` is the base's value.
     pub fn origin(&self, field: &Field) -> ValueOrigin {
         if let Some(recorded) = self.recorded(field) {
             // 1. The newest record for its path wrote the value that it has.

@@ -19,7 +19,7 @@ fn snapshot(text: &str) -> Snapshot {
 /// A unit that was cloned from `base`, and then edited by hand to be `content`.
 fn variant(base: &str, content: &str) -> Unit {
     let record = Record::new(MutationSource::Clone, &[]);
-    edited(Unit::default().based(Base::bare(snapshot(base)), record, None).unwrap(), content)
+    edited(Unit::default().with_first_base(Base::bare(snapshot(base)), record, None).unwrap(), content)
 }
 
 fn edited(mut unit: Unit, content: &str) -> Unit {

@@ -16,7 +16,7 @@ fn origin(unit: &Unit, path: &str) -> (MutationSource, bool) {
 }
 
 fn written(unit: &Unit, content: &str, intent: FlagIntent) -> Unit {
-    unit.mutated(snapshot(content), Record::new(Function, &unit.records), intent).unwrap()
+    unit.with_mutation(snapshot(content), Record::new(Function, &unit.records), intent).unwrap()
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn a_record_decides_while_the_field_has_the_value_that_it_wrote() {
 
 #[test]
 fn a_record_comes_before_the_base() {
-    let unit = written(&variant("a: 1\n", "a: 2\n"), "a: 1\n", FlagIntent::Own);
+    let unit = written(&variant("a: 1\n", "a: 2\n"), "a: 1\n", FlagIntent::Computed);
     assert_eq!(origin(&unit, "a"), (Function, PROTECTED));
 }
 
@@ -52,7 +52,7 @@ fn only_the_newest_record_for_a_path_counts() {
 #[test]
 fn between_records_of_two_branches_protected_wins() {
     let start = variant("a: 1\n", "a: 1\n");
-    for intents in [[FlagIntent::Own, FlagIntent::Preserve], [FlagIntent::Preserve, FlagIntent::Own]] {
+    for intents in [[FlagIntent::Computed, FlagIntent::Preserve], [FlagIntent::Preserve, FlagIntent::Computed]] {
         let [mut unit, mut other] = intents.map(|intent| written(&start, "a: 2\n", intent));
         unit.records.extend(other.records.pop());
         assert_eq!(origin(&unit, "a"), (Function, PROTECTED));

@@ -28,13 +28,13 @@ pub fn absence_entries(
     for Absence { root, protected } in &absences {
         let wanted = match (old_absences.iter().find(|old| is_within(root, &old.path)), intent) {
             (Some(old), _) => old.protected,
-            (None, FlagIntent::Own) => {
+            (None, FlagIntent::Computed) => {
                 entries.push(RecordEntry { protected: true, ..eligible_absence(root.stable()) });
                 continue;
             }
-            (None, FlagIntent::Claim) => true,
+            (None, FlagIntent::HandEdit) => true,
             (None, FlagIntent::Preserve) => before.is_some_and(|before| had_override_at(before, root)),
-            (None, FlagIntent::Adopt | FlagIntent::Yield) => false,
+            (None, FlagIntent::FromUpstream | FlagIntent::TakenOnRequest) => false,
         };
         if wanted != *protected {
             entries.push(if wanted { deletion_by_hand(root.stable()) } else { eligible_absence(root.stable()) });
@@ -51,7 +51,7 @@ pub fn absence_entries(
     let in_base: FxHashSet<_> = absences.iter().map(|absence| absence.root.id()).collect();
     let removed = step.fields.iter().filter(|field| field.value.is_none()).map(added_or_removed_root);
     for root in removed.dedup_by(|one, next| one.id() == next.id()).filter(|root| !in_base.contains(&root.id())) {
-        entries.push(RecordEntry { protected: intent == FlagIntent::Own, ..eligible_absence(root.stable()) });
+        entries.push(RecordEntry { protected: intent == FlagIntent::Computed, ..eligible_absence(root.stable()) });
     }
     entries
 }

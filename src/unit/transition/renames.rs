@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::step::{ResourceStep, Transition, with_new_item_names};
 use crate::base::{ResourceId, UnitPath, parents};
-use crate::resource::{ResourceRef, address_of, reaches};
+use crate::resource::{ResourceRef, address_of, names_resource};
 use crate::tree::{AddressReading, Path};
 use crate::unit::pins::Pin;
 use crate::unit::provenance::{ResourceProvenance, UnitProvenance};
@@ -29,7 +29,7 @@ impl Transition<'_> {
                 continue;
             }
             let path = with_new_item_names(&step.fields, &reading.path);
-            let is_unchanged = reaches(reading, &new_name) && path == reading.path;
+            let is_unchanged = names_resource(reading, &new_name) && path == reading.path;
             return if is_unchanged { None } else { readdressed(pin, &new_name, &path) };
         }
         None
@@ -70,7 +70,7 @@ impl ResourceStep<'_> {
     /// Whether an address that starts from `dir` picked the resource before the mutation.
     fn was_named_by(&self, reading: &AddressReading, dir: &str) -> bool {
         let old_names = self.before.map(ResourceProvenance::resource_refs).unwrap_or_default();
-        old_names.iter().filter_map(|name| name.below(dir)).any(|name| reaches(reading, &name))
+        old_names.iter().filter_map(|name| name.below(dir)).any(|name| names_resource(reading, &name))
     }
 }
 

@@ -8,13 +8,13 @@ use crate::unit::provenance::{FieldProvenance, ResourceProvenance, UnitProvenanc
 #[derive(Clone, Copy, PartialEq)]
 pub enum FlagIntent {
     /// They come from elsewhere, and are eligible.
-    Adopt,
+    FromUpstream,
     /// They replace our edits on request, and are eligible.
-    Yield,
+    TakenOnRequest,
     /// They are hand edits.
-    Claim,
+    HandEdit,
     /// A function, a trigger or a link chose them, so they are protected whatever they equal.
-    Own,
+    Computed,
     /// They keep the flag that their path had.
     Preserve,
 }

@@ -21,7 +21,7 @@ pub fn value_entries(
     for (field, assessed) in step.fields.iter().zip(&after.fields).take_while(|(field, _)| field.value.is_some()) {
         let is_changed = field.value != field.other_value;
         let equals_base = assessed.field.value == assessed.field.other_value;
-        if is_changed && equals_base && matches!(intent, FlagIntent::Adopt | FlagIntent::Yield) {
+        if is_changed && equals_base && matches!(intent, FlagIntent::FromUpstream | FlagIntent::TakenOnRequest) {
             // A subtree that came whole from the base gets one entry.
             let root = assessed.field.field_path.up_to(added_or_removed_root(field).depth());
             if last_root.replace(root.id()) != Some(root.id()) {
@@ -54,21 +54,21 @@ impl Mutation<'_> {
         let (source, protected) = match (previous, self.intent) {
             (Some(previous), _) if field.value == field.other_value => (previous.source, previous.protected),
             // A hand edit that puts back upstream's value gives the override up.
-            (_, FlagIntent::Claim) if equals_base => (assessed.origin.source, false),
-            (_, FlagIntent::Claim | FlagIntent::Own) => (self.source, true),
+            (_, FlagIntent::HandEdit) if equals_base => (assessed.origin.source, false),
+            (_, FlagIntent::HandEdit | FlagIntent::Computed) => (self.source, true),
             (Some(previous), FlagIntent::Preserve) => (self.source, previous.protected),
             (None, FlagIntent::Preserve) => (self.source, self.was_kept_absent(field)),
             // A text that was merged by line still holds our edit.
-            (Some(previous), FlagIntent::Adopt)
+            (Some(previous), FlagIntent::FromUpstream)
                 if previous.protected && !equals_base && (had_lines(field) || had_lines(&assessed.field)) =>
             {
                 (previous.source, true)
             }
             // So does a text that has begun or ceased to be read as embedded configuration.
-            (None, FlagIntent::Adopt) if !equals_base && self.is_above_or_below_override(&field.field_path) => {
+            (None, FlagIntent::FromUpstream) if !equals_base && self.is_above_or_below_override(&field.field_path) => {
                 (MutationSource::Update, true)
             }
-            (_, FlagIntent::Adopt | FlagIntent::Yield) => (self.source, false),
+            (_, FlagIntent::FromUpstream | FlagIntent::TakenOnRequest) => (self.source, false),
         };
         ValueOrigin { source, protected, record: None }
     }
@@ -98,7 +98,7 @@ fn entry_from_base(resource: &ResourceProvenance, field: &Field, root: &FieldPat
     if root.depth() == field.field_path.depth() {
         entry.value = quoted(resource, field);
         // `take` writes no base, so its commit may be rebased onto one that has another value.
-        if intent == FlagIntent::Yield {
+        if intent == FlagIntent::TakenOnRequest {
             entry.digest = field.value.as_ref().map(Value::fingerprint);
         }
     }
