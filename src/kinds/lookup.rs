@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use wildmatch::WildMatch;
 
 use super::identity::{Topic, with_regex};
@@ -32,6 +33,12 @@ impl Kinds {
             }
         }
         Kinds(bits)
+    }
+
+    /// The kinds that every document is of.
+    pub fn of_any_document() -> Kinds {
+        let is_universal = |kind: &&Kind| kind.signs.iter().any(|sign| matches!(sign, Sign::Always));
+        Kinds(KINDS.iter().positions(is_universal).map(|position| 1u64 << position).sum())
     }
 
     /// The kinds of either of two versions of a document.

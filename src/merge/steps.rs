@@ -76,7 +76,7 @@ struct MergedFile {
 }
 
 /// Plans, writes and verifies one file. The error is the id of a file that did not read back as planned.
-fn merge_file<'a>(context: &'a PlanContext<'a>, id: FileId) -> Result<MergedFile, FileId> {
+fn plan_write_verify<'a>(context: &'a PlanContext<'a>, id: FileId) -> Result<MergedFile, FileId> {
     let (plan, log) = plan_file(context, id);
     let planned_data = match &plan {
         ContentPlan::Documents(documents) => Some(documents.data()),

@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use super::field_path::FieldPath;
 use super::item_names::name_items;
 use super::item_pairing::pair_items;
+use super::pairing::Pairing;
 use crate::format::Node;
+use crate::kinds::Kinds;
 use crate::tree::{Value, ValueData};
 
 /// A field that at least one of two versions has.
@@ -136,7 +138,11 @@ impl FieldLister {
         let own_names = name_items(own_items, list.schema(), list.field());
         let other_names = name_items(other_items, list.schema(), list.field());
         let named_other = |position: usize| (&other_names[position], &other_items[position]);
-        let pairing = pair_items(other_items, own_items, list.schema(), list.field());
+        let pairing = if are_versions_of_a_tuple(list, versions) {
+            Pairing::by_position(own_items.len())
+        } else {
+            pair_items(other_items, own_items, list.schema(), list.field())
+        };
         let node = versions.own.and_then(|own| own.node);
         for (index, value) in own_items.iter().enumerate() {
             let partner = pairing.old_of[index];
@@ -154,4 +160,12 @@ impl FieldLister {
             self.visit(field_path, Versions { own: None, other: Some(other_children[position]), ..versions });
         }
     }
+}
+
+/// Whether two lists differ, are of one length, and are known to be positional in any document.
+fn are_versions_of_a_tuple(list: &FieldPath, versions: Versions) -> bool {
+    let (Some(own), Some(other)) = (versions.own, versions.other) else { return false };
+    own.value != other.value
+        && own.value.items().len() == other.value.items().len()
+        && Kinds::of_any_document().list_rules(&list.keys_and_items(), list.schema()).is_positional(own.value)
 }

@@ -26,6 +26,13 @@ pub struct ItemName {
     pub is_key: bool,
 }
 
+impl ItemName {
+    /// The name of an item that is known by its position alone.
+    pub fn of_position(position: usize) -> ItemName {
+        ItemName { shown: Step::Index(position), stable: Step::Index(position), is_key: false }
+    }
+}
+
 /// The rules of a list in a document of any kind. `field` is the key that holds the list.
 pub fn conventional_rules(schema: &Schema, field: &str) -> ListRules {
     Kinds::CONVENTIONS.list_rules(&[field], schema)

@@ -4,7 +4,7 @@
 //! content anywhere, by likeness, and last by position.
 
 use itertools::Itertools;
-use similar::{Algorithm, DiffOp};
+use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::command_words::flag_values;
 use super::item_names::{conventional_rules, inferred_key, item_keys};
@@ -53,6 +53,18 @@ pub fn pair_items_by(old: &[Value], new: &[Value], rules: &ListRules) -> Pairing
         pairer.link_by_position(stretch);
     }
     pairer.pairing
+}
+
+/// The steps of a diff. If leaving every item in its position keeps as many as any other alignment does, that one is taken.
+fn align_tokens(old: &[u128], new: &[u128]) -> Vec<DiffOp> {
+    let steps = similar::capture_diff_slices(Algorithm::Myers, old, new);
+    let kept: usize = steps.iter().filter(|step| step.tag() == DiffTag::Equal).map(|step| step.old_range().len()).sum();
+    let kept_in_position = old.iter().zip(new).filter(|(old, new)| old == new).count();
+    if old.len() != new.len() || kept_in_position < kept {
+        return steps;
+    }
+    let [old, new] = [old, new].map(|tokens| tokens.iter().enumerate().collect_vec());
+    similar::capture_diff_slices(Algorithm::Myers, &old, &new)
 }
 
 /// An item, with what is known of its identity.
@@ -117,7 +129,7 @@ impl ItemPairer<'_> {
             old_tokens[old] = old as u128;
             new_tokens[new] = old as u128;
         }
-        let mut steps = similar::capture_diff_slices(Algorithm::Myers, &old_tokens, &new_tokens);
+        let mut steps = align_tokens(&old_tokens, &new_tokens);
         for step in steps.iter().filter(|step| matches!(step, DiffOp::Equal { .. })) {
             for (old, new) in step.old_range().zip(step.new_range()) {
                 self.pairing.link(old, new);

@@ -20,6 +20,12 @@ impl Pairing {
         Pairing { new_of: vec![None; old_count], old_of: vec![None; new_count] }
     }
 
+    /// A pairing in which each thing's partner is the one at the same position.
+    pub fn by_position(count: usize) -> Pairing {
+        let partners = (0..count).map(Some).collect_vec();
+        Pairing { new_of: partners.clone(), old_of: partners }
+    }
+
     /// Makes two things partners, if both are free.
     pub fn link(&mut self, old: usize, new: usize) {
         if self.new_of.get(old) == Some(&None) && self.old_of.get(new) == Some(&None) {

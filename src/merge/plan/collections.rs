@@ -7,6 +7,7 @@ use super::planner::Planner;
 use super::slot::{OrderedSlots, Slot, Slots};
 use crate::merge::align::{Container, ITEMS_KEY, ListVersions, Positions, align_entries, sequences};
 use crate::merge::entry_ref::{EntryRef, Excerpt};
+use crate::resource::ItemName;
 use crate::tree::{Side, Sides};
 
 impl<'a> Planner<'a, '_> {
@@ -33,10 +34,14 @@ impl<'a> Planner<'a, '_> {
 
     /// Decides which items a list has, and in what order.
     fn decide_items(&mut self, list: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> OrderedSlots<'a> {
-        let versions = list.list_versions(owners);
+        let mut versions = list.list_versions(owners);
         let is_positional = owners.first().is_some_and(|owner| versions.rules.is_positional(owner.written()));
         let keeps_its_length = versions.items.iter().map(Vec::len).all_equal();
         let aligned = if is_positional && keeps_its_length { versions.align_by_position() } else { versions.align() };
+        if is_positional {
+            // A change that is withheld here must be found again by its position, and not by its value.
+            versions.names = versions.items.map(|items| (0..items.len()).map(ItemName::of_position).collect());
+        }
         let mut slots = item_slots(list, owners, &versions, &aligned.positions);
         for slot in &mut slots.all {
             slot.has_unflagged_edits |= is_positional;

@@ -78,7 +78,17 @@ fn position_and_content_disagree(versions: &ListVersions, positions: &Positions)
         return false;
     }
     for item in positions {
-        let Some(old) = item.base else { continue };
+        let Some(old) = item.base else {
+            // One value that the sides wrote at different positions may be two edits, of which only one would stay.
+            if let (Some(ours), Some(theirs)) = (item.ours, item.theirs)
+                && ours != theirs
+                && items.ours[ours].as_map().is_none()
+                && !versions.is_identified(Side::Ours, ours)
+            {
+                return true;
+            }
+            continue;
+        };
         // A map is known by its content, as is an item that has an identity.
         if items.base[old].as_map().is_some() || versions.is_identified(Side::Base, old) {
             continue;

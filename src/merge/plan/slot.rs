@@ -36,7 +36,7 @@ pub struct Slot<'a> {
     pub is_indivisible: bool,
     /// A later entry of ours has the same key.
     pub is_shadowed: bool,
-    /// An edit of ours here may have no flag, because flags match list items by content and here their positions count.
+    /// An edit of ours here may have no flag, because flags may match by content the items whose positions count here.
     pub has_unflagged_edits: bool,
     /// The fields of ours that cannot stand beside their value for it.
     pub excluded_by: Vec<FieldPath>,

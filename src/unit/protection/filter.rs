@@ -33,7 +33,7 @@ impl FieldFilter {
     pub fn compile(text: &str) -> Result<FieldFilter> {
         let (env, program) = compile_cel(text, HINT)?;
         let filter = FieldFilter { text: text.to_owned(), env, program };
-        let (resource_ref, field_path) = (ResourceRef::reason_to_keep_file(""), FieldPath::root(Default::default()));
+        let (resource_ref, field_path) = (ResourceRef::of_file(""), FieldPath::root(Default::default()));
         for protected in [false, true] {
             filter.holds(&FilterFacts {
                 resource_ref: &resource_ref,
