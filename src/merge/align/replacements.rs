@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::join::BasePairings;
 use crate::kinds::{Certainty, ListRules, NAMING_KEYS, ObjectName, VERSIONED_NAME};
-use crate::resource::{Pairing, is_reworded};
+use crate::resource::is_reworded;
 use crate::tree::{Key, ScalarKind, Side, Sides, Value};
 
 /// Frees each item that one side replaced and the other side edited. It then counts as deleted, and its replacement as new.
@@ -24,8 +24,7 @@ pub fn split_replacements(items: &Sides<Vec<Value>>, rules: &ListRules, pairings
     if contested.is_empty() {
         return;
     }
-    let fields = [Side::Ours, Side::Theirs]
-        .map(|side| (side, identifying_field(&items.base, &items[side], pairings.own_and_other(side).0)));
+    let fields = [Side::Ours, Side::Theirs].map(|side| (side, identifying_field(&items.base, &items[side])));
     for (old, versions) in contested {
         for (side, field) in &fields {
             let test = ReplacementTest { rules, identifying_field: field.as_deref() };
@@ -87,28 +86,31 @@ fn is_same_but_for_version(old: Option<&Value>, new: Option<&Value>) -> bool {
     old == new || name(old).is_some() && name(old) == name(new)
 }
 
-/// The field that evidently tells the items apart: the first that has another text in each item of both versions, and
-/// that keeps its text in at least one pair. A number counts only as an item's first field.
-fn identifying_field(old: &[Value], new: &[Value], pairing: &Pairing) -> Option<Key> {
-    let is_distinct_in = |items: &[Value], field: &str| {
-        let mut seen = FxHashSet::default();
-        items.iter().all(|item| item.text_at(&[field]).is_some_and(|text| seen.insert(text)))
-    };
-    for (position, (field, value)) in old.first()?.entries().iter().enumerate() {
+/// The field that evidently tells the items apart: the first that has another text in each item of a version, and of
+/// whose texts at least one is in both versions. A number counts only as an item's first field.
+fn identifying_field(old: &[Value], new: &[Value]) -> Option<Key> {
+    if old.len() < 2 {
+        return None;
+    }
+    for (position, (field, value)) in old[0].entries().iter().enumerate() {
         let can_identify = match value.kind() {
             Some(ScalarKind::String) => true,
             Some(ScalarKind::Number) => position == 0,
             _ => false,
         };
-        let stays_in_a_pair = || pairing.pairs().any(|(from, to)| old[from].get(field) == new[to].get(field));
         if can_identify
-            && old.len() > 1
-            && is_distinct_in(old, field)
-            && is_distinct_in(new, field)
-            && stays_in_a_pair()
+            && let Some(old_texts) = distinct_texts(old, field)
+            && let Some(new_texts) = distinct_texts(new, field)
+            && !old_texts.is_disjoint(&new_texts)
         {
             return Some(field.clone());
         }
     }
     None
+}
+
+/// The texts that the items have in a field, if each has one and no two have the same.
+fn distinct_texts<'v>(items: &'v [Value], field: &str) -> Option<FxHashSet<&'v str>> {
+    let texts: FxHashSet<&str> = items.iter().filter_map(|item| item.text_at(&[field])).collect();
+    (texts.len() == items.len()).then_some(texts)
 }

@@ -94,10 +94,12 @@ fn position_and_content_disagree(versions: &ListVersions, positions: &Positions)
             continue;
         }
         for (side, other) in [(Side::Ours, Side::Theirs), (Side::Theirs, Side::Ours)] {
+            let Some(new) = item[side].filter(|&new| new != old) else { continue };
             let other_changed = |position: usize| {
-                items[other][position] != items.base[position] && items[other][position] != items[side][position]
+                let did_the_same = item[other] == Some(new) && items[other][position] == items[side][position];
+                items[other][position] != items.base[position] && !did_the_same
             };
-            if item[side].is_some_and(|new| new != old && (other_changed(old) || other_changed(new))) {
+            if other_changed(old) || other_changed(new) {
                 return true;
             }
         }
