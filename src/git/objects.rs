@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::batch::{MAX_PENDING, Object, ObjectReader};
 use super::repo::Repo;
 use crate::base::{Blob, FileMode, Oid, join};
 
 /// What a tree has under one name: a file, a symlink, a submodule or another tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TreeEntry {
     pub mode: FileMode,
     pub oid: Oid,
