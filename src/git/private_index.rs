@@ -1,18 +1,38 @@
-//! An index of our own, through which files are written and committed while the user's index stays as it is.
+//! An index of our own, in which the next commit is built.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
-use super::command::{Git, pathspec};
+use super::command::Git;
+use super::objects::TreeEntry;
 use super::repo::Repo;
-use crate::base::{Blob, Oid};
+use crate::base::{Blob, FileMode, Oid};
 
-/// For more paths than this, `git reset` is slow, because it tries every path on every file.
-const FEW_PATHS: usize = 200;
+/// What an index has at one path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IndexEntry {
+    /// For a path with an unresolved conflict, the id is [`Oid::UNCOMMITTED`], which no tree has.
+    pub entry: TreeEntry,
+    /// The user or a sparse checkout has told Git not to look at the file.
+    pub skip_worktree: bool,
+    pub assume_unchanged: bool,
+}
+
+/// The entries of an index, by their paths.
+pub type IndexEntries = BTreeMap<String, IndexEntry>;
+/// New entries for an index, by their paths. `None` removes an entry.
+pub type IndexEdits = BTreeMap<String, Option<IndexEntry>>;
+
+impl From<TreeEntry> for IndexEntry {
+    fn from(entry: TreeEntry) -> IndexEntry {
+        IndexEntry { entry, skip_worktree: false, assume_unchanged: false }
+    }
+}
 
 /// An index file that Git uses in place of the user's.
 pub struct PrivateIndex<'a> {
@@ -24,13 +44,7 @@ impl<'a> PrivateIndex<'a> {
     /// Makes an index at `file` that holds `tree`. It starts as a copy of the user's index, so that it knows the
     /// times of the files and what a sparse checkout leaves out.
     pub fn new(repo: &'a Repo, file: &Path, tree: Option<Oid>) -> Result<PrivateIndex<'a>> {
-        let users_index = repo.git_dir.join("index");
-        if let Ok(modified) = users_index.metadata().and_then(|metadata| metadata.modified()) {
-            std::fs::copy(&users_index, file)?;
-            // Git compares the index's own time with each entry's, to tell which files may have changed unnoticed.
-            File::options().write(true).open(file)?.set_modified(modified)?;
-        }
-        let index = PrivateIndex { repo, file: file.to_owned() };
+        let index = PrivateIndex::copy_of_users(repo, file)?;
         let read_tree = index.git().args(["read-tree", "--no-recurse-submodules"]);
         match tree {
             Some(tree) => read_tree.args(["--reset", &tree.to_string()]).run()?,
@@ -39,13 +53,25 @@ impl<'a> PrivateIndex<'a> {
         Ok(index)
     }
 
-    fn git(&self) -> Git {
+    /// Copies the user's index, with all that is staged in it, to `file`.
+    pub(super) fn copy_of_users(repo: &'a Repo, file: &Path) -> Result<PrivateIndex<'a>> {
+        copy_index(&repo.users_index_file()?, file)?;
+        Ok(PrivateIndex { repo, file: file.to_owned() })
+    }
+
+    pub(super) fn git(&self) -> Git {
         self.repo.git().env("GIT_INDEX_FILE", &self.file)
+    }
+
+    /// `git update-index`, which marks no file as unchanged unless it is told to. It works on a full index,
+    /// because in a sparse one it would add a file beside the entry for its directory, and give a broken tree.
+    fn update_index(&self) -> Git {
+        self.git().args(["-c", "core.ignoreStat=false", "-c", "index.sparse=false", "update-index"])
     }
 
     /// Copies this index to another file.
     pub fn fork(&self, file: &Path) -> Result<PrivateIndex<'a>> {
-        std::fs::copy(&self.file, file)?;
+        copy_index(&self.file, file)?;
         Ok(PrivateIndex { repo: self.repo, file: file.to_owned() })
     }
 
@@ -57,88 +83,132 @@ impl<'a> PrivateIndex<'a> {
     /// Applies the edits to the index, which holds `old_tree`, and gives its new tree. `None` removes a file.
     pub fn edit(&self, edits: &BTreeMap<String, Option<Blob>>, old_tree: Oid) -> Result<Oid> {
         let entries = self.repo.store_edits(edits, old_tree)?;
-        // Removals come first, so that a file can take the place of a directory, and the other way round.
-        let mut lines = String::new();
-        for path in edits.keys().filter(|path| !entries.contains_key(*path)) {
-            lines += &removal_line(path, old_tree);
-        }
-        for (path, entry) in &entries {
-            lines += &format!("{} {}\t{path}\0", entry.mode.octal(), entry.oid);
-        }
-        self.git().args(["update-index", "-z", "--index-info"]).input(lines).run()?;
+        self.set(&edits.keys().map(|path| (path.clone(), entries.get(path).copied().map(IndexEntry::from))).collect())?;
         self.tree()
     }
 
-    /// Takes this index and the work tree from one tree to another. Git refuses if that would overwrite an edit.
-    /// Git holds `lock` for as long as it runs.
-    pub fn switch(&self, from: Oid, to: Oid, lock: &File) -> Result<()> {
-        self.git().args(["update-index", "-q", "--refresh"]).output()?;
-        let mut git =
-            self.git().args(["read-tree", "-m", "-u", "--no-recurse-submodules", &from.to_string(), &to.to_string()]);
-        git.command.stdin(lock.try_clone()?);
-        git.run()
+    /// Writes these entries, with their marks.
+    pub fn set(&self, edits: &IndexEdits) -> Result<()> {
+        // Removals come first, so that a file can take the place of a directory, and the other way round.
+        let removed = edits.iter().filter(|(_, new)| new.is_none()).map(|(path, _)| path);
+        self.update_paths(&["--force-remove"], removed)?;
+        let added = || edits.iter().filter_map(|(path, new)| Some((path, (*new)?)));
+        let lines: String =
+            added().map(|(path, new)| format!("{} {}\t{path}\0", new.entry.mode.octal(), new.entry.oid)).collect();
+        if !lines.is_empty() {
+            self.update_index().args(["-z", "--index-info"]).input(lines).run()?;
+        }
+        let skipped = added().filter(|(_, new)| new.skip_worktree).map(|(path, _)| path);
+        self.update_paths(&["--skip-worktree"], skipped)?;
+        let assumed = added().filter(|(_, new)| new.assume_unchanged).map(|(path, _)| path);
+        self.update_paths(&["--assume-unchanged"], assumed)
+    }
+
+    /// Stages these files of the work tree, as `git add` does.
+    pub fn add(&self, paths: &BTreeSet<String>) -> Result<()> {
+        self.update_paths(&["--add"], paths)
+    }
+
+    fn update_paths<'p>(&self, options: &[&str], paths: impl IntoIterator<Item = &'p String>) -> Result<()> {
+        let input = zero_terminated(paths);
+        if input.is_empty() {
+            return Ok(());
+        }
+        self.update_index().args(options).args(["-z", "--stdin"]).input(input).run()
+    }
+
+    /// Notes the times of the files that equal their entries, so that Git need not read them again.
+    pub fn refresh(&self) -> Result<()> {
+        // Its exit status only says whether some file differs.
+        self.update_index().args(["-q", "--unmerged", "--refresh"]).output().map(drop)
+    }
+
+    /// The files that the work tree lacks or has otherwise than this index. Git does not look at marked ones.
+    pub fn modified_files(&self) -> Result<BTreeSet<String>> {
+        self.refresh()?;
+        let diff = ["diff-files", "--name-only", "-z", "--ignore-submodules"];
+        Ok(self.git().args(diff).records()?.into_iter().collect())
+    }
+
+    /// The paths of `tree` that this work tree's sparse checkout, if it has one, leaves out. `file` is for scratch.
+    pub fn outside_sparse_checkout(&self, tree: Oid, file: &Path) -> Result<BTreeSet<String>> {
+        let has_patterns = self.repo.git_dir.join("info/sparse-checkout").exists();
+        if !has_patterns || self.repo.config_flag("core.sparseCheckout") != Some(true) {
+            return Ok(BTreeSet::new());
+        }
+        // `git reset` applies the patterns to the entries that it adds, and leaves the work tree alone.
+        let trial = self.fork(file)?;
+        trial.git().args(["reset", "--quiet", &tree.to_string()]).paths([""]).run()?;
+        let entries = list_entries(trial.git())?.into_iter();
+        Ok(entries.filter(|(_, entry)| entry.skip_worktree).map(|(path, _)| path).collect())
+    }
+
+    /// Writes these files below `dir` as a checkout would write them: through filters and line-end conversion.
+    /// Git takes its attributes from the tree `attributes` if that is given, and else from the work tree.
+    pub fn export(&self, paths: &BTreeSet<String>, dir: &Path, attributes: Option<Oid>) -> Result<()> {
+        let mut prefix = std::ffi::OsString::from("--prefix=");
+        prefix.push(dir.join(""));
+        let mut git = self.git().arg("checkout-index").arg(prefix);
+        if let Some(tree) = attributes {
+            git = git.env("GIT_ATTR_SOURCE", tree.to_string());
+        }
+        git.args(["-z", "--stdin"]).input(zero_terminated(paths)).run()
     }
 
     /// Overwrites these files of the work tree with the index's.
-    pub fn check_out(&self, paths: &[String]) -> Result<()> {
-        let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
-        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input(input).run()
-    }
-
-    /// Runs `git commit`, with the user's hooks, signing and identity. Git holds `lock` for as long as it runs.
-    pub fn commit(&self, message: &Path, lock: &File) -> Result<()> {
-        let mut git =
-            self.git().args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file"]).arg(message);
-        git.command.stdin(lock.try_clone()?);
-        git.run()
-    }
-}
-
-/// The line of `git update-index --index-info` that removes a path. Its id of zeros must be as long as any other id.
-fn removal_line(path: &str, any_oid: Oid) -> String {
-    format!("0 {}\t{path}\0", "0".repeat(any_oid.as_bytes().len() * 2))
-}
-
-impl Repo {
-    /// Makes the user's index hold what `tree` has at these paths.
-    pub fn reset_index(&self, tree: Oid, paths: &[String]) -> Result<()> {
+    pub fn check_out(&self, paths: &BTreeSet<String>) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
-        if paths.len() > FEW_PATHS && !self.git_dir.join("info/sparse-checkout").exists() {
-            return self.reset_many_paths(tree, paths);
-        }
-        let reset = ["reset", "--quiet", &tree.to_string(), "--pathspec-from-file=-", "--pathspec-file-nul"];
-        self.git().args(reset).input(paths.iter().map(|path| pathspec(path) + "\0").join("")).run()
+        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input(zero_terminated(paths)).run()
+    }
+}
+
+impl Repo {
+    /// The entries of the user's index.
+    pub fn index_entries(&self) -> Result<IndexEntries> {
+        list_entries(self.git())
     }
 
-    /// Does the work of `git reset` in linear time, but forgets which of the paths a sparse checkout leaves out.
-    fn reset_many_paths(&self, tree: Oid, paths: &[String]) -> Result<()> {
-        let listing = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &tree.to_string()]).records()?;
-        let line_of_path: BTreeMap<&str, &String> =
-            listing.iter().filter_map(|line| Some((line.split_once('\t')?.1, line))).collect();
-        let (mut removals, mut additions) = (String::new(), String::new());
-        for path in paths {
-            match line_of_path.get(path.as_str()) {
-                Some(line) => additions += &format!("{line}\0"),
-                None => removals += &removal_line(path, tree),
-            }
+    pub(super) fn users_index_file(&self) -> Result<PathBuf> {
+        match std::env::var_os("GIT_INDEX_FILE") {
+            Some(file) => Ok(std::path::absolute(file)?),
+            None => Ok(self.git_dir.join("index")),
         }
-        self.git().args(["update-index", "-z", "--index-info"]).input(removals + &additions).run()?;
-        self.git().args(["update-index", "-q", "--refresh"]).output().map(drop)
     }
+}
 
-    /// Makes the next commit a merge with the given commit and message, or with `None`, an ordinary commit again.
-    pub fn set_merge_head(&self, merge: Option<(Oid, &str)>) -> Result<()> {
-        let file = |name: &str| self.git_dir.join(name);
-        let Some((commit, message)) = merge else {
-            for name in ["MERGE_MSG", "MERGE_MODE", "MERGE_HEAD"] {
-                let _ = std::fs::remove_file(file(name));
-            }
-            return Ok(());
-        };
-        std::fs::write(file("MERGE_MSG"), message)?;
-        std::fs::write(file("MERGE_MODE"), "no-ff")?;
-        Ok(std::fs::write(file("MERGE_HEAD"), format!("{commit}\n"))?)
-    }
+/// A repository in which nothing was ever staged has no index, and then neither has `to`.
+fn copy_index(from: &Path, to: &Path) -> Result<()> {
+    let _ = std::fs::remove_file(to);
+    let mut source = match File::open(from) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        result => result?,
+    };
+    let mut copy = File::create_new(to)?;
+    std::io::copy(&mut source, &mut copy)?;
+    // Git compares the index's own time with each entry's, to tell which files may have changed unnoticed.
+    Ok(copy.set_modified(source.metadata()?.modified()?)?)
+}
+
+fn list_entries(git: Git) -> Result<IndexEntries> {
+    let records = git.args(["ls-files", "-z", "--stage", "-v"]).records()?;
+    records.iter().map(|record| parse_entry(record).context("git ls-files gave an unknown line")).collect()
+}
+
+/// Parses `TAG MODE ID STAGE<tab>PATH`. The tag is `S` for skip-worktree, and in lower case for assume-unchanged.
+fn parse_entry(record: &str) -> Option<(String, IndexEntry)> {
+    let (fields, path) = record.split_once('\t')?;
+    let [tag, mode, oid, stage] = fields.split(' ').collect::<Vec<_>>()[..] else { return None };
+    let oid = if stage == "0" { Oid::from_hex(oid)? } else { Oid::UNCOMMITTED };
+    let entry = IndexEntry {
+        entry: TreeEntry { mode: FileMode::from_octal(mode)?, oid },
+        skip_worktree: tag.eq_ignore_ascii_case("S"),
+        assume_unchanged: tag.starts_with(char::is_lowercase),
+    };
+    Some((path.to_owned(), entry))
+}
+
+fn zero_terminated<'p>(paths: impl IntoIterator<Item = &'p String>) -> String {
+    paths.into_iter().flat_map(|path| [path, "\0"]).collect()
 }
