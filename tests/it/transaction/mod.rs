@@ -2,6 +2,7 @@
 
 mod head;
 mod hooks;
+mod races;
 mod recovery;
 
 use std::time::Duration;
