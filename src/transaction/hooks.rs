@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::hook_records::hook_records;
 use super::journal::{DiskContent, JournalPath, is_stored_file};
 use super::lock::Lock;
 use super::obstacles::name_paths;
@@ -57,11 +58,13 @@ impl<'a> Hooks<'a> {
 
     /// Runs the hooks. Whether they pass or fail, the write's index and journal then account for what they changed.
     pub fn run(&mut self, write: &mut PreparedWrite, draft: &CommitDraft) -> Result<()> {
+        let planned_tree = write.journal.tree;
         write.index.refresh()?;
         let mut verdict = draft.run_pre_commit(&write.index, self.lock.file());
         // After a switch or a commit, the changes in the work tree are not the hooks'.
         self.repo.require_head_at(&write.journal.head)?;
-        if verdict.is_err() && self.stage_reformatting(write)? != write.journal.tree {
+        if verdict.is_err() && self.stage_reformatting(write)? != planned_tree && modified_by_others(write)?.is_empty()
+        {
             tracing::debug!("pre-commit has fixed files and failed, so it runs again on its own fixes");
             verdict = draft.run_pre_commit(&write.index, self.lock.file());
         }
@@ -72,14 +75,16 @@ impl<'a> Hooks<'a> {
         self.revert_forbidden_changes(write, hooks_tree)?;
         self.adopt_staged_changes(write)?;
         self.note_unstaged_changes(write)?;
+        if verdict.is_ok() || write.journal.is_built_upon {
+            self.record_changed_values(write, planned_tree)?;
+        }
         write.journal.save(&self.lock.journal_file())?;
         verdict
     }
 
     /// Stages the files of the write that were only reformatted, and gives the tree that the index then holds.
     fn stage_reformatting(&self, write: &PreparedWrite) -> Result<Oid> {
-        let mut ours = write.index.modified_files()?;
-        ours.retain(|path| write.journal.paths.contains_key(path));
+        let ours = modified_by_others(write)?;
         let mut to_stage = self.only_reformatted(write.journal.tree, &ours)?;
         // A fixer passes only once it finds these fixed too. They are put back before the commit.
         let root = self.repo.work_tree()?;
@@ -135,14 +140,8 @@ impl<'a> Hooks<'a> {
         let reformatted = self.only_reformatted(journal.tree, &changed)?;
         let files = WorkFiles::new(self.repo, self.lock)?;
         for change in changes {
-            let entry = journal.paths.entry(change.path.clone()).or_insert(JournalPath {
-                committed: change.old,
-                planned: None,
-                staged: change.old.map(Into::into),
-                is_adopted: true,
-                is_left_out: false,
-                swap: None,
-            });
+            let entry =
+                journal.paths.entry(change.path.clone()).or_insert(JournalPath::adopted(change.old, change.new));
             entry.planned = change.new;
             if !reformatted.contains(&change.path) {
                 journal.is_built_upon = true;
@@ -156,6 +155,22 @@ impl<'a> Hooks<'a> {
         journal.tree = tree;
         self.warnings.push(format!("the commit includes a hook's change to {}", name_paths(self.repo, &changed)));
         Ok(())
+    }
+
+    /// Adds to the write the records that account for the values that the hooks have staged.
+    fn record_changed_values(&self, write: &mut PreparedWrite, planned_tree: Oid) -> Result<()> {
+        let journal = &mut write.journal;
+        let records = hook_records(self.repo, journal, planned_tree)?;
+        if records.is_empty() {
+            return Ok(());
+        }
+        let tree = write.index.edit(&records, journal.tree)?;
+        for change in self.repo.changes(Some(journal.tree), Some(tree), "")? {
+            journal.paths.insert(change.path, JournalPath::adopted(change.old, change.new));
+        }
+        journal.tree = tree;
+        journal.is_built_upon = true;
+        write.index.check_out(&records.into_keys().collect())
     }
 
     fn note_unstaged_changes(&mut self, write: &mut PreparedWrite) -> Result<()> {
@@ -206,12 +221,25 @@ impl<'a> Hooks<'a> {
     }
 }
 
+/// The files of the write that the work tree has otherwise than the write's index.
+fn modified_by_others(write: &PreparedWrite) -> Result<BTreeSet<String>> {
+    let mut modified = write.index.modified_files()?;
+    modified.retain(|path| write.journal.paths.contains_key(path));
+    Ok(modified)
+}
+
 fn says_the_same(formats: FormatRegistry, path: &str, old: &Blob, new: &Blob) -> bool {
     let [old_snapshot, new_snapshot] =
         [old, new].map(|blob| Snapshot::parse(Files::from([(path.to_owned(), blob.clone())]), formats));
     if old_snapshot.files.values().all(|file| file.parsed().is_some()) {
-        return merge::differences(&old_snapshot, &new_snapshot).is_empty();
+        // Fixers strip the ends of lines inside block scalars too, where that changes a value.
+        return merge::differences(&old_snapshot, &new_snapshot).is_empty()
+            || trimmed_lines(old).eq(trimmed_lines(new));
     }
     let printed = |blob: &Blob| blob.bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect_vec();
     old.is_text() && printed(old) == printed(new)
+}
+
+fn trimmed_lines(blob: &Blob) -> impl Iterator<Item = &[u8]> {
+    blob.bytes.trim_ascii_end().split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end)
 }

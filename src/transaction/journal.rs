@@ -75,6 +75,12 @@ pub enum DiskContent {
 }
 
 impl JournalPath {
+    /// A change that is already in the work tree, at a path where the user has staged nothing.
+    pub fn adopted(committed: Option<TreeEntry>, planned: Option<TreeEntry>) -> JournalPath {
+        let staged = committed.map(Into::into);
+        JournalPath { committed, planned, staged, is_adopted: true, is_left_out: false, swap: None }
+    }
+
     /// The entry that the user's index is to get. It keeps the marks of the old one.
     pub fn planned_index_entry(&self) -> Option<IndexEntry> {
         Some(IndexEntry {

@@ -11,6 +11,7 @@
 
 mod apply;
 mod commit_share;
+mod hook_records;
 mod hooks;
 mod journal;
 mod lock;

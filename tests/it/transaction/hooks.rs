@@ -42,6 +42,25 @@ fn reformatting_is_committed_whether_the_hook_stages_fails_or_does_neither() {
 }
 
 #[test]
+fn a_value_that_a_hook_changes_still_follows_upstream() {
+    let add_digest =
+        "sed 's/two/two@sha256/' prod/values.yaml > ../fixed; cat ../fixed > prod/values.yaml; git add prod";
+    let trim = "grep -q ' $' prod/values.yaml || exit 0; sed 's/ *$//' prod/values.yaml > ../fixed
+                cat ../fixed > prod/values.yaml; exit 1";
+    for (script, upstream, fixed) in
+        [(add_digest, "image: two\n", "image: two@sha256\n"), (trim, "image: |\n  two  \n", "image: |\n  two\n")]
+    {
+        let repo = behind();
+        repo.commit("base/values.yaml", upstream);
+        hook(&repo, "pre-commit", script);
+        repo.run("git unit upgrade prod; rm .git/hooks/pre-commit; git unit check");
+        assert_eq!(repo.run("git show HEAD:prod/values.yaml; git status --porcelain"), fixed);
+        repo.commit("base/values.yaml", "image: three\n");
+        repo.run("git unit upgrade prod --fail-on-withheld; grep -q three prod/values.yaml");
+    }
+}
+
+#[test]
 fn a_hook_that_reformats_and_still_refuses_leaves_nothing() {
     let repo = behind();
     hook(&repo, "pre-commit", &format!("{FORMAT}\nexit 1"));
