@@ -10,9 +10,10 @@ mod path;
 mod problem;
 mod progress;
 mod text_type;
+mod url;
 
 pub use atomic_write::{replace_atomically, write_atomically};
-pub use blob::{Blob, FileMode};
+pub use blob::{Blob, FileMode, FilterName, GIT_CRYPT_SIGNATURE, LFS_SIGNATURE};
 pub use finding::Finding;
 pub use ids::{ContentDigest, Fingerprint, RecordName, ResourceId, short_hash};
 pub use memo::Memo;
@@ -20,3 +21,4 @@ pub use oid::Oid;
 pub use path::{RepoPath, UnitPath, below, join, parents, shown};
 pub use problem::{FileError, Problem, ProblemKind, problem, refusal};
 pub use progress::Progress;
+pub use url::{scrub_urls, without_credentials};

@@ -11,7 +11,7 @@ use super::outcome::{Blame, BlamedField, BlamedResource, UpstreamHop};
 use super::query::BlameQuery;
 use super::steps::blame_in_repo;
 use super::warning::BlameWarning;
-use crate::base::{Oid, Progress, join};
+use crate::base::{Oid, Progress, join, without_credentials};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::unit::{MutationSource, UNITFILE, Unitfile, Upstream};
 
@@ -115,7 +115,8 @@ impl Follower<'_> {
 
     /// Gives hops to each of the fields at `positions` that has the same value in `theirs`, the upstream's blame.
     fn add_hops(self, blame: &mut Blame, positions: &[FieldPosition], upstream: &Upstream, theirs: Blame) {
-        let url = upstream.repo.as_deref().or(self.url);
+        let url = upstream.repo.as_deref().or(self.url).map(without_credentials);
+        let url = url.as_deref();
         for of_one_resource in positions.chunk_by(|a, b| a.resource == b.resource) {
             let ours = &mut blame.resources[of_one_resource[0].resource];
             let Some(their_resource) = resource_in_upstream(ours, upstream, &theirs) else {

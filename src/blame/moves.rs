@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::{Oid, UnitPath};
 use crate::format::{self, FormatRegistry};
-use crate::git::{FileChange, Repo, TreeEntry};
+use crate::git::{FileChange, Repo, StoredVersion, TreeEntry};
 use crate::resource::{Pairing, Resource, match_resources, resources_of};
 
 /// Where a resource was in the parent commit.
@@ -37,6 +37,14 @@ enum Depth {
     Whole,
 }
 
+/// The two commits that are compared.
+#[derive(Clone, Copy)]
+struct Step<'a> {
+    repo: &'a Repo,
+    parent: Oid,
+    commit: Oid,
+}
+
 impl Moves {
     /// Compares two commits. It looks at the whole repository, because a resource may come from anywhere.
     pub fn find(repo: &Repo, parent: Oid, commit: Oid) -> Result<Moves> {
@@ -55,7 +63,8 @@ impl Moves {
                 other_changes.push(change);
             }
         }
-        moves.add_moved_resources(repo, &changes_that_may_move_resources(repo, other_changes)?)?;
+        let step = Step { repo, parent, commit };
+        moves.add_moved_resources(step, &changes_that_may_move_resources(step, other_changes)?)?;
         Ok(moves)
     }
 
@@ -69,12 +78,13 @@ impl Moves {
     }
 
     /// Matches all the resources that the changed files had with all that they have.
-    fn add_moved_resources(&mut self, repo: &Repo, changes: &[&FileChange]) -> Result<()> {
+    fn add_moved_resources(&mut self, step: Step, changes: &[&FileChange]) -> Result<()> {
         // Each resource is listed with its position in its own file.
         let (mut old, mut new) = (Vec::new(), Vec::new());
         for change in changes {
-            for (entry, resources) in [(change.old, &mut old), (change.new, &mut new)] {
-                let in_file = read_resources(repo, &change.path, entry, Depth::Whole)?.unwrap_or_default();
+            for (commit, entry, resources) in [(step.parent, change.old, &mut old), (step.commit, change.new, &mut new)]
+            {
+                let in_file = read_resources(step.repo, commit, &change.path, entry, Depth::Whole)?.unwrap_or_default();
                 resources.extend(in_file.into_iter().enumerate());
             }
         }
@@ -115,18 +125,18 @@ fn pair_exact_renames(changes: &[FileChange]) -> Pairing {
 }
 
 /// The changes by which a file loses or gains a resource's name. The list is empty if no file loses one.
-fn changes_that_may_move_resources<'a>(repo: &Repo, changes: Vec<&'a FileChange>) -> Result<Vec<&'a FileChange>> {
+fn changes_that_may_move_resources<'a>(step: Step, changes: Vec<&'a FileChange>) -> Result<Vec<&'a FileChange>> {
     if changes.iter().all(|change| regular_blob(change.old).is_none()) {
         return Ok(Vec::new());
     }
     let entries = changes.iter().flat_map(|change| [change.old, change.new]);
-    repo.prefetch(&entries.filter_map(regular_blob).collect_vec())?;
+    step.repo.prefetch(&entries.filter_map(regular_blob).collect_vec())?;
 
     let mut with_other_names = Vec::new();
     let mut is_any_name_lost = false;
     for change in changes {
-        let old = read_resources(repo, &change.path, change.old, Depth::Names)?;
-        let new = read_resources(repo, &change.path, change.new, Depth::Names)?;
+        let old = read_resources(step.repo, step.parent, &change.path, change.old, Depth::Names)?;
+        let new = read_resources(step.repo, step.commit, &change.path, change.new, Depth::Names)?;
         let (Some(old), Some(new)) = (old, new) else { continue };
         let [old_names, new_names] = [&old, &new].map(|resources| {
             let names = resources.iter().map(|resource| &resource.resource_ref);
@@ -141,11 +151,16 @@ fn changes_that_may_move_resources<'a>(repo: &Repo, changes: Vec<&'a FileChange>
 }
 
 /// The resources of one version of a file. The list is empty if the file is absent, and None if it does not parse.
-fn read_resources(repo: &Repo, path: &str, entry: Option<TreeEntry>, depth: Depth) -> Result<Option<Vec<Resource>>> {
-    match regular_blob(entry) {
-        Some(blob) => Ok(parse_resources(FormatRegistry::of_repo(repo), path, repo.object(blob)?, depth)),
-        None => Ok(Some(Vec::new())),
-    }
+fn read_resources(
+    repo: &Repo,
+    commit: Oid,
+    path: &str,
+    entry: Option<TreeEntry>,
+    depth: Depth,
+) -> Result<Option<Vec<Resource>>> {
+    let Some(blob) = regular_blob(entry) else { return Ok(Some(Vec::new())) };
+    let bytes = repo.read_version(path, StoredVersion { commit, blob })?;
+    Ok(bytes.and_then(|bytes| parse_resources(FormatRegistry::of_repo(repo), path, bytes, depth)))
 }
 
 fn parse_resources(formats: FormatRegistry, path: &str, bytes: Vec<u8>, depth: Depth) -> Option<Vec<Resource>> {

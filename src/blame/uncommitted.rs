@@ -12,7 +12,7 @@ use super::version_reader::VersionReader;
 use super::walk::{FileToWalk, Walker};
 use crate::base::{Oid, UnitPath};
 use crate::format::FormatRegistry;
-use crate::git::{Repo, RepoView};
+use crate::git::{Repo, RepoView, StoredVersion};
 use crate::resource::{Resource, ResourceRef, match_resources};
 
 /// The marks of the resources in edited files, which are named from the root.
@@ -46,15 +46,15 @@ pub fn mark_uncommitted<'a>(
         }
     }
 
-    let work_tree = repo.work_files(&edited_files.iter().map(|file| file.path.to_owned()).collect_vec())?;
+    let work_tree = repo.read_work_files(&edited_files.iter().map(|file| file.path.to_owned()).collect_vec())?;
     let (mut committed, mut edited) = (Vec::new(), Vec::new());
     for file in edited_files {
-        if let Some(blob) = work_tree.get(file.path) {
+        if let Some(blob) = work_tree.get(file.path).filter(|blob| !blob.is_opaque()) {
             edited.extend(parse_resources(file, blob.bytes.to_vec()).unwrap_or_default());
         }
         let in_head = match resources_in_head(repo, view, file)? {
             Some(resources) => resources,
-            None if wanted.contains_key(file.path) => resources_that_last_parsed(repo, walker, file)?,
+            None if wanted.contains_key(file.path) => resources_that_last_parsed(repo, walker, view, file)?,
             None => Vec::new(),
         };
         for (position, resource) in in_head.into_iter().enumerate() {
@@ -96,15 +96,26 @@ fn mark_pairs<'a>(
 fn resources_in_head(repo: &Repo, view: &RepoView, file: FileToWalk) -> Result<Option<Vec<Resource>>> {
     let Some(head) = view.commit() else { return Ok(Some(Vec::new())) };
     match repo.entry(head, file.path)? {
-        Some(entry) if entry.mode.is_regular() => Ok(parse_resources(file, repo.object(entry.oid)?)),
+        Some(entry) if entry.mode.is_regular() => {
+            read_resources(repo, file, StoredVersion { commit: head, blob: entry.oid })
+        }
         _ => Ok(Some(Vec::new())),
     }
 }
 
 /// A file's resources in the newest committed version that parses.
-fn resources_that_last_parsed(repo: &Repo, walker: &Walker, file: FileToWalk) -> Result<Vec<Resource>> {
-    let Some(blob) = walker.marks_at_tip(file)?.blob else { return Ok(Vec::new()) };
-    Ok(parse_resources(file, repo.object(blob)?).unwrap_or_default())
+fn resources_that_last_parsed(
+    repo: &Repo,
+    walker: &Walker,
+    view: &RepoView,
+    file: FileToWalk,
+) -> Result<Vec<Resource>> {
+    let (Some(commit), Some(blob)) = (view.commit(), walker.marks_at_tip(file)?.blob) else { return Ok(Vec::new()) };
+    Ok(read_resources(repo, file, StoredVersion { commit, blob })?.unwrap_or_default())
+}
+
+fn read_resources(repo: &Repo, file: FileToWalk, version: StoredVersion) -> Result<Option<Vec<Resource>>> {
+    Ok(repo.read_version(file.path, version)?.and_then(|bytes| parse_resources(file, bytes)))
 }
 
 fn parse_resources(file: FileToWalk, bytes: Vec<u8>) -> Option<Vec<Resource>> {

@@ -18,7 +18,7 @@ use super::version_reader::VersionReader;
 use super::versions::{MarkedVersion, MarkedVersions, PlannedVersion, plan_versions, removed_resources};
 use crate::base::{Oid, Progress, UnitPath};
 use crate::format::FormatRegistry;
-use crate::git::Repo;
+use crate::git::{Repo, StoredVersion};
 use crate::resource::{Resource, ResourceRef};
 
 /// Walks the history of files for one query. All threads share it.
@@ -149,11 +149,13 @@ impl<'a> Walker<'a> {
         tracing::debug!(path = file.path, versions = plan.len(), "cache miss: the newest version has no marks yet");
         self.progress.expect(plan.len());
         let mut marked = MarkedVersions::new(&plan);
-        read_blobs(self.repo, &plan, |index, bytes| {
+        read_blobs(self.repo, history, file.path, &plan, |index, bytes| {
             let planned = &plan[index];
             let version = self.visit(history, planned, bytes, &marked, file)?;
             // The cache has no room for the other parents of a merge that does not parse.
             let can_save = planned.known_marks.is_none() && version.other_parents.is_empty();
+            // A key or a download would give other marks.
+            let can_save = can_save && !self.repo.has_read_locked_version();
             if checkpoints == Checkpoints::Save && can_save && is_checkpoint(plan.len() - 1 - index) {
                 self.cache.put(&file.key(history.id(planned.version.commit_position)), &version.marks);
             }
@@ -164,7 +166,8 @@ impl<'a> Walker<'a> {
         Ok(marked.latest.marks.clone())
     }
 
-    /// Parses one version, and marks it unless its marks are known. It has no `bytes` if a parent has the same blob.
+    /// Parses one version, and marks it unless its marks are known. It has no `bytes` if a parent has the same blob,
+    /// or if it is opaque.
     fn visit(
         &self,
         history: &FileHistory,
@@ -275,29 +278,34 @@ fn cache_salt(repo: &Repo, options: &WalkOptions) -> [u8; 16] {
     options.ignored.iter().sorted().collect_vec().hash(&mut hasher);
     // Resources are followed into other files, which are read in their own formats.
     FormatRegistry::of_repo(repo).cache_key().hash(&mut hasher);
+    repo.filters_in_use().hash(&mut hasher);
     hasher.digest128().to_le_bytes()
 }
 
 /// Calls `visit` for each version in order, with its index in the plan, and with its bytes if it has a blob to read.
 fn read_blobs(
     repo: &Repo,
+    history: &FileHistory,
+    path: &str,
     plan: &[PlannedVersion],
     mut visit: impl FnMut(usize, Option<Vec<u8>>) -> Result<()>,
 ) -> Result<()> {
     let to_read = plan.iter().enumerate().filter_map(|(index, planned)| Some((index, planned.blob_to_read()?)));
     let (indices, blobs): (Vec<usize>, Vec<Oid>) = to_read.unzip();
     repo.prefetch(&blobs)?;
-    let mut visit_up_to_next_blob = |blob_number: usize, bytes: Vec<u8>| {
+    let commits = indices.iter().map(|&index| history.id(plan[index].version.at));
+    let versions = commits.zip(blobs).map(|(commit, blob)| StoredVersion { commit, blob }).collect_vec();
+    let mut visit_up_to_next_blob = |blob_number: usize, bytes: Option<Vec<u8>>| {
         let index = indices[blob_number];
         let next_index = indices.get(blob_number + 1).copied().unwrap_or(plan.len());
-        visit(index, Some(bytes))?;
+        visit(index, bytes)?;
         (index + 1..next_index).try_for_each(|index| visit(index, None))
     };
-    let Some((first, rest)) = blobs.split_first() else { return Ok(()) };
+    let Some((first, rest)) = versions.split_first() else { return Ok(()) };
     // The first version is the one that usually leads on to another file. It is read apart from the others, so that a
     // long chain of renames does not keep a `git cat-file` busy for each of its files.
-    visit_up_to_next_blob(0, repo.object(*first)?)?;
-    repo.each_object(rest, |number, bytes| visit_up_to_next_blob(number + 1, bytes))
+    visit_up_to_next_blob(0, repo.read_version(path, *first)?)?;
+    repo.each_version(path, rest, |number, bytes| visit_up_to_next_blob(number + 1, bytes))
 }
 
 /// Whether a version is cached, as those are that lie 0, 1, 4, 16 and so on behind the newest. After a rebase or a

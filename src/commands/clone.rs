@@ -6,7 +6,7 @@ use crate::base::{RepoPath, problem, shown};
 use crate::format::FormatRegistry;
 use crate::resource::{INVENTORY_FILE, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Effects, MutationSource, Trigger, Unit};
+use crate::unit::{Effects, MutationSource, Trigger, Unit, incoming_files};
 use crate::upstream::{FetchedUpstream, NamedBy, UpstreamLocation};
 
 /// Copies the upstream at `location` to the new directory `dir`, and stores it as that unit's base.
@@ -27,7 +27,8 @@ pub fn clone(
         return Err(problem(format!("{dir} exists already"), hint));
     }
     let fetched = FetchedUpstream::fetch(repo, &upstream, None, transaction.progress)?;
-    let content = Snapshot::parse(fetched.files(NamedBy::User)?, FormatRegistry::of_dir(repo, dir));
+    let content =
+        Snapshot::parse(incoming_files(repo, dir, fetched.files(NamedBy::User)?)?, FormatRegistry::of_dir(repo, dir));
     let base = fetched.first_base(content.clone(), transaction.progress)?;
     let mut effects = Effects::between(&Snapshot::default(), &content, |_| false);
     effects.upstream = Some(fetched.upstream.clone());

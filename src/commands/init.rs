@@ -7,7 +7,7 @@ use crate::format::FormatRegistry;
 use crate::format::yaml::Yaml;
 use crate::resource::{FileContent, ParsedFile, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Effects, MutationSource, Unit, Upstream};
+use crate::unit::{Effects, MutationSource, Unit, Upstream, incoming_files};
 use crate::upstream::{DirectoryNames, FetchedUpstream, Likeness, NamedBy, UpstreamLocation};
 
 /// Gives `dir` an upstream and a base. Without a `location`, its Kptfile says where it came from. Without a `base`
@@ -39,7 +39,8 @@ pub fn init(
         };
         fetched = closest;
     }
-    let snapshot = Snapshot::parse_reusing(fetched.files(NamedBy::User)?, formats, &[&unit.content]);
+    let files = incoming_files(repo, dir, fetched.files(NamedBy::User)?)?;
+    let snapshot = Snapshot::parse_reusing(files, formats, &[&unit.content]);
     let effects = Effects {
         upstream: Some(Upstream { path: upstream.path, ..fetched.upstream.clone() }),
         likeness: Some(likeness.of(&snapshot)),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::driver_filter::DriverFilter;
 use crate::base::{Blob, replace_atomically};
 use crate::format::{Format, FormatRegistry};
 use crate::git::{ConflictMarkers, Favor, Repo};
@@ -31,9 +32,12 @@ pub fn merge_file(request: &FileMergeRequest) -> Result<Option<FileMerge>> {
         let file = &request.files[side];
         std::fs::read(file).map(Blob::file).with_context(|| format!("cannot read {}", file.display()))
     };
-    let blobs = Sides::new(read(Side::Base)?, read(Side::Ours)?, read(Side::Theirs)?);
+    let mut blobs = Sides::new(read(Side::Base)?, read(Side::Ours)?, read(Side::Theirs)?);
+    let repo = request.path.as_ref().and_then(|_| Repo::discover().ok());
+    let filter = DriverFilter::undo(repo.as_ref(), request, &mut blobs)?;
     let texts = blobs.map(|blob| &*blob.bytes);
-    let (path, format) = path_and_format(request).map_or((String::new(), None), |(path, format)| (path, Some(format)));
+    let (path, format) =
+        path_and_format(repo.as_ref(), request).map_or((String::new(), None), |(path, format)| (path, Some(format)));
 
     let is_opaque = blobs.iter().any(|blob| !blob.is_text() || is_ciphertext(&blob.bytes));
     let mut merged = None;
@@ -54,7 +58,8 @@ pub fn merge_file(request: &FileMergeRequest) -> Result<Option<FileMerge>> {
         && merged.bytes != texts.ours
     {
         let ours = &request.files.ours;
-        replace_atomically(ours, &merged.bytes).with_context(|| format!("cannot write {}", ours.display()))?;
+        replace_atomically(ours, &filter.apply(&merged.bytes)?)
+            .with_context(|| format!("cannot write {}", ours.display()))?;
     }
     Ok(merged)
 }
@@ -76,10 +81,10 @@ fn by_field_or_else_by_line<T>(
 }
 
 /// The path that the request names, or without one the first of its three files that has a format, and that format.
-fn path_and_format(request: &FileMergeRequest) -> Option<(String, &'static dyn Format)> {
+fn path_and_format(repo: Option<&Repo>, request: &FileMergeRequest) -> Option<(String, &'static dyn Format)> {
     // Git runs a driver at the root, and names the file from there.
     if let Some(path) = &request.path {
-        return Some((path.clone(), FormatRegistry::of_single_file(Repo::discover().ok().as_ref(), path)?));
+        return Some((path.clone(), FormatRegistry::of_single_file(repo, path)?));
     }
     let mut names = request.files.iter().map(|file| file.to_string_lossy());
     names.find_map(|name| Some((name.to_string(), FormatRegistry::NAMES_ONLY.of(&name)?)))

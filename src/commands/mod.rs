@@ -2,6 +2,7 @@
 
 mod clone;
 mod diff;
+mod driver_filter;
 mod fleet;
 mod import;
 mod init;

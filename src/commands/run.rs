@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::update::changes_with_flags;
-use crate::base::{RepoPath, shown};
+use crate::base::{RepoPath, UnitPath, shown};
 use crate::functions::{Caller, built_in, describe_call, exec};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{Effects, FlagIntent, MutationSource, Record};
@@ -27,7 +27,11 @@ pub fn run(transaction: Transaction, dir: &RepoPath, function: &Function, intent
     };
     let content = resources.written()?;
     let mut effects = Effects::between(&unit.content, &content, |_| true);
-    let call = describe_call(words, &effects, &content);
+    let is_encrypted = |file: &UnitPath| unit.content.files.get(file).is_some_and(|file| file.blob.is_encrypted());
+    let writes_encrypted = effects.made.iter().any(|made| is_encrypted(&made.change.resource_ref().file));
+    // The call is the commit's subject, so its arguments stay out if they go into an encrypted file.
+    let call =
+        describe_call(if writes_encrypted { words.get(..1).unwrap_or_default() } else { words }, &effects, &content);
     let mut next = unit.clone();
     if content.blobs() != unit.content.blobs() {
         let record = Record { detail: Some(call.clone()), ..transaction.record(MutationSource::Function, &unit) };

@@ -5,12 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::input::ExternalInput;
 use super::selection::Selection;
-use crate::base::{Memo, RepoPath, problem, shown};
+use crate::base::{Memo, RepoPath, problem, shown, without_credentials};
 use crate::format::FormatRegistry;
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
     Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, Unit, UnitMerge, Upstream, WithheldChanges,
+    external_files, incoming_files,
 };
 use crate::upstream::{FetchedUpstream, NamedBy};
 
@@ -83,7 +84,8 @@ pub fn plan(
 ) -> Result<WritePlan> {
     let (old_base, upstream, fetched) = (unit.require_base()?, require_upstream(transaction, unit)?, &version.fetched);
     let formats = FormatRegistry::of_dir(transaction.repo, &unit.dir);
-    let new = Snapshot::parse_reusing(version.files.clone(), formats, &[&old_base.snapshot, &unit.content]);
+    let files = incoming_files(transaction.repo, &unit.dir, version.files.clone())?;
+    let new = Snapshot::parse_reusing(files, formats, &[&old_base.snapshot, &unit.content]);
     let find_lineages =
         || version.uncommitted_lineages.clone().into_iter().chain(fetched.lineages(transaction.progress)).collect();
     let base = old_base.succeeded_by(new, || Ok(version.lineages.get(&(), find_lineages)))?;
@@ -111,6 +113,7 @@ pub fn refuse_rewritten(version: &UpstreamVersion, unit: &Unit) -> Result<()> {
     if version.has_commit_last_taken.get(&(), || fetched.repo().is_ancestor(last, fetched.commit).unwrap_or(false)) {
         return Ok(());
     }
+    let url = without_credentials(url);
     let (rev, last, dir) = (fetched.upstream.followed(), last.short(), shown(&unit.dir));
     let cause = format!(
         "{rev} of {url} does not hold {last}, the commit last taken: it was force-pushed, or is another line of history"
@@ -130,7 +133,13 @@ pub fn upgrade_from(
     let unit = transaction.unit_or_empty(dir)?;
     let old_base = unit.base.clone().unwrap_or_default();
     let layout = unit.base.as_ref().map_or(&unit.content, |base| &base.snapshot);
-    let new = input.laid_over(&old_base.snapshot, layout, FormatRegistry::of_dir(transaction.repo, dir))?;
+    let formats = FormatRegistry::of_dir(transaction.repo, dir);
+    let generated = input.laid_over(&old_base.snapshot, layout, formats)?;
+    let new = Snapshot::parse_reusing(
+        external_files(transaction.repo, dir, &generated, &unit.content)?,
+        formats,
+        &[&generated],
+    );
     let base = old_base.succeeded_by(new, || Ok(Lineages::default()))?;
     let record = transaction.record(MutationSource::External, &unit);
     let (next, mut effects) = move_to_base(&transaction, &unit, base, None, record, selection)?;

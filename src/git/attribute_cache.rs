@@ -1,6 +1,6 @@
 //! What a repository has learnt of its attributes, and the process that it asks about them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Mutex, OnceLock};
@@ -9,14 +9,27 @@ use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
 
 use super::command::Git;
+use crate::base::FilterName;
 
-/// The answers for the one attribute that `Repo::marked_files` and `Repo::attribute_of` are asked about.
+/// The attribute that names a file's format. It is the one that `Repo::marked_files` and `Repo::attribute_of` know.
+pub const FORMAT_ATTRIBUTE: &str = "config-format";
+
+/// The rare attributes that the files of the work tree and the index have. One process finds them all.
+#[derive(Default)]
+pub struct AttributesInUse {
+    /// The value of the [`FORMAT_ATTRIBUTE`] for each file that has one.
+    pub formats: BTreeMap<String, String>,
+    pub filters: BTreeSet<FilterName>,
+    /// Whether any file has a `working-tree-encoding`.
+    pub has_encoding: bool,
+}
+
+/// The answers that Git has given about the work tree's attributes.
 #[derive(Default)]
 pub struct AttributeCache {
-    /// The value for each file of the work tree and the index that has one.
-    pub marked_files: OnceLock<BTreeMap<String, String>>,
-    /// For a directory, whether a file of attributes that applies in it mentions the attribute.
-    pub is_mentioned_for: Mutex<FxHashMap<String, bool>>,
+    pub in_use: OnceLock<AttributesInUse>,
+    /// For an attribute and a directory, whether a file of attributes that applies there mentions the attribute.
+    pub is_mentioned_for: Mutex<FxHashMap<(String, String), bool>>,
     /// The value for each path that `process` was asked about.
     pub answers: Mutex<FxHashMap<String, Option<String>>>,
     pub process: Mutex<Option<CheckAttr>>,
@@ -26,22 +39,27 @@ pub struct AttributeCache {
 pub struct CheckAttr {
     child: Child,
     output: BufReader<ChildStdout>,
+    attribute_count: usize,
 }
 
 impl CheckAttr {
-    /// Starts the process for one attribute. `git` says in which repository.
-    pub fn start(git: Git, name: &str) -> Result<CheckAttr> {
-        let mut git = git.args(["check-attr", "-z", "--stdin", name]).env("GIT_FLUSH", "1");
+    /// Starts the process for some attributes. `git` says in which repository.
+    pub fn start(git: Git, names: &[&str]) -> Result<CheckAttr> {
+        let mut git = git.args(["check-attr", "-z", "--stdin"]).args(names).env("GIT_FLUSH", "1");
         git.command.stdin(Stdio::piped()).stderr(Stdio::null());
         let mut child = git.spawn()?;
         let output = BufReader::new(child.stdout.take().context("git check-attr has no output")?);
-        Ok(CheckAttr { child, output })
+        Ok(CheckAttr { child, output, attribute_count: names.len() })
     }
 
-    /// The value for a path, or `None` if it is unspecified.
-    pub fn ask(&mut self, path: &str) -> Result<Option<String>> {
+    /// The value of each attribute for a path, which is `None` if it is unspecified.
+    pub fn ask(&mut self, path: &str) -> Result<Vec<Option<String>>> {
         let input = self.child.stdin.as_mut().context("git check-attr has no input")?;
         input.write_all(format!("{path}\0").as_bytes())?;
+        (0..self.attribute_count).map(|_| self.next_value()).collect()
+    }
+
+    fn next_value(&mut self) -> Result<Option<String>> {
         // An answer is the path, the attribute and the value, each ended by a zero byte.
         let mut part = Vec::new();
         for _ in 0..3 {

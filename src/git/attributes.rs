@@ -1,15 +1,15 @@
 //! Git attributes, also of files that the work tree does not have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::PoisonError;
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::attribute_cache::CheckAttr;
+use super::attribute_cache::{AttributesInUse, CheckAttr, FORMAT_ATTRIBUTE};
 use super::repo::Repo;
-use crate::base::parents;
+use crate::base::{FilterName, parents};
 
 fn file_mentions(file: &Path, name: &str) -> bool {
     file.is_file() && std::fs::read(file).is_ok_and(|text| memchr::memmem::find(&text, name.as_bytes()).is_some())
@@ -32,17 +32,55 @@ impl Repo {
             .collect())
     }
 
-    /// The files of the work tree and the index for which an attribute is specified. Only one attribute can be asked about.
+    /// The files of the work tree and the index for which an attribute is specified. Only `config-format` is known.
     pub fn marked_files(&self, name: &str) -> &BTreeMap<String, String> {
-        self.attributes.marked_files.get_or_init(|| self.find_marked_files(name).unwrap_or_default())
+        debug_assert_eq!(name, FORMAT_ATTRIBUTE);
+        &self.attributes_in_use().formats
     }
 
-    fn find_marked_files(&self, name: &str) -> Result<BTreeMap<String, String>> {
+    /// The filters that some file of the work tree or the index has.
+    pub fn filters_in_use(&self) -> &BTreeSet<FilterName> {
+        &self.attributes_in_use().filters
+    }
+
+    /// Whether some file of the work tree or the index has a filter or an encoding.
+    pub(super) fn uses_filter_or_encoding(&self) -> bool {
+        self.attributes_in_use().has_encoding || !self.filters_in_use().is_empty()
+    }
+
+    fn attributes_in_use(&self) -> &AttributesInUse {
+        self.attributes.in_use.get_or_init(|| self.find_attributes_in_use().unwrap_or_default())
+    }
+
+    fn find_attributes_in_use(&self) -> Result<AttributesInUse> {
         self.work_tree()?;
-        let without_unspecified = format!(":(exclude,attr:!{name})");
-        let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", &without_unspecified];
-        let paths = self.git().args(list).records()?;
-        if paths.is_empty() { Ok(BTreeMap::new()) } else { self.attribute(name, paths.iter().map(String::as_str)) }
+        let list = || self.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]);
+        let without_any = format!(":(exclude,attr:!{FORMAT_ATTRIBUTE} !filter !working-tree-encoding)");
+        // Our own files switch both conversions off, which counts as specifying them.
+        let without_conversions_off = format!(":(exclude,attr:!{FORMAT_ATTRIBUTE} -filter -working-tree-encoding)");
+        let paths = list().args([without_any, without_conversions_off]).bytes()?;
+        let mut in_use = AttributesInUse::default();
+        if paths.is_empty() {
+            return Ok(in_use);
+        }
+        let check = ["check-attr", "-z", "--stdin", FORMAT_ATTRIBUTE, "filter", "working-tree-encoding"];
+        for (path, name, value) in self.git().args(check).input(paths).records()?.into_iter().tuples() {
+            match (name.as_str(), value.as_str()) {
+                (_, "unspecified") => {}
+                (FORMAT_ATTRIBUTE, _) => drop(in_use.formats.insert(path, value)),
+                (_, "set" | "unset") => {}
+                ("filter", _) => drop(in_use.filters.insert(FilterName::new(value))),
+                _ => in_use.has_encoding = true,
+            }
+        }
+        Ok(in_use)
+    }
+
+    /// Whether a file of attributes may give a path a value for this attribute. It starts no process.
+    pub(super) fn may_have_attribute(&self, name: &str, path: &str) -> bool {
+        let (Some(root), Some(dir)) = (&self.root, parents(path).next()) else { return false };
+        let setting = format!("{name}=");
+        self.is_attribute_mentioned_for(root, &setting, dir)
     }
 
     /// The value that the work tree's attributes give to a path, whether or not a file is there. Git is asked only
@@ -71,17 +109,18 @@ impl Repo {
         let mut running = self.attributes.process.lock().unwrap_or_else(PoisonError::into_inner);
         let mut process = match running.take() {
             Some(process) => process,
-            None => CheckAttr::start(self.git(), name)?,
+            None => CheckAttr::start(self.git(), &[name])?,
         };
-        let value = process.ask(path)?;
+        let value = process.ask(path)?.pop().flatten();
         *running = Some(process);
         Ok(value)
     }
 
     /// Whether `info/attributes`, or a `.gitattributes` in `dir` or above it, mentions the attribute.
     fn is_attribute_mentioned_for(&self, root: &Path, name: &str, dir: &str) -> bool {
+        let key = (name.to_owned(), dir.to_owned());
         let known = || self.attributes.is_mentioned_for.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&is_mentioned) = known().get(dir) {
+        if let Some(&is_mentioned) = known().get(&key) {
             return is_mentioned;
         }
         let is_mentioned_above = match parents(dir).next() {
@@ -89,7 +128,7 @@ impl Repo {
             None => file_mentions(&self.common_dir.join("info/attributes"), name),
         };
         let is_mentioned = is_mentioned_above || file_mentions(&root.join(dir).join(".gitattributes"), name);
-        known().insert(dir.to_owned(), is_mentioned);
+        known().insert(key, is_mentioned);
         is_mentioned
     }
 }

@@ -7,6 +7,8 @@ use std::process::{Child, Command, Output, Stdio};
 use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
 
+use crate::base::scrub_urls;
+
 /// A `git` command that is being put together. Its output is captured.
 pub struct Git {
     pub command: Command,
@@ -59,10 +61,7 @@ impl Git {
 
     /// Starts the command. Every `git` that we run starts here, and so is in the log.
     pub fn spawn(&mut self) -> Result<Child> {
-        tracing::debug!(
-            "git {}",
-            self.command.get_args().map(|arg| without_credentials(&arg.to_string_lossy())).join(" ")
-        );
+        tracing::debug!("git {}", self.command.get_args().map(|arg| scrub_urls(&arg.to_string_lossy())).join(" "));
         self.command.spawn().context(NOT_STARTED)
     }
 
@@ -104,38 +103,15 @@ impl Git {
     }
 }
 
-/// An argument without the parts of a URL that can hold a password or a token: the login and the query.
-fn without_credentials(arg: &str) -> String {
-    let Some((scheme, rest)) = arg.split_once("://") else { return arg.to_owned() };
-    let rest = rest.split_once('?').map_or(rest, |(rest, _query)| rest);
-    let rest = rest.rsplit_once('@').map_or(rest, |(_login, rest)| rest);
-    format!("{scheme}://{rest}")
-}
-
 /// The pathspec that matches exactly this path from the root, and everything under it.
 pub fn pathspec(path: &str) -> String {
     if path.is_empty() { ":/".into() } else { format!(":(top,literal){path}") }
 }
 
-/// The error for a command that has failed, in Git's own words.
+/// The error for a command that has failed, in Git's own words, but without credentials.
 pub fn failure(output: &Output) -> anyhow::Error {
     let printed = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
     let lines = printed.lines().map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
-    let message = lines.filter(|line| !line.is_empty()).join("\n");
+    let message = scrub_urls(&lines.filter(|line| !line.is_empty()).join("\n"));
     if message.is_empty() { anyhow!("git failed ({})", output.status) } else { anyhow!(message) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_credentials;
-
-    #[test]
-    fn the_log_gets_no_login_and_no_query() {
-        assert_eq!(without_credentials("https://me:p@ss@example.com/a.git?token=t"), "https://example.com/a.git");
-        assert_eq!(
-            without_credentials("remote.a.url=https://token@example.com/a"),
-            "remote.a.url=https://example.com/a"
-        );
-        assert_eq!(without_credentials("HEAD@{1}"), "HEAD@{1}");
-    }
 }

@@ -9,10 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
+use super::convert::AttributeSource;
 use super::objects::TreeEntry;
 use super::repo::Repo;
 use super::worktree::RepoView;
-use crate::base::{Blob, FileMode, Oid, below, parents};
+use crate::base::{Blob, Oid, below, parents};
 
 /// For more paths than this, listing everything once is quicker than looking each up.
 const FEW_PATHS: usize = 64;
@@ -24,6 +25,10 @@ pub struct FileListing<'a> {
     stored: Vec<(String, TreeEntry)>,
     /// The files to be read from the work tree, where some may be missing.
     edited: Vec<String>,
+    /// The attributes under which the `stored` files were stored.
+    attributes: AttributeSource,
+    /// Whether the view is a commit, whose attributes may be quite unlike those of the work tree.
+    is_commit: bool,
     /// Whether the work tree is likely to have the stored files too.
     is_checked_out: bool,
 }
@@ -52,7 +57,14 @@ impl Repo {
         let mut stored = self.stored_entries(view, paths)?;
         stored.retain(|(path, _)| is_asked(path) && view.dirty().binary_search(path).is_err());
         let edited = view.dirty().iter().filter(|path| is_asked(path)).cloned().collect();
-        Ok(FileListing { repo: self, stored, edited, is_checked_out: matches!(view, RepoView::WorkTree { .. }) })
+        Ok(FileListing {
+            repo: self,
+            stored,
+            edited,
+            attributes: AttributeSource::of(view),
+            is_commit: matches!(view, RepoView::Commit(_)),
+            is_checked_out: matches!(view, RepoView::WorkTree { .. }),
+        })
     }
 
     /// The entries of the view's commit or index at or under the paths, and perhaps others too.
@@ -70,7 +82,7 @@ impl Repo {
             (_, Some(commit)) => return paths.iter().map(|path| self.list(commit, path)).flatten_ok().collect(),
             (_, None) => return Ok(Vec::new()),
         };
-        Ok(list.records()?.iter().filter_map(|record| parse_entry(record)).collect())
+        Ok(list.records()?.iter().filter_map(|record| TreeEntry::parse_listed(record)).collect())
     }
 
     /// The work tree's file, if it has exactly the entry's bytes. Hashing it is much faster than unpacking them.
@@ -81,15 +93,8 @@ impl Repo {
             return None;
         }
         let bytes = std::fs::read(file).ok()?;
-        is_id_of(entry.oid, &bytes).then(|| Blob { mode: entry.mode, bytes: bytes.into() })
+        is_id_of(entry.oid, &bytes).then(|| Blob::new(entry.mode, bytes))
     }
-}
-
-/// Parses a record of `git ls-tree` or of `git ls-files --stage`. One side of a conflict gives `None`.
-fn parse_entry(record: &str) -> Option<(String, TreeEntry)> {
-    let (columns, path) = record.split_once('\t')?;
-    let ((mode, oid, "0") | (mode, "blob" | "commit", oid)) = columns.split(' ').collect_tuple()? else { return None };
-    Some((path.to_owned(), TreeEntry { mode: FileMode::from_octal(mode)?, oid: Oid::from_hex(oid)? }))
 }
 
 /// Whether `oid` is the id of the blob with these bytes.
@@ -107,7 +112,7 @@ impl FileListing<'_> {
         self.stored.iter().map(|(path, _)| path).chain(&self.edited).map(String::as_str)
     }
 
-    /// Reads the `wanted` files. Equal files are read once, and share their bytes.
+    /// Reads the `wanted` files, with their filters undone. Equal files are read once, and share their bytes.
     pub fn read(mut self, wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Blob>> {
         self.stored.retain(|(path, _)| wanted(path));
         self.edited.retain(|path| wanted(path));
@@ -118,8 +123,11 @@ impl FileListing<'_> {
                 files.insert(path, Blob { mode: entry.mode, ..blob.clone() });
             }
         }
+        if self.is_commit || self.repo.may_have_filters(&files) {
+            self.repo.undo_filters(self.attributes, &mut files)?;
+        }
         if !self.edited.is_empty() {
-            files.extend(self.repo.work_files(&self.edited)?);
+            files.extend(self.repo.read_work_files(&self.edited)?);
         }
         Ok(files)
     }

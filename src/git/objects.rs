@@ -1,6 +1,6 @@
 //! Reads blobs and trees, and compares trees.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
@@ -18,6 +18,15 @@ pub struct TreeEntry {
 }
 
 impl TreeEntry {
+    /// Parses a record of `git ls-tree` or of `git ls-files --stage`. One side of a conflict gives `None`.
+    pub(super) fn parse_listed(record: &str) -> Option<(String, TreeEntry)> {
+        let (columns, path) = record.split_once('\t')?;
+        let ((mode, oid, "0") | (mode, "blob" | "commit", oid)) = columns.split(' ').collect_tuple()? else {
+            return None;
+        };
+        Some((path.to_owned(), TreeEntry { mode: FileMode::from_octal(mode)?, oid: Oid::from_hex(oid)? }))
+    }
+
     fn is_dir(&self) -> bool {
         self.mode == FileMode::Directory
     }
@@ -120,6 +129,34 @@ impl Repo {
         Ok(entry)
     }
 
+    /// The entry called `name` in each of the directories that has one. `dirs` must include all their parents.
+    pub(super) fn entry_in_each(
+        &self,
+        root: Oid,
+        dirs: &BTreeSet<&str>,
+        name: &str,
+    ) -> Result<Vec<(String, TreeEntry)>> {
+        let mut found = Vec::new();
+        let mut to_open = Vec::from_iter(dirs.contains("").then(|| (String::new(), root)));
+        while let Some((dir, oid)) = to_open.pop() {
+            for (child, entry) in self.tree(oid)? {
+                let path = join(&dir, &String::from_utf8_lossy(&child));
+                if child == name.as_bytes() {
+                    found.push((path, entry));
+                } else if entry.is_dir() && !child.is_empty() && dirs.contains(path.as_str()) {
+                    to_open.push((path, entry.oid));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether HEAD has anything at a path.
+    pub(super) fn has_at_head(&self, path: &str) -> bool {
+        let root = self.object_named("HEAD^{tree}".to_owned());
+        root.and_then(|root| self.entry(root.oid, path)).is_ok_and(|entry| entry.is_some())
+    }
+
     /// The files that differ between two commits or trees, at or under `path`, sorted by path. `None` stands for an
     /// empty tree. Equal trees are never opened.
     pub fn changes(&self, old: Option<Oid>, new: Option<Oid>, path: &str) -> Result<Vec<FileChange>> {
@@ -146,13 +183,13 @@ impl Repo {
         Ok(self.changes(None, Some(root), path)?.into_iter().filter_map(|file| Some((file.path, file.new?))).collect())
     }
 
-    /// Reads the files that the entries name.
+    /// Reads the files that the entries name, as they are stored: no filter is undone.
     pub fn blobs(&self, files: impl IntoIterator<Item = (String, TreeEntry)>) -> Result<BTreeMap<String, Blob>> {
         let mut blobs = BTreeMap::new();
         let mut to_read = Vec::new();
         for (path, entry) in files {
             if entry.mode == FileMode::Submodule {
-                blobs.insert(path, Blob { mode: entry.mode, bytes: entry.oid.to_string().into_bytes().into() });
+                blobs.insert(path, Blob::new(entry.mode, entry.oid.to_string().into_bytes()));
             } else {
                 to_read.push((path, entry));
             }
@@ -162,7 +199,7 @@ impl Repo {
         self.each_object(&oids, |position, bytes| {
             let (path, TreeEntry { mode, .. }) = &to_read[position];
             let is_too_large = bytes.len() > self.largest_file;
-            let blob = if is_too_large { self.stand_in(*mode) } else { Blob { mode: *mode, bytes: bytes.into() } };
+            let blob = if is_too_large { self.stand_in(*mode) } else { Blob::new(*mode, bytes) };
             blobs.insert(path.clone(), blob);
             Ok(())
         })?;

@@ -3,6 +3,7 @@
 //! Upstreams are kept apart so that their history never shows in `git log --all` or leaves with `git push --mirror`.
 
 use std::io::{BufRead, BufReader};
+use std::sync::PoisonError;
 
 use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
@@ -10,23 +11,22 @@ use sha2::{Digest, Sha256};
 
 use super::command::Git;
 use super::repo::Repo;
-use super::settings::name_and_value;
-use crate::base::{Oid, Progress, problem};
+use crate::base::{Oid, Progress, problem, scrub_urls, without_credentials};
 
-/// The user's settings that say how to reach a remote. Those of their repository count for our copy too.
-const TRANSPORT_SETTINGS: &str = r"^(url|credential|http|protocol|ssh)\.|^core\.(sshcommand|askpass|gitproxy)$";
+/// The settings that say how to reach a remote, and what to accept from it.
+const TRANSPORT_SETTINGS: &str = r"^(url|credential|http|protocol|ssh|lfs\.https?:[^ ]*)\.|^core\.(sshcommand|askpass|gitproxy)$|^(fetch|transfer)\.fsck";
 
 impl Repo {
     /// What our copy calls the upstream's `HEAD`.
     pub const FETCHED_HEAD: &str = "refs/default";
 
     fn copy_dir(&self, url: &str) -> std::path::PathBuf {
-        self.data_dir().join("upstreams").join(hex::encode(&Sha256::digest(url)[..8]))
+        self.data_dir().join("upstreams").join(hex::encode(&Sha256::digest(without_credentials(url))[..8]))
     }
 
     /// Our copy of an upstream, as last fetched.
     pub fn fetched(&self, url: &str) -> Option<Repo> {
-        Some(self.copy_dir(url)).filter(|dir| dir.join("HEAD").exists()).map(Repo::upstream_copy)
+        Some(self.copy_dir(url)).filter(|dir| dir.join("HEAD").exists()).map(|dir| self.upstream_copy(dir))
     }
 
     /// The URL of one of the user's remotes.
@@ -34,17 +34,48 @@ impl Repo {
         self.config(&format!("remote.{name}.url"))
     }
 
+    /// Remembers a URL that the user has typed, so that a fetch from the same place has its credentials.
+    pub fn remember_credentials(&self, url: &str) {
+        self.typed_urls.lock().unwrap_or_else(PoisonError::into_inner).push(url.to_owned());
+    }
+
+    /// The URL to fetch from for a stored one: the one that was typed, or that of the user's remote for the same place.
+    fn with_credentials(&self, url: &str) -> String {
+        if !url.contains("://") || without_credentials(url) != url {
+            return url.to_owned();
+        }
+        let typed = self.typed_urls.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let of_remotes = self.config_matching(r"^remote\..*\.url$").into_iter().map(|(_, url)| url);
+        let place = |url: &str| without_credentials(url).trim_end_matches('/').trim_end_matches(".git").to_owned();
+        let has_credentials_for_it =
+            |other: &String| without_credentials(other) != *other && place(other) == place(url);
+        typed.into_iter().chain(of_remotes).find(has_credentials_for_it).unwrap_or_else(|| url.to_owned())
+    }
+
+    /// Downloads into the copy of an upstream what a commit has in Git LFS under `dir`.
+    pub fn fetch_lfs_objects(&self, url: &str, commit: Oid, dir: &str) -> Result<()> {
+        let copy = self.upstream_copy(self.copy_dir(url));
+        let url = self.with_credentials(url);
+        let url = if url.starts_with('/') { format!("file://{url}") } else { url };
+        let mut settings = self.settings_to_lend(&copy);
+        settings.push(("remote.origin.url".to_owned(), url));
+        let include = (!dir.is_empty()).then(|| format!("--include=/{dir}/**"));
+        let fetch = self.with_settings(copy.git(), &settings).args(["lfs", "fetch"]).args(include);
+        fetch.args(["origin", &commit.to_string()]).run()
+    }
+
     /// Fetches branches, tags, commits or `HEAD`. It gives the copy, and the commit of each of `revs`, which is `None`
     /// if the upstream has no such thing.
     pub fn fetch(&self, url: &str, revs: &[&str], progress: &dyn Progress) -> Result<(Repo, Vec<Option<Oid>>)> {
         if let Some(word) = [url].iter().chain(revs).find(|word| word.starts_with('-') || word.is_empty()) {
             return Err(problem(
-                format!("`{word}` is neither a URL nor a ref"),
+                format!("`{}` is neither a URL nor a ref", scrub_urls(word)),
                 "neither can be empty or start with `-`",
             ));
         }
+        let url = &self.with_credentials(url);
         let refs = self.list_remote_refs(url).map_err(|error| unreachable(url, error))?;
-        let copy = Repo::upstream_copy(self.copy_dir(url));
+        let copy = self.upstream_copy(self.copy_dir(url));
         if self.fetched(url).is_none() {
             let format = if refs.first().is_some_and(|first| first.oid.len() == 64) { "sha256" } else { "sha1" };
             std::fs::create_dir_all(&copy.git_dir)?;
@@ -67,14 +98,26 @@ impl Repo {
         Ok(pairs.map(|(oid, name)| RemoteRef { oid: oid.to_owned(), name: name.to_owned() }).collect())
     }
 
-    /// Gives a command that runs in a copy the settings of this repository that say how to reach a remote.
-    fn lend_settings(&self, mut git: Git) -> Git {
-        let listing =
-            self.git().args(["config", "--local", "--includes", "-z", "--get-regexp", TRANSPORT_SETTINGS]).records();
+    /// The settings that a command in the copy needs, to reach a remote as a command in this repository does.
+    ///
+    /// The copy reads the user's global files itself, but not this repository's, and the conditions of includes are
+    /// false there. So if it sees other settings than this repository, it gets all of this one's, in their order.
+    fn settings_to_lend(&self, copy: &Repo) -> Vec<(String, String)> {
+        let (own, seen_by_copy) = (self.config_matching(TRANSPORT_SETTINGS), copy.config_matching(TRANSPORT_SETTINGS));
+        if own == seen_by_copy {
+            return Vec::new();
+        }
+        // The values of these settings add up, and an empty one clears those before it.
+        let lists =
+            seen_by_copy.into_iter().filter(|(name, _)| name.ends_with(".helper") || name.ends_with(".extraheader"));
+        lists.map(|(name, _)| (name, String::new())).chain(own).collect()
+    }
+
+    /// Gives a command more settings. It runs from the root of the work tree, where relative paths in them start.
+    fn with_settings(&self, mut git: Git, settings: &[(String, String)]) -> Git {
         let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0usize);
-        for record in listing.unwrap_or_default() {
-            let (key, value) = name_and_value(&record);
-            git = git.env(&format!("GIT_CONFIG_KEY_{count}"), key).env(&format!("GIT_CONFIG_VALUE_{count}"), value);
+        for (name, value) in settings {
+            git = git.env(&format!("GIT_CONFIG_KEY_{count}"), name).env(&format!("GIT_CONFIG_VALUE_{count}"), value);
             count += 1;
         }
         if let Some(root) = &self.root {
@@ -85,7 +128,11 @@ impl Repo {
 }
 
 fn unreachable(url: &str, error: anyhow::Error) -> anyhow::Error {
-    let hint = "check the URL, your network and your credentials with `git ls-remote`";
+    let url = without_credentials(url);
+    let mut hint = "check the URL, your network and your credentials with `git ls-remote`".to_owned();
+    if url.starts_with("http") {
+        hint += "; no token is stored, so give one through a credential helper or `git remote add NAME URL-WITH-TOKEN`";
+    }
     problem(format!("cannot reach {url}: {error}"), hint)
 }
 
@@ -144,9 +191,9 @@ impl Fetch<'_> {
     fn run(&self, refspecs: &[String]) -> Result<()> {
         let git = self
             .home
-            .lend_settings(self.copy.git())
+            .with_settings(self.copy.git(), &self.home.settings_to_lend(self.copy))
             .args(["fetch", "--progress", "--no-tags", "--prune", "--update-shallow"])
-            .args(["--no-recurse-submodules", "--no-auto-gc", "--", self.url]);
+            .args(["--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head", "--", self.url]);
         run_with_progress(git.args(refspecs), self.progress)
     }
 
@@ -168,7 +215,7 @@ fn run_with_progress(mut git: Git, progress: &dyn Progress) -> Result<()> {
     let mut child = git.spawn()?;
     let mut messages = Vec::new();
     for chunk in BufReader::new(child.stderr.take().context("the output of `git` cannot be read")?).split(b'\r') {
-        for line in String::from_utf8_lossy(&chunk?).lines().filter(|line| !line.trim().is_empty()) {
+        for line in scrub_urls(&String::from_utf8_lossy(&chunk?)).lines().filter(|line| !line.trim().is_empty()) {
             progress.status(line.trim());
             if !line.contains('%') {
                 messages.push(line.trim_start_matches("fatal: ").to_owned());

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::attribute_cache::AttributeCache;
 use super::batch::ObjectReader;
 use super::command::{Git, failure};
+use super::convert::ConversionState;
 use crate::base::{Blob, FileMode, Oid, RepoPath, problem};
 
 /// A Git repository: the user's, or our copy of an upstream.
@@ -20,8 +21,8 @@ pub struct Repo {
     pub root: Option<PathBuf>,
     /// The current directory.
     pub prefix: RepoPath,
-    /// Whether this is our copy of an upstream, to which variables such as `GIT_DIR` do not apply.
-    is_upstream_copy: bool,
+    /// If this is our copy of an upstream, the user's repository, whose filters and keys serve the copy too.
+    home: Option<Box<Repo>>,
     /// A file of more bytes than this is not read. See [`Repo::stand_in`].
     pub(super) largest_file: usize,
     /// The `git cat-file` processes that are running and not in use.
@@ -31,10 +32,13 @@ pub struct Repo {
     /// The bytes that all stand-ins share.
     stand_in_bytes: OnceLock<Arc<[u8]>>,
     pub(super) attributes: AttributeCache,
+    pub(super) conversions: ConversionState,
+    /// The URLs with credentials that the user has typed, which serve until the command ends.
+    pub(super) typed_urls: Mutex<Vec<String>>,
 }
 
 /// The variables that say where a repository is. Git sets some of them for hooks, relative to the current directory.
-const LOCATION_VARIABLES: &[&str] =
+pub(super) const LOCATION_VARIABLES: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
 
 impl Repo {
@@ -64,8 +68,20 @@ impl Repo {
     }
 
     /// Our copy of an upstream, which is a bare repository in `dir`.
-    pub(super) fn upstream_copy(dir: PathBuf) -> Repo {
-        Repo { is_upstream_copy: true, ..Repo::bare(dir) }
+    pub(super) fn upstream_copy(&self, dir: PathBuf) -> Repo {
+        let home =
+            Repo { common_dir: self.common_dir.clone(), root: self.root.clone(), ..Repo::bare(self.git_dir.clone()) };
+        Repo { home: Some(Box::new(home)), ..Repo::bare(dir) }
+    }
+
+    /// The user's repository, which is this one unless this is a copy of an upstream.
+    pub(super) fn home(&self) -> &Repo {
+        self.home.as_deref().unwrap_or(self)
+    }
+
+    /// Whether this is our copy of an upstream.
+    pub(super) fn is_upstream_copy(&self) -> bool {
+        self.home.is_some()
     }
 
     fn bare(dir: PathBuf) -> Repo {
@@ -74,7 +90,9 @@ impl Repo {
             common_dir: dir,
             root: None,
             prefix: RepoPath::root(),
-            is_upstream_copy: false,
+            home: None,
+            conversions: ConversionState::default(),
+            typed_urls: Mutex::default(),
             largest_file: usize::MAX,
             idle_readers: Mutex::default(),
             promisor: OnceLock::new(),
@@ -92,7 +110,7 @@ impl Repo {
     /// What takes the place of a file that is too large to read: zeros, one byte more than the limit.
     pub(super) fn stand_in(&self, mode: FileMode) -> Blob {
         let bytes = self.stand_in_bytes.get_or_init(|| vec![0; self.largest_file.saturating_add(1)].into());
-        Blob { mode, bytes: bytes.clone() }
+        Blob::new(mode, bytes.clone())
     }
 
     /// Whether the blob stands in for a file that was too large to read.
@@ -105,7 +123,7 @@ impl Repo {
         let mut git = Git::new();
         for name in LOCATION_VARIABLES {
             match std::env::var_os(name).and_then(|location| std::path::absolute(location).ok()) {
-                Some(location) if !self.is_upstream_copy => git.command.env(name, location),
+                Some(location) if !self.is_upstream_copy() => git.command.env(name, location),
                 _ => git.command.env_remove(name),
             };
         }

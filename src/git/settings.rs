@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::repo::Repo;
 
 /// The name and the value in a record of `git config -z`. A name without a value means `true`.
-pub(super) fn name_and_value(record: &str) -> (&str, &str) {
+fn name_and_value(record: &str) -> (&str, &str) {
     record.split_once('\n').unwrap_or((record, "true"))
 }
 

@@ -15,24 +15,30 @@ const LARGE_IMPORT: usize = 1 << 20;
 
 impl Repo {
     /// Stores the files of `edits`, which are about to be applied to the tree `onto`, and gives the entry that each
-    /// path is to have. A path whose edit is `None` is removed, and gets no entry.
+    /// path is to have. A path whose edit is `None` is removed, and gets no entry. Files go through the filters
+    /// that their paths will have.
     pub(super) fn store_edits(
         &self,
         edits: &BTreeMap<String, Option<Blob>>,
         onto: Oid,
     ) -> Result<BTreeMap<String, TreeEntry>> {
-        tracing::debug!(%onto, "storing the edits of {} files", edits.len());
-        let files = edits.iter().filter_map(|(path, blob)| Some((path, blob.as_ref()?)));
-        let contents = files.clone().filter(|(_, blob)| blob.mode != FileMode::Submodule).map(|(_, blob)| &*blob.bytes);
+        let filtered = self.apply_filters(Some(onto), edits)?;
+        let mut files = Vec::new();
+        for (path, blob) in edits {
+            if let Some(blob) = blob {
+                files.push((path, blob.mode, &**filtered.get(path).unwrap_or(&blob.bytes)));
+            }
+        }
+        let contents = files.iter().filter(|(_, mode, _)| *mode != FileMode::Submodule).map(|(_, _, bytes)| *bytes);
         let oids = self.store_bytes(contents)?;
         let mut entries = BTreeMap::new();
-        for (path, blob) in files {
-            let oid = match blob.mode {
-                FileMode::Submodule => Oid::from_hex(&String::from_utf8_lossy(&blob.bytes)),
-                _ => oids.get(&*blob.bytes).copied(),
+        for (path, mode, bytes) in files {
+            let oid = match mode {
+                FileMode::Submodule => Oid::from_hex(&String::from_utf8_lossy(bytes)),
+                _ => oids.get(bytes).copied(),
             };
             let oid = oid.with_context(|| format!("Git did not store {path}"))?;
-            entries.insert(path.clone(), TreeEntry { mode: blob.mode, oid });
+            entries.insert(path.clone(), TreeEntry { mode, oid });
         }
         Ok(entries)
     }

@@ -1,12 +1,27 @@
 //! What the work tree and the index have that HEAD does not.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
+use super::convert::AttributeSource;
+use super::objects::TreeEntry;
 use super::repo::Repo;
-use crate::base::{Blob, FileMode, Oid};
+use crate::base::{Blob, FileMode, Oid, parents};
+
+/// These keep work on a copy of the index quick, quiet, and away from the repository's own files and hooks.
+const SCRATCH_SETTINGS: &[&str] = &[
+    "core.safecrlf=false",
+    "core.looseCompression=0",
+    "core.fsync=none",
+    "core.splitIndex=false",
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+];
 
 /// A state of the repository's files.
 #[derive(Clone)]
@@ -54,53 +69,80 @@ impl Repo {
         Ok(records.iter().filter_map(|record| record.get(3..)).map(str::to_owned).sorted().dedup().collect())
     }
 
-    /// Files of the work tree as Git would store them, after its filters and line-end conversion. Missing ones are left out.
+    /// As [`Repo::work_files`], with their filters undone, so that they compare with what [`Repo::files`] gives.
+    pub fn read_work_files(&self, paths: &[String]) -> Result<BTreeMap<String, Blob>> {
+        let mut files = self.work_files(paths)?;
+        if self.may_have_filters(&files) {
+            self.undo_filters(AttributeSource::WorkTree, &mut files)?;
+        }
+        Ok(files)
+    }
+
+    /// Files of the work tree as `git add` would store them, with the modes that it would give. Missing ones are left out.
     pub fn work_files(&self, paths: &[String]) -> Result<BTreeMap<String, Blob>> {
         let root = self.work_tree()?;
         let mut blobs = BTreeMap::new();
-        let mut regular = Vec::new();
+        let mut regular = BTreeMap::new();
         for path in paths {
             match root.join(path).symlink_metadata() {
                 Ok(file) if file.is_symlink() => {
                     let target = std::fs::read_link(root.join(path))?.into_os_string().into_encoded_bytes();
-                    blobs.insert(path.clone(), Blob { mode: FileMode::Symlink, bytes: target.into() });
+                    blobs.insert(path.clone(), Blob::new(FileMode::Symlink, target));
                 }
                 Ok(file) if file.is_file() && file.len() > self.largest_file as u64 => {
                     blobs.insert(path.clone(), self.stand_in(FileMode::File));
                 }
-                Ok(file) if file.is_file() => {
-                    regular.push((path, if is_executable(&file) { FileMode::Executable } else { FileMode::File }))
+                Ok(file) if file.is_file() && !is_behind_symlink(root, path) => {
+                    let mode = if is_executable(&file) { FileMode::Executable } else { FileMode::File };
+                    let bytes = std::fs::read(root.join(path)).with_context(|| format!("cannot read {path}"))?;
+                    regular.insert(path.clone(), Blob::new(mode, bytes));
                 }
                 _ => {}
             }
         }
-        let contents = self.read_as_git_would_store(regular.iter().map(|(path, _)| path.as_str()).collect())?;
-        for ((path, mode), bytes) in regular.into_iter().zip(contents) {
-            blobs.insert(path.clone(), Blob { mode, bytes: bytes.into() });
+        if !regular.is_empty() && (self.may_convert(&regular) || !self.conversion_settings().trusts_modes()) {
+            regular = self.add_to_scratch_index(&regular.keys().map(String::as_str).collect_vec())?;
         }
+        blobs.extend(regular);
         Ok(blobs)
     }
 
-    /// The bytes that `git add` would store for each of these regular files.
-    fn read_as_git_would_store(&self, paths: Vec<&str>) -> Result<Vec<Vec<u8>>> {
-        if paths.is_empty() {
-            return Ok(Vec::new());
+    /// Has Git add regular files to a copy of the index, and reads them back. What the index has for a file counts for
+    /// its line ends, and under `core.fileMode` and `core.symlinks` for its mode.
+    fn add_to_scratch_index(&self, paths: &[&str]) -> Result<BTreeMap<String, Blob>> {
+        // The index and the new objects go to a temporary directory, so that reading leaves the repository as it is.
+        let scratch = tempfile::tempdir()?;
+        let index = scratch.path().join("index");
+        let users_index = std::env::var_os("GIT_INDEX_FILE").map_or(self.git_dir.join("index"), PathBuf::from);
+        if let Ok(modified) = users_index.metadata().and_then(|file| file.modified()) {
+            std::fs::copy(users_index, &index)?;
+            // Git trusts the times of only those files that are older than the index.
+            File::options().write(true).open(&index)?.set_modified(modified)?;
         }
-        // The objects go to a scratch store, so that reading leaves the repository as it is.
-        let store = tempfile::tempdir()?;
-        let git = || self.git().env("GIT_OBJECT_DIRECTORY", store.path());
-        let settings = ["-c", "core.safecrlf=false", "-c", "core.looseCompression=0"];
-        let hash = git().args(settings).args(["hash-object", "-w", "--stdin-paths"]);
-        let oids = hash.input(paths.iter().map(|path| quoted(path) + "\n").join("")).bytes()?;
+        let objects = quoted(&self.common_dir.join("objects").to_string_lossy());
+        let git = || {
+            self.git()
+                .env("GIT_INDEX_FILE", &index)
+                .env("GIT_OBJECT_DIRECTORY", scratch.path())
+                .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", &objects)
+                .args(SCRATCH_SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+        };
+        let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
+        git().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input(input).run()?;
+        let wanted: FxHashSet<&str> = paths.iter().copied().collect();
+        let records = git().args(["ls-files", "--stage", "-z"]).records()?;
+        let entries = records.iter().filter_map(|record| TreeEntry::parse_listed(record));
+        let entries = entries.filter(|(path, _)| wanted.contains(path.as_str())).collect_vec();
+        let oids = entries.iter().map(|(_, entry)| format!("{}\n", entry.oid)).join("");
         let output = git().args(["cat-file", "--batch=%(objectsize)"]).input(oids).bytes()?;
         let mut rest = &output[..];
-        let mut contents = Vec::new();
-        for path in paths {
+        let mut blobs = BTreeMap::new();
+        for (path, entry) in entries {
             let (bytes, after) = split_sized_object(rest).with_context(|| format!("cannot read {path}"))?;
-            contents.push(bytes.to_vec());
+            blobs.insert(path, Blob::new(entry.mode, bytes));
             rest = after;
         }
-        Ok(contents)
+        Ok(blobs)
     }
 
     /// The work tree as it is now, or HEAD in a bare repository.
@@ -143,6 +185,11 @@ impl Repo {
     fn uses_reftable(&self) -> bool {
         self.common_dir.join("reftable").is_dir()
     }
+}
+
+/// Whether a directory on the way to the file is a symlink, so that for Git the file is not there.
+fn is_behind_symlink(root: &Path, path: &str) -> bool {
+    parents(path).any(|dir| !dir.is_empty() && root.join(dir).is_symlink())
 }
 
 /// Splits the first object off an output in which each is its size, a line end, its bytes and another line end.

@@ -11,7 +11,7 @@ pub enum FileContent {
     Data(Box<ParsedText>),
     /// It has a format, but does not parse.
     Unreadable(Unreadable),
-    /// It has no format that we read.
+    /// It has no format that we read, or it is locked.
     Other,
 }
 
@@ -45,10 +45,11 @@ impl ParsedFile {
     }
 
     fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> ParsedFile {
-        let content = match format.filter(|_| blob.mode.is_regular()) {
-            Some(format) => ParsedText::parse(format, path, &blob.bytes)
-                .map_or_else(FileContent::Unreadable, |parsed| FileContent::Data(parsed.into())),
-            None => FileContent::Other,
+        let is_readable = blob.mode.is_regular() && !blob.is_opaque();
+        let content = match format.filter(|_| is_readable).map(|format| ParsedText::parse(format, path, &blob.bytes)) {
+            Some(Ok(parsed)) => FileContent::Data(parsed.into()),
+            Some(Err(why)) if !blob.is_locked => FileContent::Unreadable(why),
+            _ => FileContent::Other,
         };
         let mut file = ParsedFile {
             path: UnitPath::new(path),
@@ -68,7 +69,9 @@ impl ParsedFile {
 
     /// Whether it is this blob, read in this format.
     pub(super) fn is_parse_of(&self, blob: &Blob, format: Option<&'static dyn Format>) -> bool {
-        self.blob == *blob && self.format.map(Format::name) == format.map(Format::name)
+        self.blob == *blob
+            && self.blob.is_stored_like(blob)
+            && self.format.map(Format::name) == format.map(Format::name)
     }
 
     /// Its text and its tree, if it is read as data.

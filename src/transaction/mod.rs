@@ -13,6 +13,7 @@ mod apply;
 mod commit_share;
 mod hook_records;
 mod hooks;
+mod conversion;
 mod journal;
 mod lock;
 mod obstacles;
@@ -25,6 +26,7 @@ mod triggers;
 mod work_files;
 mod write;
 
+pub use conversion::convert_plan;
 pub use outcome::{Applied, Outcome};
 pub use plan::{Edits, WritePlan, edits};
 pub use recovery::run_watchdog;

@@ -33,7 +33,7 @@ fn changed_dirs(plan: &WritePlan) -> BTreeSet<RepoPath> {
 fn has_triggers(plan: &WritePlan, dir: &RepoPath) -> Result<bool> {
     let path = join(dir, UNITFILE);
     let Some(blob) = plan.after.get(&path) else { return Ok(false) };
-    Ok(!Unitfile::read(&path, &blob.bytes)?.triggers.is_empty())
+    Ok(!Unitfile::of_blob(&path, blob)?.triggers.is_empty())
 }
 
 fn run_unit_triggers(repo: &Repo, view: &RepoView, plan: &mut WritePlan, dir: &RepoPath) -> Result<()> {

@@ -7,6 +7,7 @@ use super::apply::{AppliedWrite, Goal, apply, complete_partly_committed};
 use super::journal::CommitDetails;
 use super::lock::Lock;
 use super::obstacles::{blocked_paths, check_paths, in_the_way};
+use super::conversion::convert_plan;
 use super::outcome::{Applied, Outcome};
 use super::plan::{Edits, WritePlan, edits};
 use super::prepare::Trees;
@@ -149,7 +150,8 @@ impl<'a> Transaction<'a> {
     }
 
     /// Writes the plan and commits it, as far as the options ask.
-    pub fn finish(mut self, plan: WritePlan) -> Result<Outcome> {
+    pub fn finish(mut self, mut plan: WritePlan) -> Result<Outcome> {
+        convert_plan(self.repo, self.head, &mut plan)?;
         let edits = edits(&plan.before, &plan.after);
         let obstacle = self.vet(&plan, &edits)?;
         let unwritten =

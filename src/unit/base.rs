@@ -7,17 +7,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::DIGESTS;
+use super::filters::{NO_CONVERSIONS, STORED_ATTRIBUTES, base_dir_for};
 use super::stored::{self, is_default};
-use crate::base::{Blob, ContentDigest, FileMode, RepoPath, ResourceId, join, short_hash};
+use crate::base::{Blob, ContentDigest, FileMode, FilterName, RepoPath, ResourceId, join, short_hash};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
-use crate::resource::{Files, ResourceRef, Snapshot};
+use crate::resource::{Files, ParsedFile, ResourceRef, Snapshot};
 
 /// Where a unit keeps the files of its base, from the unit's directory.
 pub const BASE_DIR: &str = ".mutations/base/";
-const ATTRIBUTES_FILE: &str = ".mutations/.gitattributes";
-/// These attributes keep Git from converting the stored bytes, and make review tools fold the base away.
-const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\nbase/** linguist-generated gitlab-generated\n";
 
 /// The id and the earlier names of a resource, which it keeps through renames and in every variant.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +50,8 @@ pub struct Base {
     pub snapshot: Snapshot,
     /// One lineage for each of the snapshot's resources, in their order.
     pub lineages: Vec<ResourceLineage>,
+    /// What the digests said of each file that is locked here, which cannot be worked out again.
+    locked_files: BTreeMap<String, ListedFile>,
 }
 
 /// The file that lists the base, by the paths that the files have upstream.
@@ -65,30 +65,71 @@ impl Digests {
     /// The listed lineage of a resource, or a fresh one if it is not listed.
     fn lineage_of(&self, resource_ref: &ResourceRef) -> ResourceLineage {
         let file = self.files.get(&*resource_ref.file);
-        let listed = file.and_then(|file| file.resources.get(&key_in_file(resource_ref)));
+        let listed = file.and_then(|file| file.resources.get(&file.key_of(resource_ref)));
         listed.cloned().unwrap_or_else(|| ResourceLineage::fresh(resource_ref))
     }
 }
 
 /// What is listed for one file of the base.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct ListedFile {
     digest: ContentDigest,
     #[serde(default, skip_serializing_if = "is_default")]
     mode: FileMode,
+    #[serde(default, skip_serializing_if = "is_default")]
+    filter: Option<FilterName>,
+    /// It was taken while it was locked, so the digest is that of the stored bytes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    locked: bool,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     resources: BTreeMap<String, ResourceLineage>,
 }
 
-/// Where a file of the base is stored: `web.yaml` as `.mutations/base/web%2Eyaml`. Without dots it has no extension, so
-/// no tool applies it and Git reads no settings from it.
-fn stored_name(path: &str) -> String {
-    let escaped = path.replace('%', "%25").replace('.', "%2E");
-    // Kustomize reads a file of this name, extension or not.
-    BASE_DIR.to_owned() + &escaped.replace("Kustomization", "%4Bustomization").replace("Kptfile", "%4Bptfile")
+impl ListedFile {
+    /// The listing of a file, given the lineages of its resources.
+    fn of(file: &ParsedFile, lineages: impl Iterator<Item = ResourceLineage>) -> ListedFile {
+        let Blob { mode, bytes, filter, is_locked } = file.blob.clone();
+        let locked = is_locked && filter.is_some();
+        let mut listed =
+            ListedFile { digest: ContentDigest::of(bytes), mode, filter, locked, resources: BTreeMap::new() };
+        for (resource, mut lineage) in file.resources.iter().zip(lineages) {
+            if listed.is_encrypted() {
+                lineage.aliases.clear();
+            }
+            listed.resources.insert(listed.key_of(&resource.resource_ref), lineage);
+        }
+        listed
+    }
+
+    fn is_encrypted(&self) -> bool {
+        self.filter.as_ref().is_some_and(|filter| !filter.is_lfs())
+    }
+
+    /// The key under which a resource is listed. For an encrypted file, it is only a digest of the name.
+    fn key_of(&self, resource_ref: &ResourceRef) -> String {
+        let key = key_in_file(resource_ref);
+        if self.is_encrypted() { short_hash([key]) } else { key }
+    }
+
+    /// Whether the stored file is as it was written, as far as this clone can tell. A filter that we do not know may
+    /// give other bytes in each clone.
+    fn agrees_with(&self, blob: &Blob) -> bool {
+        let cannot_tell =
+            self.filter.as_ref().is_some_and(|filter| !filter.is_known() || self.locked || blob.is_locked);
+        cannot_tell || ContentDigest::of(&blob.bytes) == self.digest
+    }
 }
 
-/// The key under which a resource is listed: its name, with a number such as `#2` if that is missing or repeated.
+/// Where a file of the base is stored: `web.yaml` as `.mutations/base/web%2Eyaml`. Without dots it has no extension, so
+/// no tool applies it and Git reads no settings from it.
+fn stored_name(path: &str, filter: Option<&FilterName>) -> String {
+    let escaped = path.replace('%', "%25").replace('.', "%2E");
+    // Kustomize reads a file of this name, extension or not.
+    filter.map_or(BASE_DIR.to_owned(), base_dir_for)
+        + &escaped.replace("Kustomization", "%4Bustomization").replace("Kptfile", "%4Bptfile")
+}
+
+/// The name of a resource, with a number such as `#2` if that is missing or repeated.
 fn key_in_file(resource_ref: &ResourceRef) -> String {
     let name = resource_ref.name.as_ref().map(ToString::to_string).unwrap_or_default();
     if resource_ref.name.is_some() && resource_ref.ordinal == 0 {
@@ -107,6 +148,7 @@ impl Base {
                 .map(|(_, resource)| ResourceLineage::fresh(&resource.resource_ref))
                 .collect(),
             snapshot,
+            locked_files: BTreeMap::new(),
         }
     }
 
@@ -132,12 +174,18 @@ impl Base {
             None => bail!("{} is missing", join(dir, DIGESTS)),
         };
         let digests: Digests = stored::read(&join(dir, DIGESTS), &digests.bytes)?;
-        let mut files = Files::new();
+        let (mut files, mut locked_files) = (Files::new(), BTreeMap::new());
         for (path, listed) in &digests.files {
-            let name = stored_name(path);
+            let name = stored_name(path, listed.filter.as_ref());
             match own.get(&name) {
-                Some(blob) if repo.is_stand_in(blob) || ContentDigest::of(&blob.bytes) == listed.digest => {
-                    files.insert(path.clone(), Blob { mode: listed.mode, bytes: blob.bytes.clone() });
+                Some(blob) if repo.is_stand_in(blob) || listed.agrees_with(blob) => {
+                    files.insert(
+                        path.clone(),
+                        Blob { mode: listed.mode, filter: listed.filter.clone(), ..blob.clone() },
+                    );
+                    if blob.is_locked {
+                        locked_files.insert(path.clone(), listed.clone());
+                    }
                 }
                 Some(_) => bail!("{} does not match its digest", join(dir, &name)),
                 None => bail!("{} is missing", join(dir, &name)),
@@ -148,26 +196,22 @@ impl Base {
         }
         let snapshot = Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, dir), &[content]);
         let lineages = snapshot.resources().map(|(_, resource)| digests.lineage_of(&resource.resource_ref)).collect();
-        Ok(Some(Base { snapshot, lineages }))
+        Ok(Some(Base { snapshot, lineages, locked_files }))
     }
 
     /// The files that store the base, by their paths from the unit.
     pub fn write(&self) -> Result<Files> {
         let mut digests = Digests { version: stored::VERSION, files: BTreeMap::new() };
-        let mut files = Files::from([(ATTRIBUTES_FILE.to_owned(), Blob::file(ATTRIBUTES))]);
+        let mut files = Files::from([(STORED_ATTRIBUTES.to_owned(), Blob::file(NO_CONVERSIONS))]);
         let mut lineages = self.lineages.iter().cloned();
         for file in self.snapshot.files.values() {
-            let resources = file
-                .resources
-                .iter()
-                .map(|resource| key_in_file(&resource.resource_ref))
-                .zip(lineages.by_ref())
-                .collect();
-            digests.files.insert(
-                file.path.to_string(),
-                ListedFile { digest: ContentDigest::of(&file.blob.bytes), mode: file.blob.mode, resources },
-            );
-            files.insert(stored_name(&file.path), Blob { mode: FileMode::File, bytes: file.blob.bytes.clone() });
+            let mut listed = ListedFile::of(file, lineages.by_ref());
+            if let Some(earlier) = self.locked_files.get(&*file.path).filter(|_| file.blob.is_locked) {
+                listed = earlier.clone();
+            }
+            let name = stored_name(&file.path, listed.filter.as_ref());
+            digests.files.insert(file.path.to_string(), listed);
+            files.insert(name, Blob { mode: FileMode::File, ..file.blob.clone() });
         }
         files.insert(DIGESTS.to_owned(), Blob::file(stored::write(&digests)?));
         Ok(files)
@@ -178,12 +222,46 @@ impl Base {
         Ok(ContentDigest::of(&self.write()?[DIGESTS].bytes))
     }
 
+    /// Whether it has exactly these files. One that is locked here is known by its digest.
+    pub fn has_files(&self, files: &Files) -> bool {
+        let has_file = |(path, blob): (&String, &Blob)| {
+            self.snapshot.files.get(path.as_str()).is_some_and(|own| own.blob == *blob) || self.has_locked(path, blob)
+        };
+        files.len() == self.snapshot.files.len() && files.iter().all(has_file)
+    }
+
+    /// Whether the file at `path` is locked here, and was stored from this content.
+    fn has_locked(&self, path: &str, blob: &Blob) -> bool {
+        let is_same = |listed: &ListedFile| listed.mode == blob.mode && listed.digest == ContentDigest::of(&blob.bytes);
+        self.locked_files.get(path).is_some_and(is_same)
+    }
+
+    /// Puts into the next base each locked file that has not changed, and gives what is listed for its locked files.
+    fn carry_locked_files(&self, next: &mut Snapshot) -> BTreeMap<String, ListedFile> {
+        let mut carried = BTreeMap::new();
+        for (path, listed) in &self.locked_files {
+            let (Some(old), Some(new)) = (self.snapshot.files.get(&**path), next.files.get_mut(&**path)) else {
+                continue;
+            };
+            if new.blob == old.blob || self.has_locked(path, &new.blob) {
+                *new = old.clone();
+                carried.insert(path.clone(), listed.clone());
+            } else if new.blob.is_locked {
+                // Its resources most likely keep their names, and so their ids.
+                let resources = listed.resources.clone();
+                carried.insert(path.clone(), ListedFile { resources, ..ListedFile::of(new, std::iter::empty()) });
+            }
+        }
+        carried
+    }
+
     /// The base that follows this one when `snapshot` is taken. `find_lineages` is called only if it has new resources.
     pub fn succeeded_by(
         &self,
-        snapshot: Snapshot,
+        mut snapshot: Snapshot,
         find_lineages: impl FnOnce() -> Result<FxHashMap<ResourceRef, ResourceLineage>>,
     ) -> Result<Base> {
+        let locked_files = self.carry_locked_files(&mut snapshot);
         let pairing = snapshot.match_from(&self.snapshot);
         let upstream_lineages = if pairing.free_new().is_empty() { FxHashMap::default() } else { find_lineages()? };
         let old_refs: Vec<_> = self.snapshot.resources().map(|(_, resource)| &resource.resource_ref).collect();
@@ -203,6 +281,6 @@ impl Base {
             }
             lineages.push(lineage);
         }
-        Ok(Base { snapshot, lineages })
+        Ok(Base { snapshot, lineages, locked_files })
     }
 }

@@ -1,5 +1,7 @@
 //! What a mutation has changed, withheld and warned of.
 
+use itertools::Itertools;
+
 use super::pins::{Pin, Pins};
 use super::unitfile::Upstream;
 use crate::base::{Problem, RepoPath};
@@ -64,6 +66,8 @@ pub struct Effects {
     /// How alike an adopted copy and its base are, from 0 to 1.
     pub likeness: Option<f32>,
     pub warnings: Vec<String>,
+    /// Whether an encrypted file is involved. The commit message then names files, since an address can hold a value.
+    pub has_encrypted_files: bool,
 }
 
 /// How many units and withheld changes a commit message lists.
@@ -100,6 +104,7 @@ impl Effects {
         self.made.append(&mut other.made);
         self.withheld.append(&mut other.withheld);
         self.unrecorded += other.unrecorded;
+        self.has_encrypted_files |= other.has_encrypted_files;
         self.warnings.append(&mut other.warnings);
     }
 
@@ -119,8 +124,14 @@ impl Effects {
         paragraphs.push(printable(summary).into_owned());
         let changed = self.units.iter().filter(|unit| unit.is_changed && unit.summary != summary);
         paragraphs.extend(list_paragraph("Units:", changed.map(|unit| unit.summary.clone()).collect()));
-        let withheld = self.withheld.iter().map(|(change, _)| self.unambiguous_address(change));
-        paragraphs.extend(list_paragraph("Withheld:", withheld.collect()));
+        let withheld = self.withheld.iter().map(|(change, _)| change);
+        if self.has_encrypted_files {
+            let files = withheld.map(|change| change.resource_ref().file.to_string());
+            paragraphs.extend(list_paragraph("Withheld in:", files.unique().collect()));
+        } else {
+            let addresses = withheld.map(|change| self.unambiguous_address(change));
+            paragraphs.extend(list_paragraph("Withheld:", addresses.collect()));
+        }
         paragraphs.join("\n\n") + "\n"
     }
 

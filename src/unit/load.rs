@@ -48,7 +48,7 @@ impl Unit {
         let mut unit =
             Unit { content: Snapshot::parse(content, FormatRegistry::of_dir(repo, dir)), ..Unit::empty(dir) };
         for (path, blob) in own.iter().filter(|(path, _)| !path.contains(MUTATIONS) && path.ends_with(UNITFILE)) {
-            match (owner_of(path).unwrap_or(""), Unitfile::read(&join(dir, path), &blob.bytes)?) {
+            match (owner_of(path).unwrap_or(""), Unitfile::of_blob(&join(dir, path), blob)?) {
                 ("", unitfile) => unit.unitfile = unitfile,
                 (inner, unitfile) => unit.nested.push((UnitPath::new(inner), unitfile)),
             }
@@ -77,8 +77,17 @@ impl Unit {
         self.base.as_ref().map(|base| base.snapshot.clone()).unwrap_or_default()
     }
 
+    /// Fails if its Unitfile is locked, so that its upstream, its pins and its triggers are unknown.
+    pub fn require_unlocked(&self) -> Result<()> {
+        match self.own.get(UNITFILE) {
+            Some(blob) if blob.is_locked => Err(Unitfile::locked_error(&join(&self.dir, UNITFILE))),
+            _ => Ok(()),
+        }
+    }
+
     /// Its base, or an error that says how to get one.
     pub fn require_base(&self) -> Result<&Base> {
+        self.require_unlocked()?;
         let dir = shown(&self.dir);
         self.base.as_ref().ok_or_else(|| {
             let missing = if self.unitfile.upstream.is_some() { "base in .mutations" } else { "upstream" };
@@ -159,12 +168,15 @@ impl Unit {
 
     /// All the files that it is to have, by their paths from the root.
     pub fn files(&self) -> Result<Files> {
+        self.require_unlocked()?;
         let mut files = self.content.blobs();
         // The base and the records are written afresh below. Its other own files stay as they were read.
         let is_rewritten = |path: &str| below(MUTATIONS, path).is_some_and(|name| !name.starts_with('.'));
         files.extend(
             self.own.iter().filter(|(path, _)| !is_rewritten(path)).map(|(path, blob)| (path.clone(), blob.clone())),
         );
+        let locked_records = stored_files(&self.own).filter(|(path, blob)| Record::is_locked(path, blob));
+        files.extend(locked_records.map(|(path, blob)| (path.clone(), blob.clone())));
         for (path, blob) in self.base.as_ref().map(Base::write).transpose()?.unwrap_or_default() {
             files.entry(path).or_insert(blob);
         }
@@ -207,7 +219,7 @@ fn stored_files(own: &Files) -> impl Iterator<Item = (&String, &Blob)> {
 
 /// Reads the base and the records, and checks that they belong together. An error names the damage.
 fn read_stored(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
-    let records = stored_files(own).filter(|(path, _)| *path != DIGESTS);
+    let records = stored_files(own).filter(|(path, blob)| *path != DIGESTS && !Record::is_locked(path, blob));
     let records: Vec<Record> =
         records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;
     let base = Base::read(repo, dir, own, content)?;

@@ -5,6 +5,7 @@
 //! - `protection/` answers whether a place must stay as it is, and why.
 //! - `withheld/` lists the changes that were kept out, and applies them later.
 //! - `transition/` writes a mutation's record, and `unit_merge.rs` takes a unit through one upgrade or promotion.
+//! - `filters.rs` and `encrypted_records.rs` keep in the base and the records encrypted what the repository encrypts.
 //!
 //! Nothing here reads history. Tracked files alone decide, so a squash, a rebase or a shallow clone changes no flag.
 
@@ -12,6 +13,8 @@ pub mod addresses;
 mod base;
 mod cel;
 mod effects;
+mod encrypted_records;
+mod filters;
 mod load;
 mod own_files;
 mod pins;
@@ -30,6 +33,8 @@ mod tests;
 
 pub use base::{Base, ResourceLineage};
 pub use effects::{Effects, FlagChange, UnitOutcome};
+pub use encrypted_records::split_off_encrypted;
+pub use filters::{STORED_ATTRIBUTES, external_files, incoming_files, stored_attributes};
 pub use load::Unit;
 pub use own_files::{DIGESTS, MUTATIONS, SIDECAR, UNITFILE, content_of, is_own_file, is_unitfile, owner_of};
 pub use pins::{Pin, Pins};

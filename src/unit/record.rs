@@ -3,9 +3,10 @@
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::filters::filter_label;
 use super::stored::{self, is_default};
 use super::unitfile::Upstream;
-use crate::base::{Blob, ContentDigest, Fingerprint, RecordName, RepoPath, ResourceId, short_hash};
+use crate::base::{Blob, ContentDigest, FilterName, Fingerprint, RecordName, RepoPath, ResourceId, short_hash};
 use crate::merge::{Reason, Subject};
 use crate::resource::{Field, brief};
 use crate::tree::{Path, Value};
@@ -245,11 +246,23 @@ impl Record {
     }
 
     /// Fixes its bytes and its name. It holds no time, so two branches that do the same thing write the same file.
-    pub fn seal(mut self) -> Result<Record> {
+    pub fn seal(self) -> Result<Record> {
+        self.seal_with(None)
+    }
+
+    /// As [`Record::seal`], for a record that may have to go through a filter.
+    pub(super) fn seal_with(mut self, filter: Option<&FilterName>) -> Result<Record> {
         let text = stored::write(&self)?;
-        self.name = RecordName::new(format!("{:04}-{}-{}", self.sequence, self.source.name(), short_hash([&text])));
-        self.blob = Some(Blob::file(text));
+        let (source, label) = (self.source.name(), filter.map(filter_label).unwrap_or_default());
+        self.name = RecordName::new(format!("{:04}-{source}{label}-{}", self.sequence, short_hash([&text])));
+        self.blob = Some(Blob { filter: filter.cloned(), ..Blob::file(text) });
         Ok(self)
+    }
+
+    /// Whether a record's file cannot be read in this clone, for want of a key or of the filter that wrote it.
+    pub(super) fn is_locked(path: &str, blob: &Blob) -> bool {
+        let has_unknown_filter = blob.filter.as_ref().is_some_and(|filter| !filter.is_known());
+        blob.is_locked || has_unknown_filter && Record::read(path, blob.clone()).is_err()
     }
 
     /// Reads a record's file, and checks it against the digest in its name.

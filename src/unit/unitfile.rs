@@ -10,7 +10,7 @@ use super::own_files::{UNITFILE, written_dir};
 use super::pins::Pin;
 use super::stored::{self, is_default};
 use super::trigger::{Link, Trigger};
-use crate::base::{Blob, Oid, RepoPath, problem};
+use crate::base::{Blob, Oid, RepoPath, problem, without_credentials};
 use crate::format::yaml::Yaml;
 use crate::merge::{self, Change, Policy, Subject, Verdict};
 use crate::resource::{ParsedFile, Snapshot};
@@ -42,8 +42,9 @@ pub struct Unitfile {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Upstream {
-    /// A URL or a path. It is `None` for this repository.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// A URL or a path. It is `None` for this repository. A credential that someone has put in it serves for
+    /// fetching, and is never written or printed.
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "serialize_without_credentials")]
     pub repo: Option<String>,
     /// The directory, from the root of its repository.
     pub path: String,
@@ -55,6 +56,10 @@ pub struct Upstream {
     /// upstream's last change before that one.
     #[serde(rename = "along", default, skip_serializing_if = "is_default")]
     pub upgraded_together: bool,
+}
+
+fn serialize_without_credentials<S: serde::Serializer>(url: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    url.as_deref().map(without_credentials).serialize(serializer)
 }
 
 impl Upstream {
@@ -80,7 +85,9 @@ impl Upstream {
 
     /// Where it is, as messages say it, such as `deploy in https://example.com/app.git`.
     pub fn place(&self) -> String {
-        self.repo.as_ref().map_or_else(|| self.path.clone(), |repo| format!("{} in {repo}", self.path))
+        self.repo
+            .as_ref()
+            .map_or_else(|| self.path.clone(), |repo| format!("{} in {}", self.path, without_credentials(repo)))
     }
 }
 
@@ -108,6 +115,23 @@ impl Unitfile {
             return Err(problem(format!("{path}: each trigger needs one of run, exec, rule and validate"), hint));
         }
         Ok(unitfile)
+    }
+
+    /// As [`Unitfile::read`], but one that is locked reads as empty. Nothing may be written to its unit.
+    pub fn of_blob(path: &str, blob: &Blob) -> Result<Unitfile> {
+        if blob.is_locked {
+            Ok(Unitfile::read(path, &blob.bytes).unwrap_or_default())
+        } else {
+            Unitfile::read(path, &blob.bytes)
+        }
+    }
+
+    /// The error for a write to a unit whose Unitfile is locked.
+    pub fn locked_error(path: &str) -> anyhow::Error {
+        problem(
+            format!("{path} is locked, so its pins are unknown"),
+            "unlock this clone, or fetch the file from Git LFS",
+        )
     }
 
     /// Pins stand one to a line, below a key that is always there and apart from `commit`, so that Git can merge them by line.

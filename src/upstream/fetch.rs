@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::renames::moved_to;
-use crate::base::{Oid, Problem, Progress, problem};
+use crate::base::{FilterName, Oid, Problem, Progress, problem, without_credentials};
 use crate::blame::{BlameQuery, blame};
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, ResourceRef, Snapshot};
@@ -49,6 +49,7 @@ fn fetch_commits(
         Ok((copy, commits)) => (Arc::new(copy), commits),
         Err(error) => return vec![Err(Problem::of(error)); revs.len()],
     };
+    let url = without_credentials(url);
     let hint =
         format!("`git ls-remote {url}` lists its branches and tags; name one with --ref, or in an upgrade with --to");
     let locate = |(rev, commit): (&&str, Option<Oid>)| match commit {
@@ -166,7 +167,7 @@ impl<'a> FetchedUpstream<'a> {
 
     /// Reads its content. It is an error if there is none.
     pub fn files(&self, named_by: NamedBy) -> Result<Files> {
-        let files = content_of(self.repo(), &RepoView::Commit(self.commit), &self.upstream.dir())?;
+        let files = self.content()?;
         if !files.is_empty() {
             return Ok(files);
         }
@@ -183,6 +184,25 @@ impl<'a> FetchedUpstream<'a> {
             },
         };
         Err(problem(format!("there is no directory {}", self.describe()), hint))
+    }
+
+    /// Reads its content. What another repository keeps in Git LFS is downloaded, for this one commit.
+    fn content(&self) -> Result<Files> {
+        let dir = self.upstream.dir();
+        let read = || content_of(self.repo(), &RepoView::Commit(self.commit), &dir);
+        let mut files = read()?;
+        let Some(url) = &self.upstream.repo else { return Ok(files) };
+        if files.values().any(|blob| blob.is_locked && blob.filter.as_ref().is_some_and(FilterName::is_lfs)) {
+            match self.home.fetch_lfs_objects(url, self.commit, &dir) {
+                Ok(()) => files = read()?,
+                Err(error) => tracing::warn!(%error, "Git LFS cannot fetch from the upstream"),
+            }
+        }
+        // No filter of ours can read what is still locked, whatever its name.
+        for blob in files.values_mut().filter(|blob| blob.is_locked) {
+            blob.filter = None;
+        }
+        Ok(files)
     }
 
     /// The ids that blame gives its resources, which they keep in every variant.

@@ -9,7 +9,7 @@ use crate::base::{Memo, Oid, Problem, Progress, shown};
 use crate::blame::upstream_as_taken;
 use crate::git::{Repo, RepoView};
 use crate::resource::Files;
-use crate::unit::{Unit, Upstream, content_of};
+use crate::unit::{Unit, Upstream, content_of, incoming_files};
 
 /// Whether other repositories may be asked for their newest commits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +78,8 @@ impl<'a> LagCalculator<'a> {
             let dir = shown(&unit.dir);
             warnings.push(format!("the upstream of {dir} is gone: there is no directory {}", fetched.describe()));
         }
-        if unit.base.as_ref().is_some_and(|base| base.snapshot.blobs() == *files) {
+        let incoming = incoming_files(self.home, &unit.dir, (*files).clone());
+        if unit.base.as_ref().is_some_and(|base| incoming.is_ok_and(|incoming| base.has_files(&incoming))) {
             return Ok(Some(Lag { commits: Some(0), differs: false, tip: fetched.commit, is_stale }));
         }
         let lag = self.lags.get(upstream, || count_commits(upstream, &fetched).map_err(Problem::of))?;

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::base::{Oid, Progress, UnitPath, below};
 use crate::blame::{FileHistory, FileVersion};
 use crate::format::{self, Format, FormatRegistry, ParsedVersion};
-use crate::git::Repo;
+use crate::git::{Repo, StoredVersion};
 use crate::resource::{ParsedFile, Resource, Snapshot, resources_of};
 use crate::tree::Value;
 use crate::unit::is_own_file;
@@ -163,7 +163,10 @@ impl Likeness {
         let files = history.files().filter(|(path, _)| !is_own_file(path)).collect_vec();
         let count_file = |(path, versions): &(&str, &[FileVersion])| {
             let format = below(dir, path).and_then(|path| formats.of(path));
-            self.count_versions(repo, path, format, versions, progress)
+            let stored =
+                |version: &FileVersion| Some(StoredVersion { commit: history.id(version.at), blob: version.blob? });
+            let versions = versions.iter().filter_map(stored).unique_by(|version| version.blob).collect_vec();
+            self.count_versions(repo, path, format, &versions, progress)
         };
         let counts_of_files: Vec<_> = files.par_iter().map(count_file).collect::<Result<_>>()?;
         let changing_commits = files.iter().flat_map(|(_, versions)| *versions).map(|version| version.commit_position);
@@ -188,16 +191,17 @@ impl Likeness {
         repo: &Repo,
         path: &str,
         format: Option<&'static dyn Format>,
-        versions: &[FileVersion],
+        versions: &[StoredVersion],
         progress: &dyn Progress,
     ) -> Result<FxHashMap<Oid, FieldCount>> {
-        let blobs = versions.iter().filter_map(|version| version.blob).unique().collect_vec();
+        let blobs = versions.iter().map(|version| version.blob).collect_vec();
         let mut counts = FxHashMap::default();
         let mut known = FxHashMap::default();
         let mut parsed: Option<ParsedVersion> = None;
         progress.expect(blobs.len());
         repo.prefetch(&blobs)?;
-        repo.each_object(&blobs, |position, bytes| {
+        repo.each_version(path, versions, |position, bytes| {
+            let bytes = bytes.unwrap_or_default();
             // Parsing reuses what this version shares with the previous one.
             parsed = format.and_then(|format| format.revise(format::decode(bytes.clone()).ok()?, parsed.as_ref()).ok());
             let resources = parsed.as_ref().map(|version| resources_of(&UnitPath::new(path), &version.documents));

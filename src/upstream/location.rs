@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::base::{RepoPath, problem, shown};
+use crate::base::{RepoPath, problem, shown, without_credentials};
 use crate::git::Repo;
 use crate::unit::Upstream;
 
@@ -41,12 +41,12 @@ impl UpstreamLocation {
     }
 }
 
-/// The URL to store for a typed URL, path or remote's name. It means the same from any directory, and has no password.
+/// The URL to store for a typed URL, path or remote's name. It means the same from any directory, and has no credential.
 fn stored_url(repo: &Repo, typed: String) -> String {
     let url = repo.remote_url(&typed).unwrap_or(typed);
-    if let Some((scheme, rest)) = url.split_once("://") {
-        let login = rest.split('/').next().and_then(|host| host.rsplit_once('@')).map_or("", |(login, _)| login);
-        return format!("{scheme}://{}{}", login.split(':').next().unwrap_or(""), &rest[login.len()..]);
+    if url.contains("://") {
+        repo.remember_credentials(&url);
+        return without_credentials(&url);
     }
     std::fs::canonicalize(&url).ok().and_then(|path| path.to_str().map(str::to_owned)).unwrap_or(url)
 }

@@ -93,7 +93,7 @@ impl Fleet {
 impl Member {
     fn read(dir: RepoPath, files: &Files) -> Option<Member> {
         let path = join(&dir, UNITFILE);
-        match files.get(&path).map(|blob| Unitfile::read(&path, &blob.bytes)) {
+        match files.get(&path).map(|blob| Unitfile::of_blob(&path, blob)) {
             Some(Ok(unitfile)) => Some(Member { dir, upstream: unitfile.upstream, is_broken: false }),
             Some(Err(_)) => Some(Member { dir, upstream: None, is_broken: true }),
             None if files.contains_key(&join(&dir, DIGESTS)) => Some(Member { dir, upstream: None, is_broken: false }),

@@ -12,7 +12,7 @@ use crate::base::{Memo, Problem, RepoPath, below, problem, shown};
 use crate::commands::selection::Selection;
 use crate::commands::upgrade::{UpstreamVersion, plan, refuse_rewritten, require_upstream};
 use crate::resource::Files;
-use crate::transaction::{Edits, Outcome, Transaction, WritePlan, edits, run_triggers};
+use crate::transaction::{Edits, Outcome, Transaction, WritePlan, convert_plan, edits, run_triggers};
 use crate::unit::{Effects, UnitOutcome, Upstream, is_own_file};
 use crate::upstream::{FetchedUpstream, RemoteTips, follows_head};
 
@@ -153,6 +153,7 @@ impl<'a> FleetUpgrade<'a> {
         refuse_rewritten(&version, &unit)?;
         let mut plan = plan(transaction, &unit, &version, self.selection)?;
         run_triggers(transaction.repo, &transaction.committed(), &mut plan)?;
+        convert_plan(transaction.repo, transaction.head, &mut plan)?;
         let edits = edits(&plan.before, &plan.after);
         plan.effects.warnings.extend(transaction.vet(&plan, &edits)?);
         Ok(UnitUpgrade { summary: plan.summary, is_changed: !edits.is_empty(), edits, effects: plan.effects })

@@ -45,7 +45,7 @@ pub fn merge_own_files(files: &Sides<Files>, warnings: &mut Vec<String>) -> Resu
 pub fn follow_pins(transition: &Transition, files: &mut Files) -> Result<()> {
     let mut unitfiles = BTreeMap::new();
     let mut moved_out = Vec::new();
-    for (path, blob) in files.iter().filter(|(path, _)| is_unitfile(path)) {
+    for (path, blob) in files.iter().filter(|(path, blob)| is_unitfile(path) && !blob.is_locked) {
         let (dir, mut unitfile) = (owner_of(path).unwrap_or(""), Unitfile::read(path, &blob.bytes)?);
         moved_out.extend(unitfile.pins.iter().flat_map(|pin| transition.pins_moved_out(pin, dir)));
         unitfile.pins = transition.renamed_pins(&unitfile.pins, dir);

@@ -53,6 +53,10 @@ fn as_merged_file(mut blob: Blob, versions: FileVersions, layout: LayoutRule) ->
     if blob.mode.is_regular() && mode.is_regular() {
         blob.mode = mode;
     }
+    // What comes from an encrypted file must not be committed in the clear.
+    if let Some(theirs) = versions.theirs.filter(|theirs| theirs.blob.is_encrypted() && !blob.is_locked) {
+        blob.filter.clone_from(&theirs.blob.filter);
+    }
     match versions.iter().flatten().find(|file| file.path == named_like.path && file.blob == blob) {
         Some(same) => Some(Arc::clone(same)),
         None => Some(Arc::new(ParsedFile::parse_as(named_like.format, &named_like.path, blob))),
