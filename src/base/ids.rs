@@ -38,5 +38,5 @@ pub fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
         hasher.update(part);
         hasher.update([0]);
     }
-    hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&hasher.finalize()[..8])
 }

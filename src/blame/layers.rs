@@ -141,7 +141,8 @@ impl Layers {
     pub fn dropped_in(&self, field: &BlamedField) -> Option<Oid> {
         let path = field.field_path.path();
         let defaults = &self.blame.resources.get(DEFAULTS)?.fields;
-        let deleted = defaults.iter().find(|default| default.value.is_none() && default.field_path.follows(&path))?;
+        let deleted =
+            defaults.iter().find(|default| default.value.is_none() && default.field_path.agrees_with(&path))?;
         Some(deleted.commit)
     }
 

@@ -151,7 +151,7 @@ impl Mark {
         } else if let Some(map) = value.as_map() {
             for (key, child) in map.entries() {
                 let sorted_position = map.rank(key).map_or(0, |(rank, _)| rank);
-                self.child(sorted_position).collect_changes(child, &path.key(key), changes);
+                self.child(sorted_position).collect_changes(child, &path.key_in(key, [value]), changes);
             }
         } else {
             let names = name_items(value.items(), path.schema(), path.field());
@@ -161,7 +161,8 @@ impl Mark {
             }
         }
         for child in self.deleted_children() {
-            child.paths.collect_fields(child.commit, path.step(&child.step), path.depth() + 1, &mut changes.deleted);
+            let child_path = path_of_deleted(path, &child.step, value);
+            child.paths.collect_fields(child.commit, child_path, path.depth() + 1, &mut changes.deleted);
         }
     }
 }
@@ -181,10 +182,35 @@ impl DeletedPaths {
                 out.push(DeletedField { field_path, missing_from_depth, change });
             }
             DeletedPaths::Collection(children) => {
+                let map = last_known_entries(children);
                 for (step, child) in children {
-                    child.collect_fields(commit, field_path.step(step), missing_from_depth, out);
+                    child.collect_fields(commit, path_of_deleted(&field_path, step, &map), missing_from_depth, out);
                 }
             }
         }
     }
+}
+
+/// The path of a deleted child of `parent`, which is the value at `path`.
+fn path_of_deleted(path: &FieldPath, step: &Step, parent: &Value) -> FieldPath {
+    match step {
+        Step::Key(key) => path.key_in(key, [parent]),
+        _ => path.step(step),
+    }
+}
+
+/// A deleted map as far as it is known, from which the rule for secrets tells what its entries were.
+fn last_known_entries(children: &[(Step, DeletedPaths)]) -> Value {
+    let mut entries = Vec::new();
+    for (step, child) in children {
+        let Step::Key(key) = step else { continue };
+        let value = match child {
+            DeletedPaths::Field(Some(state)) => state.value.clone(),
+            // Only a log keeps values. Without one, any deleted object may have been a Secret.
+            DeletedPaths::Field(None) => (&**key == "kind").then(|| Value::string("Secret")),
+            DeletedPaths::Collection(inner) => (&**key == "target").then(|| last_known_entries(inner)),
+        };
+        entries.extend(value.map(|value| (key.clone(), value)));
+    }
+    Value::map(entries, None)
 }

@@ -95,7 +95,7 @@ impl BlamedResource {
         self.apply_time.iter().filter_map(move |(target, substitution)| {
             // A target that holds embedded configuration has several fields, and only some of them have the token.
             let has_token = text?.contains(substitution.token.as_deref().unwrap_or(""));
-            (has_token && field.field_path.follows(target)).then_some(substitution)
+            (has_token && field.field_path.agrees_with(target)).then_some(substitution)
         })
     }
 

@@ -22,8 +22,9 @@ impl<'a> LastSetters<'a> {
     /// The newest commit that set any field at or below a path of a resource.
     pub fn last(&self, resource_ref: Option<&ResourceRef>, field_path: &FieldPath) -> Option<CommitInfo> {
         let resource = self.resources.get(resource_ref?)?;
-        let spellings = [field_path.stable(), field_path.current()];
-        let fields = resource.fields.iter().filter(|field| spellings.iter().any(|path| field.field_path.follows(path)));
+        let spellings = [field_path.storage_path(), field_path.current_storage_path()];
+        let fields =
+            resource.fields.iter().filter(|field| spellings.iter().any(|path| field.field_path.agrees_with(path)));
         let commits = fields.filter_map(|field| self.blame.commits.get(&field.commit));
         commits.max_by_key(|commit| commit.timestamp()).cloned()
     }

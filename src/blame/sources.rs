@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 use super::outcome::{Blame, BlamedField, BlamedResource};
 use crate::base::{UnitPath, below};
 use crate::format::yaml;
-use crate::resource::{FieldPathPrinter, ResourceRef};
+use crate::resource::{FieldPathPrinter, Masking, ResourceRef};
 use crate::tree::Value;
 
 /// YAML allows 1024 characters for a key on the line of its value. A longer key needs a line that starts with `?`.
@@ -32,13 +32,18 @@ impl MutationSources<'_> {
         id
     }
 
-    /// The text of the sidecar. It is printed line by line, because a large unit has a hundred thousand paths.
+    /// The text of the sidecar.
     pub fn to_yaml(&self) -> String {
+        self.to_yaml_with(Masking::Full)
+    }
+
+    /// The same text for any masking. It is printed line by line, because a large unit has a hundred thousand paths.
+    pub fn to_yaml_with(&self, masking: Masking) -> String {
         let mut out = String::from("version: 1\n");
         out.push_str(if self.blame.resources.is_empty() { "resources: []\n" } else { "resources:\n" });
         for resource in &self.blame.resources {
             self.print_names(resource, &mut out);
-            print_paths(resource, &mut out);
+            print_paths(resource, masking, &mut out);
         }
         let mutations = self.mutations();
         out.push_str(if mutations.is_empty() { "mutations: {}\n" } else { "mutations:\n" });
@@ -82,12 +87,12 @@ impl MutationSources<'_> {
 }
 
 /// Prints a line for each path. Of two fields whose paths are printed alike, only the first is listed.
-fn print_paths(resource: &BlamedResource, out: &mut String) {
+fn print_paths(resource: &BlamedResource, masking: Masking, out: &mut String) {
     out.push_str("    paths:\n");
     let mut seen = FxHashSet::default();
-    let mut printer = FieldPathPrinter::default();
+    let mut printer = FieldPathPrinter::new(masking);
     for field in &resource.fields {
-        let path = printer.print(&field.field_path);
+        let path = printer.print(&resource.resource_ref, &field.field_path);
         if !seen.insert(path.to_owned()) {
             continue;
         }

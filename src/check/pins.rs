@@ -13,7 +13,7 @@ use super::range::CheckedRange;
 use crate::base::{Finding, Oid, RepoPath, below, join, parents};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
-use crate::resource::{Field, FieldPath, Files, ParsedFile, Resource, SchemaCatalog, Snapshot, address_of, fields};
+use crate::resource::{Field, FieldPath, Files, Masking, ParsedFile, Resource, SchemaCatalog, Snapshot, fields};
 use crate::tree::Value;
 use crate::unit::{MUTATIONS, Pin, Pins, UNITFILE, Unit, Unitfile};
 
@@ -177,7 +177,7 @@ fn finding(file: &ParsedFile, resource: &Resource, field: &Field, pin: &Pin) -> 
         (Some(parsed), Some(offset)) => (parsed.line_of(offset), parsed.column_of(offset)),
         _ => (1, 1),
     };
-    let address = address_of(&resource.resource_ref, &field.field_path.path());
+    let address = Masking::Full.address(&resource.resource_ref, &field.field_path);
     let reason = pin.reason.as_ref().map_or(String::new(), |reason| format!(" ({reason})"));
     let what = if field.value.is_some() { "was given its upstream's value" } else { "was deleted, as in its upstream" };
     let hint =

@@ -73,7 +73,7 @@ pub struct BlameArgs {
     /// In the table, list every deleted field and not just the latest
     #[arg(long)]
     deleted: bool,
-    /// Show the values of Secrets
+    /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
     #[command(flatten)]
@@ -115,15 +115,15 @@ impl BlameArgs {
 
     fn print(&self, repo: &Repo, query: &BlameQuery, blame: &Blame) -> Result<Exit> {
         let mut screen = Screen::paged(repo);
-        let options = DisplayOptions { repo, show_secrets: self.show_secrets };
-        let sidecar = || MutationSources { blame, dir: &query.scope }.to_yaml();
+        let options = DisplayOptions::new(repo, self.show_secrets);
+        let sidecar = || MutationSources { blame, dir: &query.scope }.to_yaml_with(options.masking);
         let printed = match &self.output {
             BlameOutput::Table if self.log => report::blame_log(&mut screen, blame, options),
             BlameOutput::Table => {
                 let detail = Detail::full_if(self.deleted || query.address.is_some());
                 report::blame_table(&mut screen, blame, options, detail)
             }
-            BlameOutput::Json => report::blame_json(&mut screen, blame, options, Detail::full_if(self.log)),
+            BlameOutput::Json => report::blame_json(&mut screen, blame, options.for_json(), Detail::full_if(self.log)),
             BlameOutput::Mutations => {
                 report::blame_mutations(&mut screen, blame, options, Detail::full_if(self.verbose))
             }
@@ -146,9 +146,9 @@ impl BlameArgs {
         let layers = blame_layers(repo, query, &files, &ProgressMeter::new())?;
         report::blame_warnings(repo, &layers.blame.warnings);
         let mut screen = Screen::paged(repo);
-        let options = DisplayOptions { repo, show_secrets: self.show_secrets };
+        let options = DisplayOptions::new(repo, self.show_secrets);
         let printed = match self.output {
-            BlameOutput::Json => report::layers_json(&mut screen, &layers, options),
+            BlameOutput::Json => report::layers_json(&mut screen, &layers, options.for_json()),
             _ => report::layers_table(&mut screen, &layers, options),
         };
         Exit::Done.after(printed.and_then(|()| screen.finish()))

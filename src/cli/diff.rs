@@ -41,7 +41,7 @@ pub struct DiffArgs {
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: DiffOutput,
-    /// Show the values of Secrets
+    /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
 }
@@ -56,10 +56,10 @@ impl DiffArgs {
             report::warning(warning);
         }
         let mut screen = Screen::paged(&repo);
-        let options = DisplayOptions { repo: &repo, show_secrets: self.show_secrets };
+        let options = DisplayOptions::new(&repo, self.show_secrets);
         let printed = match self.output {
             DiffOutput::Text => report::diff(&mut screen, &diff, options),
-            DiffOutput::Json => report::diff_json(&mut screen, &diff, options),
+            DiffOutput::Json => report::diff_json(&mut screen, &diff, options.for_json()),
             DiffOutput::Markdown => report::diff_markdown(&mut screen, &diff, options),
         };
         let is_same = diff.changes.is_empty() && diff.other_files.is_empty();

@@ -8,7 +8,7 @@ use super::exit::Exit;
 use super::logging;
 use crate::base::{Problem, ProblemKind};
 use crate::git::Repo;
-use crate::{report, settings};
+use crate::{report, resource, settings};
 
 /// Parsing allocates a great many small values, on every core.
 #[global_allocator]
@@ -51,5 +51,6 @@ fn run_on(threads: Threads, command: impl FnOnce() -> Result<Exit> + Send + 'sta
 pub fn open_repo() -> Result<Repo> {
     let repo = Repo::discover()?;
     settings::load(&repo)?;
+    resource::find_generator_files_in(&repo);
     Ok(repo)
 }

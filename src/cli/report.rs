@@ -22,7 +22,7 @@ pub struct ReportArgs {
     /// The file to write, or `-` for standard output
     #[arg(long, value_name = "FILE", default_value = "config-report.html")]
     out: PathBuf,
-    /// Show the values of Secrets
+    /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
 }
@@ -44,7 +44,7 @@ impl ReportArgs {
         for warning in &report_data.warnings {
             report::warning(warning);
         }
-        let html = report::page(&report_data, &title, DisplayOptions { repo: &repo, show_secrets: self.show_secrets })?;
+        let html = report::page(&report_data, &title, DisplayOptions::new(&repo, self.show_secrets))?;
         // Freeing large blames piece by piece would take as long as making the page.
         std::mem::forget(report_data);
         if self.out.as_os_str() == "-" {

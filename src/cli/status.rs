@@ -32,7 +32,7 @@ pub struct StatusArgs {
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: StatusOutput,
-    /// Show the values of Secrets
+    /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
 }
@@ -41,14 +41,14 @@ impl StatusArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = open_repo()?;
         let mut screen = Screen::new(Some(&repo));
-        let options = DisplayOptions { repo: &repo, show_secrets: self.show_secrets };
+        let options = DisplayOptions::new(&repo, self.show_secrets);
         let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?;
         let network = if self.offline { Network::Offline } else { Network::Online };
         if self.all {
             let units = commands::fleet_status(&repo, &dir.unwrap_or_default(), network, &ProgressMeter::new())?;
             let printed = match self.output {
                 StatusOutput::Text => report::fleet(&mut screen, &units, options),
-                StatusOutput::Json => report::fleet_json(&mut screen, &units, options),
+                StatusOutput::Json => report::fleet_json(&mut screen, &units, options.for_json()),
             };
             let exit = if units.iter().all(|unit| unit.summary.is_ok()) { Exit::Done } else { Exit::Error };
             return exit.after(printed.and_then(|()| screen.finish()));
@@ -56,7 +56,7 @@ impl StatusArgs {
         let status = commands::status(&repo, dir.as_ref().unwrap_or(&repo.prefix), network, &ProgressMeter::new())?;
         let printed = match self.output {
             StatusOutput::Text => report::status(&mut screen, &status, options),
-            StatusOutput::Json => report::status_json(&mut screen, &status, options),
+            StatusOutput::Json => report::status_json(&mut screen, &status, options.for_json()),
         };
         Exit::Done.after(printed.and_then(|()| screen.finish()))
     }

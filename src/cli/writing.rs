@@ -56,7 +56,7 @@ pub struct WriteArgs {
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: WriteOutput,
-    /// Show the values of Secrets
+    /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
 }
@@ -75,11 +75,11 @@ impl WriteArgs {
         drop(meter);
 
         let mut screen = Screen::new(Some(&repo));
-        let display = DisplayOptions { repo: &repo, show_secrets: self.show_secrets };
+        let display = DisplayOptions::new(&repo, self.show_secrets);
         let printed = match self.output {
             WriteOutput::Text => report::outcome(&mut screen, &outcome, display, Grouping::ByVerdict),
             WriteOutput::Mutations => report::outcome(&mut screen, &outcome, display, Grouping::ByFlag),
-            WriteOutput::Json => report::outcome_json(&mut screen, &outcome, display),
+            WriteOutput::Json => report::outcome_json(&mut screen, &outcome, display.for_json()),
             WriteOutput::Markdown => report::outcome_markdown(&mut screen, &outcome, display),
         };
         let printed = printed.and_then(|()| screen.finish());

@@ -31,7 +31,7 @@ pub fn run(transaction: Transaction, dir: &RepoPath, function: &Function, intent
     let writes_encrypted = effects.made.iter().any(|made| is_encrypted(&made.change.resource_ref().file));
     // The call is the commit's subject, so its arguments stay out if they go into an encrypted file.
     let call =
-        describe_call(if writes_encrypted { words.get(..1).unwrap_or_default() } else { words }, &effects, &content);
+        describe_call(if writes_encrypted { words.get(..1).unwrap_or_default() } else { words }, &effects, &unit);
     let mut next = unit.clone();
     if content.blobs() != unit.content.blobs() {
         let record = Record { detail: Some(call.clone()), ..transaction.record(MutationSource::Function, &unit) };

@@ -36,9 +36,10 @@ impl Selection {
                 blame(transaction.repo, &BlameQuery::of(transaction.committed(), scope), transaction.progress)?;
             for (resource, field) in blamed.fields() {
                 if let Some(name) = resource.resource_ref.below(root) {
-                    rules
-                        .authors
-                        .insert((name, field.field_path.current().id()), blamed.author(field.commit).to_owned());
+                    rules.authors.insert(
+                        (name, field.field_path.current_storage_path().id()),
+                        blamed.author(field.commit).to_owned(),
+                    );
                 }
             }
         }

@@ -56,8 +56,8 @@ pub fn set_protection(transaction: Transaction, dir: &RepoPath, request: &Protec
         unitfile_driver(repo)?;
     }
     let summary = match (&protect[..], &unprotect[..]) {
-        (protect, []) => format!("Protect {} in {}", addresses::list(protect), shown(dir)),
-        ([], unprotect) => format!("Unprotect {} in {}", addresses::list(unprotect), shown(dir)),
+        (protect, []) => format!("Protect {} in {}", addresses::list(editor.provenance, protect), shown(dir)),
+        ([], unprotect) => format!("Unprotect {} in {}", addresses::list(editor.provenance, unprotect), shown(dir)),
         _ => format!("Set protection in {}", shown(dir)),
     };
     transaction.finish(WritePlan::of(&unit, &next, summary, editor.effects)?)
@@ -95,6 +95,7 @@ impl<'a> ProtectionEditor<'a> {
             return Err(problem(cause, format!("run `git unit set-protection {inner}` for that part")));
         }
         let address = without_positions(address, &found).unwrap_or_else(|| address.clone());
+        let address = addresses::without_secrets(self.provenance, &address);
         let Some(pin) = self.set_pin(address, request) else { return Ok(()) };
         for (resource, _) in &found {
             // The base knows a resource's first name. If it has another today, the record ties that to its id.
@@ -131,9 +132,10 @@ impl<'a> ProtectionEditor<'a> {
 
     fn unprotect(&mut self, address: &Address) -> Result<()> {
         let named = self.field_set(address);
+        let shown_address = addresses::without_secrets(self.provenance, address);
         let is_within = |pin: &Pin| {
             let held = self.field_set(&pin.address);
-            pin.address == *address || !held.is_empty() && held.is_subset(&named)
+            pin.address == *address || pin.address == shown_address || !held.is_empty() && held.is_subset(&named)
         };
         let (lifted, kept): (Vec<Pin>, Vec<Pin>) = self.pins.iter().cloned().partition(is_within);
         // The address of a pinned absence names no field, and is no error.
@@ -156,7 +158,7 @@ impl<'a> ProtectionEditor<'a> {
         }
         let mut reported = lifted.iter().map(|pin| &pin.address).collect_vec();
         if lifted.is_empty() && !overrides.is_empty() {
-            reported.push(address);
+            reported.push(&shown_address);
         }
         self.effects
             .flags
@@ -179,9 +181,9 @@ fn without_positions(typed: &Address, found: &[AddressedField]) -> Option<Addres
     let reading = typed.readings.iter().find(|reading| {
         names_resource(reading, &resource.resource_ref)
             && reading.line.is_none()
-            && field.field_path.follows(&reading.path)
+            && field.field_path.agrees_with(&reading.path)
     })?;
-    let path = field.field_path.up_to(reading.path.0.len()).current();
+    let path = field.field_path.up_to(reading.path.0.len()).current_storage_path();
     if reading.file.is_none() {
         address_of(&resource.resource_ref, &path).parse().ok()
     } else if reading.path.0.is_empty() {

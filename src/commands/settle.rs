@@ -46,7 +46,7 @@ fn what_is_open(repo: &Repo, unit: &Unit, open: &[OpenChange]) -> String {
     if open.is_empty() {
         return format!("nothing is withheld in {}", shown(&unit.dir));
     }
-    let examples = open.iter().map(|open| open.change.address()).unique().take(5).join(", ");
+    let examples = open.iter().map(|open| open.change.masked_address()).unique().take(5).join(", ");
     format!("`git unit status {}` lists them all; among them are {examples}", repo.relative_path(&unit.dir))
 }
 
@@ -78,7 +78,7 @@ pub fn take(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> Resu
         record.settles.retain(|key| !still_open.iter().any(|open| open.withheld.key() == key));
         next = next.with_mutation(content, record, FlagIntent::TakenOnRequest)?;
     }
-    let named = addresses::list(typed);
+    let named = addresses::list(&provenance, typed);
     if effects.made.is_empty() {
         let cause = format!("{named} cannot be taken: it would break an alias, or the file cannot be spliced");
         return Err(problem(cause, "edit the file by hand, and dismiss what is still listed"));
@@ -105,7 +105,7 @@ pub fn dismiss(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> R
     record.settles = open.iter().map(|open| open.withheld.key()).unique().cloned().collect();
     let mut next = unit.clone();
     next.records.push(record.seal()?);
-    let summary = format!("Dismiss {} in {}", addresses::list(typed), shown(dir));
+    let summary = format!("Dismiss {} in {}", addresses::list(&provenance, typed), shown(dir));
     let effects = Effects { dismissed: open.into_iter().map(|open| open.change).collect(), ..Effects::default() };
     transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
 }

@@ -78,7 +78,7 @@ pub fn changes_with_flags(old: &Snapshot, unit: &Unit) -> Effects {
         for own in resource.fields.iter().filter(|own| own.is_protected()) {
             let mut id = PathId::default();
             protected.insert((&resource.resource_ref, id));
-            for step in &own.field.field_path.current().0 {
+            for step in &own.field.field_path.current_storage_path().0 {
                 id = id.then(step);
                 protected.insert((&resource.resource_ref, id));
             }

@@ -12,9 +12,11 @@ use super::scalar_types::converted_for_field;
 use crate::base::{RepoPath, problem, shown};
 use crate::git::{Repo, RepoView};
 use crate::merge::Change;
-use crate::resource::{FieldLocator, ObjectReference, ResourceRef, Snapshot, Substitution, address_of};
+use crate::resource::{
+    FieldLocator, FieldPath, Masking, ObjectReference, ResourceRef, Schema, Snapshot, Substitution, address_of,
+};
 use crate::tree::{Path, Value};
-use crate::unit::{Effects, FilledField, Unit};
+use crate::unit::{Effects, FilledField, FilledToken, Unit};
 
 /// One substitution of a link, with the unit that provides its value.
 struct Provision<'a> {
@@ -44,16 +46,24 @@ pub fn fill_links(
         let root = item.value.clone().context("a target is gone")?;
         let old = root.find(&place.path.0).context("a target is gone")?;
         let template = find_template(unit, old, &provisions);
+        if template.is_none() && had_secret_template(unit, &provisions) {
+            let target = &provisions[0].substitution.target_path;
+            effects.warnings.push(format!("{target} was edited and stays as it is; to fill it, put its tokens back"));
+            continue;
+        }
+        let template = template.as_deref();
 
         // Someone who types a token or a placeholder asks for it to be filled, so that hand edit is no override.
         if old.text().is_some_and(|text| template == Some(text) || is_placeholder(text)) {
             for field in &mut provenance.resources[place.resource].fields {
-                if field.field.field_path.follows(&place.path) {
+                if field.field.field_path.agrees_with(&place.path) {
                     field.origin.protected = false;
                 }
             }
         }
-        let target = Target { resource: &item.resource.resource_ref, path: &place.path, old, template };
+        let resource = &item.resource.resource_ref;
+        let is_template_secret = template.is_some_and(|text| is_secret_at(resource, &root, &place.path, text));
+        let target = Target { resource, path: &place.path, old, template, is_template_secret };
         let (new, filled) = target.fill(&provisions, &mut effects.warnings)?;
         item.value = Some(root.with(&place.path.0, Some(new)));
         filled_fields.push(filled);
@@ -90,7 +100,7 @@ fn provisions_by_target<'a>(
 }
 
 /// The text that has all of the target's tokens. Once they have been filled, only a record still has that text.
-fn find_template<'a>(unit: &'a Unit, old: &'a Value, provisions: &[Provision]) -> Option<&'a str> {
+fn find_template(unit: &Unit, old: &Value, provisions: &[Provision]) -> Option<String> {
     let tokens: Vec<&str> = provisions.iter().filter_map(|provision| provision.substitution.token.as_deref()).collect();
     if tokens.is_empty() {
         return None;
@@ -99,8 +109,46 @@ fn find_template<'a>(unit: &'a Unit, old: &'a Value, provisions: &[Provision]) -
     let newest_first = unit.records.iter().rev().flat_map(|record| &record.filled);
     let recorded = newest_first
         .filter(|filled| filled.target == *target_path || filled.digest == old.fingerprint())
-        .filter_map(|filled| filled.template.as_deref());
-    old.text().into_iter().chain(recorded).find(|text| tokens.iter().all(|token| text.contains(token)))
+        .filter_map(|filled| filled.template_of(old));
+    let own_text = old.text().map(str::to_owned);
+    own_text.into_iter().chain(recorded).find(|text| tokens.iter().all(|token| text.contains(token)))
+}
+
+/// Whether the target was once filled from a text that no record could keep.
+fn had_secret_template(unit: &Unit, provisions: &[Provision]) -> bool {
+    let substitution = provisions[0].substitution;
+    let mut recorded = unit.records.iter().flat_map(|record| &record.filled);
+    substitution.token.is_some()
+        && recorded.any(|filled| filled.target == substitution.target_path && !filled.tokens.is_empty())
+}
+
+/// Whether a text would be masked if it stood at a path of a resource whose value is `root`.
+fn is_secret_at(resource: &ResourceRef, root: &Value, path: &Path, text: &str) -> bool {
+    let with_text = root.with(&path.0, Some(Value::string(text)));
+    let masked = Masking::Full.value(resource, &FieldPath::root(Schema::default()), &with_text);
+    masked.find(&path.0).and_then(Value::text) != Some(text)
+}
+
+/// Where each token of a template is once all have been filled.
+fn filled_tokens(template: &str, provisions: &[Provision]) -> Result<Vec<FilledToken>> {
+    let mut occurrences = Vec::new();
+    for provision in provisions {
+        let Some(token) = provision.substitution.token.as_deref().filter(|token| !token.is_empty()) else { continue };
+        let filling = provision.substitution.fill(&Value::string(token), provision.source()?.value)?;
+        let filled_length = filling.text().unwrap_or("").len();
+        occurrences.extend(template.match_indices(token).map(|(offset, _)| (offset, token, filled_length)));
+    }
+    occurrences.sort_by_key(|(offset, ..)| *offset);
+    let mut tokens: Vec<FilledToken> = Vec::new();
+    let mut end_in_template = 0;
+    for (offset, token, filled_length) in occurrences {
+        // Of two tokens that overlap, only one was filled.
+        let Some(text_between) = offset.checked_sub(end_in_template) else { continue };
+        let start = tokens.last().map_or(0, |previous| previous.end) + text_between;
+        tokens.push(FilledToken { token: token.to_owned(), start, end: start + filled_length });
+        end_in_template = offset + token.len();
+    }
+    Ok(tokens)
 }
 
 /// The field that one or more substitutions write.
@@ -109,6 +157,7 @@ struct Target<'a> {
     path: &'a Path,
     old: &'a Value,
     template: Option<&'a str>,
+    is_template_secret: bool,
 }
 
 impl Target<'_> {
@@ -121,7 +170,7 @@ impl Target<'_> {
             let is_metadata = source.path.0.starts_with(&Path::of_keys(&["metadata"]).0);
             if source.resource.is_secret() && !is_metadata && !self.resource.is_secret() {
                 warnings.push(format!(
-                    "{} takes a value of {} and is no Secret, so nothing masks it there",
+                    "{} takes a value of {} and is no Secret, so it may be printed there",
                     self.resource, source.resource
                 ));
             }
@@ -136,8 +185,11 @@ impl Target<'_> {
             return Err(problem(cause, "point the link at a single field"));
         }
         let new = converted_for_field(self.resource, self.path, self.old, new)?;
-        let filled =
-            FilledField { target, digest: new.fingerprint(), template: self.template.map(str::to_owned), from };
+        let (template, tokens) = match self.template {
+            Some(template) if self.is_template_secret => (None, filled_tokens(template, provisions)?),
+            template => (template.map(str::to_owned), Vec::new()),
+        };
+        let filled = FilledField { target, digest: new.fingerprint(), template, tokens, from };
         Ok((new, filled))
     }
 }

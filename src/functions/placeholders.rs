@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use crate::base::{Finding, join};
-use crate::resource::{FieldPath, MUTATION, Snapshot, address_of, fields};
+use crate::resource::{FieldPath, MUTATION, Masking, Snapshot, fields};
 use crate::tree::Value;
 
 /// Whether a text is one of ConfigHub's placeholders, or nothing but `${name}`.
@@ -33,7 +33,7 @@ pub fn placeholders(content: &Snapshot, dir: &str, tokens: &[&str], pattern: Opt
                 (Some(parsed), Some(offset)) => (parsed.line_of(offset), parsed.column_of(offset)),
                 _ => (1, 1),
             };
-            let address = address_of(&resource.resource_ref, &field.field_path.path());
+            let address = Masking::Full.address(&resource.resource_ref, &field.field_path);
             findings.push(Finding {
                 file: join(dir, &file.path),
                 line,

@@ -83,7 +83,7 @@ fn existing_places(provenance: &UnitProvenance, content: &Snapshot, address: &Ad
         let field_path = &field.field.field_path;
         let covered = field_path.ancestors().filter(|path| match_path(address, &names, path) == AddressMatch::Covers);
         let outermost = covered.last().unwrap_or(field_path);
-        places.push(Place { resource: index, path: outermost.positions() });
+        places.push(Place { resource: index, path: outermost.index_path() });
     }
     places.dedup();
     places
@@ -96,7 +96,7 @@ fn new_places(provenance: &UnitProvenance, address: &Address) -> Vec<Place> {
         if missing_steps.iter().all(|step| matches!(step, Step::Key(_)))
             && let Some(index) = provenance.position(&resource.resource_ref)
         {
-            places.push(Place { resource: index, path: Path([&existing_path.positions().0, missing_steps].concat()) });
+            places.push(Place { resource: index, path: Path([&existing_path.index_path().0, missing_steps].concat()) });
         }
     }
     places

@@ -32,7 +32,7 @@ pub fn apply_triggers(repo: &Repo, mut unit: Unit) -> Result<(Unit, Effects)> {
             .and_then(|resources| resources.written_around(&unit.hand_edits(), &mut effects))
             .with_context(|| format!("the trigger {} of {} fails", words[0], shown(&unit.dir)))?;
         if content.blobs() != unit.content.blobs() {
-            let detail = Some(describe_call(words, &effects, &content));
+            let detail = Some(describe_call(words, &effects, &unit));
             let record = Record { detail, ..Record::new(MutationSource::Trigger, &unit.records) };
             unit = unit.with_mutation(content, record, FlagIntent::Computed)?;
         }

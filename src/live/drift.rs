@@ -8,12 +8,13 @@ use super::field_managers::manager_of;
 use super::inventory_identity::OWNER_ANNOTATION;
 use crate::git::CommitInfo;
 use crate::resource::{
-    DependencyGraph, Field, FieldPath, KubernetesObject, MASK, MUTATION, SchemaCatalog, fields, pair_items,
+    DependencyGraph, Field, FieldPath, KubernetesObject, MASK, MUTATION, ResourceRef, SchemaCatalog, fields, pair_items,
 };
 use crate::tree::{Path, ScalarKind, Step, Value};
 
-/// A field that differs between the files and the cluster. The values of Secrets are masked in it.
+/// A field that differs between the files and the cluster. What was filled from a Secret is masked in it.
 pub struct Drift {
+    pub resource_ref: ResourceRef,
     pub field_path: FieldPath,
     /// The value in the files. None for an item that was added to one of their lists.
     pub here: Option<Value>,
@@ -93,19 +94,20 @@ fn compare(object: &KubernetesObject, desired: &Desired, live: &LiveObject, cata
     let mut drifts = Vec::new();
     for field in fields(Some((&desired.value, None)), Some(&actual), root) {
         let Field { field_path, value, other_value, other_position, .. } = field;
-        let is_under = |paths: &[Path]| paths.iter().any(|path| field_path.follows(path));
+        let is_under = |paths: &[Path]| paths.iter().any(|path| field_path.agrees_with(path));
         if value == other_value || is_set_by_server(&field_path) || is_under(&desired.unknown_paths) {
             continue;
         }
         let actual_field = other_position.and_then(|position| actual_fields.get(position));
-        let manager = actual_field.and_then(|field| manager_of(live, &field.field_path.positions().0));
+        let manager = actual_field.and_then(|field| manager_of(live, &field.field_path.index_path().0));
         // Admission adds items, and the server fills in empty values, under no manager or under our own.
         if may_be_filled_by_server(&field_path, value.as_ref()) && (manager.is_none() || manager == our_manager) {
             continue;
         }
-        let is_secret = field_path.holds_secret(name) || is_under(&desired.secret_paths);
+        let is_secret = is_under(&desired.secret_paths);
         let masked = |value: Option<Value>| value.map(|_| Value::string(MASK));
         drifts.push(Drift {
+            resource_ref: object.resource_ref.clone(),
             here: if is_secret { masked(value) } else { value },
             there: if is_secret || desired.is_sensitive { masked(other_value) } else { other_value },
             field_path,

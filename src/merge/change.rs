@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::resource::{AddressMatch, FieldPath, MASK, ResourceRef, address_of, fields, masked, match_path};
-use crate::tree::{Address, PathId, Side, Sides, Value};
+use crate::resource::{AddressMatch, FieldPath, Masking, ResourceRef, Secrecy, address_of, fields, match_path};
+use crate::tree::{Address, Path, PathId, Side, Sides, Value};
 
 /// What a change is to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -44,7 +44,7 @@ pub enum Reason {
 #[derive(Clone)]
 pub struct ReplacedField {
     pub resource_ref: Arc<ResourceRef>,
-    /// The id of its path by keys and indices, which is [`FieldPath::positions`].
+    /// The id of its path by keys and indices, which is [`FieldPath::index_path`].
     pub path: PathId,
     /// The field is elsewhere, and gets its value from the changed place through a YAML alias.
     pub is_through_alias: bool,
@@ -70,8 +70,8 @@ pub struct Change {
     pub has_text_outside_fields: bool,
     /// The comments, anchors and aliases that go with the value on each side, one to a line.
     pub remarks: Sides<String>,
-    /// The values are text that may hold a Secret's values.
-    pub sensitive: bool,
+    /// For some lines of a file, what the rest of the file says about their secrecy.
+    pub secrecy: Secrecy,
     /// Why no policy may take it.
     pub obstacle: Option<Reason>,
     /// The fields of ours that cannot stand beside it.
@@ -97,7 +97,7 @@ impl Change {
             loses_text: contested && subject != Subject::Value,
             has_text_outside_fields: false,
             remarks: Sides::default(),
-            sensitive: subject == Subject::Comment && resource_refs.iter().flatten().any(ResourceRef::is_secret),
+            secrecy: Secrecy::None,
             obstacle: None,
             excluded_by: Vec::new(),
         }
@@ -124,19 +124,59 @@ impl Change {
     }
 
     /// One side's value as it may be shown.
-    pub fn masked(&self, side: Side) -> Option<Value> {
-        let value = self.values[side].as_ref()?;
-        if self.sensitive {
-            return Some(Value::string(MASK));
-        }
-        if self.subject != Subject::Value {
-            return Some(value.clone());
-        }
-        let resource_ref = self.resource_refs[side].clone().unwrap_or_else(|| self.resource_ref());
-        Some(masked(&resource_ref, &self.field_path, value))
+    pub fn masked(&self, side: Side, masking: Masking) -> Option<Value> {
+        let (value, path) = (self.values[side].as_ref()?, &self.field_path);
+        let resource = match self.subject {
+            Subject::Value => self.resource_refs[side].clone().unwrap_or_else(|| self.resource_ref()),
+            _ => self.most_secret_resource_ref(),
+        };
+        Some(match self.subject {
+            Subject::Value => masking.value(&resource, path, value),
+            Subject::Comment | Subject::Lines => {
+                Value::string(masking.excerpt(&resource, path, value.text().unwrap_or(""), self.secrecy))
+            }
+            Subject::Order => value.map_children(|_, name| self.masked_item_name(name, masking)),
+            Subject::File => value.clone(),
+        })
     }
 
-    /// The address that is printed for the change, such as `apps/v1/Deployment:web:spec.replicas`.
+    /// A record's quotation of an earlier value at the change's place, as it may be shown.
+    pub fn masked_quote(&self, quote: &str, masking: Masking) -> String {
+        let masked = masking.value(&self.resource_ref(), &self.field_path, &Value::string(quote));
+        masked.text().unwrap_or("").to_owned()
+    }
+
+    /// Masks one of the names by which a change of order lists the items, such as `[=get]`.
+    fn masked_item_name(&self, name: &Value, masking: Masking) -> Value {
+        let Some(name_as_path) = name.text().and_then(|text| text.parse::<Path>().ok()) else { return name.clone() };
+        let item_path = Path([self.field_path.path().0, name_as_path.0.clone()].concat());
+        let mut masked = masking.stored_path(&self.most_secret_resource_ref(), &self.field_path, &item_path);
+        let masked_name = Path(masked.0.split_off(self.field_path.depth()));
+        if masked_name == name_as_path { name.clone() } else { Value::string(masked_name.to_string()) }
+    }
+
+    /// The resource on a side on which it is a Secret, or else [`Change::resource_ref`].
+    fn most_secret_resource_ref(&self) -> ResourceRef {
+        let secret = self.resource_refs.iter().flatten().find(|resource| resource.is_secret());
+        secret.cloned().unwrap_or_else(|| self.resource_ref())
+    }
+
+    /// The change's path as it may be shown.
+    pub fn masked_path(&self, masking: Masking) -> Path {
+        masking.path(&self.most_secret_resource_ref(), &self.field_path)
+    }
+
+    /// A spelling of the change's path as it may be stored.
+    pub fn stored_path(&self, spelled: &Path) -> Path {
+        Masking::Full.stored_path(&self.most_secret_resource_ref(), &self.field_path, spelled)
+    }
+
+    /// The change's address for messages, such as `apps/v1/Deployment:web:spec.replicas`.
+    pub fn masked_address(&self) -> String {
+        address_of(&self.resource_ref(), &self.masked_path(Masking::Full))
+    }
+
+    /// The address that tells the change from others. It may quote a secret, so it is not for printing.
     pub fn address(&self) -> String {
         address_of(&self.resource_ref(), &self.field_path.path())
     }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::change::Change;
 use crate::format::yaml::inline;
+use crate::resource::Masking;
 use crate::tree::Side;
 
 /// How much of an item a note quotes.
@@ -33,7 +34,7 @@ impl Note {
         {
             return resource_ref.to_string();
         }
-        let text = self.change.masked(side).as_ref().map(inline).unwrap_or_default();
+        let text = self.change.masked(side, Masking::Full).as_ref().map(inline).unwrap_or_default();
         match text.char_indices().nth(MOST_CHARACTERS_QUOTED) {
             Some((end, _)) => format!("{}…", &text[..end]),
             None => text,
@@ -43,7 +44,7 @@ impl Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let address = self.change.address();
+        let address = self.change.masked_address();
         let [base, ours, theirs] = Side::ALL.map(|side| self.describe(side));
         match self.kind {
             NoteKind::BothAdded => {

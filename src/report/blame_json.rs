@@ -77,12 +77,12 @@ pub fn print_sections(
     detail: Detail,
 ) -> io::Result<()> {
     let mut out = screen.data();
-    let mut printer = FieldPathPrinter::default();
+    let mut printer = FieldPathPrinter::new(options.masking);
     write!(out, "{{\"version\": {JSON_VERSION}")?;
     for section in sections {
         write!(out, ", \"{}\": [", section.key)?;
         for (position, (resource, field)) in section.fields.iter().enumerate() {
-            let path = printer.print(&field.field_path);
+            let path = printer.print(&resource.resource_ref, &field.field_path);
             let mut json = field_json(blame, resource, field, path, options);
             if detail == Detail::Full {
                 json.log = states_json(blame, resource, field, options);

@@ -17,7 +17,7 @@ pub fn blame_log(screen: &mut Screen, blame: &Blame, options: DisplayOptions) ->
         }
         print_title(screen, options, resource)?;
         for field in &resource.fields {
-            screen.line(&format!("  {}", field.field_path.path()), PLAIN)?;
+            screen.line(&format!("  {}", options.path(&resource.resource_ref, &field.field_path)), PLAIN)?;
             print_states(screen, &states(blame, resource, field, options))?;
             if let Some(last_hop) = field.hops.last() {
                 let CommitColumns { author, date, summary, .. } = CommitColumns::of(blame, last_hop.commit);

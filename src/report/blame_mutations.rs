@@ -27,7 +27,12 @@ pub fn blame_mutations(screen: &mut Screen, blame: &Blame, options: DisplayOptio
                 notes.push(format!("({})", describe_pin(pin)));
             }
             let listing = if row.field.is_protected() { &mut protected } else { &mut eligible };
-            listing.add(&resource.resource_ref, sign(row.field.kind), row.path(), notes.join(" "));
+            listing.add(
+                &resource.resource_ref,
+                sign(row.field.kind),
+                row.path(options, &resource.resource_ref),
+                notes.join(" "),
+            );
         }
     }
     protected.print(screen, options, OVERRIDDEN)?;

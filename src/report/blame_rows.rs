@@ -49,8 +49,8 @@ impl<'a> BlameRow<'a> {
     }
 
     /// The row's path, which is never empty.
-    pub fn path(&self) -> String {
-        let path = self.field_path.path().to_string();
+    pub fn path(&self, options: DisplayOptions, resource: &ResourceRef) -> String {
+        let path = options.path(resource, self.field_path);
         if path.is_empty() { WHOLE_RESOURCE.into() } else { path }
     }
 

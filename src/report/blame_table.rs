@@ -99,11 +99,11 @@ impl<'a> TablePrinter<'a> {
     }
 
     fn lines(&self, table: &Table<'a>) -> Vec<TableLine<'a>> {
-        let mut printer = FieldPathPrinter::default();
+        let mut printer = FieldPathPrinter::new(self.options.masking);
         let mut lines = Vec::with_capacity(table.fields.len());
         for row in BlameRow::all(table.fields.iter().copied()) {
             lines.push(TableLine {
-                path: PrintedPath::of(row.field_path, &mut printer),
+                path: PrintedPath::of(&table.resource.resource_ref, row.field_path, &mut printer),
                 value: row.value(self.options, &table.resource.resource_ref),
                 commit: CommitColumns::of(self.blame, row.field.chosen_in()).for_field(row.field),
                 row,

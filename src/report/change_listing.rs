@@ -42,8 +42,8 @@ impl ChangeListing {
     }
 
     /// Adds a row for a change whose files are named from `dir`.
-    pub fn add_change(&mut self, dir: &str, change: &Change, sign: char, note: String) {
-        self.add(&change.resource_ref().within(dir), sign, describe_place(change), note);
+    pub fn add_change(&mut self, options: DisplayOptions, dir: &str, change: &Change, sign: char, note: String) {
+        self.add(&change.resource_ref().within(dir), sign, describe_place(options, change), note);
     }
 
     /// Whether no row has been added.

@@ -21,8 +21,8 @@ pub fn change_kind(change: &Change) -> ChangeKind {
 }
 
 /// The path of a change, with its subject unless that is a value: `spec.replicas`, `spec.replicas (comment)`.
-pub fn describe_place(change: &Change) -> String {
-    let path = change.field_path.path().to_string();
+pub fn describe_place(options: DisplayOptions, change: &Change) -> String {
+    let path = change.masked_path(options.masking).to_string();
     match change.subject {
         Subject::File => "(the file)".to_owned(),
         Subject::Lines => "(lines)".to_owned(),

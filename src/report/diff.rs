@@ -18,7 +18,7 @@ use crate::commands::Diff;
 pub fn diff(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Result<()> {
     let mut listing = ChangeListing::default();
     for change in &diff.changes {
-        listing.add_change("", change, sign(change_kind(change)), describe_effect(options, change));
+        listing.add_change(options, "", change, sign(change_kind(change)), describe_effect(options, change));
     }
     let [from, to] = &diff.names;
     let heading = format!("From {from} to {to}: {}", totals(diff));

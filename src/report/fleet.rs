@@ -191,7 +191,7 @@ fn unit_json<'a>(unit: &'a FleetStatus, options: DisplayOptions) -> UnitJson<'a>
     };
     let overrides = summary.overrides.iter().map(|field| OverrideJson {
         resource: field.resource_ref.to_string(),
-        path: field.field_path.path().to_string(),
+        path: options.path(&field.resource_ref, &field.field_path),
         file: field.resource_ref.file.to_string(),
         value: field.value.as_ref().map(|value| options.value(&field.resource_ref, &field.field_path, value)),
         redundant: field.is_redundant,
@@ -203,7 +203,7 @@ fn unit_json<'a>(unit: &'a FleetStatus, options: DisplayOptions) -> UnitJson<'a>
         overrides: overrides.collect(),
         edited_files: &summary.edited_files,
         withheld: withheld.collect(),
-        stale_links: summary.stale.iter().map(|change| LocationJson::of(dir, change)).collect(),
+        stale_links: summary.stale.iter().map(|change| LocationJson::of(options, dir, change)).collect(),
         pins: summary.pins.iter().map(PinJson::of).collect(),
         warnings: &summary.warnings,
         ..named

@@ -59,11 +59,11 @@ pub struct LocationJson {
 
 impl LocationJson {
     /// The location of a change whose files are named from `dir`.
-    pub fn of(dir: &str, change: &Change) -> LocationJson {
+    pub fn of(options: DisplayOptions, dir: &str, change: &Change) -> LocationJson {
         let resource = change.resource_ref().within(dir);
         LocationJson {
             resource: resource.to_string(),
-            path: change.field_path.path().to_string(),
+            path: change.masked_path(options.masking).to_string(),
             file: resource.file.to_string(),
             subject: change.subject,
         }
@@ -87,7 +87,7 @@ impl ChangeJson {
     /// A change whose files are named from `dir`, without a flag.
     pub fn of(options: DisplayOptions, dir: &str, change: &Change) -> ChangeJson {
         ChangeJson {
-            location: LocationJson::of(dir, change),
+            location: LocationJson::of(options, dir, change),
             kind: change_kind(change),
             old: options.side(change, Side::Ours),
             new: options.side(change, Side::Theirs),
@@ -110,7 +110,7 @@ impl WithheldJson {
     /// A withheld change whose files are named from `dir`.
     pub fn of(options: DisplayOptions, dir: &str, change: &Change, reason: Reason) -> WithheldJson {
         WithheldJson {
-            location: LocationJson::of(dir, change),
+            location: LocationJson::of(options, dir, change),
             reason,
             ours: options.side(change, Side::Ours),
             theirs: options.side(change, Side::Theirs),

@@ -43,7 +43,7 @@ pub fn layers_table(screen: &mut Screen, layers: &Layers, options: DisplayOption
         screen.line(heading, BOLD)?;
         print_tables(screen, &layers.blame, &tables_by_file(&section), options, Detail::Full)?;
         if section.key == ORPHANED {
-            print_when_dropped(screen, layers, &section)?;
+            print_when_dropped(screen, layers, &section, options)?;
         }
     }
     Ok(())
@@ -58,10 +58,16 @@ fn tables_by_file<'a>(section: &FieldSection<'a>) -> Vec<Table<'a>> {
     tables
 }
 
-fn print_when_dropped(screen: &mut Screen, layers: &Layers, orphaned: &FieldSection) -> io::Result<()> {
-    for (_, field) in &orphaned.fields {
+fn print_when_dropped(
+    screen: &mut Screen,
+    layers: &Layers,
+    orphaned: &FieldSection,
+    options: DisplayOptions,
+) -> io::Result<()> {
+    for (resource, field) in &orphaned.fields {
         if let Some(commit) = layers.dropped_in(field) {
-            screen.line(&format!("  The defaults dropped {} in {}.", field.field_path.path(), commit.short()), DIM)?;
+            let path = options.path(&resource.resource_ref, &field.field_path);
+            screen.line(&format!("  The defaults dropped {path} in {}.", commit.short()), DIM)?;
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use super::options::Detail;
 use super::screen::{BAD, BOLD, DIM, PLAIN, Screen};
 use super::words::count;
 use crate::live::{Drift, LiveStatus, ObjectStatus};
-use crate::resource::{ObjectId, brief};
+use crate::resource::{Masking, ObjectId, brief};
 use crate::tree::Value;
 
 /// An object's kind and group as kubectl prints them: `deployment.apps`.
@@ -54,15 +54,21 @@ pub fn live_status(screen: &mut Screen, status: &LiveStatus, detail: Detail) -> 
     Ok(())
 }
 
+/// One of a drift's two values, as it may be shown.
+fn masked(drift: &Drift, value: &Option<Value>, masking: Masking) -> Option<Value> {
+    value.as_ref().map(|value| masking.value(&drift.resource_ref, &drift.field_path, value))
+}
+
 fn print_drift(screen: &mut Screen, drift: &Drift) -> io::Result<()> {
-    let describe = |value: &Option<Value>| value.as_ref().map_or("(absent)".to_owned(), brief);
+    let describe =
+        |value: &Option<Value>| masked(drift, value, Masking::Full).as_ref().map_or("(absent)".to_owned(), brief);
     let set_by = match &drift.commit {
         Some(commit) => format!("  [{} {}: {}]", commit.id.short(), commit.author, commit.summary),
         None if drift.here.is_some() => "  [not committed]".to_owned(),
         None => String::new(),
     };
     let manager = drift.manager.as_ref().map_or(String::new(), |name| format!("  [{name}]"));
-    screen.line(&format!("    {}", drift.field_path.path()), PLAIN)?;
+    screen.line(&format!("    {}", Masking::Full.path(&drift.resource_ref, &drift.field_path)), PLAIN)?;
     screen.line(&format!("      Git      {}{set_by}", describe(&drift.here)), DIM)?;
     screen.line(&format!("      cluster  {}{manager}", describe(&drift.there)), DIM)
 }
@@ -89,9 +95,9 @@ fn object_json(object: &ObjectStatus) -> serde_json::Value {
 
 fn drift_json(drift: &Drift) -> serde_json::Value {
     json!({
-        "path": drift.field_path.path(),
-        "value": drift.here,
-        "live": drift.there,
+        "path": Masking::Certain.path(&drift.resource_ref, &drift.field_path),
+        "value": masked(drift, &drift.here, Masking::Certain),
+        "live": masked(drift, &drift.there, Masking::Certain),
         "set_by": drift.commit.as_ref().map(CommitJson::of),
         "manager": drift.manager,
     })

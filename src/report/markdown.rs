@@ -134,7 +134,8 @@ impl<'a> MarkdownPage<'a> {
         let may_join = reason.is_none() && change.values.iter().flatten().all(Value::is_field);
         let value_cell = |excerpt: Option<String>| excerpt.as_deref().map_or("*absent*".to_owned(), code);
         let excerpts = excerpts(self.options, change);
-        let mut cells = vec![code(&describe_place(change)), value_cell(excerpts.ours), value_cell(excerpts.theirs)];
+        let mut cells =
+            vec![code(&describe_place(self.options, change)), value_cell(excerpts.ours), value_cell(excerpts.theirs)];
         cells.extend(reason);
         ChangeRow { row: TableRow { title, cells }, unit, may_join }
     }

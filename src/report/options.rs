@@ -3,7 +3,7 @@
 use crate::base::UnitPath;
 use crate::git::Repo;
 use crate::merge::Change;
-use crate::resource::{FieldPath, ResourceRef, masked};
+use crate::resource::{FieldPath, Masking, ResourceRef};
 use crate::tree::{Side, Value};
 
 /// How much a report says. Each report documents what it adds or leaves out.
@@ -20,12 +20,12 @@ impl Detail {
     }
 }
 
-/// How file names and values are shown. Every value that a report prints comes from a method of this type.
+/// How file names and values are shown. Every value and path that a report prints comes from a method of this type.
 #[derive(Clone, Copy)]
 pub struct DisplayOptions<'a> {
     /// Files are named from the current directory in this repository.
     pub repo: &'a Repo,
-    pub show_secrets: bool,
+    pub masking: Masking,
 }
 
 /// The heading above the rows of one resource.
@@ -35,15 +35,30 @@ pub struct ResourceTitle {
     pub file: String,
 }
 
-impl DisplayOptions<'_> {
+impl<'a> DisplayOptions<'a> {
+    /// The options for an output that people read. `show_secrets` is the flag of that name.
+    pub fn new(repo: &'a Repo, show_secrets: bool) -> DisplayOptions<'a> {
+        DisplayOptions { repo, masking: if show_secrets { Masking::Off } else { Masking::Full } }
+    }
+
+    /// The same options for `-o json`, in which a value is not masked for its key's name alone.
+    pub fn for_json(self) -> DisplayOptions<'a> {
+        DisplayOptions { masking: if self.masking == Masking::Off { Masking::Off } else { Masking::Certain }, ..self }
+    }
+
+    /// A path of a resource, as it may be shown.
+    pub fn path(&self, resource: &ResourceRef, field_path: &FieldPath) -> String {
+        self.masking.path(resource, field_path).to_string()
+    }
+
     /// The value at a path of a resource, as it may be shown.
     pub fn value(&self, resource: &ResourceRef, field_path: &FieldPath, value: &Value) -> Value {
-        if self.show_secrets { value.clone() } else { masked(resource, field_path, value) }
+        self.masking.value(resource, field_path, value)
     }
 
     /// The value that one side of a change has, as it may be shown.
     pub fn side(&self, change: &Change, side: Side) -> Option<Value> {
-        if self.show_secrets { change.values[side].clone() } else { change.masked(side) }
+        change.masked(side, self.masking)
     }
 
     /// The heading for a resource whose file is named from the repository's root.

@@ -106,7 +106,7 @@ fn print_by_verdict(screen: &mut Screen, outcome: &Outcome, options: DisplayOpti
     let mut withheld = ChangeListing::default();
     for (change, reason) in &outcome.effects.withheld {
         let note = format!("{} ({})", describe_withheld(options, change), describe_reason(*reason));
-        withheld.add_change(&outcome.dir, change, '!', note);
+        withheld.add_change(options, &outcome.dir, change, '!', note);
     }
     withheld.print_if_any(screen, options, "Withheld")?;
 
@@ -125,7 +125,7 @@ fn print_by_flag(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions
     for (change, reason) in &outcome.effects.withheld {
         let note = format!("{} (withheld: {})", describe_withheld(options, change), describe_reason(*reason));
         let listing = if *reason == Reason::Skipped { &mut skipped } else { &mut protected };
-        listing.add_change(&outcome.dir, change, '!', note);
+        listing.add_change(options, &outcome.dir, change, '!', note);
     }
     for made in &outcome.effects.made {
         add_made(if made.protected { &mut protected } else { &mut eligible }, outcome, &made.change, options);
@@ -138,7 +138,7 @@ fn print_by_flag(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions
 }
 
 fn add_made(listing: &mut ChangeListing, outcome: &Outcome, change: &Change, options: DisplayOptions) {
-    listing.add_change(&outcome.dir, change, sign(change_kind(change)), describe_effect(options, change));
+    listing.add_change(options, &outcome.dir, change, sign(change_kind(change)), describe_effect(options, change));
 }
 
 /// What we kept and what they did, as in `ours 5; theirs 2 → 3`.

@@ -58,7 +58,7 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, options: DisplayOpti
         files: &outcome.files,
         changes,
         withheld: withheld.collect(),
-        dismissed: effects.dismissed.iter().map(|change| LocationJson::of(dir, change)).collect(),
+        dismissed: effects.dismissed.iter().map(|change| LocationJson::of(options, dir, change)).collect(),
         flags: &effects.flags,
         warnings: &effects.warnings,
         units: effects.units.iter().map(unit_json).collect(),

@@ -7,7 +7,7 @@
 //! ```
 
 use super::columns::width;
-use crate::resource::{FieldPath, FieldPathPrinter};
+use crate::resource::{FieldPath, FieldPathPrinter, ResourceRef};
 
 /// The indentation of a row under a heading.
 pub const INDENT: &str = "  ";
@@ -21,8 +21,8 @@ pub struct PrintedPath {
 
 impl PrintedPath {
     /// Prints a path. The empty path is `.`.
-    pub fn of(field_path: &FieldPath, printer: &mut FieldPathPrinter) -> PrintedPath {
-        let text = if field_path.depth() == 0 { "." } else { "" }.to_owned() + printer.print(field_path);
+    pub fn of(resource: &ResourceRef, field_path: &FieldPath, printer: &mut FieldPathPrinter) -> PrintedPath {
+        let text = if field_path.depth() == 0 { "." } else { "" }.to_owned() + printer.print(resource, field_path);
         PrintedPath { text, step_boundaries: printer.cuts().collect() }
     }
 

@@ -81,7 +81,7 @@ fn print_overrides(screen: &mut Screen, status: &UnitStatus, options: DisplayOpt
         let commit = CommitColumns::of(&status.blame, row.field.commit).for_field(row.field);
         let note = format!("{}  [{} {}]", row.value(options, &resource.resource_ref), commit.author, commit.id);
         let listing = if row.field.equals_base { &mut redundant } else { &mut differing };
-        listing.add(&resource.resource_ref, sign(row.field.kind), row.path(), note);
+        listing.add(&resource.resource_ref, sign(row.field.kind), row.path(options, &resource.resource_ref), note);
     }
     differing.print_if_any(screen, options, "Overrides")?;
     redundant.print_if_any(screen, options, "Redundant overrides (upstream has the same value)")
@@ -97,7 +97,7 @@ fn withheld_listing(status: &UnitStatus, options: DisplayOptions) -> ChangeListi
         let ours = describe_side(options, change, Side::Ours) + &set_by(ours);
         let theirs = describe_side(options, change, Side::Theirs) + &set_by(theirs);
         let note = format!("ours {ours}; theirs {theirs} ({})", describe_reason(*reason));
-        listing.add_change(&status.dir, change, '!', note);
+        listing.add_change(options, &status.dir, change, '!', note);
     }
     listing
 }
@@ -106,7 +106,7 @@ fn stale_link_listing(status: &UnitStatus, options: DisplayOptions) -> ChangeLis
     let mut listing = ChangeListing::default();
     for change in &status.stale {
         let [old, new] = [Side::Ours, Side::Theirs].map(|side| describe_side(options, change, side));
-        listing.add_change(&status.dir, change, '~', format!("{old} → {new}"));
+        listing.add_change(options, &status.dir, change, '~', format!("{old} → {new}"));
     }
     listing
 }

@@ -45,7 +45,7 @@ struct WithheldStatusJson<'a> {
     #[serde(flatten)]
     change: WithheldJson,
     /// The value that upstream changed, as the record quotes it.
-    was: &'a Option<String>,
+    was: Option<String>,
     ours_set_by: Option<CommitJson<'a>>,
     theirs_set_by: Option<CommitJson<'a>>,
 }
@@ -54,7 +54,7 @@ struct WithheldStatusJson<'a> {
 pub fn status_json(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions) -> io::Result<()> {
     let overrides = override_rows(status).into_iter().map(|(resource, row)| OverrideJson {
         resource: resource.resource_ref.to_string(),
-        path: row.field_path.path().to_string(),
+        path: options.path(&resource.resource_ref, row.field_path),
         file: &resource.resource_ref.file,
         value: row.field.value.as_ref().map(|value| options.value(&resource.resource_ref, row.field_path, value)),
         redundant: row.field.equals_base,
@@ -62,7 +62,7 @@ pub fn status_json(screen: &mut Screen, status: &UnitStatus, options: DisplayOpt
     });
     let withheld = status.withheld.iter().map(|withheld| WithheldStatusJson {
         change: WithheldJson::of(options, &status.dir, &withheld.change, withheld.reason),
-        was: &withheld.was,
+        was: withheld.was.as_deref().map(|quote| withheld.change.masked_quote(quote, options.masking)),
         ours_set_by: withheld.ours.as_ref().map(CommitJson::of),
         theirs_set_by: withheld.theirs.as_ref().map(CommitJson::of),
     });
@@ -78,7 +78,7 @@ pub fn status_json(screen: &mut Screen, status: &UnitStatus, options: DisplayOpt
         overrides: overrides.collect(),
         edited_files: &status.edited_files,
         withheld: withheld.collect(),
-        stale_links: status.stale.iter().map(|change| LocationJson::of(&status.dir, change)).collect(),
+        stale_links: status.stale.iter().map(|change| LocationJson::of(options, &status.dir, change)).collect(),
         pins: status.pins.iter().map(PinJson::of).collect(),
         warnings: &status.warnings,
     })

@@ -1,45 +1,10 @@
-//! Turns values and text into what people may see: secrets masked, one line long, and free of control characters.
+//! Turns values and text into what people may see: one line long, and free of control characters.
 
 use std::borrow::Cow;
 
-use super::field_path::FieldPath;
 use super::identity::ResourceRef;
 use crate::format::yaml::{inline, kind_of};
-use crate::kinds::ObjectName;
 use crate::tree::{Path, ScalarKind, Value, ValueData};
-
-/// What stands in place of a secret.
-pub const MASK: &str = "(hidden)";
-
-/// The value at `field_path`, with every value of a Secret in it replaced.
-pub fn masked(resource_ref: &ResourceRef, field_path: &FieldPath, value: &Value) -> Value {
-    fn mask(name: Option<&ObjectName>, field_path: &FieldPath, value: &Value) -> Value {
-        match value.data() {
-            ValueData::Scalar(..) if field_path.holds_secret(name) => Value::string(MASK),
-            ValueData::Scalar(..) => value.clone(),
-            ValueData::Map(map) => Value::map(
-                map.entries()
-                    .iter()
-                    .map(|(key, child)| (key.clone(), mask(name, &field_path.key(key), child)))
-                    .collect(),
-                value.tag(),
-            ),
-            // The items of a `kind: List` are objects of their own.
-            ValueData::List(items) => {
-                let item = |item: &Value| match ObjectName::of(item) {
-                    Some(own) if !field_path.holds_secret(name) => mask(Some(&own), field_path.up_to(0), item),
-                    _ => mask(name, field_path, item),
-                };
-                Value::list(items.iter().map(item).collect(), value.tag())
-            }
-        }
-    }
-    if !value.is_field() || field_path.holds_secret(resource_ref.name.as_ref()) {
-        mask(resource_ref.name.as_ref(), field_path, value)
-    } else {
-        value.clone()
-    }
-}
 
 /// A value on one line: a scalar as YAML would have it, a text by its first line, and a subtree by its size.
 pub fn brief(value: &Value) -> String {

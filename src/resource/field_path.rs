@@ -1,138 +1,132 @@
-//! The way from a resource's root to one of its values, with all that each step may be called.
+//! `FieldPath`: the way from a resource's root to one of its values, with every name that each step goes by.
+//!
+//! A key has one name, but a list item has several. In `args: [serve, --port=80]`, the first item is `args[0]` for
+//! people, and `args[=serve]` in a record, where the name must still fit after the item has moved. Each spelling of the
+//! whole is a plain [`Path`]. Those may quote a secret, so they go through `secrecy` before they are printed or stored.
 
 use std::sync::Arc;
 
+use super::entry_role::EntryRole;
 use super::item_names::{ItemName, selector_text};
-use crate::kinds::{ITEM, ObjectName, Schema};
+use crate::kinds::{ITEM, Schema};
 use crate::tree::{Key, NameGlob, Path, PathId, Step, Value};
 
-/// Cheap to clone and to extend: paths share their beginnings.
+/// A place in a resource. It is cheap to clone and to extend, because paths share their beginnings.
 #[derive(Clone)]
-pub struct FieldPath(Arc<PathSegment>);
+pub struct FieldPath(Arc<Segment>);
 
-struct PathSegment {
+/// The last step of a path, and the path before it.
+struct Segment {
     parent: Option<FieldPath>,
-    shown: Step,
-    stable: Step,
     id: PathId,
     depth: usize,
-    schema: Schema,
-    index: Option<usize>,
-    /// For a list item, its stable name and its value in each version that has it, the current one first.
-    versions: Vec<(Step, Value)>,
-    secrecy: Secrecy,
+    step: NamedStep,
 }
 
-/// How a place stands to a Secret that is an item of a list.
-#[derive(Clone, Copy, PartialEq)]
-enum Secrecy {
-    None,
-    Object,
-    Values,
+/// All that is known of one step.
+#[derive(Clone)]
+struct NamedStep {
+    /// The name for people.
+    shown: Step,
+    /// The name for records.
+    stored: Step,
+    /// The schema of the value that the step leads to.
+    schema: Schema,
+    /// For a list item that the current version has, its position.
+    index: Option<usize>,
+    /// For a list item, its name for records and its value in each version that has it, the current one first.
+    versions: Vec<(Step, Value)>,
+    role: EntryRole,
+}
+
+impl NamedStep {
+    /// A step that has only one name.
+    fn plain(step: Step, schema: Schema) -> NamedStep {
+        let (shown, stored) = (step.clone(), step);
+        NamedStep { shown, stored, schema, index: None, versions: Vec::new(), role: EntryRole::Ordinary }
+    }
 }
 
 impl FieldPath {
+    /// The path of a whole resource.
     pub fn root(schema: Schema) -> FieldPath {
-        let (shown, stable) = (Step::Index(0), Step::Index(0));
-        FieldPath(Arc::new(PathSegment {
-            parent: None,
-            shown,
-            stable,
-            id: PathId::default(),
-            depth: 0,
-            schema,
-            index: None,
-            versions: Vec::new(),
-            secrecy: Secrecy::None,
-        }))
+        let step = NamedStep::plain(Step::Index(0), schema);
+        FieldPath(Arc::new(Segment { parent: None, id: PathId::default(), depth: 0, step }))
     }
 
-    fn then(
-        &self,
-        shown: Step,
-        stable: Step,
-        schema: Schema,
-        index: Option<usize>,
-        versions: Vec<(Step, Value)>,
-    ) -> FieldPath {
-        let (id, depth) = (self.0.id.then(&stable), self.0.depth + 1);
-        let secrecy = match (self.0.secrecy, &stable) {
-            (Secrecy::Values, _) => Secrecy::Values,
-            (Secrecy::Object, Step::Key(key)) if matches!(&**key, "data" | "stringData") => Secrecy::Values,
-            _ if versions.iter().any(|(_, item)| item.text_at(&["kind"]) == Some("Secret")) => Secrecy::Object,
-            _ => Secrecy::None,
-        };
-        FieldPath(Arc::new(PathSegment {
-            parent: Some(self.clone()),
-            shown,
-            stable,
-            id,
-            depth,
-            schema,
-            index,
-            versions,
-            secrecy,
-        }))
+    fn then(&self, step: NamedStep) -> FieldPath {
+        let (id, depth) = (self.0.id.then(&step.stored), self.0.depth + 1);
+        FieldPath(Arc::new(Segment { parent: Some(self.clone()), id, depth, step }))
     }
 
+    /// The path of an entry of the map at this path. Prefer [`FieldPath::key_in`] if the entry's value may be shown.
     pub fn key(&self, key: &Key) -> FieldPath {
-        self.then(Step::Key(key.clone()), Step::Key(key.clone()), self.0.schema.field(key), None, Vec::new())
+        self.key_in(key, self.0.step.versions.iter().map(|(_, item)| item))
     }
 
-    /// A step of which only the name is known, as for something long deleted.
+    /// As [`FieldPath::key`], given the versions of the map. Its other entries may tell that this one is secret.
+    pub fn key_in<'v>(&self, key: &Key, maps: impl IntoIterator<Item = &'v Value>) -> FieldPath {
+        let step = NamedStep::plain(Step::Key(key.clone()), self.schema().field(key));
+        self.then(NamedStep { role: EntryRole::of(key, maps), ..step })
+    }
+
+    /// Adds a step of which only the name is known, as for something long deleted.
     pub fn step(&self, step: &Step) -> FieldPath {
-        self.then(step.clone(), step.clone(), Schema::default(), None, Vec::new())
+        self.then(NamedStep::plain(step.clone(), Schema::default()))
     }
 
-    /// A list item, given as it is now, if it is there, and in other versions. The first of those names it in storage.
+    /// The path of an item of the list at this path. `now` is the item's position, name and value in the current
+    /// version, if that has it. `others` are its names and values in other versions.
     pub fn item(&self, now: Option<(usize, &ItemName, &Value)>, others: &[(&ItemName, &Value)]) -> FieldPath {
         let all = now.map(|(_, name, value)| (name, value)).into_iter().chain(others.iter().copied());
         let versions: Vec<_> = all.map(|(name, value)| (name.stable.clone(), value.clone())).collect();
-        let stable = others.first().map(|(name, _)| *name).or(now.map(|(_, name, _)| name));
-        let stable = stable.map_or(Step::Index(0), |name| name.stable.clone());
+        let stored_name = others.first().map(|(name, _)| *name).or(now.map(|(_, name, _)| name));
+        let stored = stored_name.map_or(Step::Index(0), |name| name.stable.clone());
         let shown = match (now, others.first()) {
             (Some((_, name, _)), _) => name.shown.clone(),
             (None, Some((ItemName { shown: key @ Step::Select(_), .. }, _))) => key.clone(),
-            _ => stable.clone(),
+            _ => stored.clone(),
         };
-        self.then(shown, stable, self.0.schema.clone(), now.map(|(index, ..)| index), versions)
+        let (schema, index) = (self.schema().clone(), now.map(|(index, ..)| index));
+        self.then(NamedStep { shown, stored, schema, index, versions, role: EntryRole::Ordinary })
     }
 
-    /// The path that goes on from here as `inner` does from its root.
-    pub fn graft(&self, inner: &FieldPath) -> FieldPath {
-        let step = |field_path: FieldPath, hop: &PathSegment| {
-            field_path.then(hop.shown.clone(), hop.stable.clone(), hop.schema.clone(), hop.index, hop.versions.clone())
-        };
-        inner.hops().into_iter().fold(self.clone(), step)
+    /// This path followed by all the steps of `inner`, as for a field in a string that holds configuration.
+    pub fn join(&self, inner: &FieldPath) -> FieldPath {
+        inner.steps().into_iter().fold(self.clone(), |path, step| path.then(step.clone()))
     }
 
+    /// The schema of the value at this path.
     pub fn schema(&self) -> &Schema {
-        &self.0.schema
+        &self.0.step.schema
     }
 
+    /// The number of steps.
     pub fn depth(&self) -> usize {
         self.0.depth
     }
 
+    /// The path without its last step. It is `None` at the root.
     pub fn parent(&self) -> Option<&FieldPath> {
         self.0.parent.as_ref()
     }
 
-    /// This path, then each shorter one down to the root.
+    /// This path, and then each shorter one down to the root.
     pub fn ancestors(&self) -> impl Iterator<Item = &FieldPath> + Clone {
         std::iter::successors(Some(self), |field_path| field_path.parent())
     }
 
+    /// The first `depth` steps, or the whole path if it has no more.
     pub fn up_to(&self, depth: usize) -> &FieldPath {
         self.ancestors().find(|field_path| field_path.depth() <= depth).unwrap_or(self)
     }
 
-    /// The last step as people see it; none at the root.
+    /// The last step as people see it. It is `None` at the root.
     pub fn last(&self) -> Option<&Step> {
-        self.parent().map(|_| &self.0.shown)
+        self.parent().map(|_| &self.0.step.shown)
     }
 
-    /// The last step if it is a key, else nothing.
+    /// The last step if it is a key, and otherwise an empty text.
     pub fn field(&self) -> &str {
         match self.last() {
             Some(Step::Key(key)) => key,
@@ -140,34 +134,60 @@ impl FieldPath {
         }
     }
 
-    fn hops(&self) -> Vec<&PathSegment> {
-        let mut hops: Vec<&PathSegment> =
-            self.ancestors().map(|field_path| &*field_path.0).take(self.depth()).collect();
-        hops.reverse();
-        hops
+    /// The position of the list item at this path, if the current version has it.
+    pub fn index(&self) -> Option<usize> {
+        self.0.step.index
     }
 
+    /// The last step as records name it.
+    pub(super) fn last_stored(&self) -> &Step {
+        &self.0.step.stored
+    }
+
+    /// What the map around the last key says of that entry.
+    pub(super) fn role(&self) -> &EntryRole {
+        &self.0.step.role
+    }
+
+    /// Whether one path is a clone of the other. Paths that were built apart are not, however alike they are.
+    pub(super) fn is_clone_of(&self, other: &FieldPath) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The steps in order, from the root on.
+    fn steps(&self) -> Vec<&NamedStep> {
+        let mut steps: Vec<_> = self.ancestors().map(|field_path| &field_path.0.step).take(self.depth()).collect();
+        steps.reverse();
+        steps
+    }
+
+    fn spelled(&self, name: impl Fn(&NamedStep) -> Step) -> Path {
+        Path(self.steps().into_iter().map(name).collect())
+    }
+
+    /// The path for people. A list item goes by its key, or else by its index: `containers[name=app].args[0]`.
     pub fn path(&self) -> Path {
-        Path(self.hops().into_iter().map(|hop| hop.shown.clone()).collect())
+        self.spelled(|step| step.shown.clone())
     }
 
-    /// The path for storage, with items named as in the other version where that has them.
-    pub fn stable(&self) -> Path {
-        Path(self.hops().into_iter().map(|hop| hop.stable.clone()).collect())
+    /// The path for records, in which an item without a key goes by its content: `containers[name=app].args[=serve]`.
+    ///
+    /// An item that the other version has too, such as the base, goes by its name there, which outlasts an edit.
+    pub fn storage_path(&self) -> Path {
+        self.spelled(|step| step.stored.clone())
     }
 
-    /// The path for storage, with items named as they are now.
-    pub fn current(&self) -> Path {
-        let name = |hop: &PathSegment| match &hop.shown {
-            Step::Index(_) => hop.versions.first().map_or(&hop.stable, |(name, _)| name).clone(),
+    /// As [`FieldPath::storage_path`], but each item that the current version has goes by its name in that version.
+    pub fn current_storage_path(&self) -> Path {
+        self.spelled(|step| match &step.shown {
+            Step::Index(_) => step.versions.first().map_or(&step.stored, |(name, _)| name).clone(),
             shown => shown.clone(),
-        };
-        Path(self.hops().into_iter().map(name).collect())
+        })
     }
 
-    /// The path by keys and indices alone.
-    pub fn positions(&self) -> Path {
-        Path(self.hops().into_iter().map(|hop| hop.index.map_or_else(|| hop.shown.clone(), Step::Index)).collect())
+    /// The path in which each item that the current version has goes by its index: `containers[1].args[0]`.
+    pub fn index_path(&self) -> Path {
+        self.spelled(|step| step.index.map_or_else(|| step.shown.clone(), Step::Index))
     }
 
     /// The path as the table of kinds knows it: by its keys, with [`ITEM`] for each list item.
@@ -177,98 +197,65 @@ impl FieldPath {
         steps
     }
 
-    /// The id of [`FieldPath::stable`].
+    /// The id of [`FieldPath::storage_path`].
     pub fn id(&self) -> PathId {
         self.0.id
     }
 
-    /// Whether the pattern and this path agree as far as the shorter one goes.
-    pub fn follows(&self, pattern: &Path) -> bool {
-        self.follows_in(pattern, usize::MAX)
+    /// Whether the pattern's steps name this path's steps, as far as the shorter of the two goes. So the pattern names
+    /// this place, one above it or one below it. An item is named by what it has in any of its versions.
+    pub fn agrees_with(&self, pattern: &Path) -> bool {
+        self.agrees_in_versions(pattern, usize::MAX)
     }
 
-    /// As [`FieldPath::follows`], by what the items are now and not by what they were.
-    pub fn follows_now(&self, pattern: &Path) -> bool {
-        self.follows_in(pattern, 1)
+    /// As [`FieldPath::agrees_with`], but an item is named only by what it has now.
+    pub fn agrees_now_with(&self, pattern: &Path) -> bool {
+        self.agrees_in_versions(pattern, 1)
     }
 
-    fn follows_in(&self, pattern: &Path, versions: usize) -> bool {
-        let hops = self.up_to(pattern.0.len()).ancestors();
-        hops.filter(|field_path| field_path.depth() > 0)
-            .all(|field_path| field_path.0.answers_to(&pattern.0[field_path.depth() - 1], versions))
-    }
-
-    /// Whether this is a place where a Secret keeps its values. It may stand in another resource, as in Helm's values.
-    pub fn holds_secret(&self, name: Option<&ObjectName>) -> bool {
-        self.0.secrecy == Secrecy::Values
-            || name.is_none() && self.ancestors().any(|it| it.field() == "stringData")
-            || name.is_some_and(|name| &*name.kind == "Secret")
-                && (matches!(self.up_to(1).field(), "data" | "stringData")
-                    || self.up_to(3).field() == "kubectl.kubernetes.io/last-applied-configuration")
+    fn agrees_in_versions(&self, pattern: &Path, version_count: usize) -> bool {
+        let mut shared = self.up_to(pattern.0.len()).ancestors().filter(|field_path| field_path.depth() > 0);
+        shared.all(|field_path| field_path.0.step.is_named_by(&pattern.0[field_path.depth() - 1], version_count))
     }
 }
 
-impl PathSegment {
-    fn answers_to(&self, step: &Step, versions: usize) -> bool {
-        let mut versions = self.versions.iter().take(versions);
-        match (step, &self.shown) {
+impl NamedStep {
+    /// Whether a step of a pattern names this one. Only the first `version_count` versions of an item count.
+    fn is_named_by(&self, pattern: &Step, version_count: usize) -> bool {
+        let mut versions = self.versions.iter().take(version_count);
+        match (pattern, &self.shown) {
             (Step::Glob(glob), Step::Key(key)) => NameGlob::Glob(glob.clone()).matches(key),
             (Step::Glob(glob), _) => &**glob == "*",
             (Step::Key(key), Step::Key(own)) => key == own,
             (Step::Key(number), _) => number.parse().ok().is_some_and(|index| self.index == Some(index)),
             (Step::Index(index), _) if self.index.is_some() => self.index == Some(*index),
-            (Step::Select(fields), Step::Select(own)) if self.versions.is_empty() => has_all(own, fields),
-            (Step::Select(fields), _) if !self.versions.is_empty() => versions.any(|(name, item)| {
-                fields.iter().all(|field @ (key, word)| {
-                    let value = if key.is_empty() { Some(item) } else { item.get(key) };
-                    value.and_then(selector_text).is_some_and(|text| word.matches(&text))
-                        || matches!(name, Step::Select(own) if has_all(own, std::slice::from_ref(field)))
-                })
-            }),
-            _ => *step == self.shown || versions.any(|(name, _)| name == step),
+            (Step::Select(conditions), Step::Select(own)) if self.versions.is_empty() => {
+                conditions.iter().all(|condition| implies(own, condition))
+            }
+            (Step::Select(conditions), _) if !self.versions.is_empty() => {
+                versions.any(|(name, item)| conditions.iter().all(|condition| item_meets(name, item, condition)))
+            }
+            _ => *pattern == self.shown || versions.any(|(name, _)| name == pattern),
         }
     }
+}
+
+/// One `field=text` of a selector. The field is empty for an item that is a scalar.
+type Condition = (Key, NameGlob);
+
+/// Whether an item meets a condition by its content, or by its name, which may include a field's default.
+fn item_meets(name: &Step, item: &Value, condition: &Condition) -> bool {
+    let (field, wanted) = condition;
+    let value = if field.is_empty() { Some(item) } else { item.get(field) };
+    value.and_then(selector_text).is_some_and(|text| wanted.selects(&text))
+        || matches!(name, Step::Select(own) if implies(own, condition))
+}
+
+/// Whether an item that goes by the selector `own` meets a condition.
+fn implies(own: &[Condition], (field, wanted): &Condition) -> bool {
+    own.iter().any(|(own_field, text)| own_field == field && wanted.selects(text.text()))
 }
 
 fn key_or_item(step: &Step) -> &str {
     if let Step::Key(key) = step { key } else { ITEM }
-}
-
-fn has_all(own: &[(Key, NameGlob)], wanted: &[(Key, NameGlob)]) -> bool {
-    wanted.iter().all(|(key, word)| own.iter().any(|(field, text)| field == key && word.matches(text.text())))
-}
-
-/// Prints one path after another, and only what each does not share with the one before.
-#[derive(Default)]
-pub struct FieldPathPrinter {
-    text: String,
-    /// Each step's path, and where it ends in the text.
-    steps: Vec<(FieldPath, usize)>,
-}
-
-impl FieldPathPrinter {
-    pub fn print(&mut self, field_path: &FieldPath) -> &str {
-        match field_path.parent() {
-            Some(parent)
-                if !self
-                    .steps
-                    .get(field_path.depth() - 1)
-                    .is_some_and(|(own, _)| Arc::ptr_eq(&own.0, &field_path.0)) =>
-            {
-                self.print(parent);
-                field_path.0.shown.print(&mut self.text);
-                self.steps.push((field_path.clone(), self.text.len()));
-            }
-            _ => {
-                self.steps.truncate(field_path.depth());
-                self.text.truncate(self.steps.last().map_or(0, |(_, end)| *end));
-            }
-        }
-        &self.text
-    }
-
-    /// The places between the steps of the last path.
-    pub fn cuts(&self) -> impl Iterator<Item = usize> {
-        self.steps.iter().map(|(_, end)| *end).take(self.steps.len().saturating_sub(1))
-    }
 }

@@ -120,13 +120,20 @@ impl FieldLister {
         let other_children = versions.with_positions(other_entries.iter().map(|(_, child)| child));
         let other_by_key: FxHashMap<_, _> = other_entries.iter().map(|(key, _)| key).zip(other_children).collect();
         let node = versions.own.and_then(|own| own.node);
+        let maps = versions.own.map(|own| own.value).into_iter().chain(versions.other.map(|other| other.value));
         for (position, (key, value)) in own_entries.iter().enumerate() {
             let own = OwnValue { value, node: node.map(|node| node.child_named(position, key).unwrap_or(node)) };
-            self.visit(map.key(key), Versions { own: Some(own), other: other_by_key.get(key).copied(), ..versions });
+            self.visit(
+                map.key_in(key, maps.clone()),
+                Versions { own: Some(own), other: other_by_key.get(key).copied(), ..versions },
+            );
         }
         for (key, _) in other_entries {
             if versions.own.is_none_or(|own| own.value.get(key).is_none()) {
-                self.visit(map.key(key), Versions { own: None, other: other_by_key.get(key).copied(), ..versions });
+                self.visit(
+                    map.key_in(key, maps.clone()),
+                    Versions { own: None, other: other_by_key.get(key).copied(), ..versions },
+                );
             }
         }
     }

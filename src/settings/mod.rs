@@ -15,14 +15,13 @@ use anyhow::Result;
 use serde::Deserialize;
 
 pub use self::lists::{ListSetting, ListShape};
-pub use self::secrets::SecretSettings;
+pub use self::secrets::{Places, SecretSettings};
 use crate::git::Repo;
 
 /// The sections of `.unitconfig`. Each may be left out.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a map of sections")]
 pub struct Settings {
-    #[allow(dead_code)]
     pub secrets: SecretSettings,
     pub lists: Vec<ListSetting>,
 }
@@ -30,7 +29,6 @@ pub struct Settings {
 static CURRENT: OnceLock<Settings> = OnceLock::new();
 
 /// The settings that this process has loaded, or the defaults if it has loaded none.
-#[allow(dead_code)]
 pub fn current() -> &'static Settings {
     CURRENT.get_or_init(Settings::default)
 }

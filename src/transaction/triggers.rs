@@ -70,8 +70,9 @@ fn warn_of_overwritten(plan: &mut WritePlan, first_by_triggers: usize) {
     let (by_command, by_triggers) = plan.effects.made.split_at(first_by_triggers);
     let by_user = by_command.iter().filter(|made| made.protected || !plan.adopted.is_empty());
     let users_addresses: FxHashSet<_> = by_user.map(|made| made.change.address()).collect();
-    for address in by_triggers.iter().map(|made| made.change.address()) {
-        if users_addresses.contains(&address) {
+    for made in by_triggers {
+        if users_addresses.contains(&made.change.address()) {
+            let address = made.change.masked_address();
             let warning =
                 format!("a trigger has replaced the value that you gave {address}; pin it, or change the trigger");
             plan.effects.warnings.push(warning);

@@ -78,6 +78,12 @@ impl NamePattern {
 }
 
 impl Address {
+    /// The same address with another spelling of the path that one of its readings has.
+    pub fn with_path_respelled(&self, old: &Path, new: &Path) -> Option<Address> {
+        let (target, _) = splits_at_colons(&self.text).find(|(_, rest)| rest.parse().as_ref() == Ok(old))?;
+        format!("{target}:{new}").parse().ok()
+    }
+
     /// Whether any reading has a `*`, so that the address may match many things.
     pub fn is_glob(&self) -> bool {
         self.readings.iter().any(|reading| reading.has_resource_glob() || reading.path.0.iter().any(Step::is_glob))

@@ -10,6 +10,10 @@ use wildmatch::WildMatchPattern;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::value::Key;
+use crate::base::short_hash;
+
+/// In a selector, this and 16 hexadecimal digits stand for the text that has that digest. Secrets are written so.
+const DIGEST_PREFIX: &str = "hidden:";
 
 /// A name to match, either exactly or with `*` standing for any run of characters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -32,6 +36,20 @@ impl NameGlob {
         }
     }
 
+    /// As [`NameGlob::matches`] for the text of a selector. On either side, a digest may stand for a text.
+    pub fn selects(&self, text: &str) -> bool {
+        let has_digest = is_digest(self.text()) || is_digest(text);
+        self.matches(text) || has_digest && digest_of(self.text()) == digest_of(text)
+    }
+
+    /// The digest that stands for this name in a selector. A glob and a digest stay as they are.
+    pub fn as_digest(&self) -> NameGlob {
+        match self {
+            NameGlob::Exact(text) => NameGlob::Exact(digest_of(text).into()),
+            NameGlob::Glob(_) => self.clone(),
+        }
+    }
+
     /// The name or the glob, as it was given.
     pub fn text(&self) -> &str {
         let (NameGlob::Exact(text) | NameGlob::Glob(text)) = self;
@@ -42,6 +60,15 @@ impl NameGlob {
     pub fn is_glob(&self) -> bool {
         matches!(self, NameGlob::Glob(_))
     }
+}
+
+fn is_digest(text: &str) -> bool {
+    let digits = text.strip_prefix(DIGEST_PREFIX);
+    digits.is_some_and(|digits| digits.len() == 16 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+fn digest_of(text: &str) -> String {
+    if is_digest(text) { text.to_owned() } else { [DIGEST_PREFIX, &short_hash([text])].concat() }
 }
 
 /// One step of a path, from a map or a list to a child.
@@ -118,10 +145,13 @@ fn is_bare(text: &str, punctuation: &str) -> bool {
 pub struct PathId(u64);
 
 impl PathId {
-    /// The id of this path with one more step.
+    /// The id of this path with one more step. It is the same whether a selector has a text or its digest.
     pub fn then(self, step: &Step) -> PathId {
         let mut hasher = ChainedHasher(self.0);
-        step.hash(&mut hasher);
+        match step {
+            Step::Select(fields) => fields.iter().for_each(|(field, text)| (field, text.as_digest()).hash(&mut hasher)),
+            _ => step.hash(&mut hasher),
+        }
         PathId(hasher.finish())
     }
 }
@@ -148,6 +178,12 @@ impl Path {
     /// The hash of this path.
     pub fn id(&self) -> PathId {
         self.0.iter().fold(PathId::default(), PathId::then)
+    }
+
+    /// Whether a selector in it has a digest in place of a text.
+    pub fn has_digest(&self) -> bool {
+        let has_digest = |fields: &[(Key, NameGlob)]| fields.iter().any(|(_, text)| is_digest(text.text()));
+        self.0.iter().any(|step| matches!(step, Step::Select(fields) if has_digest(fields)))
     }
 }
 

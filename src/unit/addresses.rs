@@ -7,7 +7,7 @@ use super::provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
 use crate::base::{RepoPath, problem};
 use crate::git::Repo;
 use crate::resource::{
-    Field, FieldPath, ResourceRef, Snapshot, address_of, names_field_or_line, names_resource, nearest,
+    Field, FieldPath, Masking, ResourceRef, Snapshot, address_of, names_field_or_line, names_resource, nearest,
 };
 use crate::tree::{Address, AddressReading, Path, Step};
 
@@ -91,7 +91,7 @@ pub fn vacancies<'a>(provenance: &'a UnitProvenance, address: &'a Address) -> Ve
 /// There is none if the first missing step looks like a typing error, or would go on below a scalar.
 fn vacancy<'a>(resource: &'a ResourceProvenance, path: &'a Path) -> Option<Vacancy<'a>> {
     let present = resource.fields.iter().map(|own| &own.field).filter(|field| field.value.is_some());
-    let shared_start = |field: &'a Field| field.field_path.ancestors().find(|start| start.follows(path));
+    let shared_start = |field: &'a Field| field.field_path.ancestors().find(|start| start.agrees_with(path));
     let existing = present.clone().filter_map(shared_start).max_by_key(|start| start.depth())?;
     let missing = path.0.get(existing.depth()..)?;
     let first_missing = missing.first()?;
@@ -122,16 +122,38 @@ pub fn by_field(provenance: &UnitProvenance, content: &Snapshot, address: Addres
     let mut on_line = Vec::new();
     if address.readings.iter().any(|reading| reading.line.is_some()) {
         for (resource, own) in matches(provenance, content, &address) {
-            on_line.extend(address_of(&resource.resource_ref, &own.field.field_path.current()).parse::<Address>().ok());
+            on_line.extend(
+                address_of(&resource.resource_ref, &own.field.field_path.current_storage_path())
+                    .parse::<Address>()
+                    .ok(),
+            );
         }
     }
     if on_line.is_empty() { vec![address] } else { on_line }
 }
 
+/// The address as it may be stored or put into a commit message: with a digest for each secret that a selector quotes.
+pub fn without_secrets(provenance: &UnitProvenance, address: &Address) -> Address {
+    for reading in &address.readings {
+        for resource in provenance.resources.iter().filter(|resource| names_resource(reading, &resource.resource_ref)) {
+            let places = resource.fields.iter().flat_map(|own| own.field.field_path.ancestors());
+            let on_the_way = places.filter(|place| place.agrees_with(&reading.path));
+            let Some(nearest_place) = on_the_way.max_by_key(|place| place.depth()) else { continue };
+            let masked = Masking::Full.stored_path(&resource.resource_ref, nearest_place, &reading.path);
+            if masked != reading.path
+                && let Some(masked_address) = address.with_path_respelled(&reading.path, &masked)
+            {
+                return masked_address;
+            }
+        }
+    }
+    address.clone()
+}
+
 /// The addresses as a commit's subject names them: one in full, and several by their number.
-pub fn list(addresses: &[Address]) -> String {
+pub fn list(provenance: &UnitProvenance, addresses: &[Address]) -> String {
     match addresses {
-        [one] => one.to_string(),
+        [one] => without_secrets(provenance, one).to_string(),
         many => format!("{} addresses", many.len()),
     }
 }

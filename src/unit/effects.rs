@@ -139,9 +139,9 @@ impl Effects {
     fn unambiguous_address(&self, change: &Change) -> String {
         let resource_ref = change.resource_ref();
         if self.units.is_empty() || resource_ref.name.is_none() {
-            change.address()
+            change.masked_address()
         } else {
-            format!("{}:{}", resource_ref.file, change.address())
+            format!("{}:{}", resource_ref.file, change.masked_address())
         }
     }
 }

@@ -40,7 +40,7 @@ pub use own_files::{DIGESTS, MUTATIONS, SIDECAR, UNITFILE, content_of, is_own_fi
 pub use pins::{Pin, Pins};
 pub use protection::{CherryPicks, DirectoryPolicies, FieldFilter, FilterFacts, MergeRules, ProtectionPolicy};
 pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance, ValueOrigin};
-pub use record::{FilledField, MutationSource, Record, RecordEntry};
+pub use record::{FilledField, FilledToken, MutationSource, Record, RecordEntry};
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};
 pub use unit_merge::{UnitMerge, refuse_broken};

@@ -105,11 +105,38 @@ pub struct FilledField {
     pub target: String,
     /// The fingerprint of the value that it got.
     pub digest: Fingerprint,
-    /// The text that had the tokens.
+    /// The text that had the tokens, unless it holds a secret.
     #[serde(default, skip_serializing_if = "is_default")]
     pub template: Option<String>,
+    /// If that text holds a secret, where in the value each token was filled, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tokens: Vec<FilledToken>,
     /// Each providing unit, and the address there.
     pub from: Vec<(RepoPath, String)>,
+}
+
+/// The bytes of a value that took a token's place.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FilledToken {
+    pub token: String,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl FilledField {
+    /// The text that had the tokens. If it holds a secret, it is known only while the field has the value that it got.
+    pub fn template_of(&self, value: &Value) -> Option<String> {
+        if self.tokens.is_empty() || self.digest != value.fingerprint() {
+            return self.template.clone();
+        }
+        let (text, mut template, mut copied) = (value.text()?, String::new(), 0);
+        for FilledToken { token, start, end } in &self.tokens {
+            template.push_str(text.get(copied..*start)?);
+            template.push_str(token);
+            copied = *end;
+        }
+        Some(template + text.get(copied..)?)
+    }
 }
 
 /// What a mutation left at a path.
@@ -245,6 +272,14 @@ impl Record {
         self.resources.iter().any(|log| !log.withheld.is_empty())
     }
 
+    fn needs_version_without_secrets(&self) -> bool {
+        let has_digest_in_path = |log: &ResourceLog| {
+            log.fields.iter().any(|entry| entry.path.has_digest())
+                || log.withheld.iter().any(|entry| entry.path.has_digest())
+        };
+        self.resources.iter().any(has_digest_in_path) || self.filled.iter().any(|filled| !filled.tokens.is_empty())
+    }
+
     /// Fixes its bytes and its name. It holds no time, so two branches that do the same thing write the same file.
     pub fn seal(self) -> Result<Record> {
         self.seal_with(None)
@@ -252,6 +287,9 @@ impl Record {
 
     /// As [`Record::seal`], for a record that may have to go through a filter.
     pub(super) fn seal_with(mut self, filter: Option<&FilterName>) -> Result<Record> {
+        if self.needs_version_without_secrets() {
+            self.version = stored::VERSION_WITHOUT_SECRETS;
+        }
         let text = stored::write(&self)?;
         let (source, label) = (self.source.name(), filter.map(filter_label).unwrap_or_default());
         self.name = RecordName::new(format!("{:04}-{source}{label}-{}", self.sequence, short_hash([&text])));

@@ -18,7 +18,7 @@ use super::withheld::{OpenChange, WithheldChange, WithheldGroup, listed};
 use crate::base::{ResourceId, join, problem};
 use crate::merge::{self, Change, Decision, Merged, Subject, Verdict};
 use crate::resource::{FileContent, Snapshot};
-use crate::tree::{Path, Side, Sides, Value};
+use crate::tree::{PathId, Side, Sides, Value};
 
 /// A unit in the middle of one mutation, which may be made of several merges.
 pub struct UnitMerge<'a> {
@@ -38,7 +38,7 @@ pub struct UnitMerge<'a> {
 #[derive(PartialEq, Eq, Hash)]
 struct WithheldPlace {
     resource: String,
-    path: Path,
+    path: PathId,
     subject: Subject,
     source_dir: Option<String>,
 }
@@ -47,7 +47,7 @@ impl WithheldPlace {
     fn of(withheld: &WithheldChange) -> WithheldPlace {
         WithheldPlace {
             resource: withheld.id_or_name().to_owned(),
-            path: withheld.entry.path.clone(),
+            path: withheld.entry.path.id(),
             subject: withheld.entry.subject,
             source_dir: withheld.source().map(|source| source.path.clone()),
         }
@@ -92,7 +92,8 @@ impl<'a> UnitMerge<'a> {
     pub fn retry(&mut self, group: &WithheldGroup, rules: &MergeRules) -> Result<()> {
         let provenance = self.provenance(&group.theirs)?;
         let retried = group.retry(&self.content, &provenance, &ProtectionPolicy::new(&provenance, rules)?);
-        for OpenChange { withheld, change } in retried.still_withheld {
+        for OpenChange { mut withheld, change } in retried.still_withheld {
+            withheld.mask_like(&change);
             self.retried.push((withheld.key().clone(), change.address()));
             self.withheld.push(withheld);
         }

@@ -119,7 +119,8 @@ fn map_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slo
         let versions = versions_at(&children, position);
         // A section's header or a dotted key stands for several keys.
         let keys = versions.first().map_or(&[][..], |entry| entry.entry.keys());
-        let field_path = keys.iter().fold(parent.field_path.clone(), |path, key| path.key(key));
+        let maps = || owners.iter().flatten().map(|owner| &owner.node().value);
+        let field_path = keys.iter().fold(parent.field_path.clone(), |path, key| path.key_in(key, maps()));
         let mut slot = parent.child(versions, field_path);
         if let (Some(ours), Some(our_map)) = (&slot.versions.ours, &owners.ours) {
             let value_that_counts = ours.entry.key.as_deref().and_then(|key| our_map.written().get(key));

@@ -41,7 +41,8 @@ fn plan_with_every_alias_anchored<'a>(
     context: &'a PlanContext<'a>,
     file: FileId,
 ) -> (Option<CollectionPlan<'a>>, DecisionLog) {
-    let host = context.host.and_then(|host| Some((host.resource_refs.ours.clone()?, host.field_path.positions().id())));
+    let host =
+        context.host.and_then(|host| Some((host.resource_refs.ours.clone()?, host.field_path.index_path().id())));
     let our_fields = OurFields::new(host);
     let may_dangle = context.alignment.members(Container::File(file)).any(has_aliases);
     let mut frozen_anchors = BTreeSet::new();

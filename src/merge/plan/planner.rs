@@ -55,8 +55,7 @@ impl PlanContext<'_> {
         values: Sides<Option<Value>>,
     ) -> Change {
         let Some(host) = self.host else { return Change::new(resource_refs, field_path, subject, values) };
-        let sensitive = subject != Subject::Value && host.resource_refs.iter().flatten().any(ResourceRef::is_secret);
-        Change { sensitive, ..Change::new(&host.resource_refs, &host.field_path.graft(field_path), subject, values) }
+        Change::new(&host.resource_refs, &host.field_path.join(field_path), subject, values)
     }
 }
 

@@ -130,7 +130,7 @@ impl<'a> Slot<'a> {
 
     /// What tells it from its siblings, for people.
     pub fn name(&self) -> String {
-        match self.field_path.current().0.last() {
+        match self.field_path.current_storage_path().0.last() {
             Some(step) => Path(vec![step.clone()]).to_string(),
             None => self.resource_refs.first().map(ResourceRef::to_string).unwrap_or_default(),
         }

@@ -12,7 +12,7 @@ use crate::base::short_hash;
 use crate::merge::align::{FileId, FileVersions};
 use crate::merge::change::{Change, Subject};
 use crate::merge::lines::{self, without_line_end};
-use crate::resource::{FieldPath, ResourceRef, Schema};
+use crate::resource::{FieldPath, ResourceRef, Schema, Secrecy, has_secret_object, secret_value_lines};
 use crate::tree::{Side, Sides, Value};
 
 pub fn plan_text_file<'a>(context: &PlanContext, file: FileId, log: &mut DecisionLog) -> ContentPlan<'a> {
@@ -34,20 +34,26 @@ fn plan_lines(context: &PlanContext, versions: FileVersions, log: &mut DecisionL
     let texts = versions.map(|version| version.map_or(&[][..], |file| &file.blob.bytes));
     let lines = texts.map(|text| lines::split_bytes(text).into_iter().map(without_line_end).collect_vec());
     let lines = lines.map(Vec::as_slice);
-    let sensitive = lines.iter().flat_map(|lines| lines.iter()).any(|line| declares_secret(line));
+    let secrecies = texts.map(|text| secrecy_of_lines(text));
     let mut plan = LinePlan::default();
     for hunk in lines::their_hunks(lines) {
         let values = lines::lines_in(lines, &hunk).map(|lines| as_string(lines));
-        let change = Change { sensitive, ..file_change(context, versions, Subject::Lines, values) };
+        let in_hunk = lines::lines_in(secrecies.map(Vec::as_slice), &hunk);
+        let secrecy = in_hunk.iter().flat_map(|lines| lines.iter().copied()).max().unwrap_or(Secrecy::None);
+        let change = Change { secrecy, ..file_change(context, versions, Subject::Lines, values) };
         let verdict = context.policy.decide(&change);
         plan.0.push((hunk, Choice::Decision(log.record(change, verdict))));
     }
     plan
 }
 
-/// Whether a line, such as one of a Helm template, says `kind: Secret`.
-fn declares_secret(line: &[u8]) -> bool {
-    ["kind", "Secret"].iter().all(|word| memchr::memmem::find(line, word.as_bytes()).is_some())
+/// What the rest of a file says about each line. All lines are secret if it has a Secret, as a Helm template may.
+fn secrecy_of_lines(text: &[u8]) -> Vec<Secrecy> {
+    let lines = lines::split_bytes(text).into_iter().map(String::from_utf8_lossy).collect_vec();
+    if has_secret_object(&String::from_utf8_lossy(text)) {
+        return vec![Secrecy::Certain; lines.len()];
+    }
+    secret_value_lines(lines.iter().map(|line| &**line))
 }
 
 fn as_string(lines: &[&[u8]]) -> Option<Value> {

@@ -89,7 +89,7 @@ impl Builder<'_> {
             states: self.states(blame, resource, row),
             resource: self.data.texts.add(resource.resource_ref.to_string()),
             note: self.data.texts.add(field_note(resource, field)),
-            path: self.data.texts.add(row.path()),
+            path: self.data.texts.add(row.path(self.options, &resource.resource_ref)),
             marks: Marks {
                 is_override: resource.has_base() && field.origin.protected,
                 is_pinned: field.pin.is_some(),
@@ -132,7 +132,7 @@ impl Builder<'_> {
             page_cell.marks.differs = cell.value != cells[0].value;
             page_cells.push(page_cell);
         }
-        let path = if field_path.depth() == 0 { WHOLE_RESOURCE.to_owned() } else { field_path.path().to_string() };
+        let path = if field_path.depth() == 0 { WHOLE_RESOURCE.to_owned() } else { options.path(resource, field_path) };
         let texts = &mut self.data.texts;
         PageRow { resource: texts.add(resource.to_string()), path: texts.add(path), cells: page_cells }
     }

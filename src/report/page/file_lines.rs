@@ -7,23 +7,21 @@ use itertools::Itertools;
 use crate::blame::BlamedResource;
 use crate::format::ParsedText;
 use crate::report::options::DisplayOptions;
-use crate::resource::{FieldPath, ParsedFile, Resource, Schema, brief, masked, printable};
+use crate::resource::{ParsedFile, brief, printable};
 
 /// A longer line is cut.
 const MAX_LINE_CHARACTERS: usize = 2000;
 
 /// The lines of a file, given its blamed resources.
 ///
-/// A Secret's value may stand in a comment, in an anchor or beside other fields. So no text of a document that has a
-/// Secret is shown. Each of its lines gets the paths and the masked values of the fields on it instead.
+/// A secret may stand in a comment, in an anchor or beside other fields. So no text of a document that has a
+/// secret is shown. Each of its lines gets the paths and the masked values of the fields on it instead.
 pub fn file_lines(file: &ParsedFile, resources: &[&BlamedResource], options: DisplayOptions) -> Vec<String> {
     let Some(parsed) = file.parsed() else { return Vec::new() };
-    let mut lines = parsed.text.lines().map(displayable).collect_vec();
-    if options.show_secrets {
-        return lines;
-    }
+    let mut lines = options.masking.text(&parsed.text).lines().map(displayable).collect_vec();
     let mut is_hidden = vec![false; lines.len()];
-    for document in file.resources.iter().filter(|resource| has_secret(resource)).map(|found| found.document).dedup() {
+    let with_secrets = file.resources.iter().filter(|resource| options.masking.hides_part_of(resource));
+    for document in with_secrets.map(|found| found.document).dedup() {
         for index in lines_around(parsed, document, lines.len()) {
             is_hidden[index] = true;
             if lines[index] != "---" {
@@ -37,16 +35,12 @@ pub fn file_lines(file: &ParsedFile, resources: &[&BlamedResource], options: Dis
                 && is_hidden.get(line - 1) == Some(&true)
             {
                 let value = brief(&options.value(&resource.resource_ref, &field.field_path, value));
-                lines[line - 1] += &displayable(&format!("{}: {value}  ", field.field_path.path()));
+                let path = options.path(&resource.resource_ref, &field.field_path);
+                lines[line - 1] += &displayable(&format!("{path}: {value}  "));
             }
         }
     }
     lines
-}
-
-fn has_secret(resource: &Resource) -> bool {
-    let root = FieldPath::root(Schema::default());
-    resource.resource_ref.is_secret() || masked(&resource.resource_ref, &root, &resource.value) != resource.value
 }
 
 /// The indices of a document's lines. They reach from the data before it to the data after it, so that they include

@@ -26,7 +26,7 @@ enum Place {
 impl Place {
     fn of(field: &Field) -> Place {
         match field.value {
-            Some(_) => Place::Value(field.field_path.positions().id()),
+            Some(_) => Place::Value(field.field_path.index_path().id()),
             None => Place::Absence(field.field_path.id()),
         }
     }

@@ -80,12 +80,12 @@ impl<'a> Protection<'a> {
                 judge(rules, &FilterFacts { resource_ref, field_path, source, author, protected: is_override(own) })?
             };
             if let Some(reason) = reason {
-                judged.values.insert(field_path.positions().id(), reason);
+                judged.values.insert(field_path.index_path().id(), reason);
             }
         }
         for absence in resource.absences_judged_by(is_override) {
             let facts = FilterFacts { protected: absence.protected, ..hand_edit_at(resource_ref, absence.root) };
-            judged.absences.push(JudgedAbsence { path: absence.root.stable(), reason: judge(rules, &facts)? });
+            judged.absences.push(JudgedAbsence { path: absence.root.storage_path(), reason: judge(rules, &facts)? });
         }
         Ok(())
     }
@@ -193,7 +193,7 @@ impl<'a> Protection<'a> {
     fn absences_along(&self, change: &Change, names: &[ResourceRef]) -> Vec<&JudgedAbsence> {
         let resources = names.iter().chain(self.deleted_object_readded_by(change));
         let absences = resources.filter_map(|name| self.resources.get(name)).flat_map(|resource| &resource.absences);
-        absences.filter(|absence| change.field_path.follows(&absence.path)).collect()
+        absences.filter(|absence| change.field_path.agrees_with(&absence.path)).collect()
     }
 
     /// An object that we deleted may come again in a form that the merge takes for new, such as another format.

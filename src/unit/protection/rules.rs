@@ -35,6 +35,6 @@ impl MergeRules {
         if self.authors.is_empty() {
             return "";
         }
-        self.authors.get(&(resource_ref.clone(), path.current().id())).map_or("", String::as_str)
+        self.authors.get(&(resource_ref.clone(), path.current_storage_path().id())).map_or("", String::as_str)
     }
 }

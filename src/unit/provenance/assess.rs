@@ -141,7 +141,10 @@ fn pair_with_base<'a>(content: &'a Snapshot, base: &'a Base) -> Vec<ResourceVers
 /// The protected absences that only a record knows of, such as a field that we deleted before upstream did too.
 fn recorded_absences(listed: &[Field], records: &ResourceRecords) -> Vec<Field> {
     let paths = records.directories.iter().flat_map(|(index, id)| index.protected_absences(id));
-    let absent = paths.unique().sorted_by_key(ToString::to_string).filter_map(|path| absent_field(listed, path));
+    let absent = paths
+        .unique_by(|path| path.id())
+        .sorted_by_key(ToString::to_string)
+        .filter_map(|path| absent_field(listed, path));
     // A newer record may have outdated the one that named the path.
     absent.filter(|field| records.origin(field).protected).collect()
 }
@@ -149,7 +152,7 @@ fn recorded_absences(listed: &[Field], records: &ResourceRecords) -> Vec<Field> 
 /// A field that stands for `path`, if nothing is listed there and the map or list that would hold it exists.
 fn absent_field(listed: &[Field], path: &Path) -> Option<Field> {
     let is_within =
-        |field: &Field, path: &Path| field.field_path.depth() >= path.0.len() && field.field_path.follows(path);
+        |field: &Field, path: &Path| field.field_path.depth() >= path.0.len() && field.field_path.agrees_with(path);
     if listed.iter().any(|field| is_within(field, path)) {
         return None;
     }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::record_index::{RecordIndex, ValueOrigin};
 use crate::merge::Change;
-use crate::resource::{Field, FieldPath, ResourceRef, SchemaCatalog};
-use crate::tree::Value;
+use crate::resource::{Field, FieldPath, Masking, ResourceRef, SchemaCatalog};
+use crate::tree::{Path, Value};
 use crate::unit::base::ResourceLineage;
 use crate::unit::pins::{Pin, Pins};
 
@@ -69,6 +69,11 @@ impl FieldProvenance {
 }
 
 impl ResourceProvenance {
+    /// The path by which a record names one of its places. It quotes no secret.
+    pub fn recorded_path(&self, place: &FieldPath) -> Path {
+        Masking::Full.stored_path(&self.resource_ref, place, &place.storage_path())
+    }
+
     /// Every name that the resource has or had, with today's first.
     pub fn resource_refs(&self) -> Vec<ResourceRef> {
         let names = std::iter::once(&self.resource_ref).chain(&self.base_ref).chain(&self.recorded_refs);

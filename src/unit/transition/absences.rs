@@ -29,7 +29,7 @@ pub fn absence_entries(
         let wanted = match (old_absences.iter().find(|old| is_within(root, &old.path)), intent) {
             (Some(old), _) => old.protected,
             (None, FlagIntent::Computed) => {
-                entries.push(RecordEntry { protected: true, ..eligible_absence(root.stable()) });
+                entries.push(RecordEntry { protected: true, ..eligible_absence(after.recorded_path(root)) });
                 continue;
             }
             (None, FlagIntent::HandEdit) => true,
@@ -37,7 +37,11 @@ pub fn absence_entries(
             (None, FlagIntent::FromUpstream | FlagIntent::TakenOnRequest) => false,
         };
         if wanted != *protected {
-            entries.push(if wanted { deletion_by_hand(root.stable()) } else { eligible_absence(root.stable()) });
+            entries.push(if wanted {
+                deletion_by_hand(after.recorded_path(root))
+            } else {
+                eligible_absence(after.recorded_path(root))
+            });
         }
     }
     let Some(step) = step else { return entries };
@@ -51,7 +55,10 @@ pub fn absence_entries(
     let in_base: FxHashSet<_> = absences.iter().map(|absence| absence.root.id()).collect();
     let removed = step.fields.iter().filter(|field| field.value.is_none()).map(added_or_removed_root);
     for root in removed.dedup_by(|one, next| one.id() == next.id()).filter(|root| !in_base.contains(&root.id())) {
-        entries.push(RecordEntry { protected: intent == FlagIntent::Computed, ..eligible_absence(root.stable()) });
+        entries.push(RecordEntry {
+            protected: intent == FlagIntent::Computed,
+            ..eligible_absence(after.recorded_path(root))
+        });
     }
     entries
 }
@@ -66,18 +73,18 @@ fn old_absences(before: &ResourceProvenance, after: &ResourceProvenance) -> Vec<
         _ => Vec::new(),
     };
     let renamed = |old: &Absence| OldAbsence {
-        path: with_new_item_names(&base_step, &old.root.stable()),
+        path: with_new_item_names(&after.resource_ref, &base_step, &before.recorded_path(old.root)),
         protected: old.protected,
     };
     absences.iter().map(renamed).collect()
 }
 
 fn had_override_at(before: &ResourceProvenance, root: &FieldPath) -> bool {
-    let path = root.stable();
+    let path = root.storage_path();
     before
         .fields
         .iter()
-        .any(|old| old.field.value.is_some() && old.origin.protected && old.field.field_path.follows(&path))
+        .any(|old| old.field.value.is_some() && old.origin.protected && old.field.field_path.agrees_with(&path))
 }
 
 fn eligible_absence(path: Path) -> RecordEntry {

@@ -1,6 +1,6 @@
 //! Sets each resource of a unit's new content beside its old version.
 
-use crate::resource::{Field, FieldPath, Resource, ResourceRef, Snapshot, fields};
+use crate::resource::{Field, FieldPath, Masking, Resource, ResourceRef, Snapshot, fields};
 use crate::tree::Path;
 use crate::unit::provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
 
@@ -69,7 +69,7 @@ impl<'a> ResourceStep<'a> {
 
 /// Whether a place is at `path` or below it.
 pub fn is_within(place: &FieldPath, path: &Path) -> bool {
-    place.depth() >= path.0.len() && place.follows(path)
+    place.depth() >= path.0.len() && place.agrees_with(path)
 }
 
 /// The highest place above a field that one of its two versions lacks. If both have the field, it is the field itself.
@@ -78,15 +78,18 @@ pub fn added_or_removed_root(field: &Field) -> &FieldPath {
 }
 
 /// A path of the old version of `fields`, with each list item under the name that it has in the new one.
-pub fn with_new_item_names(fields: &[Field], path: &Path) -> Path {
+/// Of those names, a secret one is given as its digest.
+pub fn with_new_item_names(resource: &ResourceRef, fields: &[Field], path: &Path) -> Path {
     for length in (1..=path.0.len()).rev() {
         let start = Path(path.0[..length].to_vec());
         let mut inside = fields.iter().filter(|field| field.value.is_some() && is_within(&field.field_path, &start));
-        if inside.clone().any(|field| field.field_path.follows_now(&start)) {
+        if inside.clone().any(|field| field.field_path.agrees_now_with(&start)) {
             break;
         }
         if let Some(field) = inside.next() {
-            return Path([&field.field_path.up_to(length).current().0, &path.0[length..]].concat());
+            let new_start = field.field_path.up_to(length).current_storage_path();
+            let renamed = Path([&new_start.0, &path.0[length..]].concat());
+            return Masking::Full.stored_path(resource, field.field_path.up_to(length), &renamed);
         }
     }
     path.clone()

@@ -1,7 +1,7 @@
 //! The record entries for the values that a resource has after a mutation.
 
 use super::step::{FlagIntent, ResourceStep, added_or_removed_root, is_within};
-use crate::resource::{Field, FieldPath, masked};
+use crate::resource::{Field, FieldPath, Masking};
 use crate::tree::Value;
 use crate::unit::provenance::{FieldProvenance, ResourceProvenance, ValueOrigin};
 use crate::unit::record::{MutationSource, RecordEntry, quote};
@@ -75,7 +75,7 @@ impl Mutation<'_> {
 
     fn was_kept_absent(&self, field: &Field) -> bool {
         let absences = self.step.before.map(ResourceProvenance::absences).unwrap_or_default();
-        absences.iter().any(|absence| absence.protected && is_within(&field.field_path, &absence.root.stable()))
+        absences.iter().any(|absence| absence.protected && is_within(&field.field_path, &absence.root.storage_path()))
     }
 
     fn is_above_or_below_override(&self, path: &FieldPath) -> bool {
@@ -94,7 +94,7 @@ fn had_lines(field: &Field) -> bool {
 
 /// The entry for `root`, which the mutation took from the base. `field` is the first field at or below it.
 fn entry_from_base(resource: &ResourceProvenance, field: &Field, root: &FieldPath, intent: FlagIntent) -> RecordEntry {
-    let mut entry = RecordEntry { path: root.stable(), ..RecordEntry::default() };
+    let mut entry = RecordEntry { path: resource.recorded_path(root), ..RecordEntry::default() };
     if root.depth() == field.field_path.depth() {
         entry.value = quoted(resource, field);
         // `take` writes no base, so its commit may be rebased onto one that has another value.
@@ -106,7 +106,7 @@ fn entry_from_base(resource: &ResourceProvenance, field: &Field, root: &FieldPat
 }
 
 fn quoted(resource: &ResourceProvenance, field: &Field) -> Option<String> {
-    field.value.as_ref().map(|value| quote(&masked(&resource.resource_ref, &field.field_path, value)))
+    field.value.as_ref().map(|value| quote(&Masking::Full.value(&resource.resource_ref, &field.field_path, value)))
 }
 
 impl RecordEntry {
@@ -118,7 +118,7 @@ impl RecordEntry {
         record_source: MutationSource,
     ) -> RecordEntry {
         RecordEntry {
-            path: field.field_path.stable(),
+            path: resource.recorded_path(&field.field_path),
             value: quoted(resource, field),
             digest: field.value.as_ref().map(Value::fingerprint),
             absent: field.value.is_none(),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::base::{ContentDigest, ResourceId, short_hash};
 use crate::merge::{Change, Reason, Subject};
-use crate::resource::FieldPath;
+use crate::resource::{FieldPath, MASK, Masking};
 use crate::tree::{Side, Value};
 use crate::unit::record::{WithheldEntry, WithheldKey, quote};
 use crate::unit::unitfile::Upstream;
@@ -31,21 +31,31 @@ impl WithheldChange {
             (Some(file), Subject::Lines | Subject::File) => file.to_string(),
             _ => change.resource_ref().to_string(),
         };
-        let path = change.field_path.current();
+        let path = change.field_path.current_storage_path();
         let their_value = change.values.theirs.as_ref().map(Value::fingerprint).unwrap_or_default();
         let entry = WithheldEntry {
             key: WithheldKey::new(if id.is_empty() { &resource } else { &id }, &path, &their_value),
-            path,
+            path: change.stored_path(&path),
             subject: change.subject,
             reason,
-            from: change.masked(Side::Base).as_ref().map(quote),
-            to: change.masked(Side::Theirs).as_ref().map(quote),
+            from: change.masked(Side::Base, Masking::Full).as_ref().map(quote),
+            to: change.masked(Side::Theirs, Masking::Full).as_ref().map(quote),
             was: change.values.base.as_ref().map(Value::fingerprint),
             remarks: remarks_digest(&change.remarks.base),
             lines: (change.subject == Subject::Lines).then(|| line_digests(change).take(HUNK_LINES).join(" ")),
             upstream: source,
         };
         WithheldChange { resource, id, entry }
+    }
+
+    /// Masks what was no secret when it was first recorded and is one now. `difference` is the change as it is today.
+    pub fn mask_like(&mut self, difference: &Change) {
+        self.entry.path = difference.stored_path(&self.entry.path);
+        for quoted in [&mut self.entry.from, &mut self.entry.to].into_iter().flatten() {
+            if !quoted.contains(MASK) {
+                *quoted = difference.masked_quote(quoted, Masking::Full);
+            }
+        }
     }
 
     /// Its identity, by which a later record says that it was taken or dismissed.
@@ -72,7 +82,8 @@ impl WithheldChange {
 
     /// The removal of a field of ours that cannot stand beside this change. No record lists it.
     pub(super) fn removal_of_rival(&self, rival: &FieldPath) -> WithheldChange {
-        let entry = WithheldEntry { path: rival.current(), key: WithheldKey::default(), ..self.entry.clone() };
+        let entry =
+            WithheldEntry { path: rival.current_storage_path(), key: WithheldKey::default(), ..self.entry.clone() };
         WithheldChange { entry, ..self.clone() }
     }
 
@@ -84,7 +95,7 @@ impl WithheldChange {
     /// Whether a difference in its resource is this change, or a part of it.
     pub(super) fn includes(&self, difference: &Change) -> bool {
         let WithheldEntry { path, subject, lines, .. } = &self.entry;
-        let is_along = difference.field_path.follows(path);
+        let is_along = difference.field_path.agrees_with(path);
         let depth = difference.field_path.depth();
         match (subject, difference.subject) {
             (Subject::Value, Subject::Value) => is_along,
