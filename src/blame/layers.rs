@@ -6,6 +6,7 @@ use anyhow::Result;
 use super::follow::blame;
 use super::outcome::{Blame, BlamedField, BlamedResource};
 use super::query::BlameQuery;
+use super::warning::BlameWarning;
 use crate::base::{Oid, Progress, RepoPath, problem};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
@@ -54,6 +55,7 @@ pub fn blame_layers(repo: &Repo, query: &BlameQuery, files: &[RepoPath], progres
         layers.blame.resources.extend(of_file.resources.into_iter().take(1));
         layers.blame.commits.extend(of_file.commits);
         layers.blame.warnings.extend(of_file.warnings);
+        layers.blame.warnings.extend(BlameWarning::for_helm(path, &file));
     }
     layers.overrides = layers.values.iter().skip(1).cloned().reduce(|earlier, later| merge_values(&earlier, &later));
     Ok(layers)

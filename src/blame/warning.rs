@@ -1,5 +1,6 @@
 //! What a blame could not read or follow.
 
+use crate::format::yaml::keys_above_merge_key;
 use crate::format::{DuplicateKey, Unreadable};
 use crate::resource::{FileContent, ParsedFile};
 use crate::tree::Key;
@@ -11,11 +12,24 @@ pub enum BlameWarning {
     Unparsed { file: String, why: Unreadable },
     /// A map has a key twice. The last one counts.
     DuplicateKey { file: String, line: usize, key: Key },
+    /// A `<<` below a key brings in another value for it. Helm takes that one, and we show the key's own.
+    KeyAboveMergeKey { file: String, line: usize, key: Key },
     /// An upstream could not be followed, for the reason given.
     Unfollowed { upstream: String, why: String },
 }
 
 impl BlameWarning {
+    /// The warnings about the values that Helm reads otherwise than we do.
+    pub fn for_helm(path: &str, file: &ParsedFile) -> Vec<BlameWarning> {
+        let Some(text) = file.parsed() else { return Vec::new() };
+        let warnings = keys_above_merge_key(text).into_iter().map(|found| BlameWarning::KeyAboveMergeKey {
+            file: path.to_owned(),
+            line: text.line_of(found.offset),
+            key: found.key,
+        });
+        warnings.collect()
+    }
+
     /// The warnings about one file, whose path from the root is `path`.
     pub fn of_file(path: &str, file: &ParsedFile) -> Vec<BlameWarning> {
         match &file.content {

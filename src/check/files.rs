@@ -90,7 +90,7 @@ fn faults(file: &ParsedFile) -> Vec<Finding> {
         |line, column, rule, message| Finding { file: file.path.to_string(), line, column, rule, message, hint: None };
     match &file.content {
         _ if let Some(marker) = conflict_marker(&file.path, &file.blob.bytes) => vec![marker],
-        FileContent::Unreadable(why) if !why.template => {
+        FileContent::Unreadable(why) if why.is_fault() => {
             vec![finding(why.line, why.column, "syntax", why.message.clone())]
         }
         FileContent::Data(source) => {

@@ -52,7 +52,7 @@ pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String]) -> Result
     let mut warnings = Vec::new();
     for file in new_data.files.values() {
         if let FileContent::Unreadable(why) = &file.content
-            && !why.template
+            && why.is_fault()
         {
             warnings.push(format!("{}:{why}; it is compared by line", repo.relative_path(&file.path)));
         }

@@ -131,7 +131,7 @@ pub fn broken_files(repo: &Repo, unit: &Unit, warnings: &mut Vec<String>) -> BTr
     for file in unit.content.files.values() {
         let FileContent::Unreadable(why) = &file.content else { continue };
         let path = unit.dir.join(&file.path);
-        if !why.template {
+        if why.is_fault() {
             warnings.push(format!("{}:{why}; its overrides cannot be told", repo.relative_path(&path)));
         }
         broken.insert(path.to_string());

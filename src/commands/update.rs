@@ -61,7 +61,7 @@ fn refuse_unparsed(old: &Unit, new: &Snapshot) -> Result<()> {
         let is_edited = old.content.files.get(&file.path).is_none_or(|old| old.blob != file.blob);
         if let FileContent::Unreadable(why) = &file.content
             && is_edited
-            && !why.template
+            && why.is_fault()
         {
             return Err(why.in_file(&old.dir.join(&file.path)).with_hint("mend that line, and run this again"));
         }

@@ -77,7 +77,7 @@ impl<T: TokenReader> BracketReader<'_, T> {
                 }
                 // This comma is not directly after its value, so the entries cannot be spliced.
                 rigid = true;
-                self.cursor.at = next + 1;
+                self.cursor.distant_comma(entries.last_mut());
                 next = self.cursor.next_token();
             }
             if self.cursor.from(next).starts_with(closer) {

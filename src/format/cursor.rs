@@ -1,8 +1,9 @@
 //! Assigns the text between tokens to spans: blank lines, comments, commas and line ends.
 
-use super::errors::SyntaxError;
+use super::errors::{SyntaxError, UnreadableKind};
 use super::span::Span;
-use super::syntax::Leading;
+use super::syntax::{Entry, Leading};
+use super::templates::has_unquoted_placeholder;
 
 /// A parser's position in a text. The methods that take text return it as a span, and move past it.
 pub struct Cursor<'a> {
@@ -33,7 +34,9 @@ impl<'a> Cursor<'a> {
     /// as a template.
     pub fn error(&self, offset: usize, message: impl Into<String>) -> SyntaxError {
         let near = Span::new(self.line_start(self.at.min(offset)), self.next_line(offset)).of(self.text);
-        SyntaxError { offset, message: message.into(), template: near.lines().any(has_unquoted_placeholder) }
+        let is_template = near.lines().any(has_unquoted_placeholder);
+        let kind = if is_template { UnreadableKind::Template } else { UnreadableKind::Fault };
+        SyntaxError { offset, message: message.into(), kind }
     }
 
     /// A cursor at the start of a text.
@@ -141,6 +144,15 @@ impl<'a> Cursor<'a> {
         self.take_to(if self.from(at).starts_with(',') { at + 1 } else { self.at })
     }
 
+    /// Takes the text through the next token, a comma that is not directly after its value, as the comma of `entry`.
+    pub fn distant_comma(&mut self, entry: Option<&mut Entry>) {
+        let comma = self.take_to(self.next_token() + 1);
+        if let Some(entry) = entry {
+            entry.comma = comma;
+            entry.notes = Span::empty(comma.end);
+        }
+    }
+
     /// Takes the comments that are indented beyond `column`, and the blank lines among them.
     pub fn notes(&mut self, column: usize) -> Span {
         let (mut end, mut line) = (self.at, self.at);
@@ -157,13 +169,4 @@ impl<'a> Cursor<'a> {
         }
         self.take_to(end)
     }
-}
-
-/// Whether a line opens a Go or Jinja action outside quotes and comments, or nests quotes within one.
-fn has_unquoted_placeholder(line: &str) -> bool {
-    let Some(at) = line.find("{{").or(line.find("{%")) else { return false };
-    let (before, action) = line.split_at(at);
-    let quote = before.chars().find(|c| matches!(c, '"' | '\''));
-    let inside = action.split("}}").next().unwrap_or("");
-    !before.trim_start().starts_with('#') && quote.is_none_or(|quote| inside.contains(quote))
 }

@@ -4,11 +4,11 @@ use std::any::Any;
 use std::sync::OnceLock;
 
 use super::encoding::{BOM, check_size, decode, usual_line_end};
-use super::errors::{SyntaxError, Unreadable};
-use super::sections::print_sections;
+use super::errors::{SyntaxError, Unreadable, UnreadableKind};
 use super::span::Span;
 use super::syntax::{DuplicateKey, Node, Style, SyntaxTree};
-use crate::tree::Value;
+use super::templates;
+use crate::tree::{ScalarKind, Value};
 
 /// A syntax that we read and write, such as YAML or TOML.
 pub trait Format: Sync {
@@ -44,6 +44,32 @@ pub trait Format: Sync {
         format!("{value:?}")
     }
 
+    /// Prints a scalar in the place of `old_spelling`. By default, a string keeps the old quotes if it needs no escape.
+    fn respell(&self, old_spelling: &str, value: &Value) -> String {
+        if let Some(quote @ ('"' | '\'')) = old_spelling.chars().next()
+            && let (Some(ScalarKind::String), Some(text)) = (value.kind(), value.text())
+            && !text.contains(|c: char| "\"'\\".contains(c) || c.is_control())
+        {
+            return format!("{quote}{text}{quote}");
+        }
+        self.inline(value)
+    }
+
+    /// A format that reads like this one, but prints values as suits the file `source`. It is `None` if this one does.
+    fn printer_for(&self, _source: &ParsedText) -> Option<Box<dyn Format>> {
+        None
+    }
+
+    /// Whether its readers take files that are not UTF-8. We pass such a file over, and nothing is wrong with it.
+    fn has_other_encodings(&self) -> bool {
+        false
+    }
+
+    /// Whether each line of a repeated key may count, and not only the last.
+    fn may_repeat_keys(&self) -> bool {
+        false
+    }
+
     /// Whether the format has numbers and booleans, and not only strings.
     fn has_types(&self) -> bool {
         true
@@ -51,10 +77,7 @@ pub trait Format: Sync {
 
     /// Prints a whole file. By default, that is a line for each key, and then a section for each map.
     fn print(&self, documents: &[Value]) -> String {
-        documents
-            .iter()
-            .map(|document| print_sections(document, "", &|key| self.key(key), &|value| self.inline(value)))
-            .collect()
+        documents.iter().map(|document| print_sections(self, document, "")).collect()
     }
 
     /// Prints a key for [`Format::print`].
@@ -78,6 +101,23 @@ pub trait Format: Sync {
         let [entry] = tree.root.entries().first()?.node.entries() else { return None };
         Some(Spelling { text: lines.to_owned(), body: None, value: entry.node.written.clone() })
     }
+}
+
+/// Prints the values of a map that are not maps, and then each map in it as a section whose name starts with `prefix`.
+pub fn print_sections(format: &(impl Format + ?Sized), map: &Value, prefix: &str) -> String {
+    let (mut lines, mut sections) = (String::new(), String::new());
+    for (key, child) in map.entries() {
+        if child.as_map().is_some() {
+            let name = format!("{prefix}{}", format.key(key));
+            sections += &format!("\n[{name}]\n");
+            sections += &print_sections(format, child, &format!("{name}."));
+        } else if format.may_repeat_keys() && child.as_list().is_some() {
+            lines.extend(child.items().iter().map(|item| format!("{}={}\n", format.key(key), format.inline(item))));
+        } else {
+            lines += &format!("{}={}\n", format.key(key), format.inline(child));
+        }
+    }
+    lines + &sections
 }
 
 /// A scalar ready to be written.
@@ -116,7 +156,7 @@ pub struct ParsedText {
     pub unterminated: bool,
     /// The list of the file's documents.
     pub root: Node,
-    /// The keys that repeat within one map.
+    /// The keys that repeat where the file's reader would refuse that, or lose a value.
     pub duplicates: Vec<DuplicateKey>,
     /// The offset of each line feed, found when a line number is first asked for.
     line_ends: OnceLock<Vec<usize>>,
@@ -126,13 +166,9 @@ impl ParsedText {
     /// Decodes and parses a file. The path only serves to recognize a chart's templates.
     pub fn parse(format: &'static dyn Format, path: &str, bytes: &[u8]) -> Result<ParsedText, Unreadable> {
         check_size(bytes)?;
-        let text = decode(bytes.to_vec())?;
-        let tree = format.parse(&text).map_err(|SyntaxError { offset, message, template }| {
-            let in_chart = path.split('/').any(|part| part == "templates") && text.contains("{{");
-            // An error at the very end belongs to the last line, not to one after it.
-            let offset = offset.min(text.trim_end().len());
-            Unreadable { template: template || in_chart, ..Unreadable::after(&text.as_bytes()[..offset], message) }
-        })?;
+        let kind = if format.has_other_encodings() { UnreadableKind::OtherDialect } else { UnreadableKind::Fault };
+        let text = decode(bytes.to_vec()).map_err(|why| Unreadable { kind, ..why })?;
+        let tree = format.parse(&text).map_err(|error| unreadable(format, path, &text, error))?;
         let bom = bytes.starts_with(BOM.as_bytes());
         let unterminated = !text.is_empty() && !bytes.ends_with(b"\n");
         let (root, duplicates) = (tree.root, tree.duplicates);
@@ -171,4 +207,15 @@ impl ParsedText {
         let ends = self.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).collect());
         ends.partition_point(|&end| end < offset) + 1
     }
+}
+
+/// Gives a parser's error its line and column, and finds out whether the text is a template.
+fn unreadable(format: &dyn Format, path: &str, text: &str, error: SyntaxError) -> Unreadable {
+    let is_template = templates::is_in_chart(path, text)
+        || templates::with_placeholders_filled(text).is_some_and(|filled| format.parse(&filled).is_ok());
+    let kind = if is_template { UnreadableKind::Template } else { error.kind };
+    tracing::debug!(path, format = format.name(), ?kind, "a file does not parse");
+    // An error at the very end belongs to the last line, and not to one after it.
+    let offset = error.offset.min(text.trim_end().len());
+    Unreadable { kind, ..Unreadable::after(&text.as_bytes()[..offset], error.message) }
 }

@@ -5,7 +5,7 @@ use super::cursor::{Cursor, to_line_end};
 use super::errors::SyntaxError;
 use super::interface::{Format, ParsedText, Spelling};
 use super::nodes;
-use super::syntax::{Node, Style, SyntaxTree};
+use super::syntax::{Entry, Node, Style, SyntaxTree};
 use crate::tree::{Key, ScalarKind, Value};
 
 /// The JSON format.
@@ -29,14 +29,17 @@ impl Format for Json {
         let mut reader =
             BracketReader { tokens: Json, cursor: Cursor::new(text, comment_length), duplicates: Vec::new() };
         if reader.cursor.next_token() == text.len() {
-            return Ok(nodes::file(None, text.len(), Vec::new()));
+            return Ok(nodes::file(Vec::new(), text.len(), Vec::new()));
         }
         let leading = reader.cursor.leading_line();
         // A document has no head, so the spaces before it belong to its props.
         reader.cursor.at = leading.indent.start;
         let document = reader.entry(Vec::new(), leading, Style::Stream, 0)?;
         match reader.cursor.next_token() {
-            end if end == text.len() => Ok(nodes::file(Some(document), end, reader.duplicates)),
+            end if end == text.len() => Ok(nodes::file(vec![document], end, reader.duplicates)),
+            more if is_line_of_its_own(&document, text) && text[more..].starts_with(['{', '[']) => {
+                Err(SyntaxError::other_dialect(more, "the file has a document on each line, as in JSON Lines"))
+            }
             more => Err(reader.cursor.error(more, "more follows the end of the document")),
         }
     }
@@ -56,6 +59,10 @@ impl Format for Json {
     fn with_lines(&self, _: &ParsedText, _: &Node, lines: &str) -> Option<Spelling> {
         Some(Spelling { text: self.inline(&Value::string(lines)), body: None, value: Value::string(lines) })
     }
+}
+
+fn is_line_of_its_own(document: &Entry, text: &str) -> bool {
+    !document.eol.is_empty() && !document.node.span.of(text).contains('\n')
 }
 
 /// Reads the string in double quotes at the cursor.
@@ -94,6 +101,9 @@ impl TokenReader for Json {
             _ if rest.starts_with('"') => return read_string(cursor).map(Value::string),
             "null" => ScalarKind::Null,
             "true" | "false" => ScalarKind::Bool,
+            "NaN" | "Infinity" | "-Infinity" => {
+                return Err(SyntaxError::other_dialect(cursor.at, "JSON has no such number, although Python writes it"));
+            }
             _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_ok() => ScalarKind::Number,
             _ => return Err(cursor.error(cursor.at, "expected a value")),
         };

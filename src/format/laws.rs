@@ -95,8 +95,6 @@ fn the_spans_of_a_damaged_file_tile_it_or_the_error_has_a_place_in_it() {
     for_all(Share { seed: 2, cases: 700 }, (any_specimen(), any_damage()), |(specimen, damage)| {
         let text = decode(damaged(&specimen.text(), &damage).into()).unwrap();
         match of(specimen.dialect.file).unwrap().parse(&text) {
-            // A known fault: no span holds a comma that starts its line, between brackets.
-            Ok(_) if text.lines().any(|line| line.trim_start().starts_with(',')) => {}
             Ok(tree) => assert_spans_tile(&tree.root, &text),
             Err(error) => assert!(error.offset <= text.len(), "{text}"),
         }

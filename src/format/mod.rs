@@ -9,9 +9,11 @@ pub mod embedded;
 mod encoding;
 mod env;
 mod errors;
+mod file_names;
 mod ini;
 mod interface;
 mod json;
+mod kustomize_envs;
 #[cfg(test)]
 mod laws;
 mod limits;
@@ -19,17 +21,18 @@ mod lines;
 mod nodes;
 mod properties;
 mod registry;
-mod sections;
 mod span;
 mod syntax;
+mod templates;
 mod toml;
 pub mod yaml;
 
 pub use encoding::decode;
-pub use errors::Unreadable;
+pub use errors::{Unreadable, UnreadableKind};
+pub use file_names::{ENV_PREFIX, FORMATS};
 pub use interface::{Format, ParsedText, ParsedVersion, Spelling};
 pub use limits::MAX_FILE_BYTES;
-pub use registry::{ENV_PREFIX, FORMATS, FormatRegistry};
+pub use registry::FormatRegistry;
 pub use span::Span;
 pub use syntax::{Collection, DuplicateKey, Entry, MERGE_KEY, Node, NodeForm, Style};
 

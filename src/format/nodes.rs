@@ -1,8 +1,8 @@
 //! Builds the nodes of collections and files from their entries.
 //!
-//! Dotted keys and `[section]` headers nest data that is written flat. The merge works on a collection as it is
-//! written, but blame and addresses work on the nested data. So such a collection carries a second tree, which is
-//! its [`Node::meaning`].
+//! Dotted keys, `[section]` headers and repeated keys nest data that is written flat. The merge works on a collection
+//! as it is written, but blame and addresses work on the nested data. So such a collection carries a second tree, which
+//! is its [`Node::meaning`].
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub fn collection(
     if kind == CollectionKind::Map && node.written.entries().len() < entries.len() {
         duplicates.extend(repeated_keys(entries));
     }
-    if entries.iter().any(|entry| entry.route.is_some()) {
+    if entries.iter().any(|entry| entry.route.is_some() || entry.is_list_item) {
         let mut nested = NestedData::empty_map(span);
         nested.add(entries);
         let meaning = nested.into_node();
@@ -67,20 +67,21 @@ pub fn section(entries: Vec<Entry>, kind: CollectionKind, span: Span, duplicates
     collection(Collection::bare(Style::Section, entries, span), kind, span, duplicates)
 }
 
-/// Builds the tree of a file that is `length` bytes long. A file without a document has only comments.
-pub fn file(document: Option<Entry>, length: usize, duplicates: Vec<DuplicateKey>) -> SyntaxTree {
+/// Builds the tree of a file that is `length` bytes long. What follows its last document is comments.
+pub fn file(documents: Vec<Entry>, length: usize, duplicates: Vec<DuplicateKey>) -> SyntaxTree {
     let span = Span::new(0, length);
-    let foot = Span::new(document.as_ref().map_or(0, |entry| entry.notes.end), length);
-    let stream = Collection { foot, ..Collection::bare(Style::Stream, Vec::from_iter(document), span) };
+    let foot = Span::new(documents.last().map_or(0, |entry| entry.notes.end), length);
+    let stream = Collection { foot, ..Collection::bare(Style::Stream, documents, span) };
     SyntaxTree { root: collection(stream, CollectionKind::List, span, &mut Vec::new()), duplicates }
 }
 
 /// Builds the tree of a file whose one document consists of these keys and sections.
-pub fn file_of_lines(mut entries: Vec<Entry>, length: usize, mut duplicates: Vec<DuplicateKey>) -> SyntaxTree {
-    let Some(end) = entries.last().map(|last| last.notes.end) else { return file(None, length, duplicates) };
+pub fn file_of_lines(mut entries: Vec<Entry>, length: usize) -> SyntaxTree {
+    let Some(end) = entries.last().map(|last| last.notes.end) else { return file(Vec::new(), length, Vec::new()) };
     number_reopened_sections(&mut entries);
+    let mut duplicates = Vec::new();
     let node = section(entries, CollectionKind::Map, Span::new(0, end), &mut duplicates);
-    file(Some(Entry::new(Vec::new(), Leading::none(0), Arc::new(node), end)), length, duplicates)
+    file(vec![Entry::new(Vec::new(), Leading::none(0), Arc::new(node), end)], length, duplicates)
 }
 
 /// A section may be opened more than once. Each later opening gets a number in its name, so that names stay unique.
@@ -130,7 +131,9 @@ impl NestedData {
             for key in entry.keys() {
                 place = place.child(key, entry.head);
             }
-            if !entry.node.is_section() {
+            if entry.is_list_item {
+                place.append(entry.node.span, [NestedData::Leaf(entry.node.clone())]);
+            } else if !entry.node.is_section() {
                 *place = NestedData::Leaf(entry.node.clone());
             } else if entry.node.written.as_list().is_some() {
                 place.add_items(&entry.node);
@@ -147,9 +150,14 @@ impl NestedData {
             item.add(section.node.entries());
             item
         });
+        self.append(run.span, new_items);
+    }
+
+    /// Appends items to this list. Anything else is replaced by a list at `span` first.
+    fn append(&mut self, span: Span, new_items: impl IntoIterator<Item = NestedData>) {
         match self {
             NestedData::List(_, items) => items.extend(new_items),
-            _ => *self = NestedData::List(run.span, new_items.collect()),
+            _ => *self = NestedData::List(span, Vec::from_iter(new_items)),
         }
     }
 

@@ -1,69 +1,36 @@
 //! The registry of formats, which is the only way to choose one for a file.
 
-use super::env::Env;
-use super::ini::Ini;
+use super::env::{ENV, RawEnv};
+use super::file_names::{format_by_attribute, format_by_name, format_names};
 use super::interface::Format;
-use super::json::Json;
+use super::kustomize_envs::feeds_a_generator;
 use super::properties::Properties;
-use super::toml::Toml;
-use super::yaml::Yaml;
 use crate::base::{RepoPath, join, problem};
 use crate::git::Repo;
 
 /// The Git attribute that names a file's format, or when unset, leaves the file to Git.
 const ATTRIBUTE: &str = "config-format";
 
-/// Each format with its extensions, of which the first is its name. `.env` counts as having the extension `env`.
-pub const FORMATS: &[(&dyn Format, &[&str])] = &[
-    (&Yaml, &["yaml", "yml"]),
-    (&Json, &["json", "jsonc"]),
-    (&Toml, &["toml"]),
-    (&Ini, &["ini", "cfg", "cnf", "editorconfig"]),
-    (&Env, &["env"]),
-    (&Properties, &["properties"]),
-];
-
-/// What `.env.production` and its like start with.
-pub const ENV_PREFIX: &str = ".env.";
-/// Lock files, which their own tools regenerate.
-const LOCK_FILES: &[&str] = &["*-lock.*", "*.lock.*", "npm-shrinkwrap.json", "pylock*.toml"];
-
-/// The format that has this name or extension.
-fn named(name: &str) -> Option<&'static dyn Format> {
-    let (format, _) = FORMATS.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)))?;
-    Some(*format)
-}
-
-/// The format that a file's name calls for.
-fn by_name(path: &str) -> Option<&'static dyn Format> {
-    let file_name = path.rsplit('/').next()?;
-    let (_, extension) = file_name.rsplit_once('.')?;
-    let format = match named(extension) {
-        Some(format) => format,
-        None if file_name.starts_with(ENV_PREFIX) => &Env,
-        None => return None,
-    };
-    if is_lock_file(file_name, format) { None } else { Some(format) }
-}
-
-fn is_lock_file(file_name: &str, format: &dyn Format) -> bool {
-    // `leader-lock.yaml` may well be a manifest. In YAML, only pnpm and conda write lock files.
-    if format.name() == Yaml.name() && !file_name.starts_with("pnpm-") && !file_name.starts_with("conda-") {
-        return false;
-    }
-    LOCK_FILES.iter().any(|pattern| wildmatch::WildMatch::new_case_insensitive(pattern).matches(file_name))
-}
-
 /// The format for a file, given its value of the [`ATTRIBUTE`].
-fn choose(path: &str, attribute: Option<&str>) -> Option<&'static dyn Format> {
-    let format = attribute.map_or_else(|| by_name(path), named);
+fn choose(repo: Option<&Repo>, path: &str, attribute: Option<&str>) -> Option<&'static dyn Format> {
+    let mut format = match attribute {
+        Some(value) => format_by_attribute(value, path),
+        None => format_by_name(path),
+    };
+    if format.is_some_and(|format| [ENV.name(), Properties.name()].contains(&format.name()))
+        && let Some(root) = repo.and_then(|repo| repo.root.as_deref())
+        && feeds_a_generator(root, path)
+    {
+        format = Some(&RawEnv);
+    }
     tracing::debug!(path, attribute, format = format.map_or("none", Format::name), "chose a format");
     format
 }
 
-/// Chooses a file's format: by its [`ATTRIBUTE`] if it has one, and else by its name.
+/// Chooses a file's format: by its [`ATTRIBUTE`] if it has one, and else by its name. A file that a kustomization
+/// lists as variables is read as Kustomize reads it.
 ///
-/// The work tree's attributes decide for every version of a file, and for a file that is yet to be written. So the
+/// The work tree decides for every version of a file, and for a file that is yet to be written. So the
 /// base, ours and theirs are all read in one way, if each is asked about under the path that it has in the unit.
 #[derive(Clone, Copy)]
 pub struct FormatRegistry<'a> {
@@ -88,15 +55,15 @@ impl<'a> FormatRegistry<'a> {
 
     /// The format of a file, or `None` if the file is not read as data.
     pub fn of(self, path: &str) -> Option<&'static dyn Format> {
-        let Some(repo) = self.repo else { return by_name(path) };
+        let Some(repo) = self.repo else { return format_by_name(path) };
         let path = join(self.dir.map_or("", |dir| dir), path);
-        choose(&path, repo.attribute_of(ATTRIBUTE, &path).as_deref())
+        choose(Some(repo), &path, repo.attribute_of(ATTRIBUTE, &path).as_deref())
     }
 
     /// As [`FormatRegistry::of`], for a program that asks about one file only. It does not list the work tree.
     pub fn of_single_file(repo: Option<&Repo>, path: &str) -> Option<&'static dyn Format> {
         let values = repo.and_then(|repo| repo.attribute(ATTRIBUTE, [path]).ok()).unwrap_or_default();
-        choose(path, values.get(path).map(String::as_str))
+        choose(repo, path, values.get(path).map(String::as_str))
     }
 
     /// Text that changes when the attribute of a file does, for the name of a cache's entry.
@@ -108,10 +75,12 @@ impl<'a> FormatRegistry<'a> {
     /// An error for a value of the attribute that names no format.
     pub fn check(self) -> anyhow::Result<()> {
         let mut marked = self.repo.into_iter().flat_map(|repo| repo.marked_files(ATTRIBUTE));
-        let Some((path, value)) = marked.find(|(_, value)| *value != "unset" && named(value).is_none()) else {
+        let Some((path, value)) =
+            marked.find(|(path, value)| *value != "unset" && format_by_attribute(value, path).is_none())
+        else {
             return Ok(());
         };
-        let names: Vec<_> = FORMATS.iter().map(|(format, _)| format.name()).collect();
+        let names: Vec<_> = format_names().collect();
         let hint = format!("in .gitattributes, set it to one of {}, or write -{ATTRIBUTE}", names.join(", "));
         Err(problem(format!("{path} has the attribute {ATTRIBUTE}={value}, which names no format"), hint))
     }

@@ -17,7 +17,7 @@ use crate::tree::{Key, Value};
 pub struct SyntaxTree {
     /// A list of the documents, in the style [`Style::Stream`].
     pub root: Node,
-    /// The keys that repeat within one map.
+    /// The keys that repeat where the file's reader would refuse that, or lose a value.
     pub duplicates: Vec<DuplicateKey>,
 }
 
@@ -96,10 +96,13 @@ pub struct Entry {
     /// The name that tells the entry from its siblings. An item has none. For a header or a dotted key it is made from
     /// `route`, as in `a . b[]` for `[a.b]`.
     pub key: Option<Key>,
-    /// The nested keys that the entry stands for, if it is a section's header or a dotted key.
+    /// The keys that the entry stands for in a path, if those differ from `key`: it is a section's header, a dotted
+    /// key, or a key that has several spellings.
     pub route: Option<Arc<[Key]>>,
     /// Whether the key is more than a scalar: it has an anchor, or is an alias or a collection.
     pub odd_key: bool,
+    /// Whether its value is one item of a list that is written by repeating the key, as `extension=gd` is in `php.ini`.
+    pub is_list_item: bool,
     /// The blank lines above the entry, and any comments that a blank line sets apart from it.
     pub gap: Span,
     /// The lines of comments directly above the entry.
@@ -113,7 +116,7 @@ pub struct Entry {
     /// The text between the head and the value: spaces, and in YAML an anchor and a tag.
     pub props: Span,
     pub node: Arc<Node>,
-    /// The comma after the value, with any spaces before it.
+    /// The comma after the value, with any spaces before it. In a rigid collection, it may come after `eol`.
     pub comma: Span,
     /// The comment after the value, with the spaces before it. If the value starts below the head, it is the comment on
     /// the head's line.
@@ -159,6 +162,7 @@ impl Entry {
             key,
             route,
             odd_key: false,
+            is_list_item: false,
             gap,
             lead,
             indent,
@@ -244,15 +248,17 @@ impl Node {
     /// Looks a key up among the map's own entries, then in the maps that it merges.
     pub fn get(&self, key: &str) -> Option<&Node> {
         let entries = self.resolved().entries();
-        let last_entry = |key: &str| entries.iter().rev().find(|entry| entry.key.as_deref() == Some(key));
-        if let Some(entry) = last_entry(key) {
+        let with_key = |key| entries.iter().rev().filter(move |entry| entry.key.as_deref() == Some(key));
+        if let Some(entry) = with_key(key).next() {
             return Some(entry.node.resolved());
         }
-        let merged = last_entry(MERGE_KEY)?.node.resolved();
-        match merged.value.as_list() {
-            Some(_) => merged.entries().iter().find_map(|entry| entry.node.get(key)),
-            None => merged.get(key),
-        }
+        with_key(MERGE_KEY).find_map(|entry| {
+            let merged = entry.node.resolved();
+            match merged.value.as_list() {
+                Some(_) => merged.entries().iter().find_map(|source| source.node.get(key)),
+                None => merged.get(key),
+            }
+        })
     }
 }
 

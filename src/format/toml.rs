@@ -49,7 +49,7 @@ impl Format for Toml {
         tokens.visit_table(document.as_table());
         let mut reader = BracketReader { tokens, cursor, duplicates: Vec::new() };
         let entries = reader.table(&[], Subsections::Included)?;
-        Ok(nodes::file_of_lines(entries, text.len(), Vec::new()))
+        Ok(nodes::file_of_lines(entries, text.len()))
     }
 }
 

@@ -26,7 +26,7 @@ pub fn rewrite(
         Some(file) => Ok(Some(file)),
         None => Err(problem(
             format!("{path} cannot be changed so that it reads back as meant"),
-            "the value may not fit the file's format; edit the file by hand",
+            "the value may not fit the file's format; edit the file by hand, or name its dialect in the attribute config-format",
         )),
     }
 }
@@ -46,7 +46,14 @@ fn write_verified(
     let old_closed = Value::list(old.parsed()?.documents().to_vec(), None);
     let old_opened = Value::list(old.documents.clone(), None);
     let new_closed = close_embedded("", &Value::list(documents.to_vec(), None), &old_closed, &old_opened)?;
-    candidates(old, new_closed.items()).map(parse).find(|file| has_documents(file, documents))
+    candidates(old, new_closed.items())
+        .map(parse)
+        .find(|file| has_documents(file, documents) && duplicate_keys(file) <= duplicate_keys(old))
+}
+
+/// A new key may repeat an old one without changing its data, as `Port` does beside `port` for Python.
+fn duplicate_keys(file: &ParsedFile) -> usize {
+    file.parsed().map_or(0, |parsed| parsed.duplicates.len())
 }
 
 fn has_documents(file: &ParsedFile, documents: &[Value]) -> bool {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::base::Blob;
-use crate::format::{Node, NodeForm, ParsedText, Span};
+use crate::format::{Format, Node, NodeForm, ParsedText, Span};
 use crate::merge::{self, Change, Merged, Policy, Subject, Verdict};
 use crate::resource::{ObjectName, ParsedFile, Snapshot};
-use crate::tree::{ScalarKind, Sides, Value};
+use crate::tree::{Sides, Value};
 
 /// Candidates for the file's new bytes, the least intrusive first. Each starts from the one before.
 ///
@@ -41,11 +41,13 @@ fn replace_scalars(old: &ParsedText, documents: &[Value]) -> Option<Vec<u8>> {
     replacements.sort_by_key(|replacement| replacement.span.start);
     replacements.dedup_by_key(|replacement| replacement.span.start);
 
+    let own_printer = old.format.printer_for(old);
+    let printer = own_printer.as_deref().unwrap_or(old.format);
     let mut text = String::new();
     let mut copied_up_to = 0;
     for replacement in replacements {
         text.push_str(old.at(Span::new(copied_up_to, replacement.span.start)));
-        text.push_str(&print_scalar(old, &replacement)?);
+        text.push_str(&print_scalar(printer, old, &replacement)?);
         copied_up_to = replacement.span.end;
     }
     text.push_str(&old.text[copied_up_to..]);
@@ -75,18 +77,10 @@ fn find_replacements<'a>(old: &Node, new: &'a Value, replacements: &mut Vec<Repl
     }
 }
 
-/// The text of a new scalar. A string keeps the old one's quotes if it needs no escapes. A tag stands before the span
-/// and stays there, so none is printed.
-fn print_scalar(old: &ParsedText, replacement: &Replacement) -> Option<String> {
-    let kind = replacement.value.kind()?;
-    let text = replacement.value.text().unwrap_or("");
-    let needs_escapes = text.contains(|c: char| "\"'\\".contains(c) || c.is_control());
-    match old.at(replacement.span).chars().next() {
-        Some(quote @ ('"' | '\'')) if kind == ScalarKind::String && !needs_escapes => {
-            Some(format!("{quote}{text}{quote}"))
-        }
-        _ => Some(old.format.inline(&Value::scalar(kind, text))),
-    }
+/// The text of a new scalar. A tag stands before the span and stays there, so none is printed.
+fn print_scalar(printer: &dyn Format, old: &ParsedText, replacement: &Replacement) -> Option<String> {
+    let untagged = Value::scalar(replacement.value.kind()?, replacement.value.text().unwrap_or(""));
+    Some(printer.respell(old.at(replacement.span), &untagged))
 }
 
 /// Takes every change of data, and keeps the file's comments and layout.
@@ -113,7 +107,9 @@ fn merge_in(old: &ParsedFile, documents: &[Value]) -> Option<Vec<u8>> {
         (*old_object, *new_object) =
             (without_shared_sections(old_object, new_object), without_shared_sections(new_object, old_object));
     }
-    let blobs = Sides::new(Blob::file(format.print(&before)), old.blob.clone(), Blob::file(format.print(&after)));
+    let own_printer = format.printer_for(old_text);
+    let printer = own_printer.as_deref().unwrap_or(format);
+    let blobs = Sides::new(Blob::file(printer.print(&before)), old.blob.clone(), Blob::file(printer.print(&after)));
     let snapshots = blobs
         .map(|blob| Snapshot::from_iter([Arc::new(ParsedFile::parse_closed(Some(format), &old.path, blob.clone()))]));
     let merged = merge::merge(snapshots.map(|snapshot| snapshot), &TakeData);

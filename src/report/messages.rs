@@ -4,6 +4,7 @@ use std::io::Write;
 
 use crate::base::Problem;
 use crate::blame::BlameWarning;
+use crate::format::UnreadableKind;
 use crate::git::Repo;
 use crate::resource::printable;
 
@@ -45,13 +46,20 @@ pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
     let mut templates = Vec::new();
     for blame_warning in warnings {
         match blame_warning {
-            BlameWarning::Unparsed { file, why } if why.template => templates.push(file),
+            BlameWarning::Unparsed { file, why } if why.kind == UnreadableKind::Template => templates.push(file),
+            BlameWarning::Unparsed { file, why } if why.kind == UnreadableKind::OtherDialect => {
+                print("note", &format!("{}:{why}; this file is left out, and merges by line", repo.relative_path(file)))
+            }
             BlameWarning::Unparsed { file, why } => {
                 warning(&format!("{}:{why}; this file is left out until that is mended", repo.relative_path(file)))
             }
             BlameWarning::DuplicateKey { file, line, key } => {
                 warning(&format!("{}:{line}: duplicate key `{key}`; the last one counts", repo.relative_path(file)))
             }
+            BlameWarning::KeyAboveMergeKey { file, line, key } => warning(&format!(
+                "{}:{line}: Helm takes `{key}` from the `<<` below it, and not the value shown; put the `<<` first",
+                repo.relative_path(file)
+            )),
             BlameWarning::Unfollowed { upstream, why } => {
                 warning(&format!("cannot follow the upstream {upstream}: {why}"))
             }

@@ -16,6 +16,7 @@ use super::transition::{FlagIntent, Transition};
 use super::unitfile::Upstream;
 use super::withheld::{OpenChange, WithheldChange, WithheldGroup, listed};
 use crate::base::{ResourceId, join, problem};
+use crate::format::UnreadableKind;
 use crate::merge::{self, Change, Decision, Merged, Subject, Verdict};
 use crate::resource::{FileContent, Snapshot};
 use crate::tree::{PathId, Side, Sides, Value};
@@ -276,7 +277,7 @@ pub fn refuse_broken(sides: Sides<&Snapshot>, dir: &str) -> Result<()> {
             continue;
         }
         let fault = |side: Side| match &sides[side].files.get(path)?.content {
-            FileContent::Unreadable(why) if !why.template => Some(why),
+            FileContent::Unreadable(why) if why.kind != UnreadableKind::Template => Some(why),
             _ => None,
         };
         if let Some(why) = fault(Side::Ours) {

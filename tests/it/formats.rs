@@ -14,7 +14,7 @@ const SAMPLES: &[(&str, &str, &str, usize)] = &[
     ("a.toml", "b = 'mine'\n[[t.a]]\nname = \"x\"\n[t.a.sub]\nc.d = \"old\"\n", "t.a[name=x].sub.c.d", 5),
     ("a.ini", "b = mine\n[one two]\n; Note\nkey = old ; beside\n", "[\"one two\"].key", 4),
     (".env.prod", "B=mine\nexport A=\"old\" # Note\n", "A", 2),
-    ("a.properties", "b=mine\n! Note\na.b : old\n", "[\"a.b\"]", 3),
+    ("a.properties", "! Note\nb=mine\na.b : old\n", "[\"a.b\"]", 3),
     ("map.yaml", "data:\n  c.yaml: |\n    b: mine\n    a: old\n  z: 1\n", "data[\"c.yaml\"].a", 4),
     ("one.yaml", "data:\n  json: '{\"b\": \"mine\", \"a\": \"old\"}'\n", "data.json.a", 2),
     ("cfn.yaml", "b: mine\n1: !Ref old\n---\n---\n# Nothing\n", "[\"1\"]", 2),
@@ -92,7 +92,8 @@ fn a_file_that_cannot_be_read_is_named_with_its_line() {
         ("a.ini", b"a = 1\n[open\n", "a.ini:2:1:"),
         ("a.env", b"A=1\nB=\"x\n", "a.env:2:1: a quote is never closed"),
         ("b.env", b"A=1\rB=2\r", "b.env:1:4: a line ends in a carriage return alone"),
-        ("a.properties", b"a=1\nb=caf\xe9\n", "a.properties:2:6: not UTF-8"),
+        ("a.yaml", b"a: 1\nb: caf\xe9\n", "a.yaml:2:7: not UTF-8"),
+        ("a.properties", b"a=1\nb=C:\\users\n", "a.properties:2:1: `\\u` needs four"),
     ] {
         repo.write(file, bytes);
         assert_has(&repo.attempt("git unit check").out, &[place]);

@@ -111,7 +111,7 @@ fn values_read_back_as_meant_in_every_format() {
         ("a.yaml", "k: x # Note\n", "k"),
         ("a.json", "{\"k\": \"x\"}\n", "k"),
         ("a.toml", "[s]\nk = 'x'\n", "s.k"),
-        ("a.ini", "[s]\nk = x\n", "s.k"),
+        ("a.ini", "[s]\nk = \"x\"\n", "s.k"),
         ("a.env", "k=x\n", "k"),
         ("a.properties", "k=x\n", "k"),
         ("b.yaml", "a.yaml: |\n  # Note\n  k: x\nz: 1\n", "[\"a.yaml\"].k"),

@@ -8,6 +8,7 @@ mod cache;
 mod check;
 mod clones;
 mod conversions;
+mod dialects;
 mod diff;
 mod fetching;
 mod filters;
@@ -27,6 +28,7 @@ mod promote;
 #[path = "../../src/specimen/property.rs"]
 mod property;
 mod protection;
+mod real_readers;
 mod released;
 mod review;
 mod secrets;

@@ -1,5 +1,6 @@
 //! Computes the data of a map or a list from its entries.
 
+use super::merge_keys::merged_maps;
 use super::outline::StandIn;
 use crate::format::syntax::{CollectionKind, Entry, MERGE_KEY, Node};
 use crate::tree::{Key, Value};
@@ -21,42 +22,61 @@ impl ParsedEntries<'_> {
 
     /// The data with aliases and merge keys as they are written.
     pub fn written_value(&self) -> Value {
-        self.value(|node| &node.written)
+        match self.kind {
+            CollectionKind::Map => Value::map(self.pairs(|node| &node.written), self.tag.as_deref()),
+            CollectionKind::List => Value::list(self.items(|node| &node.written), self.tag.as_deref()),
+        }
     }
 
     /// The data with aliases and merge keys resolved, given the result of [`ParsedEntries::written_value`].
     pub fn resolved_value(&self, written: &Value) -> Value {
-        let is_as_written = self.entries.iter().all(|entry| entry.node.value == entry.node.written);
-        with_merged_keys(if is_as_written { written.clone() } else { self.value(|node| &node.value) })
+        let has_no_alias = self.entries.iter().all(|entry| entry.node.value == entry.node.written);
+        if has_no_alias && written.get(MERGE_KEY).is_none() {
+            return written.clone();
+        }
+        match self.kind {
+            CollectionKind::Map => Value::map(with_merged_keys(self.pairs(|node| &node.value)), self.tag.as_deref()),
+            CollectionKind::List => Value::list(self.items(|node| &node.value), self.tag.as_deref()),
+        }
     }
 
-    fn value(&self, value_of: fn(&Node) -> &Value) -> Value {
-        let is_map = self.kind == CollectionKind::Map;
-        let mut pairs = Vec::with_capacity(if is_map { self.entries.len() } else { 0 });
-        let mut items = Vec::new();
-        let mut push = |key: &Option<Key>, value: &Value| match key {
-            Some(key) => pairs.push((key.clone(), value.clone())),
-            None => items.push(value.clone()),
-        };
+    fn pairs(&self, value_of: fn(&Node) -> &Value) -> Vec<(Key, Value)> {
+        let mut pairs = Vec::with_capacity(self.entries.len());
+        self.for_each(value_of, |key, value| pairs.push((key.clone().unwrap_or_default(), value.clone())));
+        pairs
+    }
+
+    fn items(&self, value_of: fn(&Node) -> &Value) -> Vec<Value> {
+        let mut items = Vec::with_capacity(self.entries.len());
+        self.for_each(value_of, |_, value| items.push(value.clone()));
+        items
+    }
+
+    /// Visits each key and value. In the place of a stand-in, it visits the entries that it stands for.
+    fn for_each(&self, value_of: fn(&Node) -> &Value, mut visit: impl FnMut(&Option<Key>, &Value)) {
         let mut stand_ins = self.stand_ins.iter().peekable();
         for (position, entry) in self.entries.iter().enumerate() {
             match stand_ins.next_if(|(own_position, _)| *own_position == position) {
-                Some((_, stand_in)) => stand_in.entries.iter().for_each(|known| push(&known.key, &known.value)),
-                None => push(&entry.key, value_of(&entry.node)),
+                Some((_, stand_in)) => stand_in.entries.iter().for_each(|known| visit(&known.key, &known.value)),
+                None => visit(&entry.key, value_of(&entry.node)),
             }
         }
-        if is_map { Value::map(pairs, self.tag.as_deref()) } else { Value::list(items, self.tag.as_deref()) }
     }
 }
 
-/// Resolves `<<`. The map's own keys win, and then those of the maps that it names, in their order.
-fn with_merged_keys(map: Value) -> Value {
-    let Some(merged) = map.get(MERGE_KEY) else { return map };
-    let sources = merged.as_list().unwrap_or(std::slice::from_ref(merged));
-    if sources.iter().any(|source| source.as_map().is_none()) {
-        return map;
+/// Replaces each `<<` by the entries of the maps that it names. Of entries with the same key, the last one counts.
+///
+/// The map's own keys win. Of two `<<` the later wins, and within the list of one `<<` the earlier map does.
+fn with_merged_keys(pairs: Vec<(Key, Value)>) -> Vec<(Key, Value)> {
+    let (mut inherited, mut own) = (Vec::new(), Vec::with_capacity(pairs.len()));
+    for (key, value) in pairs {
+        let sources = merged_maps(&value);
+        if *key == *MERGE_KEY && sources.iter().all(|source| source.as_map().is_some()) {
+            inherited.extend(sources.iter().rev().flat_map(Value::entries).cloned());
+        } else {
+            own.push((key, value));
+        }
     }
-    let inherited = sources.iter().rev().flat_map(Value::entries);
-    let own = map.entries().iter().filter(|(key, _)| **key != *MERGE_KEY);
-    Value::map(inherited.chain(own).cloned().collect(), map.tag())
+    inherited.append(&mut own);
+    inherited
 }

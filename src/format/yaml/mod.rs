@@ -8,6 +8,7 @@ mod events;
 mod fast_path;
 mod format;
 mod incremental;
+mod merge_keys;
 mod outline;
 mod print;
 mod scalar;
@@ -15,5 +16,6 @@ mod skim;
 mod tree_builder;
 
 pub use format::Yaml;
+pub use merge_keys::{keys_above_merge_key, merged_maps};
 pub use print::{ItemLayout, document, inline, inline_string};
 pub use scalar::kind_of;

@@ -13,12 +13,12 @@ use super::events::{Token, scalar_kind};
 use super::outline::StandIn;
 use super::print;
 use crate::format::cursor::{Cursor, hash_comment};
-use crate::format::errors::SyntaxError;
+use crate::format::errors::{SyntaxError, UnreadableKind};
 use crate::format::limits::{MAX_ALIASED_FIELDS, MAX_DEPTH};
 use crate::format::nodes::repeated_keys;
 use crate::format::span::Span;
 use crate::format::syntax::{
-    Collection, CollectionKind, DuplicateKey, Entry, Leading, Node, NodeForm, Style, SyntaxTree,
+    Collection, CollectionKind, DuplicateKey, Entry, Leading, MERGE_KEY, Node, NodeForm, Style, SyntaxTree,
 };
 use crate::tree::{Key, ScalarKind, Value, ValueData};
 
@@ -246,7 +246,7 @@ impl<'a> TreeBuilder<'a> {
         self.check_depth(0, start)?;
         if style == Style::Flow && self.cursor.from(start).starts_with("{{") {
             let message = "a template's action is not YAML".into();
-            return Err(SyntaxError { offset: start, message, template: true });
+            return Err(SyntaxError { offset: start, message, kind: UnreadableKind::Template });
         }
         let (kind, bracket) = match first_token.event {
             Event::MappingStart { .. } => (CollectionKind::Map, '{'),
@@ -265,7 +265,7 @@ impl<'a> TreeBuilder<'a> {
             let token = self.next_token()?;
             if style == Style::Flow && self.cursor.from(self.cursor.next_token()).starts_with(',') {
                 // This comma is not directly after its value, so the entries cannot be spliced.
-                self.cursor.at = self.cursor.next_token() + 1;
+                self.cursor.distant_comma(parsed.entries.last_mut());
                 rigid = true;
             }
             if matches!(token.event, Event::MappingEnd { .. } | Event::SequenceEnd { .. }) {
@@ -345,7 +345,9 @@ impl<'a> TreeBuilder<'a> {
         let written = parsed.written_value();
         let value = parsed.resolved_value(&written);
         if parsed.kind == CollectionKind::Map && written.entries().len() < parsed.entries.len() {
-            self.duplicates.extend(repeated_keys(&parsed.entries));
+            // Several merge keys lose nothing, because each of them brings in its map.
+            let repeated = repeated_keys(&parsed.entries).into_iter();
+            self.duplicates.extend(repeated.filter(|duplicate| *duplicate.key != *MERGE_KEY));
         }
         let span = Span::new(layout.open.start, self.cursor.at);
         let form = NodeForm::Collection(Collection { entries: parsed.entries, ..layout });

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::join::{BasePairings, Positions, join, pair_equal};
+use crate::format::MERGE_KEY;
 use crate::merge::entry_ref::EntryRef;
 use crate::resource::Pairing;
 use crate::tree::{Key, Side, Sides};
@@ -19,8 +20,8 @@ pub fn align_entries(entries: &Sides<Vec<EntryRef>>) -> Positions {
 
 fn pair_entries(old: &[&EntryRef], new: &[&EntryRef]) -> Pairing {
     let mut pairing = Pairing::new(old.len(), new.len());
-    // Only an INI file means anything by a repeated key. Elsewhere the last one counts, and is the field.
-    if old.first().is_some_and(|entry| entry.parsed.format.name() != "ini") {
+    // Only an INI file means anything by a repeated key. Elsewhere the last one counts, and is the field, but for `<<`.
+    if old.first().is_some_and(|entry| !entry.parsed.format.may_repeat_keys()) {
         pair_last_of_each_key(old, new, &mut pairing);
     }
     if pairing.pairs().count() == old.len().min(new.len()) {
@@ -38,7 +39,9 @@ fn pair_entries(old: &[&EntryRef], new: &[&EntryRef]) -> Pairing {
 fn pair_last_of_each_key(old: &[&EntryRef], new: &[&EntryRef], pairing: &mut Pairing) {
     let last_new: FxHashMap<_, _> = new.iter().enumerate().map(|(position, new)| (&new.entry.key, position)).collect();
     for (old_position, old) in old.iter().enumerate().rev() {
-        if let Some(&new_position) = last_new.get(&old.entry.key) {
+        if old.entry.key.as_deref() != Some(MERGE_KEY)
+            && let Some(&new_position) = last_new.get(&old.entry.key)
+        {
             pairing.link(old_position, new_position);
         }
     }

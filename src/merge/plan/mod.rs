@@ -17,6 +17,7 @@ mod file;
 mod gaps;
 mod kind_lists;
 mod list_doubts;
+mod merge_keys;
 mod model;
 mod notes;
 mod order;

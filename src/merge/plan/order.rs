@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::merge_keys::move_set_keys_below_merge_keys;
 use super::planner::Planner;
 use super::slot::{OrderedSlots, Slot, Slots};
 use crate::format::Style;
@@ -17,7 +18,9 @@ impl<'a> Planner<'a, '_> {
         if leader != Side::Ours && self.obstacle_to_reordering(&slots, &shared.ours).is_some() {
             leader = Side::Ours;
         }
-        ordered(slots, leader)
+        let mut slots = ordered(slots, leader);
+        move_set_keys_below_merge_keys(&mut slots);
+        slots
     }
 
     /// Orders the items of a list. Their order is data, so if they changed it, that is a change like any other.

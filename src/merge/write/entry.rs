@@ -40,7 +40,11 @@ impl Writer<'_> {
         if position.style == Style::Stream {
             let has_comment_on_marker = !first_source.entry.comment.is_empty() && own_head != Some("");
             let needs_marker = !position.is_first || self.starts_with_marker || has_comment_on_marker;
-            return if needs_marker { usual_head() } else { String::new() };
+            return match own_head {
+                _ if !needs_marker => String::new(),
+                None | Some("") => usual_head(),
+                Some(own_marker) => own_marker.to_owned(),
+            };
         }
         match own_head {
             Some(text) => {
