@@ -1,9 +1,9 @@
 - id: git-unit-check
   name: git unit check
   description: Fails on broken configuration, and on pinned fields that were given their upstream's value.
-  entry: git-unit check --staged --quiet
+  entry: git-unit check --pre-commit --quiet
   language: rust
-  pass_filenames: false
+  require_serial: true
   always_run: true
   stages: [pre-commit, pre-merge-commit]
   minimum_pre_commit_version: 3.2.0

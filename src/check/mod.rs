@@ -1,9 +1,24 @@
-//! `git unit check`: what must not be committed.
+//! `git unit check`: what must not be committed. `docs/checking.md` describes the rules.
+//!
+//! - `command.rs` runs the steps, and `range.rs` says which change is looked at.
+//! - `rules.rs` applies the rules to one state of the repository. They are in `file_rules.rs`, `unit_rules.rs`,
+//!   `kustomizations.rs` and `packages.rs`. `unreadable.rs` tells a broken file from one that we merely cannot read.
+//! - `earlier.rs` sets aside the findings that were there before the change.
+//! - `pins.rs` has the one rule that is about a change, and not about a state.
 
-mod files;
+mod command;
+mod earlier;
+mod file_rules;
+mod kustomizations;
 mod packages;
 mod pins;
 mod range;
+mod request;
+mod rules;
+mod severity;
+mod state;
+mod unit_rules;
+mod unreadable;
 
-pub use files::{CheckResult, check};
-pub use range::CheckScope;
+pub use command::{CheckResult, check};
+pub use request::{CheckRequest, CheckScope, PathLimit, Placeholders};

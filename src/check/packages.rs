@@ -1,47 +1,34 @@
-//! Finds what would make `git unit live apply` refuse the annotations of a package that a change touches.
+//! The rule `apply-time`: what would make `git unit live apply` refuse the annotations of a package.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::state::{RepoState, files_under};
 use crate::base::{Blob, Finding, join, parents};
 use crate::format::FormatRegistry;
-use crate::git::{Repo, RepoView};
 use crate::resource::{
     DEPENDS_ON, DependencyGraph, Files, INVENTORY_FILE, KubernetesObject, MUTATION, PackageFault, ParsedFile, Snapshot,
     is_manifest,
 };
 use crate::unit::UNITFILE;
 
-/// Files that mark a package's directory, the surest first.
-const MARKERS: [&str; 3] = [INVENTORY_FILE, "Kptfile", UNITFILE];
+/// Checks each package that has a manifest among the `paths`.
+pub fn apply_time_faults(state: &RepoState, paths: &[&str]) -> Result<Vec<Finding>> {
+    let (mut packages, mut unmarked_dirs) = (BTreeSet::new(), BTreeSet::new());
+    for dir in paths.iter().filter(|path| is_manifest(path)).filter_map(|path| parents(path).next()).unique() {
+        match package_of(state, dir) {
+            Some(package) => packages.insert(package),
+            None => unmarked_dirs.insert(dir),
+        };
+    }
+    let manifests = state.read(&packages.iter().collect_vec(), is_manifest)?;
+    let mut faults = packages.iter().flat_map(|dir| faults_in(state, files_under(&manifests, dir))).collect_vec();
+    faults.extend(faults_outside_packages(state, &unmarked_dirs)?);
 
-/// `paths` are the files that changed, or all of them.
-pub fn faults<'a>(repo: &Repo, view: &RepoView, paths: impl Iterator<Item = &'a str>) -> Result<Vec<Finding>> {
-    let dirs = paths.filter(|path| is_manifest(path)).filter_map(|path| parents(path).next()).unique().collect_vec();
-    let above = |dir: &'a str| [dir].into_iter().chain(parents(dir));
-    let names = dirs.iter().flat_map(|dir| above(dir)).unique().cartesian_product(MARKERS);
-    let names = names.map(|(dir, name)| join(dir, name)).collect_vec();
-    let markers = repo.files(view, &names.iter().map(String::as_str).collect_vec(), |_| true)?;
-    let package = |dir: &'a str| {
-        let marked = |name: &'static str| above(dir).filter(|dir| markers.contains_key(&join(dir, name))).collect_vec();
-        // A Kptfile below another marks a subpackage.
-        let [inventories, kptfiles, units] = MARKERS.map(marked);
-        inventories.first().or(kptfiles.last()).or(units.first()).copied()
-    };
-    let (packages, loose): (Vec<_>, Vec<_>) = dirs.iter().map(|dir| package(dir).ok_or(*dir)).partition_result();
-    let formats = FormatRegistry::of_repo(repo);
-    let mut found = Vec::new();
-    for dir in packages.into_iter().unique() {
-        found.extend(faults_in(formats, repo.files(view, &[dir], is_manifest)?));
-    }
-    // Where nothing marks a package, a source may be anywhere. It is mostly beside its target, which is quick to see.
-    let is_loose = |path: &str| parents(path).next().is_some_and(|dir| loose.contains(&dir));
-    if !faults_in(formats, repo.files(view, &loose, |path| is_manifest(path) && is_loose(path))?).is_empty() {
-        found.extend(
-            faults_in(formats, repo.files(view, &[""], is_manifest)?).into_iter().filter(|it| is_loose(&it.file)),
-        );
-    }
-    let finding = |PackageFault { file, line, message }| Finding {
+    let faults = faults.into_iter().unique_by(|fault| (fault.file.clone(), fault.message.clone()));
+    let as_finding = |PackageFault { file, line, message }| Finding {
         file,
         line,
         column: 1,
@@ -49,19 +36,41 @@ pub fn faults<'a>(repo: &Repo, view: &RepoView, paths: impl Iterator<Item = &'a 
         message,
         hint: None,
     };
-    Ok(found.into_iter().unique_by(|it| (it.file.clone(), it.message.clone())).map(finding).collect())
+    Ok(faults.map(as_finding).collect())
 }
 
-fn faults_in(formats: FormatRegistry, files: Files) -> Vec<PackageFault> {
-    let has = |blob: &Blob, key: &str| memchr::memmem::find(&blob.bytes, key.as_bytes()).is_some();
-    if !files.values().any(|blob| has(blob, MUTATION) || has(blob, DEPENDS_ON)) {
+/// The directory of the package that `dir` is in. An inventory marks it most surely, then a Kptfile, then a Unitfile.
+fn package_of<'a>(state: &RepoState, dir: &'a str) -> Option<&'a str> {
+    let dirs_with = |marker: &'static str| {
+        let nearest_first = std::iter::once(dir).chain(parents(dir));
+        nearest_first.filter(move |dir| state.paths.has_file(&join(dir, marker)))
+    };
+    // A Kptfile below another marks a subpackage, so the outermost counts.
+    dirs_with(INVENTORY_FILE).next().or_else(|| dirs_with("Kptfile").last()).or_else(|| dirs_with(UNITFILE).next())
+}
+
+/// Where nothing marks a package, the object that an annotation names may be anywhere. It is mostly in the same
+/// directory, so the whole repository is read only if that leaves a fault.
+fn faults_outside_packages(state: &RepoState, dirs: &BTreeSet<&str>) -> Result<Vec<PackageFault>> {
+    let is_in_dirs = |path: &str| parents(path).next().is_some_and(|dir| dirs.contains(dir));
+    let nearby = state.read(&dirs.iter().collect_vec(), |path| is_manifest(path) && is_in_dirs(path))?;
+    if faults_in(state, nearby).is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut faults = faults_in(state, state.read(&[""], is_manifest)?);
+    faults.retain(|fault| is_in_dirs(&fault.file));
+    Ok(faults)
+}
+
+fn faults_in(state: &RepoState, manifests: Files) -> Vec<PackageFault> {
+    let mentions = |blob: &Blob, annotation: &str| memchr::memmem::find(&blob.bytes, annotation.as_bytes()).is_some();
+    if !manifests.values().any(|blob| mentions(blob, MUTATION) || mentions(blob, DEPENDS_ON)) {
         return Vec::new();
     }
-    let content =
-        Snapshot::parse_with(files, |path, blob| ParsedFile::parse_closed(formats.of(path), path, blob).into());
+    let formats = FormatRegistry::of_repo(state.repo);
+    let parse = |path: &str, blob| ParsedFile::parse_closed(formats.of(path), path, blob).into();
+    let content = Snapshot::parse_with(manifests, parse);
     let objects = content.files.values().flat_map(|file| KubernetesObject::all_in(file)).flatten();
-    DependencyGraph::of(
-        &objects.filter(|it| !KubernetesObject::is_local(&it.value) && !it.is_inventory()).collect_vec(),
-    )
-    .faults
+    let applied = objects.filter(|object| !KubernetesObject::is_local(&object.value) && !object.is_inventory());
+    DependencyGraph::of(&applied.collect_vec()).faults
 }

@@ -1,46 +1,51 @@
-//! Which changes a check looks at.
+//! Which change a check looks at.
 
-use crate::base::Oid;
-use crate::git::{Repo, RepoView};
 use anyhow::Result;
 use itertools::Itertools;
 
-pub enum CheckScope {
-    /// Every file of the work tree.
-    All,
-    Staged,
-    /// What has changed since the merge base with this revision.
-    Since(String),
-}
+use super::request::CheckScope;
+use crate::base::Oid;
+use crate::git::{Repo, RepoView};
 
-/// The two states between which changes are looked at.
+/// The states before and after a change.
 pub struct CheckedRange {
+    /// It is `None` before the first commit.
     pub before: Option<Oid>,
-    /// Whose pins hold. After a rebase, they may be newer than `before`.
+    /// The commit whose pins hold. After a rebase, it may be newer than `before`.
     pub pinned_in: Option<Oid>,
     pub after: RepoView,
+    /// The files that were added, edited or deleted, sorted.
     pub changed: Vec<String>,
 }
 
 impl CheckedRange {
     pub fn of(repo: &Repo, scope: &CheckScope, upstream: Option<Oid>) -> Result<CheckedRange> {
-        let rev = match scope {
-            CheckScope::Staged => {
-                let (before, changed) = rayon::join(|| repo.head(), || repo.staged_changes());
-                let before = before?;
-                return Ok(CheckedRange { before, pinned_in: before, after: RepoView::Index, changed: changed? });
-            }
-            CheckScope::Since(rev) => Some(repo.commit(rev)?),
-            // After a merge is committed, it is that merge which is to be checked.
-            CheckScope::All if upstream.is_some() => repo.try_commit("HEAD^")?,
-            CheckScope::All => None,
-        };
+        match scope {
+            CheckScope::Staged => CheckedRange::staged(repo),
+            CheckScope::Since(rev) => CheckedRange::to_work_tree(repo, Some(repo.commit(rev)?)),
+            // After a merge is committed, it is that merge whose pins are to be checked.
+            CheckScope::All if upstream.is_some() => CheckedRange::to_work_tree(repo, repo.try_commit("HEAD^")?),
+            CheckScope::All => CheckedRange::to_work_tree(repo, None),
+        }
+    }
+
+    fn staged(repo: &Repo) -> Result<CheckedRange> {
+        let (head, changed) = rayon::join(|| repo.head(), || repo.staged_changes());
+        let head = head?;
+        Ok(CheckedRange { before: head, pinned_in: head, after: RepoView::Index, changed: changed? })
+    }
+
+    /// The range from the merge base with `base`, or without one from HEAD, to the work tree.
+    fn to_work_tree(repo: &Repo, base: Option<Oid>) -> Result<CheckedRange> {
         let after = repo.current_view()?;
-        let bases = rev.zip(after.commit()).map(|(rev, head)| repo.merge_bases(rev, &[head])).transpose()?;
-        // A shallow clone may lack the merge base.
-        let before = bases.and_then(|bases| bases.first().copied()).or(rev).or(after.commit());
-        let committed = repo.changes(before, after.commit(), "")?.into_iter().map(|change| change.path);
+        let head = after.commit();
+        let before = match (base, head) {
+            // A shallow clone may lack the merge base.
+            (Some(base), Some(head)) => Some(repo.merge_bases(base, &[head])?.first().copied().unwrap_or(base)),
+            _ => base.or(head),
+        };
+        let committed = repo.changes(before, head, "")?.into_iter().map(|change| change.path);
         let changed = committed.chain(after.dirty().iter().cloned()).sorted().dedup().collect();
-        Ok(CheckedRange { before, pinned_in: rev.or(before), after, changed })
+        Ok(CheckedRange { before, pinned_in: base.or(before), after, changed })
     }
 }

@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::process::open_repo;
-use crate::check::CheckScope;
+use crate::check::{CheckRequest, CheckScope, PathLimit, Placeholders};
 use crate::format::MAX_FILE_BYTES;
+use crate::git::Repo;
 use crate::report::{self, Detail, Screen};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -19,14 +20,20 @@ enum CheckOutput {
 
 /// Fail on broken configuration and on overwritten pins, in hooks and CI
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git unit check --base origin/prod --upstream origin/main")]
+#[command(after_help = "Examples:\n  git unit check prod\n  git unit check --base origin/prod --upstream origin/main")]
 pub struct CheckArgs {
-    /// Check what is staged, as the index has it [default: the whole work tree]
+    /// The files and directories to check [default: all]
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// Fail only on problems that the staged change brings [default: on any in the work tree]
     #[arg(long)]
     staged: bool,
-    /// Check what has changed since the merge base with REF
+    /// Fail only on problems that have come since the merge base with REF
     #[arg(long, value_name = "REF", conflicts_with = "staged")]
     base: Option<String>,
+    /// Run for the pre-commit framework: as --staged in a commit, as --base with its --from-ref, and else on whole files
+    #[arg(long, conflicts_with_all = ["staged", "base"])]
+    pre_commit: bool,
     /// The branch whose values pinned fields must not get [default: the one being merged, or the unit's base]
     #[arg(long, value_name = "BRANCH")]
     upstream: Option<String>,
@@ -44,13 +51,7 @@ pub struct CheckArgs {
 impl CheckArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
-        let scope = match self.base {
-            Some(rev) => CheckScope::Since(rev),
-            None if self.staged => CheckScope::Staged,
-            None => CheckScope::All,
-        };
-        let placeholders = self.placeholders.as_ref().map(Option::as_ref);
-        let result = crate::check::check(&repo, &scope, self.upstream.as_deref(), placeholders)?;
+        let result = crate::check::check(&repo, &self.request(&repo)?)?;
         let mut screen = Screen::new(Some(&repo));
         let printed = match self.output {
             CheckOutput::Text => report::findings(&mut screen, &repo, &result, Detail::full_if(!self.quiet)),
@@ -58,5 +59,30 @@ impl CheckArgs {
             CheckOutput::Json => report::findings_json(&mut screen, &result),
         };
         Exit::done_if(result.findings.is_empty()).after(printed.and_then(|()| screen.finish()))
+    }
+
+    fn request(&self, repo: &Repo) -> Result<CheckRequest> {
+        let paths = self.paths.iter().map(|path| repo.path_of(path)).collect::<Result<_>>()?;
+        let scope = match &self.base {
+            Some(rev) => CheckScope::Since(rev.clone()),
+            None if self.staged => CheckScope::Staged,
+            None if self.pre_commit => {
+                CheckScope::of_pre_commit(repo, &paths, std::env::var("PRE_COMMIT_FROM_REF").ok())?
+            }
+            None => CheckScope::All,
+        };
+        let paths = if self.pre_commit {
+            PathLimit::FromPreCommit(paths)
+        } else if paths.is_empty() {
+            PathLimit::None
+        } else {
+            PathLimit::Typed(paths)
+        };
+        let placeholders = match &self.placeholders {
+            None => Placeholders::Allowed,
+            Some(None) => Placeholders::Usual,
+            Some(Some(pattern)) => Placeholders::Matching(pattern.clone()),
+        };
+        Ok(CheckRequest { scope, paths, upstream: self.upstream.clone(), placeholders })
     }
 }

@@ -78,9 +78,7 @@ enum UnitCommand {
     MergeFile(merge_file::MergeFileArgs),
     Check(check::CheckArgs),
     Live(live::LiveArgs),
-    /// Set up the merge driver and the hooks in this clone
-    #[command(after_help = "Example:\n  git unit install")]
-    Install,
+    Install(install::InstallArgs),
     /// Undo what `install` did
     #[command(after_help = "Example:\n  git unit uninstall")]
     Uninstall,
@@ -164,7 +162,7 @@ fn dispatch(command: UnitCommand) -> Result<Exit> {
         UnitCommand::MergeFile(args) => args.run(),
         UnitCommand::Check(args) => args.run(),
         UnitCommand::Live(args) => args.run(),
-        UnitCommand::Install => install::install(),
+        UnitCommand::Install(args) => args.run(),
         UnitCommand::Uninstall => install::uninstall(),
         UnitCommand::Doctor => install::doctor(),
         UnitCommand::Rebuild(args) => args.run(),

@@ -28,6 +28,7 @@ impl RebuildArgs {
         let repo = open_repo()?;
         let dirs = self.dirs.iter().map(|dir| repo.path_of(dir)).collect::<Result<_>>()?;
         let dirs = if self.changed {
+            crate::install::refresh_attributes(&repo)?;
             crate::transaction::rebuild_changed(&repo, &ProgressMeter::new())?
         } else {
             crate::transaction::rebuild(&repo, dirs, &ProgressMeter::new())?

@@ -102,7 +102,10 @@ impl TokenReader for Json {
             "null" => ScalarKind::Null,
             "true" | "false" => ScalarKind::Bool,
             "NaN" | "Infinity" | "-Infinity" => {
-                return Err(SyntaxError::other_dialect(cursor.at, "JSON has no such number, although Python writes it"));
+                return Err(SyntaxError::other_dialect(
+                    cursor.at,
+                    "JSON has no such number, although Python writes it",
+                ));
             }
             _ if serde_json::from_str::<serde::de::IgnoredAny>(word).is_ok() => ScalarKind::Number,
             _ => return Err(cursor.error(cursor.at, "expected a value")),

@@ -34,6 +34,16 @@ impl Repo {
         self.git().args(["config", "--local", "--replace-all", key, value]).run()
     }
 
+    /// The value that the repository's own configuration has for a setting.
+    pub fn local_config(&self, key: &str) -> Option<String> {
+        self.git().args(["config", "--local", "--get", key]).text().ok()
+    }
+
+    /// Removes a setting from the repository's own configuration. It is an error if it is not there.
+    pub fn unset_config(&self, key: &str) -> Result<()> {
+        self.git().args(["config", "--local", "--unset-all", key]).run()
+    }
+
     /// Removes a section from the repository's own configuration, and says whether it was there.
     pub fn remove_config_section(&self, section: &str) -> Result<bool> {
         Ok(self.git().args(["config", "--local", "--remove-section", section]).output()?.status.success())

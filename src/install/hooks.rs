@@ -1,133 +1,180 @@
 //! Puts our hooks beside those that are there, and takes them out again.
 //!
-//! A shell script gets our lines after its first. Any other hook moves to a directory beside its own, and ours calls it.
-//! Many hooks go by their name, their depth or their neighbours, so there it keeps all three.
+//! A shell script gets our lines after its first. Any other hook moves to a directory beside the hooks' own, and ours calls
+//! it there. Many hooks depend on their name, their depth or the files next to them, so there it keeps all three.
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use crate::base::replace_atomically;
+use super::block::{block, without_block};
+use crate::base::{below, replace_atomically, shown};
+use crate::git::{Repo, is_executable};
 
-macro_rules! hooks {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../hooks/", $name)))),*] };
+/// One of our hooks.
+pub struct Hook {
+    /// Git's name for it.
+    pub name: &'static str,
+    /// The command of `git unit` that it runs.
+    pub command: &'static str,
+    script: &'static str,
 }
 
-/// Each hook's name and script.
-pub const HOOKS: &[(&str, &str)] =
-    hooks!("pre-commit", "pre-merge-commit", "post-commit", "post-merge", "post-checkout", "post-rewrite");
+macro_rules! hook {
+    ($name:literal, $command:literal) => {
+        Hook { name: $name, command: $command, script: include_str!(concat!("../../hooks/", $name)) }
+    };
+}
 
-const OPEN: &str = "# >>> git unit install >>>\n";
-const CLOSE: &str = "# <<< git unit install <<<\n";
+pub const HOOKS: &[Hook] = &[
+    hook!("pre-commit", "check"),
+    hook!("pre-merge-commit", "check"),
+    hook!("post-commit", "rebuild"),
+    hook!("post-merge", "rebuild"),
+    hook!("post-checkout", "rebuild"),
+    hook!("post-rewrite", "rebuild"),
+];
+
 const SHEBANG: &str = "#!/bin/sh\n";
-const MOVED: &str = ".before-git-unit";
+/// The directory of moved hooks has the name of the hooks' directory, with this after it.
+const MOVED_SUFFIX: &str = ".before-git-unit";
 /// Marks a file that we made, so that it goes when our lines do.
-const MADE: &str = "# `git unit uninstall` removes this file.\n";
-const CHAIN: &str = r#"earlier=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd -P).before-git-unit/$(basename -- "$0" .legacy)
+const MADE_BY_US: &str = "# `git unit uninstall` removes this file.\n";
+/// The lines that call the hook which we moved.
+const CALL_MOVED: &str = r#"earlier=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd -P).before-git-unit/$(basename -- "$0" .legacy)
 if [ -x "$earlier" ]; then exec "$earlier" "$@"; fi
 "#;
 
-/// Our lines, marked so that they can be found again.
-pub fn block(lines: &str) -> String {
-    format!("{OPEN}{lines}{CLOSE}")
+impl Hook {
+    /// Whether a script runs this hook's command, in our lines or in someone's own.
+    pub fn is_called_in(&self, script: &str) -> bool {
+        let calls = [format!("git-unit {}", self.command), format!("git unit {}", self.command)];
+        let mut commands = script.lines().filter(|line| !line.trim_start().starts_with('#'));
+        commands.any(|line| calls.iter().any(|call| line.contains(call)))
+    }
+
+    /// Whether Git runs this hook's command, if its hooks are in `dir`.
+    pub fn is_installed(&self, dir: &Path) -> bool {
+        let file = dir.join(self.name);
+        let calls_us = |file: &Path| std::fs::read_to_string(file).is_ok_and(|script| self.is_called_in(&script));
+        let is_runnable = file.metadata().is_ok_and(|metadata| is_executable(&metadata));
+        is_runnable && (calls_us(&file) || calls_us(&legacy_file(&file)))
+    }
+
+    /// Adds our lines to the hook in `file`, or makes that file.
+    pub fn install(&self, file: &Path) -> Result<()> {
+        let lines = self.script.strip_prefix(SHEBANG).unwrap_or(self.script);
+        if let Some(script) = read_shell_script(file)
+            && let Some((shebang, rest)) = script.split_once('\n')
+        {
+            return Ok(replace_atomically(file, format!("{shebang}\n{}{rest}", block(lines)).as_bytes())?);
+        }
+        let mut lines = [MADE_BY_US, lines].concat();
+        if file.symlink_metadata().is_ok() {
+            move_aside(file)?;
+            lines += CALL_MOVED;
+        }
+        create_executable(file, &[SHEBANG, &block(&lines)].concat())
+            .with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    /// Takes our lines out of the hook in `dir`, and says whether it had any.
+    pub fn uninstall(&self, dir: &Path) -> Result<bool> {
+        let file = dir.join(self.name);
+        let was_in_file = remove_our_lines(&file)?;
+        Ok(remove_our_lines(&legacy_file(&file))? || was_in_file)
+    }
 }
 
-/// The text without our lines, if it has them.
-pub fn without_block(text: &str) -> Option<String> {
-    let (before, rest) = text.split_once(OPEN)?;
-    Some([before, rest.split_once(CLOSE)?.1].concat())
+/// The pre-commit framework moves the hook that it finds to this file, and runs it before its own.
+pub fn legacy_file(file: &Path) -> PathBuf {
+    file.with_extension("legacy")
+}
+
+fn remove_our_lines(file: &Path) -> Result<bool> {
+    let script = std::fs::read_to_string(file).unwrap_or_default();
+    let Some(mut rest) = without_block(&script) else { return Ok(false) };
+    if script.contains(MADE_BY_US) && rest == SHEBANG {
+        move_back(file)?;
+        return Ok(true);
+    }
+    // Someone has lines of their own here, so the file stays, and goes on calling the hook that it replaced.
+    if script.contains(CALL_MOVED) {
+        rest += CALL_MOVED;
+    }
+    replace_atomically(file, rest.as_bytes())?;
+    Ok(true)
+}
+
+/// The file's text, if it is an executable script for a shell like `sh`, and no symlink.
+fn read_shell_script(file: &Path) -> Option<String> {
+    let metadata = file.symlink_metadata().ok()?;
+    if !metadata.is_file() || !is_executable(&metadata) {
+        return None;
+    }
+    let script = std::fs::read_to_string(file).ok()?;
+    let interpreter = script.split('\n').next()?.strip_prefix("#!")?;
+    let is_shell = interpreter.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh" | "zsh"));
+    is_shell.then_some(script)
+}
+
+fn create_executable(file: &Path, text: &str) -> std::io::Result<()> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o755);
+    options.write(true).create_new(true).open(file)?.write_all(text.as_bytes())
 }
 
 /// The directory that a hook is in, and the one that it moves to.
-fn directories(hook: &Path) -> Result<(PathBuf, PathBuf)> {
-    let home = hook.parent().unwrap_or(hook).canonicalize()?;
-    let mut aside = home.clone().into_os_string();
-    aside.push(MOVED);
-    Ok((home, aside.into()))
+fn hooks_dir_and_moved_dir(file: &Path) -> Result<(PathBuf, PathBuf)> {
+    let hooks_dir = file.parent().unwrap_or(file).canonicalize()?;
+    let mut moved_dir = hooks_dir.clone().into_os_string();
+    moved_dir.push(MOVED_SUFFIX);
+    Ok((hooks_dir, moved_dir.into()))
 }
 
-fn is_ours(name: &OsStr) -> bool {
-    HOOKS.iter().any(|(own, _)| name == *own)
+fn is_name_of_our_hook(name: &OsStr) -> bool {
+    HOOKS.iter().any(|hook| name == hook.name)
 }
 
-fn move_aside(hook: &Path) -> Result<()> {
-    let (home, aside) = directories(hook)?;
-    let moved = aside.join(hook.file_name().unwrap_or_default());
-    anyhow::ensure!(moved.symlink_metadata().is_err(), "{} is in the way", moved.display());
-    std::fs::create_dir_all(&aside).with_context(|| format!("cannot make {}", aside.display()))?;
-    for entry in home.read_dir()? {
+/// Moves a hook to the directory of moved hooks, and links the files that were next to it from there.
+fn move_aside(file: &Path) -> Result<()> {
+    let (hooks_dir, moved_dir) = hooks_dir_and_moved_dir(file)?;
+    let moved = moved_dir.join(file.file_stem().unwrap_or_default());
+    ensure!(moved.symlink_metadata().is_err(), "{} is in the way", moved.display());
+    std::fs::create_dir_all(&moved_dir).with_context(|| format!("cannot make {}", moved_dir.display()))?;
+    for entry in hooks_dir.read_dir()? {
         let name = entry?.file_name();
-        if !is_ours(&name) && aside.join(&name).symlink_metadata().is_err() {
-            let target = Path::new("..").join(home.file_name().unwrap_or_default()).join(&name);
+        if !is_name_of_our_hook(&name) && moved_dir.join(&name).symlink_metadata().is_err() {
+            let target = Path::new("..").join(hooks_dir.file_name().unwrap_or_default()).join(&name);
             #[cfg(unix)]
-            std::os::unix::fs::symlink(target, aside.join(&name))?;
+            std::os::unix::fs::symlink(target, moved_dir.join(&name))?;
         }
     }
-    Ok(std::fs::rename(hook, moved)?)
+    Ok(std::fs::rename(file, moved)?)
 }
 
-/// Puts the hook that was moved aside, if any, in the place of ours.
-fn move_back(hook: &Path) -> Result<()> {
-    let (_, aside) = directories(hook)?;
-    if std::fs::rename(aside.join(hook.file_stem().unwrap_or_default()), hook).is_err() {
-        return Ok(std::fs::remove_file(hook)?);
+/// Removes our file, and puts the hook that was moved aside, if any, in its place.
+fn move_back(file: &Path) -> Result<()> {
+    let (_, moved_dir) = hooks_dir_and_moved_dir(file)?;
+    if std::fs::rename(moved_dir.join(file.file_stem().unwrap_or_default()), file).is_err() {
+        return Ok(std::fs::remove_file(file)?);
     }
-    let left = aside.read_dir()?.collect::<Result<Vec<_>, _>>()?;
-    if left.iter().all(|it| it.path().is_symlink() && !is_ours(&it.file_name())) {
-        std::fs::remove_dir_all(aside)?;
+    let remaining = moved_dir.read_dir()?.collect::<Result<Vec<_>, _>>()?;
+    let has_only_our_links =
+        remaining.iter().all(|entry| entry.path().is_symlink() && !is_name_of_our_hook(&entry.file_name()));
+    if has_only_our_links {
+        std::fs::remove_dir_all(moved_dir)?;
     }
     Ok(())
 }
 
-pub fn is_installed(hook: &Path) -> bool {
-    let has_block = |file: &Path| std::fs::read_to_string(file).is_ok_and(|text| text.contains(OPEN));
-    // The pre-commit framework moves a hook aside, and goes on running it.
-    hook.metadata().is_ok_and(|file| crate::git::is_executable(&file))
-        && (has_block(hook) || has_block(&hook.with_extension("legacy")))
-}
-
-pub fn install(hook: &Path, script: &str) -> Result<()> {
-    uninstall(hook)?;
-    let lines = script.strip_prefix(SHEBANG).unwrap_or(script);
-    let own = hook.symlink_metadata().ok();
-    let runnable = own
-        .as_ref()
-        .filter(|file| file.is_file() && crate::git::is_executable(file))
-        .and_then(|_| std::fs::read_to_string(hook).ok());
-    let is_shell = |line: &str| {
-        line.starts_with("#!")
-            && line.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh" | "zsh"))
-    };
-    if let Some((first, rest)) =
-        runnable.as_ref().and_then(|text| text.split_once('\n')).filter(|(first, _)| is_shell(first))
-    {
-        return Ok(replace_atomically(hook, format!("{first}\n{}{rest}", block(lines)).as_bytes())?);
-    }
-    if own.is_some() {
-        move_aside(hook)?;
-    }
-    let mut options = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o755);
-    let mut file =
-        options.write(true).create_new(true).open(hook).with_context(|| format!("cannot write {}", hook.display()))?;
-    let text = format!("{SHEBANG}{}", block(&[MADE, lines, if own.is_some() { CHAIN } else { "" }].concat()));
-    Ok(std::io::Write::write_all(&mut file, text.as_bytes())?)
-}
-
-/// Says whether there was anything of ours.
-pub fn uninstall(hook: &Path) -> Result<bool> {
-    let mut found = false;
-    for hook in [hook.to_owned(), hook.with_extension("legacy")] {
-        let text = std::fs::read_to_string(&hook).unwrap_or_default();
-        let Some(rest) = without_block(&text) else { continue };
-        found = true;
-        if !text.contains(MADE) || rest != SHEBANG {
-            replace_atomically(&hook, [&*rest, if text.contains(CHAIN) { CHAIN } else { "" }].concat().as_bytes())?;
-        } else {
-            move_back(&hook)?;
-        }
-    }
-    Ok(found)
+/// The path from the root of the hooks' directory, if it is in the work tree and has tracked files.
+pub fn tracked_dir(repo: &Repo, dir: &Path) -> Result<Option<String>> {
+    let (Some(root), Ok(dir)) = (&repo.root, dir.canonicalize()) else { return Ok(None) };
+    let Some(dir) = dir.strip_prefix(root.canonicalize()?).ok().and_then(Path::to_str) else { return Ok(None) };
+    let has_tracked_file = repo.tracked_files()?.iter().any(|path| below(dir, path).is_some());
+    Ok(has_tracked_file.then(|| shown(dir).to_owned()))
 }

@@ -1,4 +1,4 @@
-//! The findings of `git unit check` and `git unit doctor`.
+//! The findings of `git unit check`.
 
 use std::io;
 
@@ -12,50 +12,86 @@ use super::words::count;
 use crate::base::Finding;
 use crate::check::CheckResult;
 use crate::git::Repo;
-use crate::install::SetupCheck;
+
+/// The rules that guard a unit's own files and its pins. They can be switched off, but we do not suggest it.
+const NEVER_SUGGESTED: [&str; 4] = ["unitfile", "damage", "pin", "trigger"];
 
 /// Prints each finding, their hints and a total. With [`Detail::Brief`], a check that finds nothing prints nothing.
 pub fn findings(screen: &mut Screen, repo: &Repo, result: &CheckResult, detail: Detail) -> io::Result<()> {
-    for Finding { file, line, column, message, .. } in &result.findings {
-        let place = format!("{}:{line}:{column}: ", repo.relative_path(file));
-        screen.row(&[Cell::new(&place, BOLD), Cell::plain(&message.lines().join(" "))])?;
+    if detail == Detail::Brief && result.findings.is_empty() && result.warnings.is_empty() {
+        return Ok(());
     }
-    for hint in result.findings.iter().filter_map(|finding| finding.hint.as_ref()).unique() {
+    for (label, findings) in [("warning: ", &result.warnings), ("", &result.findings)] {
+        for Finding { file, line, column, message, .. } in findings {
+            let place = format!("{label}{}:{line}:{column}: ", repo.relative_path(file));
+            screen.row(&[Cell::new(&place, BOLD), Cell::plain(&message.lines().join(" "))])?;
+        }
+    }
+    let hints = result.findings.iter().filter_map(|finding| finding.hint.clone()).unique();
+    let how_to_skip = result.findings.iter().chain(&result.warnings).find_map(skip_hint);
+    for hint in hints.chain(how_to_skip) {
         screen.line(&format!("hint: {hint}"), DIM)?;
     }
-    let files = count(result.files, "file");
-    match result.findings.len() {
-        0 if detail == Detail::Brief => Ok(()),
-        0 => screen.line(&format!("Checked {files}: nothing is amiss."), GOOD),
-        problems => screen.line(&format!("Checked {files}: {}.", count(problems, "problem")), BAD),
+    screen.line(&total(result), if result.findings.is_empty() { GOOD } else { BAD })
+}
+
+/// Such as `Checked 3 files: 1 problem, 2 warnings.`
+fn total(result: &CheckResult) -> String {
+    let mut parts = Vec::new();
+    for (number, noun) in [(result.findings.len(), "problem"), (result.warnings.len(), "warning")] {
+        if number > 0 {
+            parts.push(count(number, noun));
+        }
     }
+    if parts.is_empty() {
+        parts.push(if result.earlier_problems == 0 { "nothing is amiss" } else { "nothing new is amiss" }.to_owned());
+    }
+    let mut total = format!("Checked {}: {}.", count(result.files, "file"), parts.join(", "));
+    if result.earlier_problems > 0 {
+        total += &format!(" `git unit check` lists {} from before.", count(result.earlier_problems, "problem"));
+    }
+    total
+}
+
+/// Says how to switch the finding's rule off for its file.
+fn skip_hint(finding: &Finding) -> Option<String> {
+    if NEVER_SUGGESTED.contains(&finding.rule) {
+        return None;
+    }
+    let mut pattern = String::from("/");
+    for character in finding.file.chars() {
+        if "*?[]{}\\".contains(character) {
+            pattern.push('\\');
+        }
+        pattern.push(character);
+    }
+    // A string of JSON is one of YAML too.
+    let setting = format!("check: {{skip: {{{}: [{}]}}}}", finding.rule, json!(pattern));
+    Some(format!("if the file is right as it is, put this in .unitconfig: {setting}"))
 }
 
 /// Prints the findings as JSON.
 pub fn findings_json(screen: &mut Screen, result: &CheckResult) -> io::Result<()> {
-    screen.json(&json!({"version": JSON_VERSION, "files": result.files, "findings": result.findings}))
+    screen.json(&json!({
+        "version": JSON_VERSION,
+        "files": result.files,
+        "findings": result.findings,
+        "warnings": result.warnings,
+        "earlier_problems": result.earlier_problems,
+    }))
 }
 
 /// Prints the findings as workflow commands, which GitHub shows beside the lines of a pull request.
 pub fn findings_github(screen: &mut Screen, result: &CheckResult) -> io::Result<()> {
     let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    for Finding { file, line, column, rule, message, hint } in &result.findings {
-        let file = escape(file).replace(':', "%3A").replace(',', "%2C");
-        let text = escape(&[message].into_iter().chain(hint).join("\nhint: "));
-        let command = format!("::error file={file},line={line},col={column},title=git unit check ({rule})::{text}");
-        screen.line(&command, PLAIN)?;
+    for (level, findings) in [("error", &result.findings), ("warning", &result.warnings)] {
+        for finding in findings {
+            let Finding { file, line, column, rule, message, hint } = finding;
+            let file = escape(file).replace(':', "%3A").replace(',', "%2C");
+            let text = escape(&[message].into_iter().chain(hint).chain(&skip_hint(finding)).join("\nhint: "));
+            let place = format!("file={file},line={line},col={column}");
+            screen.line(&format!("::{level} {place},title=git unit check ({rule})::{text}"), PLAIN)?;
+        }
     }
     Ok(())
-}
-
-/// Prints which parts of the set-up this clone has, and which it lacks.
-pub fn setup_checks(screen: &mut Screen, checks: &[SetupCheck]) -> io::Result<()> {
-    for SetupCheck { what, is_ready } in checks {
-        let state = if *is_ready { Cell::new("ok", GOOD) } else { Cell::new("missing", BAD) };
-        screen.row(&[state.width(9), Cell::plain(what)])?;
-    }
-    if checks.iter().all(|check| check.is_ready) {
-        return Ok(());
-    }
-    screen.line("hint: both programs must be on PATH, and `git unit install` sets up the rest", DIM)
 }

@@ -4,6 +4,7 @@
 //!
 //! To add a section, give its type a file in this folder, and [`Settings`] a field.
 
+mod check;
 mod file;
 mod lists;
 mod secrets;
@@ -14,6 +15,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use serde::Deserialize;
 
+use self::check::CheckSettings;
 pub use self::lists::{ListSetting, ListShape};
 pub use self::secrets::{Places, SecretSettings};
 use crate::git::Repo;
@@ -22,6 +24,7 @@ use crate::git::Repo;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a map of sections")]
 pub struct Settings {
+    pub check: CheckSettings,
     pub secrets: SecretSettings,
     pub lists: Vec<ListSetting>,
 }

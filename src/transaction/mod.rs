@@ -11,11 +11,12 @@
 
 mod apply;
 mod commit_share;
+mod conversion;
 mod hook_records;
 mod hooks;
-mod conversion;
 mod journal;
 mod lock;
+mod missing_files;
 mod obstacles;
 mod outcome;
 mod plan;

@@ -4,10 +4,11 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::apply::{AppliedWrite, Goal, apply, complete_partly_committed};
+use super::conversion::convert_plan;
 use super::journal::CommitDetails;
 use super::lock::Lock;
+use super::missing_files::missing_file_warnings;
 use super::obstacles::{blocked_paths, check_paths, in_the_way};
-use super::conversion::convert_plan;
 use super::outcome::{Applied, Outcome};
 use super::plan::{Edits, WritePlan, edits};
 use super::prepare::Trees;
@@ -161,6 +162,7 @@ impl<'a> Transaction<'a> {
             None => unwritten(Applied::DryRun),
             Some(lock) => self.write(&plan, &edits, lock)?,
         };
+        warnings.extend(missing_file_warnings(self.repo, &self.committed(), &edits));
         // A command for many units has warned of each one's obstacles already.
         warnings.extend(obstacle.filter(|_| plan.effects.units.is_empty()));
         warnings.extend(self.lock.iter().flat_map(take_notes));

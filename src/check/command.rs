@@ -1,0 +1,107 @@
+//! Runs a check: chooses the files, applies the rules, and keeps the findings that count.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::earlier::remove_earlier;
+use super::pins;
+use super::range::CheckedRange;
+use super::request::{CheckRequest, CheckScope, PathLimit};
+use super::rules::{self, RuleResults};
+use super::severity::{RatedFinding, Severity};
+use super::state::RepoState;
+use crate::base::{Finding, Oid, problem};
+use crate::format::FormatRegistry;
+use crate::git::{Repo, RepoView};
+use crate::settings;
+use crate::unit::is_unitfile;
+
+pub struct CheckResult {
+    /// How many files were read.
+    pub files: usize,
+    /// The problems that make the check fail.
+    pub findings: Vec<Finding>,
+    /// What may be a problem, or may be a dialect that we do not read.
+    pub warnings: Vec<Finding>,
+    /// How many problems were left out because they were there before the change.
+    pub earlier_problems: usize,
+}
+
+pub fn check(repo: &Repo, request: &CheckRequest) -> Result<CheckResult> {
+    let upstream = request.upstream.as_ref().map(|rev| repo.commit(rev)).transpose()?;
+    let mut range = CheckedRange::of(repo, &request.scope, upstream)?;
+    FormatRegistry::of_repo(repo).check()?;
+    let state = RepoState::of(repo, range.after.clone())?;
+    if let PathLimit::Typed(_) = request.paths {
+        refuse_unknown_paths(request, &state, &range)?;
+        range.changed.retain(|path| request.paths.includes(path));
+    }
+
+    let paths = paths_to_check(request, &state, &range);
+    let RuleResults { mut findings, content, files } = rules::apply(&state, &paths, &request.placeholders)?;
+    let is_skipped = |finding: &Finding| settings::current().check.skips(finding.rule, &finding.file);
+    findings.retain(|rated| rated.severity != Severity::Harmless && !is_skipped(&rated.finding));
+
+    let mut earlier_problems = 0;
+    if let CheckScope::All = request.scope {
+        findings.retain(|rated| is_about_asked_path(request, &rated.finding));
+    } else {
+        for commit in commits_before(repo, request, &range) {
+            if !findings.is_empty() {
+                let before = RepoState::of(repo, RepoView::Commit(commit))?;
+                earlier_problems += remove_earlier(&mut findings, &before, &state, &paths, &request.placeholders)?;
+            }
+        }
+    }
+    let overwritten_pins = pins::overwritten(repo, &range, &content, upstream)?;
+    findings.extend(overwritten_pins.into_iter().filter(|finding| !is_skipped(finding)).map(RatedFinding::error));
+
+    findings.sort_by(|a, b| (&a.finding.file, a.finding.line).cmp(&(&b.finding.file, b.finding.line)));
+    let mut result = CheckResult { files, findings: Vec::new(), warnings: Vec::new(), earlier_problems };
+    for RatedFinding { finding, severity } in findings {
+        match severity {
+            Severity::Error => result.findings.push(finding),
+            Severity::Warning | Severity::Harmless => result.warnings.push(finding),
+        }
+    }
+    Ok(result)
+}
+
+/// A check of a mistyped path would pass, and the user would take that for good news.
+fn refuse_unknown_paths(request: &CheckRequest, state: &RepoState, range: &CheckedRange) -> Result<()> {
+    let PathLimit::Typed(paths) = &request.paths else { return Ok(()) };
+    for path in paths.iter().filter(|path| !state.paths.has(path)).sorted() {
+        let was_there = match range.before {
+            Some(commit) => state.repo.entry(commit, path)?.is_some(),
+            None => false,
+        };
+        if !was_there {
+            let cause = format!("Git has no file at `{}`", state.repo.relative_path(path));
+            return Err(problem(cause, "check its name; files that Git ignores are not checked"));
+        }
+    }
+    Ok(())
+}
+
+/// The files to which the rules are applied, with those that the change deletes.
+fn paths_to_check<'a>(request: &CheckRequest, state: &'a RepoState, range: &'a CheckedRange) -> Vec<&'a str> {
+    let changed = range.changed.iter().map(String::as_str);
+    let is_deleted = |path: &&str| !state.paths.has_file(path);
+    let is_included = |path: &&str| request.paths.includes(path);
+    match request.scope {
+        CheckScope::All => state.paths.iter().chain(changed.filter(is_deleted)).filter(is_included).collect(),
+        _ => changed.filter(|path| is_included(path) || is_deleted(path)).collect(),
+    }
+}
+
+/// Rules look at whole units and packages, so they also find problems in files that the user did not ask about.
+fn is_about_asked_path(request: &CheckRequest, finding: &Finding) -> bool {
+    // A problem of a unit as a whole is reported at its Unitfile or its `.mutations`, and concerns all of its files.
+    request.paths.includes(&finding.file) || is_unitfile(&finding.file) || finding.rule == "damage"
+}
+
+/// The commits whose problems the change does not bring. A merge does not bring those that either parent has.
+fn commits_before(repo: &Repo, request: &CheckRequest, range: &CheckedRange) -> Vec<Oid> {
+    let other_parent = if let CheckScope::Staged = request.scope { repo.merging() } else { None };
+    range.before.into_iter().chain(other_parent).collect()
+}
