@@ -17,7 +17,7 @@ pub fn format(name: &str, bytes: &[u8]) {
     let mut earlier = None;
     for file in files.iter() {
         let Ok(text) = format::decode(file.blob.bytes.to_vec()) else { continue };
-        let revision = format.revise(text, earlier.as_ref()).ok();
+        let revision = format.read_version(text, earlier.as_ref()).ok();
         assert_eq!(revision.as_ref().map(|it| &*it.documents), file.parsed().map(|it| it.documents()));
         earlier = revision.or(earlier);
         for resource in &file.resources {

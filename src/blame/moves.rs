@@ -167,7 +167,7 @@ fn parse_resources(formats: FormatRegistry, path: &str, bytes: Vec<u8>, depth: D
     let (format, text) = (formats.of(path)?, format::decode(bytes).ok()?);
     let documents = match depth {
         Depth::Names => format.skim(text).ok()?,
-        Depth::Whole => format.revise(text, None).ok()?.documents,
+        Depth::Whole => format.read_version(text, None).ok()?.documents,
     };
     Some(resources_of(&UnitPath::new(path), &documents))
 }

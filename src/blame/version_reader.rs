@@ -47,7 +47,7 @@ impl VersionReader {
     /// Parses a version, and reuses what it has in common with a `similar` one. None if it does not parse.
     pub fn read(self, bytes: Vec<u8>, similar: Option<&ReadVersion>) -> Option<ReadVersion> {
         let text = format::decode(bytes).ok()?;
-        let parsed = self.format.revise(text, similar.map(|version| &version.parsed)).ok()?;
+        let parsed = self.format.read_version(text, similar.map(|version| &version.parsed)).ok()?;
         let documents = Value::list(parsed.documents.clone(), None);
         let already_opened = similar.map(|version| (&version.documents, &version.opened_documents));
         let opened_documents = self.open_embedded(&documents, already_opened);

@@ -67,7 +67,7 @@ impl<T: TokenReader> BracketReader<'_, T> {
         let open = Span::new(start, self.cursor.at);
 
         let mut entries = Vec::<Entry>::new();
-        let mut rigid = false;
+        let mut is_unspliceable = false;
         loop {
             let mut next = self.cursor.next_token();
             let lacks_comma = entries.last().is_some_and(|last| last.comma.is_empty());
@@ -76,7 +76,7 @@ impl<T: TokenReader> BracketReader<'_, T> {
                     return Err(self.cursor.error(next, format!("expected `,` or `{closer}`")));
                 }
                 // This comma is not directly after its value, so the entries cannot be spliced.
-                rigid = true;
+                is_unspliceable = true;
                 self.cursor.distant_comma(entries.last_mut());
                 next = self.cursor.next_token();
             }
@@ -91,7 +91,7 @@ impl<T: TokenReader> BracketReader<'_, T> {
         }
 
         let (foot, close) = self.cursor.closing_bracket();
-        let collection = Collection { style: Style::Flow, entries, open, foot, close, rigid };
+        let collection = Collection { style: Style::Flow, entries, open, foot, close, is_unspliceable };
         Ok(nodes::collection(collection, kind, Span::new(start, close.end), &mut self.duplicates))
     }
 }

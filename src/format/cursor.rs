@@ -112,7 +112,12 @@ impl<'a> Cursor<'a> {
             }
             line = next;
         }
-        Leading { gap: self.take_to(gap_end), lead: self.take_to(line), indent: self.take_to(head), starts_line }
+        Leading {
+            gap: self.take_to(gap_end),
+            comment_above: self.take_to(line),
+            indent: self.take_to(head),
+            starts_line,
+        }
     }
 
     /// As [`Cursor::leading`] for the next token, in a format where indentation does not nest entries. The `indent` is
@@ -133,9 +138,9 @@ impl<'a> Cursor<'a> {
 
     /// Takes the text through the next token, which is a closing bracket. Returns the collection's `foot` and `close`.
     pub fn closing_bracket(&mut self) -> (Span, Span) {
-        let Leading { gap, lead, indent, .. } = self.leading(self.next_token());
+        let Leading { gap, comment_above, indent, .. } = self.leading(self.next_token());
         self.at += 1;
-        (Span::new(gap.start, lead.end), Span::new(indent.start, self.at))
+        (Span::new(gap.start, comment_above.end), Span::new(indent.start, self.at))
     }
 
     /// Takes the comma that is next on this line, if one is.
@@ -149,12 +154,12 @@ impl<'a> Cursor<'a> {
         let comma = self.take_to(self.next_token() + 1);
         if let Some(entry) = entry {
             entry.comma = comma;
-            entry.notes = Span::empty(comma.end);
+            entry.comment_below = Span::empty(comma.end);
         }
     }
 
     /// Takes the comments that are indented beyond `column`, and the blank lines among them.
-    pub fn notes(&mut self, column: usize) -> Span {
+    pub fn comment_below(&mut self, column: usize) -> Span {
         let (mut end, mut line) = (self.at, self.at);
         while let Some(next) = self.past_eol(self.past_comments(line)) {
             let content = self.past_spaces(line);

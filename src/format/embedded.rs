@@ -117,7 +117,7 @@ pub fn open_source(source: &ParsedText) -> Vec<Value> {
                 && let Some(inner) = parse_string(key, &entry.node.value)
             {
                 data_of_strings.insert((key, entry.node.value.digest()), inner.value.clone());
-                let _ = entry.node.meaning.set(Embedding::new(source, &entry.node).outer_node(&inner));
+                let _ = entry.node.data_tree.set(Embedding::new(source, &entry.node).outer_node(&inner));
             }
         }
     }

@@ -20,13 +20,13 @@ pub trait Format: Sync {
 
     /// Reads the data of one version of a file, without spans. A format may skip the text that has not changed since
     /// the `earlier` version.
-    fn revise(&self, text: String, _earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
+    fn read_version(&self, text: String, _earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
         self.parse(&text).map(ParsedVersion::of)
     }
 
     /// Reads at least the fields that name a Kubernetes object in each document. A format may leave out the rest.
     fn skim(&self, text: String) -> Result<Vec<Value>, SyntaxError> {
-        Ok(self.revise(text, None)?.documents)
+        Ok(self.read_version(text, None)?.documents)
     }
 
     /// Whether its strings may hold configuration of their own.

@@ -16,14 +16,14 @@ fn spans(node: &Node, out: &mut Vec<Span>) {
     for entry in &collection.entries {
         out.extend([
             entry.gap,
-            entry.lead,
+            entry.comment_above,
             entry.indent,
             entry.head,
             entry.props,
             entry.comma,
             entry.comment,
             entry.eol,
-            entry.notes,
+            entry.comment_below,
         ]);
         if let NodeForm::Block { body } = entry.node.form {
             out.push(body);
@@ -114,7 +114,7 @@ fn reading_a_version_by_what_changed_gives_its_data() {
             let items = edited(&specimen, &edits[..count], &Side::ALL);
             let text = specimen.dialect.text(&items, specimen.layout);
             let text = decode(damage.as_ref().map_or(text.clone(), |damage| damaged(&text, damage)).into()).unwrap();
-            let revision = format.revise(text.clone(), earlier.as_ref()).ok();
+            let revision = format.read_version(text.clone(), earlier.as_ref()).ok();
             let found = revision.as_ref().map(|revision| revision.documents.clone());
             if damage.is_some() {
                 assert_eq!(found, format.parse(&text).ok().map(|tree| tree.root.value.items().to_vec()), "{text}");

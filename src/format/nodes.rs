@@ -25,12 +25,12 @@ pub fn collection(
     if kind == CollectionKind::Map && node.written.entries().len() < entries.len() {
         duplicates.extend(repeated_keys(entries));
     }
-    if entries.iter().any(|entry| entry.route.is_some() || entry.is_list_item) {
+    if entries.iter().any(|entry| entry.nested_keys.is_some() || entry.is_list_item) {
         let mut nested = NestedData::empty_map(span);
         nested.add(entries);
-        let meaning = nested.into_node();
-        node.value = meaning.value.clone();
-        node.meaning = meaning.into();
+        let data_tree = nested.into_node();
+        node.value = data_tree.value.clone();
+        node.data_tree = data_tree.into();
     } else if entries.iter().any(|entry| entry.node.value != entry.node.written) {
         node.value = value_of_entries(entries, kind, |child| &child.value);
     }
@@ -70,14 +70,16 @@ pub fn section(entries: Vec<Entry>, kind: CollectionKind, span: Span, duplicates
 /// Builds the tree of a file that is `length` bytes long. What follows its last document is comments.
 pub fn file(documents: Vec<Entry>, length: usize, duplicates: Vec<DuplicateKey>) -> SyntaxTree {
     let span = Span::new(0, length);
-    let foot = Span::new(documents.last().map_or(0, |entry| entry.notes.end), length);
+    let foot = Span::new(documents.last().map_or(0, |entry| entry.comment_below.end), length);
     let stream = Collection { foot, ..Collection::bare(Style::Stream, documents, span) };
     SyntaxTree { root: collection(stream, CollectionKind::List, span, &mut Vec::new()), duplicates }
 }
 
 /// Builds the tree of a file whose one document consists of these keys and sections.
 pub fn file_of_lines(mut entries: Vec<Entry>, length: usize) -> SyntaxTree {
-    let Some(end) = entries.last().map(|last| last.notes.end) else { return file(Vec::new(), length, Vec::new()) };
+    let Some(end) = entries.last().map(|last| last.comment_below.end) else {
+        return file(Vec::new(), length, Vec::new());
+    };
     number_reopened_sections(&mut entries);
     let mut duplicates = Vec::new();
     let node = section(entries, CollectionKind::Map, Span::new(0, end), &mut duplicates);

@@ -2,10 +2,10 @@
 //! a result by copying spans. These are the spans of one entry:
 //!
 //! ```text
-//!                  gap      blank lines, and comments that a blank line sets apart
-//!   # Why.         lead     comments directly above
-//!   key: &a 1 # n  indentation, head (`key:`), props (` &a `), the node, comment, end of line
-//!     # more       notes    comments below that are indented further
+//!                  gap            blank lines, and comments that a blank line sets apart
+//!   # Why.         comment_above  comments directly above
+//!   key: &a 1 # n  indent, head (`key:`), props (` &a `), node, comment, eol
+//!     # more       comment_below  comments below that are indented further
 //! ```
 
 use std::sync::{Arc, OnceLock};
@@ -42,7 +42,7 @@ pub struct Node {
     pub form: NodeForm,
     /// A second tree, for a node whose data is not shaped like its text. `a.b = 1` is one entry here, and two nested
     /// maps there. A string that holds configuration has that configuration's tree there.
-    pub meaning: OnceLock<Arc<Node>>,
+    pub data_tree: OnceLock<Arc<Node>>,
 }
 
 /// How a node is written.
@@ -88,25 +88,25 @@ pub struct Collection {
     /// The closing bracket, with the spaces before it.
     pub close: Span,
     /// Whether the layout keeps its entries from being spliced one by one, as where commas start lines.
-    pub rigid: bool,
+    pub is_unspliceable: bool,
 }
 
 /// A key with its value, an item of a list, or a document of a file, with the comments that belong to it.
 pub struct Entry {
     /// The name that tells the entry from its siblings. An item has none. For a header or a dotted key it is made from
-    /// `route`, as in `a . b[]` for `[a.b]`.
+    /// `nested_keys`, as in `a . b[]` for `[a.b]`.
     pub key: Option<Key>,
     /// The keys that the entry stands for in a path, if those differ from `key`: it is a section's header, a dotted
     /// key, or a key that has several spellings.
-    pub route: Option<Arc<[Key]>>,
+    pub nested_keys: Option<Arc<[Key]>>,
     /// Whether the key is more than a scalar: it has an anchor, or is an alias or a collection.
-    pub odd_key: bool,
+    pub has_complex_key: bool,
     /// Whether its value is one item of a list that is written by repeating the key, as `extension=gd` is in `php.ini`.
     pub is_list_item: bool,
     /// The blank lines above the entry, and any comments that a blank line sets apart from it.
     pub gap: Span,
     /// The lines of comments directly above the entry.
-    pub lead: Span,
+    pub comment_above: Span,
     /// The spaces before the head.
     pub indent: Span,
     /// Whether only spaces come before the head on its line.
@@ -116,7 +116,7 @@ pub struct Entry {
     /// The text between the head and the value: spaces, and in YAML an anchor and a tag.
     pub props: Span,
     pub node: Arc<Node>,
-    /// The comma after the value, with any spaces before it. In a rigid collection, it may come after `eol`.
+    /// The comma after the value, with any spaces before it. In an unspliceable collection, it may come after `eol`.
     pub comma: Span,
     /// The comment after the value, with the spaces before it. If the value starts below the head, it is the comment on
     /// the head's line.
@@ -124,13 +124,13 @@ pub struct Entry {
     /// The line end after `comment`. It is empty if something else follows on the line.
     pub eol: Span,
     /// The comments below the entry that are indented further than its head.
-    pub notes: Span,
+    pub comment_below: Span,
 }
 
 /// The text before an entry's head. Its fields become the [`Entry`] fields of the same names.
 pub struct Leading {
     pub gap: Span,
-    pub lead: Span,
+    pub comment_above: Span,
     pub indent: Span,
     pub starts_line: bool,
 }
@@ -139,7 +139,7 @@ impl Leading {
     /// For an entry that starts a line at `offset`, and has nothing before it.
     pub fn none(offset: usize) -> Leading {
         let empty = Span::empty(offset);
-        Leading { gap: empty, lead: empty, indent: empty, starts_line: true }
+        Leading { gap: empty, comment_above: empty, indent: empty, starts_line: true }
     }
 }
 
@@ -147,57 +147,57 @@ impl Collection {
     /// A collection without brackets, which fills `span`.
     pub(super) fn bare(style: Style, entries: Vec<Entry>, span: Span) -> Collection {
         let (open, end) = (Span::empty(span.start), Span::empty(span.end));
-        Collection { style, entries, open, foot: end, close: end, rigid: false }
+        Collection { style, entries, open, foot: end, close: end, is_unspliceable: false }
     }
 }
 
 impl Entry {
     /// An entry whose other spans are all empty, and which ends at `end`. Several keys make a dotted key.
     pub(super) fn new(mut keys: Vec<Key>, leading: Leading, node: Arc<Node>, end: usize) -> Entry {
-        let Leading { gap, lead, indent, starts_line } = leading;
-        let (key, route) =
+        let Leading { gap, comment_above, indent, starts_line } = leading;
+        let (key, nested_keys) =
             if keys.len() > 1 { (Some(keys.join(" . ").into()), Some(keys.into())) } else { (keys.pop(), None) };
-        let (head, notes) = (Span::empty(indent.end), Span::empty(end));
+        let (head, comment_below) = (Span::empty(indent.end), Span::empty(end));
         Entry {
             key,
-            route,
-            odd_key: false,
+            nested_keys,
+            has_complex_key: false,
             is_list_item: false,
             gap,
-            lead,
+            comment_above,
             indent,
             starts_line,
             head,
             props: head,
             node,
-            comma: notes,
-            comment: notes,
-            eol: notes,
-            notes,
+            comma: comment_below,
+            comment: comment_below,
+            eol: comment_below,
+            comment_below,
         }
     }
 
     /// Makes the entry a section with these keys. The `mark` is added to its name, so that the header `[a]` is never
     /// matched with the key `a`.
     pub(super) fn under(self, keys: &[Key], mark: &str) -> Entry {
-        Entry { key: Some((keys.join(" . ") + mark).into()), route: Some(keys.into()), ..self }
+        Entry { key: Some((keys.join(" . ") + mark).into()), nested_keys: Some(keys.into()), ..self }
     }
 
     /// The keys that lead from the collection to the entry's value. An item of a list has none.
     pub fn keys(&self) -> &[Key] {
-        self.route.as_deref().unwrap_or(self.key.as_slice())
+        self.nested_keys.as_deref().unwrap_or(self.key.as_slice())
     }
 
     /// The whole entry, without the gap above it.
     pub fn span(&self) -> Span {
-        Span::new(self.lead.start, self.notes.end)
+        Span::new(self.comment_above.start, self.comment_below.end)
     }
 }
 
 impl Node {
     /// A scalar without an anchor.
     pub(super) fn leaf(span: Span, value: Value) -> Node {
-        Node { span, written: value.clone(), value, anchor: None, form: NodeForm::Scalar, meaning: OnceLock::new() }
+        Node { span, written: value.clone(), value, anchor: None, form: NodeForm::Scalar, data_tree: OnceLock::new() }
     }
 
     /// Whether the node's last value is a block scalar whose lines run to the offset `end`.
@@ -229,11 +229,11 @@ impl Node {
         self.collection().is_some_and(|collection| matches!(collection.style, Style::Block | Style::Section))
     }
 
-    /// The node that is shaped like this one's data: an alias's target, the node's `meaning`, or the node itself.
+    /// The node that is shaped like this one's data: an alias's target, the node's `data_tree`, or the node itself.
     pub fn resolved(&self) -> &Node {
         match &self.form {
             NodeForm::Alias(target) => target.resolved(),
-            _ => self.meaning.get().map_or(self, |meaning| meaning),
+            _ => self.data_tree.get().map_or(self, |data_tree| data_tree),
         }
     }
 

@@ -59,7 +59,7 @@ fn find_replacements<'a>(old: &Node, new: &'a Value, replacements: &mut Vec<Repl
         return;
     }
     match old.form {
-        NodeForm::Scalar if new.kind().is_some() && old.meaning.get().is_none() && !old.span.is_empty() => {
+        NodeForm::Scalar if new.kind().is_some() && old.data_tree.get().is_none() && !old.span.is_empty() => {
             replacements.push(Replacement { span: old.span, value: new })
         }
         NodeForm::Collection(_) if old.value.items().len() == new.items().len() => {

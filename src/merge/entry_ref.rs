@@ -93,7 +93,7 @@ impl<'a> EntryRef<'a> {
 
     /// Whether its value is a map or a list whose entries can be added, removed and replaced one by one.
     pub fn is_editable_collection(&self) -> bool {
-        self.collection().is_some_and(|collection| !collection.rigid)
+        self.collection().is_some_and(|collection| !collection.is_unspliceable)
     }
 
     /// The `&name` before its value.
@@ -116,7 +116,7 @@ impl<'a> EntryRef<'a> {
 
     /// Whether its value is a string that holds configuration.
     pub fn is_embedded(&self) -> bool {
-        self.collection().is_none() && self.node().meaning.get().is_some()
+        self.collection().is_none() && self.node().data_tree.get().is_some()
     }
 
     /// All the text that spells its value.

@@ -52,12 +52,12 @@ pub fn has_new_remarks(entry: &EntryRef, base: Option<&EntryRef>, extent: Extent
 fn collect_spans(parsed: &ParsedText, entry: &Entry, extent: Extent, spans: &mut Vec<Span>) {
     let node = &entry.node;
     if let NodeForm::Block { body } = node.form
-        && node.meaning.get().is_some()
+        && node.data_tree.get().is_some()
     {
         collect_embedded_comments(parsed, body, spans);
     }
     if extent == Extent::WholeEntry {
-        spans.extend([entry.lead, entry.comment, entry.notes]);
+        spans.extend([entry.comment_above, entry.comment, entry.comment_below]);
         spans.extend(node.anchor);
     }
     if matches!(node.form, NodeForm::Alias(_)) {

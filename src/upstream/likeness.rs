@@ -203,7 +203,8 @@ impl Likeness {
         repo.each_version(path, versions, |position, bytes| {
             let bytes = bytes.unwrap_or_default();
             // Parsing reuses what this version shares with the previous one.
-            parsed = format.and_then(|format| format.revise(format::decode(bytes.clone()).ok()?, parsed.as_ref()).ok());
+            parsed = format
+                .and_then(|format| format.read_version(format::decode(bytes.clone()).ok()?, parsed.as_ref()).ok());
             let resources = parsed.as_ref().map(|version| resources_of(&UnitPath::new(path), &version.documents));
             counts.insert(blobs[position], self.count(resources.as_deref(), &bytes, &mut known));
             progress.step();

@@ -27,7 +27,7 @@ impl Format for Yaml {
         tree_builder::parse(text, &[])
     }
 
-    fn revise(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
+    fn read_version(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
         incremental::read_version(text, earlier.and_then(|earlier| earlier.memory.downcast_ref()))
     }
 

@@ -56,7 +56,7 @@ pub struct StandIn {
 
 /// Whether the entry itself, leaving its children aside, may have an anchor or an alias.
 pub fn uses_anchors(entry: &Entry) -> bool {
-    entry.node.anchor.is_some() || matches!(entry.node.form, NodeForm::Alias(_)) || entry.odd_key
+    entry.node.anchor.is_some() || matches!(entry.node.form, NodeForm::Alias(_)) || entry.has_complex_key
 }
 
 /// Whether there is no anchor or alias anywhere in the entry.

@@ -111,7 +111,7 @@ impl<'a> TreeBuilder<'a> {
         let is_explicit = end_marker.of(self.cursor.text) == "...";
         let end = if is_explicit { self.cursor.next_line(end_marker.start) } else { self.cursor.next_token() };
         self.cursor.take_to(end);
-        entry.notes = Span::new(entry.notes.start, self.cursor.at);
+        entry.comment_below = Span::new(entry.comment_below.start, self.cursor.at);
         Ok(entry)
     }
 
@@ -139,15 +139,24 @@ impl<'a> TreeBuilder<'a> {
         if let NodeForm::Block { body } = &mut node.form {
             *body = self.take_block_body(node.span, token.span().end);
         }
-        let notes = match style {
-            Style::Block => self.cursor.notes(head.start - self.cursor.line_start(head.start)),
+        let comment_below = match style {
+            Style::Block => self.cursor.comment_below(head.start - self.cursor.line_start(head.start)),
             _ => Span::empty(self.cursor.at),
         };
         let node = Arc::new(Node { anchor, ..node });
         if let Some(anchor_id) = token.anchor_id() {
             self.anchors.insert(anchor_id, node.clone());
         }
-        Ok(Entry { key, head, props, comma, comment, eol, notes, ..Entry::new(Vec::new(), leading, node, notes.end) })
+        Ok(Entry {
+            key,
+            head,
+            props,
+            comma,
+            comment,
+            eol,
+            comment_below,
+            ..Entry::new(Vec::new(), leading, node, comment_below.end)
+        })
     }
 
     /// Moves past a node's anchor and tag, which may come in either order. Returns the anchor's span.
@@ -228,7 +237,7 @@ impl<'a> TreeBuilder<'a> {
         self.check_depth(target.value.depth(), span.start)?;
         let value = target.value.clone();
         let written = Value::scalar(ScalarKind::Alias, span.of(self.cursor.text));
-        Ok(Node { span, value, written, anchor: None, form: NodeForm::Alias(target), meaning: OnceLock::new() })
+        Ok(Node { span, value, written, anchor: None, form: NodeForm::Alias(target), data_tree: OnceLock::new() })
     }
 
     /// Refuses a value of this depth if it would nest too deeply at the cursor.
@@ -259,14 +268,14 @@ impl<'a> TreeBuilder<'a> {
             self.cursor.rest_of_line();
         }
         let open = Span::new(start, self.cursor.at);
-        let mut rigid = style == Style::Flow && !has_brackets;
+        let mut is_unspliceable = style == Style::Flow && !has_brackets;
         let mut parsed = ParsedEntries::new(kind, first_token.custom_tag());
         loop {
             let token = self.next_token()?;
             if style == Style::Flow && self.cursor.from(self.cursor.next_token()).starts_with(',') {
                 // This comma is not directly after its value, so the entries cannot be spliced.
                 self.cursor.distant_comma(parsed.entries.last_mut());
-                rigid = true;
+                is_unspliceable = true;
             }
             if matches!(token.event, Event::MappingEnd { .. } | Event::SequenceEnd { .. }) {
                 break;
@@ -276,7 +285,7 @@ impl<'a> TreeBuilder<'a> {
         let here = Span::empty(self.cursor.at);
         let (foot, close) = if has_brackets { self.cursor.closing_bracket() } else { (here, here) };
         self.depth -= 1;
-        Ok(self.collection_node(parsed, Collection { style, entries: Vec::new(), open, foot, close, rigid }))
+        Ok(self.collection_node(parsed, Collection { style, entries: Vec::new(), open, foot, close, is_unspliceable }))
     }
 
     /// Reads the entry that `token` starts, and adds it to `parsed`.
@@ -296,9 +305,9 @@ impl<'a> TreeBuilder<'a> {
             parsed.stand_ins.push((parsed.entries.len(), stand_in));
             self.stand_ins = later;
         }
-        let (mut key, mut odd_key) = (None, false);
+        let (mut key, mut has_complex_key) = (None, false);
         if parsed.kind == CollectionKind::Map {
-            odd_key = !matches!(token.event, Event::Scalar { anchor_id: 0, .. });
+            has_complex_key = !matches!(token.event, Event::Scalar { anchor_id: 0, .. });
             key = Some(self.key(token, style)?);
             token = self.next_token()?;
         } else if style == Style::Block {
@@ -306,7 +315,7 @@ impl<'a> TreeBuilder<'a> {
         }
         let head = Span::new(head_start, self.cursor.at);
         let entry = self.entry(EntryStart { key, leading, head }, token, style)?;
-        parsed.entries.push(Entry { odd_key, ..entry });
+        parsed.entries.push(Entry { has_complex_key, ..entry });
         Ok(())
     }
 
@@ -321,7 +330,7 @@ impl<'a> TreeBuilder<'a> {
                 self.cursor.take_to(token.span().end);
                 Key::from(&**value)
             }
-            _ => self.odd_key(token, style)?,
+            _ => self.complex_key(token, style)?,
         };
         let colon = self.cursor.next_token();
         if self.cursor.from(colon).starts_with(':') {
@@ -331,7 +340,7 @@ impl<'a> TreeBuilder<'a> {
     }
 
     /// Reads a key that is more than a scalar. It is read like the value of an entry, and named by its printed form.
-    fn odd_key(&mut self, token: Token<'a>, style: Style) -> Result<Key, SyntaxError> {
+    fn complex_key(&mut self, token: Token<'a>, style: Style) -> Result<Key, SyntaxError> {
         let here = self.cursor.at;
         let leading = Leading { starts_line: false, ..Leading::none(here) };
         let start = EntryStart { key: None, leading, head: Span::new(here.saturating_sub(1), here) };
@@ -351,6 +360,6 @@ impl<'a> TreeBuilder<'a> {
         }
         let span = Span::new(layout.open.start, self.cursor.at);
         let form = NodeForm::Collection(Collection { entries: parsed.entries, ..layout });
-        Node { span, value, written, anchor: None, form, meaning: OnceLock::new() }
+        Node { span, value, written, anchor: None, form, data_tree: OnceLock::new() }
     }
 }

@@ -94,7 +94,7 @@ impl<'a> Planner<'a, '_> {
         let sources = slot.sources();
         let comment_beside = self.plan_comment(slot, sources.each(|source| source.excerpt(source.entry.comment)));
         let (value, data) = self.plan_value(slot)?;
-        let comment_below = self.plan_comment(slot, sources.each(|source| source.excerpt(source.entry.notes)));
+        let comment_below = self.plan_comment(slot, sources.each(|source| source.excerpt(source.entry.comment_below)));
         let anchor = self.plan_anchor(&sources, &data);
         Some(EntryPlan { sources, value, data, anchor, gap, comment_above, comment_beside, comment_below })
     }

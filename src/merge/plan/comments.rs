@@ -79,7 +79,7 @@ impl<'a> Planner<'a, '_> {
         let firsts = slots.sequences.map(|sequence| sequence.first().copied());
         let top_comments = Sides::from_fn(|side| {
             let first = slots.all[firsts[side]?].versions[side].as_ref()?;
-            Some(first.excerpt(first.entry.lead))
+            Some(first.excerpt(first.entry.comment_above))
         });
         let base_lines = trimmed_lines(top_comments.base.as_ref()?.text);
         let with_new_first =
@@ -103,7 +103,7 @@ impl<'a> Planner<'a, '_> {
         let slot = &slots.all[index];
         let mut comments = slot.sources().each(|source| {
             let is_header = header.is_some() && slots.sequences[source.side].first() == Some(&index);
-            if is_header { Excerpt::empty(source.side) } else { source.excerpt(source.entry.lead) }
+            if is_header { Excerpt::empty(source.side) } else { source.excerpt(source.entry.comment_above) }
         });
         if let (None, None, Some(theirs)) = (&slot.versions.base, &slot.versions.ours, &mut comments.theirs) {
             theirs.text = without_neighbours_comment(theirs.text, slots, index);
@@ -146,8 +146,8 @@ fn without_neighbours_comment<'a>(comment: &'a str, slots: &OrderedSlots<'a>, in
         |&other: &usize| Some(&slots.all[other].versions).filter(|versions| versions.base.is_some());
     let previous = before.iter().rev().find_map(versions_if_in_base);
     let next = after.iter().find_map(versions_if_in_base);
-    let below_previous = previous.map(|versions| versions.each(|entry| entry.text(entry.entry.notes)));
-    let above_next = next.map(|versions| versions.each(|entry| entry.text(entry.entry.lead)));
+    let below_previous = previous.map(|versions| versions.each(|entry| entry.text(entry.entry.comment_below)));
+    let above_next = next.map(|versions| versions.each(|entry| entry.text(entry.entry.comment_above)));
     for neighbours_comment in [below_previous, above_next].into_iter().flatten() {
         let Sides { base, ours, theirs } = neighbours_comment.map(|text| trimmed_lines(text.unwrap_or("")));
         let both_sides_took_it_away = !base.is_empty() && !ours.starts_with(&base) && !theirs.starts_with(&base);

@@ -138,9 +138,9 @@ impl<'a> EntryPlan<'a> {
             data: entry.written().clone(),
             anchor: entry.anchor(),
             gap: GapPart::copy(entry.excerpt(entry.entry.gap)),
-            comment_above: CommentPlan::copy(entry.excerpt(entry.entry.lead)),
+            comment_above: CommentPlan::copy(entry.excerpt(entry.entry.comment_above)),
             comment_beside: CommentPlan::copy(entry.excerpt(entry.entry.comment)),
-            comment_below: CommentPlan::copy(entry.excerpt(entry.entry.notes)),
+            comment_below: CommentPlan::copy(entry.excerpt(entry.entry.comment_below)),
             sources: Sides::only(entry.side, entry),
         }
     }
