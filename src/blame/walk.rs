@@ -293,7 +293,7 @@ fn read_blobs(
     let to_read = plan.iter().enumerate().filter_map(|(index, planned)| Some((index, planned.blob_to_read()?)));
     let (indices, blobs): (Vec<usize>, Vec<Oid>) = to_read.unzip();
     repo.prefetch(&blobs)?;
-    let commits = indices.iter().map(|&index| history.id(plan[index].version.at));
+    let commits = indices.iter().map(|&index| history.id(plan[index].version.commit_position));
     let versions = commits.zip(blobs).map(|(commit, blob)| StoredVersion { commit, blob }).collect_vec();
     let mut visit_up_to_next_blob = |blob_number: usize, bytes: Option<Vec<u8>>| {
         let index = indices[blob_number];

@@ -163,8 +163,9 @@ impl Likeness {
         let files = history.files().filter(|(path, _)| !is_own_file(path)).collect_vec();
         let count_file = |(path, versions): &(&str, &[FileVersion])| {
             let format = below(dir, path).and_then(|path| formats.of(path));
-            let stored =
-                |version: &FileVersion| Some(StoredVersion { commit: history.id(version.at), blob: version.blob? });
+            let stored = |version: &FileVersion| {
+                Some(StoredVersion { commit: history.id(version.commit_position), blob: version.blob? })
+            };
             let versions = versions.iter().filter_map(stored).unique_by(|version| version.blob).collect_vec();
             self.count_versions(repo, path, format, &versions, progress)
         };

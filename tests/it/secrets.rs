@@ -256,7 +256,7 @@ fn a_link_fills_a_secret_text_again_although_no_record_has_it() {
     repo.commit("prod/a.yaml", "url: pg://app:hunter1@HOST/x?fallback=HOST\n");
     run_without_leak(
         &repo,
-        "git unit link prod db --source-path host --target-path url --token HOST; git unit resolve prod",
+        "git unit link prod db --source-ref a.yaml --source-path host --target-path url --token HOST; git unit resolve prod",
     );
     repo.edit("db/a.yaml", "one", "second");
     run_without_leak(&repo, "git unit resolve prod");

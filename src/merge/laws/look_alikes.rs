@@ -15,13 +15,15 @@ const CASES: u32 = 500;
 /// The files of the formats that have lists.
 const FILES: [&str; 3] = ["a.yaml", "a.json", "a.toml"];
 
+/// The base's value at one position of a tuple, and what ours and theirs change it to.
+type Place = (u8, Option<u8>, Option<u8>);
+
 /// Three tuples of one length. Their few values repeat, so that an edit often looks like a move.
 fn any_tuples() -> impl Strategy<Value = Sides<Vec<u8>>> {
     let edit = || proptest::option::weighted(0.35, 0..4u8);
     vec((0..4u8, edit(), edit()), 2..6).prop_map(|places| {
-        let values = |edit_of: fn(&(u8, Option<u8>, Option<u8>)) -> Option<u8>| {
-            places.iter().map(|place| edit_of(place).unwrap_or(place.0)).collect()
-        };
+        let values =
+            |edit_of: fn(&Place) -> Option<u8>| places.iter().map(|place| edit_of(place).unwrap_or(place.0)).collect();
         Sides::new(values(|_| None), values(|place| place.1), values(|place| place.2))
     })
 }

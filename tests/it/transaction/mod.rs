@@ -95,7 +95,7 @@ fn a_write_that_fails_halfway_is_undone() {
     repo.commit("base/z.txt", "text\n");
     repo.run("echo 'z.txt filter=full' > .git/info/attributes; git config filter.full.required true");
     repo.run("git config filter.full.clean cat; git config filter.full.smudge false");
-    repo.refuses("git unit upgrade prod", &["z.txt"]);
+    repo.refuses("git unit upgrade prod", &["smudge filter full failed"]);
 }
 
 #[test]
