@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Raise this whenever the same history would give other marks, or the layout of an entry changes.
-const REVISION: u32 = 4;
+const REVISION: u32 = 5;
 const MOST_BYTES: u64 = 128 << 20;
 /// The least room that a file takes on disk.
 const DISK_BLOCK: u64 = 4096;
