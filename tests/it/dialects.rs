@@ -103,8 +103,8 @@ fn a_key_is_a_duplicate_only_where_its_reader_would_lose_or_refuse_it() {
         repo.write(name, content);
         let ran = repo.attempt("git unit check");
         assert_eq!(ran.out.contains("duplicate key"), is_duplicate, "{content}");
-        // In an INI file it is only a warning.
-        assert_eq!(ran.code == 1, is_duplicate && name.ends_with(".properties"), "{content}");
+        // In an INI file whose reader is unknown it is only a warning.
+        assert_eq!(ran.code == 1, is_duplicate && name != "a.ini", "{content}");
     }
 }
 

@@ -260,7 +260,7 @@ fn a_link_fills_a_secret_text_again_although_no_record_has_it() {
     );
     repo.edit("db/a.yaml", "one", "second");
     run_without_leak(&repo, "git unit resolve prod");
-    assert_eq!(repo.read("prod/a.yaml"), "url: pg://app:hunter1@second/x?fallback=second\n");
+    assert_eq!(repo.read("prod/a.yaml"), "url: \"pg://app:hunter1@second/x?fallback=second\"\n");
     repo.edit("prod/a.yaml", "hunter1", "hunter2");
     assert_has(&run_without_leak(&repo, "git unit resolve prod"), &["put its tokens back"]);
     assert_has(&repo.read("prod/a.yaml"), &["hunter2"]);
