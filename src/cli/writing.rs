@@ -70,7 +70,12 @@ impl WriteArgs {
     ) -> Result<Exit> {
         let repo = open_repo()?;
         let meter = ProgressMeter::new();
-        let options = WriteOptions { dry_run: self.dry_run, no_commit: self.no_commit, description: self.change_desc };
+        let options = WriteOptions {
+            dry_run: self.dry_run,
+            no_commit: self.no_commit,
+            description: self.change_desc,
+            ..WriteOptions::default()
+        };
         let outcome = operation(&repo, Transaction::begin(&repo, options, &meter)?)?;
         drop(meter);
 
@@ -90,6 +95,9 @@ impl WriteArgs {
 
 /// In a command on many units, the most serious failure decides.
 fn exit_code(outcome: &Outcome, on_withheld: OnWithheld) -> Exit {
+    if !outcome.conflicts.is_empty() {
+        return Exit::Failed;
+    }
     let failures = outcome.effects.units.iter().filter_map(|unit| unit.failure.as_ref());
     match failures.map(|problem| problem.kind).min() {
         Some(ProblemKind::Error) => Exit::Error,

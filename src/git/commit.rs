@@ -36,14 +36,16 @@ impl<'a> CommitDraft<'a> {
         Ok(CommitDraft { repo, parent, merged, message_file, is_forced_to_utf_8: encoded.is_none() })
     }
 
-    /// Runs the hook `pre-commit` on the index. It holds `lock` for as long as it runs.
+    /// Runs the hook `pre-commit`, or for a merge `pre-merge-commit`, on the index. It holds `lock` for as long as it runs.
     pub fn run_pre_commit(&self, index: &PrivateIndex, lock: &File) -> Result<()> {
-        self.hook("pre-commit", index, lock)?.run().context("Git refused the commit")
+        let name = if self.merged.is_some() { "pre-merge-commit" } else { "pre-commit" };
+        self.hook(name, index, lock)?.run().context("Git refused the commit")
     }
 
     /// Runs the hooks `prepare-commit-msg` and `commit-msg`, in the same way.
     pub fn run_message_hooks(&self, index: &PrivateIndex, lock: &File) -> Result<()> {
-        let prepare = self.hook("prepare-commit-msg", index, lock)?.arg(&self.message_file).arg("message");
+        let source = if self.merged.is_some() { "merge" } else { "message" };
+        let prepare = self.hook("prepare-commit-msg", index, lock)?.arg(&self.message_file).arg(source);
         prepare.run().context("Git refused the commit")?;
         self.hook("commit-msg", index, lock)?.arg(&self.message_file).run().context("Git refused the commit")
     }
@@ -95,17 +97,28 @@ impl Repo {
     pub fn has_commit_hooks(&self) -> Result<bool> {
         let (dir, configured) = rayon::join(|| self.git_path("hooks"), || self.config_matching(r"^hook\."));
         let dir = dir?;
-        let has_file = ["pre-commit", "prepare-commit-msg", "commit-msg"].iter().any(|name| dir.join(name).exists());
+        let names = ["pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg"];
+        let has_file = names.iter().any(|name| dir.join(name).exists());
         Ok(has_file || !configured.is_empty())
     }
 
     /// Does what `git commit` does once the branch has moved: housekeeping and the hook `post-commit`. As there,
     /// neither can fail the commit.
     pub fn run_after_commit(&self) {
+        self.clean_up_and_run_hook(&["post-commit"]);
+    }
+
+    /// The same for `git merge`, whose hook is `post-merge`. Its argument says that the merge is no squash.
+    pub fn run_after_merge(&self) {
+        self.clean_up_and_run_hook(&["post-merge", "--", "0"]);
+    }
+
+    fn clean_up_and_run_hook(&self, name_and_arguments: &[&str]) {
         if self.config_flag("maintenance.auto") != Some(false) {
             let _ = self.git().args(["gc", "--auto", "--quiet"]).run();
         }
-        let _ = self.git().env("GIT_EDITOR", ":").args(["hook", "run", "--ignore-missing", "post-commit"]).run();
+        let _ =
+            self.git().env("GIT_EDITOR", ":").args(["hook", "run", "--ignore-missing"]).args(name_and_arguments).run();
     }
 
     /// The message in the encoding that `i18n.commitEncoding` names, or `None` if that lacks one of its characters.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::merge::ConflictStages;
 use super::private_index::{IndexEdits, IndexEntries, PrivateIndex};
 use super::repo::Repo;
 use crate::base::problem;
@@ -47,16 +48,22 @@ impl<'a> IndexLock<'a> {
     }
 
     /// Changes the user's index in one step. `decide` gets its entries, and says which to change. The edits are made
-    /// in a copy at `scratch_file`, which then replaces the index.
-    pub fn edit(&self, scratch_file: &Path, decide: impl FnOnce(&IndexEntries) -> IndexEdits) -> Result<()> {
+    /// in a copy at `scratch_file`, which gets the `conflicts` too, and then replaces the index.
+    pub fn edit(
+        &self,
+        scratch_file: &Path,
+        conflicts: &ConflictStages,
+        decide: impl FnOnce(&IndexEntries) -> IndexEdits,
+    ) -> Result<()> {
         let edits = decide(&self.repo.index_entries()?);
-        if edits.is_empty() {
+        if edits.is_empty() && conflicts.is_empty() {
             return Ok(());
         }
         // A Git command that was killed with us may have left its lock on the copy.
         let _ = fs::remove_file(scratch_file.with_added_extension("lock"));
         let copy = PrivateIndex::copy_of_users(self.repo, scratch_file)?;
         copy.set(&edits)?;
+        copy.set_conflicts(conflicts)?;
         copy.refresh()?;
         fs::rename(scratch_file, self.repo.users_index_file()?).context("cannot write the index")
     }

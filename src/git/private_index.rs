@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::command::Git;
+use super::merge::ConflictStages;
 use super::objects::TreeEntry;
 use super::repo::Repo;
 use crate::base::{Blob, FileMode, Oid};
@@ -21,6 +22,12 @@ pub struct IndexEntry {
     /// The user or a sparse checkout has told Git not to look at the file.
     pub skip_worktree: bool,
     pub assume_unchanged: bool,
+}
+
+impl IndexEntry {
+    pub fn has_conflict(&self) -> bool {
+        self.entry.oid == Oid::UNCOMMITTED
+    }
 }
 
 /// The entries of an index, by their paths.
@@ -102,6 +109,23 @@ impl<'a> PrivateIndex<'a> {
         self.update_paths(&["--skip-worktree"], skipped)?;
         let assumed = added().filter(|(_, new)| new.assume_unchanged).map(|(path, _)| path);
         self.update_paths(&["--assume-unchanged"], assumed)
+    }
+
+    /// Replaces the entries of these paths with the stages of their conflicts.
+    pub(super) fn set_conflicts(&self, conflicts: &ConflictStages) -> Result<()> {
+        self.update_paths(&["--force-remove"], conflicts.keys())?;
+        let mut lines = String::new();
+        for (path, entries) in conflicts {
+            for (stage, entry) in (1..).zip(entries) {
+                if let Some(TreeEntry { mode, oid }) = entry {
+                    lines += &format!("{} {oid} {stage}\t{path}\0", mode.octal());
+                }
+            }
+        }
+        if lines.is_empty() {
+            return Ok(());
+        }
+        self.update_index().args(["-z", "--index-info"]).input(lines).run()
     }
 
     /// Stages these files of the work tree, as `git add` does.

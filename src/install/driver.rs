@@ -20,6 +20,11 @@ pub fn define(repo: &Repo) -> Result<()> {
     repo.set_config(DRIVER_KEY, DRIVER)
 }
 
+/// Whether a value of the `merge` attribute names a driver that we define.
+pub fn is_our_driver(name: &str) -> bool {
+    [DRIVER_NAME, "unitfile"].contains(&name)
+}
+
 pub fn is_defined(repo: &Repo) -> bool {
     repo.config(DRIVER_KEY).is_some_and(|command| command.contains("unit merge-file"))
 }

@@ -17,4 +17,4 @@ mod pre_commit;
 pub use attributes::refresh_attributes;
 pub use command::{HookChoice, install, uninstall};
 pub use doctor::{SetupCheck, SetupState, doctor};
-pub use driver::unitfile_driver;
+pub use driver::{is_our_driver, unitfile_driver};

@@ -1,5 +1,6 @@
 //! What a command that writes has done, for people.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use super::change_listing::ChangeListing;
@@ -8,8 +9,9 @@ use super::columns::max_width;
 use super::messages;
 use super::options::DisplayOptions;
 use super::screen::{BAD, BOLD, Cell, DIM, PLAIN, Screen};
+use super::status::print_list;
 use super::words::{ELIGIBLE, OVERRIDDEN, count, describe_reason, sign};
-use crate::merge::{Change, Reason};
+use crate::merge::{Change, Reason, Subject};
 use crate::transaction::{Applied, Outcome};
 use crate::tree::Side;
 use crate::unit::{FlagChange, UnitOutcome};
@@ -17,7 +19,7 @@ use crate::unit::{FlagChange, UnitOutcome};
 /// How an outcome's changes are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
-    /// A command that was carried out lists what it withheld, and a dry run also what it would change.
+    /// A command that was carried out lists what it withheld, and a dry run or a merge of a branch also what it changes.
     ByVerdict,
     /// Every change is listed under its flag.
     ByFlag,
@@ -31,6 +33,7 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions, 
         Grouping::ByVerdict => print_by_verdict(screen, outcome, options)?,
         Grouping::ByFlag => print_by_flag(screen, outcome, options)?,
     }
+    print_conflicts(screen, outcome)?;
     print_next_steps(screen, outcome, options)
 }
 
@@ -55,6 +58,7 @@ fn print_headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
         Applied::Unchanged => "Nothing to change".to_owned(),
         Applied::DryRun => "Dry run, nothing written".to_owned(),
         Applied::Staged => "Staged, not committed".to_owned(),
+        Applied::Conflicted => "Stopped at a conflict, the rest is staged".to_owned(),
         Applied::Committed(commit) => format!("Committed {}", commit.short()),
     };
     let totals = totals(outcome).join(", ");
@@ -110,7 +114,9 @@ fn print_by_verdict(screen: &mut Screen, outcome: &Outcome, options: DisplayOpti
     }
     withheld.print_if_any(screen, options, "Withheld")?;
 
-    if outcome.applied == Applied::DryRun && outcome.effects.units.is_empty() {
+    if outcome.is_from_branch {
+        print_merged(screen, outcome, options)?;
+    } else if outcome.applied == Applied::DryRun && outcome.effects.units.is_empty() {
         let mut changes = ChangeListing::default();
         for made in &outcome.effects.made {
             add_made(&mut changes, outcome, &made.change, options);
@@ -118,6 +124,20 @@ fn print_by_verdict(screen: &mut Screen, outcome: &Outcome, options: DisplayOpti
         changes.print_if_any(screen, options, "Changes")?;
     }
     Ok(())
+}
+
+/// Names each field that a merge of a branch changes, and each other file.
+fn print_merged(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
+    let (mut fields, mut other_files) = (ChangeListing::default(), BTreeSet::new());
+    for change in outcome.effects.made.iter().map(|made| &made.change) {
+        if matches!(change.subject, Subject::Lines | Subject::File) {
+            other_files.insert(options.repo.relative_path(&outcome.dir.join(&change.resource_ref().file)));
+        } else {
+            add_made(&mut fields, outcome, change, options);
+        }
+    }
+    fields.print_if_any(screen, options, "Changes")?;
+    print_list(screen, "Changed files without fields", other_files.into_iter().collect())
 }
 
 fn print_by_flag(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
@@ -153,8 +173,22 @@ fn describe_withheld(options: DisplayOptions, change: &Change) -> String {
     }
 }
 
+fn print_conflicts(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
+    if !outcome.conflicts.is_empty() {
+        screen.blank()?;
+    }
+    outcome.conflicts.messages.iter().try_for_each(|message| screen.line(message, BAD))
+}
+
 fn print_next_steps(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
     let effects = &outcome.effects;
+    if outcome.applied == Applied::Conflicted {
+        screen.blank()?;
+        screen.line(
+            "Resolve each, `git add` it and run `git merge --continue`, or give up with `git merge --abort`.",
+            DIM,
+        )?;
+    }
     if effects.can_settle() && outcome.applied != Applied::DryRun {
         let dir = if effects.units.is_empty() { options.repo.relative_path(&outcome.dir) } else { "DIR".to_owned() };
         let advice = format!("Settle each with `git unit take {dir} ADDRESS` or `git unit dismiss {dir} ADDRESS`.");

@@ -29,6 +29,9 @@ struct OutcomeJson<'a> {
     warnings: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     units: Vec<serde_json::Value>,
+    /// The files that Git could not merge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    conflicts: Vec<&'a String>,
 }
 
 /// Prints what a command has done, or would do, as JSON.
@@ -38,6 +41,7 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, options: DisplayOpti
         Applied::Unchanged => ("unchanged", None),
         Applied::DryRun => ("dry-run", None),
         Applied::Staged => ("staged", None),
+        Applied::Conflicted => ("conflict", None),
         Applied::Committed(commit) => ("committed", Some(commit.to_string())),
     };
     let mut changes = Vec::new();
@@ -62,6 +66,7 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, options: DisplayOpti
         flags: &effects.flags,
         warnings: &effects.warnings,
         units: effects.units.iter().map(unit_json).collect(),
+        conflicts: outcome.conflicts.stages.keys().collect(),
     })
 }
 

@@ -49,9 +49,9 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, options: Display
     page.print(screen)
 }
 
-/// A list item for each changed flag and each warning.
+/// A list item for each conflict, each changed flag and each warning.
 fn notes(outcome: &Outcome) -> Vec<String> {
-    let mut notes = Vec::new();
+    let mut notes = outcome.conflicts.messages.iter().map(|message| format!("- {}", code(message))).collect_vec();
     for FlagChange { address, protected } in &outcome.effects.flags {
         notes.push(format!("- {} {}", if *protected { "Pinned" } else { "Unprotected" }, code(address)));
     }

@@ -112,7 +112,7 @@ fn stale_link_listing(status: &UnitStatus, options: DisplayOptions) -> ChangeLis
 }
 
 /// Prints a blank line, a heading and indented lines, unless there are no lines.
-fn print_list(screen: &mut Screen, heading: &str, lines: Vec<String>) -> io::Result<()> {
+pub(super) fn print_list(screen: &mut Screen, heading: &str, lines: Vec<String>) -> io::Result<()> {
     if !lines.is_empty() {
         screen.blank()?;
         screen.line(heading, BOLD)?;

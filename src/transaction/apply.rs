@@ -22,6 +22,8 @@ use crate::unit::MUTATIONS;
 pub enum Goal {
     Stage,
     Commit,
+    /// The branch moves to this commit, which has the write's tree.
+    FastForward(Oid),
 }
 
 /// A write that has succeeded.
@@ -34,6 +36,7 @@ pub struct AppliedWrite {
 
 /// Writes the files and stages or commits them. `dir` is the directory that the command writes in.
 pub fn apply(repo: &Repo, lock: &Lock, dir: &RepoPath, mut write: PreparedWrite, goal: Goal) -> Result<AppliedWrite> {
+    let goal = if write.journal.commit.conflicts.is_empty() { goal } else { Goal::Stage };
     let mut hooks = None;
     if goal == Goal::Commit && repo.has_commit_hooks()? {
         hooks = Some(Hooks::watch(repo, lock, dir, &write)?);
@@ -68,7 +71,12 @@ fn run_steps(
         stage(repo, lock, &write.journal)?;
         repo.require_head_at(&head)?;
         start_merge(repo, &write.journal)?;
-        return Ok(Applied::Staged);
+        return Ok(if write.journal.commit.conflicts.is_empty() { Applied::Staged } else { Applied::Conflicted });
+    }
+    if let Goal::FastForward(commit) = goal {
+        stage(repo, lock, &write.journal)?;
+        repo.advance_head(&head, commit, "merge: Fast-forward", lock.file())?;
+        return Ok(Applied::Committed(commit));
     }
     let details = write.journal.commit.clone();
     let draft = CommitDraft::new(repo, head.commit, details.merged, &details.message, &lock.scratch(""))?;
@@ -79,7 +87,8 @@ fn run_steps(
     // The index goes first. If the branch did, a commit in another terminal could revert ours with the stale index.
     stage(repo, lock, &write.journal)?;
     let subject = details.message.lines().next().unwrap_or("");
-    repo.advance_head(&head, commit, &format!("commit: {subject}"), lock.file())?;
+    let action = if details.merged.is_some() { "merge" } else { "commit" };
+    repo.advance_head(&head, commit, &format!("{action}: {subject}"), lock.file())?;
     Ok(Applied::Committed(commit))
 }
 
@@ -87,7 +96,7 @@ fn stage(repo: &Repo, lock: &Lock, journal: &Journal) -> Result<()> {
     let index_lock = lock.lock_index(repo)?;
     repo.require_head_at(&journal.head)?;
     std::fs::write(lock.scratch(STAGING_MARKER), "")?;
-    index_lock.edit(&lock.scratch("users"), |entries| journal.staging_edits(entries))
+    index_lock.edit(&lock.scratch("users"), &journal.commit.conflicts.stages, |entries| journal.staging_edits(entries))
 }
 
 /// Commits the rest of a write of which a commit on the current branch has taken a part, if there is such a write.

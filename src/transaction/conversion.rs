@@ -62,9 +62,9 @@ impl Conversion<'_> {
         }
     }
 
-    /// Normalizes the changed files, but for those in `.mutations`.
+    /// Normalizes the changed files, but for those in `.mutations` and those that Git has stored already.
     fn convert_content(&self, plan: &mut WritePlan, changed: &Edits) -> Result<()> {
-        let content = changed.iter().filter(|(path, _)| !is_stored(path));
+        let content = changed.iter().filter(|(path, _)| !is_stored(path) && plan.stored_entry(path).is_none());
         let mut files: Files = content.filter_map(|(path, blob)| Some((path.clone(), blob.clone()?))).collect();
         for path in self.repo.normalize(self.head, changed, &mut files)? {
             let Some(blob) = files.get_mut(&path) else { continue };

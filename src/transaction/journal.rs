@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::plan::Conflicts;
 use crate::base::{ContentDigest, Oid};
 use crate::git::{Head, IndexEdits, IndexEntries, IndexEntry, TreeEntry};
 use crate::unit::MUTATIONS;
@@ -35,6 +36,8 @@ pub struct CommitDetails {
     pub message: String,
     /// The second parent.
     pub merged: Option<Oid>,
+    /// If there are any, the write is only staged, and the user makes the commit.
+    pub conflicts: Conflicts,
 }
 
 /// What a write does to one path. `None` means that there is no file.

@@ -33,7 +33,7 @@ pub fn check_paths(plan: &WritePlan, edits: &Edits) -> Result<()> {
 }
 
 /// The edited paths at which the user has uncommitted work. `dirty` is what `git status` lists, sorted.
-pub fn blocked_paths<'a>(root: &Path, plan: &WritePlan, edits: &'a Edits, dirty: &[String]) -> Vec<&'a String> {
+pub fn blocked_paths<'a>(root: &Path, plan: &'a WritePlan, edits: &'a Edits, dirty: &[String]) -> Vec<&'a String> {
     let is_removed = |path: &str| edits.get(path).is_some_and(Option::is_none);
     let mut blocked = Vec::new();
     for (path, blob) in edits.iter().filter(|(path, _)| !plan.adopted.contains_key(*path)) {
@@ -44,6 +44,9 @@ pub fn blocked_paths<'a>(root: &Path, plan: &WritePlan, edits: &'a Edits, dirty:
             blocked.push(path);
         }
     }
+    // A conflict may leave our version in place, and the user will then overwrite it.
+    let unedited_conflicts = plan.conflicts.stages.keys().filter(|path| !edits.contains_key(*path));
+    blocked.extend(unedited_conflicts.filter(|path| dirty.binary_search(path).is_ok()));
     blocked
 }
 

@@ -1,5 +1,6 @@
 //! What a command that writes has done, or would do.
 
+use super::plan::Conflicts;
 use crate::base::{Oid, RepoPath};
 use crate::unit::Effects;
 
@@ -12,6 +13,8 @@ pub enum Applied {
     DryRun,
     /// The files are in the work tree and the index, as `--no-commit` asks.
     Staged,
+    /// A merge has stopped. All but its conflicts are staged.
+    Conflicted,
     Committed(Oid),
 }
 
@@ -24,5 +27,8 @@ pub struct Outcome {
     pub applied: Applied,
     /// The files that were written or removed, from the repository's root.
     pub files: Vec<String>,
+    /// The changes come from another branch.
+    pub is_from_branch: bool,
+    pub conflicts: Conflicts,
     pub effects: Effects,
 }

@@ -43,7 +43,16 @@ impl<'a> Trees<'a> {
             trees.adopted = plan.adopted.keys().cloned().collect();
             to_write.extend(plan.adopted.keys().map(|path| (path.clone(), plan.after.get(path).cloned())));
         }
+        // Attributes are stored with the other edits all the same, because they decide how those are converted.
+        let paths = edits.keys().filter(|path| !is_attributes_file(path));
+        let stored: IndexEdits =
+            paths.filter_map(|path| Some((path.clone(), Some(plan.stored_entry(path)?.into())))).collect();
+        to_write.retain(|path, _| !stored.contains_key(path));
         trees.after = trees.after_index.edit(&to_write, trees.before)?;
+        if !stored.is_empty() {
+            trees.after_index.set(&stored)?;
+            trees.after = trees.after_index.tree()?;
+        }
 
         // Git drops an entry whose name it forbids, and one that a file or a directory of the same name displaces.
         let changed = repo.changes(Some(trees.committed), Some(trees.after), "")?;
@@ -68,6 +77,11 @@ impl<'a> Trees<'a> {
         let tree = before_index.tree()?;
         let after_index = before_index.fork(&lock.scratch("after"))?;
         Ok(Trees { committed: tree, before: tree, before_index, after: tree, after_index, adopted: BTreeSet::new() })
+    }
+
+    /// Whether the write leads to exactly the files of a commit.
+    pub fn lead_to(&self, repo: &Repo, commit: Oid) -> Result<bool> {
+        Ok(repo.changes(Some(commit), Some(self.after), "")?.is_empty())
     }
 
     /// Checks that the write overwrites nothing, and makes its new files in the scratch directory.
@@ -167,8 +181,7 @@ impl<'a> Trees<'a> {
         let written = paths.iter().filter(|(_, change)| change.swap.is_some() && is_file(change.planned));
         let written = written.map(|(path, _)| path.clone()).collect();
         // Git finds a new attributes file in the index, but would read a changed one from the work tree.
-        let is_attributes = |change: &FileChange| change.path.rsplit('/').next() == Some(".gitattributes");
-        let changes_attributes = on_disk.iter().any(|change| change.old.is_some() && is_attributes(change));
+        let changes_attributes = on_disk.iter().any(|change| change.old.is_some() && is_attributes_file(&change.path));
         self.after_index.export(&written, &files.new_files_dir(), changes_attributes.then_some(self.after))?;
         for (path, change) in paths {
             if let Some(swap) = &mut change.swap {
@@ -180,6 +193,10 @@ impl<'a> Trees<'a> {
         }
         Ok(())
     }
+}
+
+fn is_attributes_file(path: &str) -> bool {
+    path.rsplit('/').next() == Some(".gitattributes")
 }
 
 /// Whether the entry is something on disk that we swap. A submodule is a directory, and is not ours to touch.

@@ -16,7 +16,9 @@ use super::lock::Lock;
 use super::obstacles::name_paths;
 use super::work_files::WorkFiles;
 use crate::base::problem;
-use crate::git::{Head, IndexEdits, IndexEntries, IndexLock, PrivateIndex, Repo, TreeEntry};
+use crate::git::{
+    ConflictStages, Head, IndexEdits, IndexEntries, IndexEntry, IndexLock, PrivateIndex, Repo, TreeEntry,
+};
 
 /// A file in the scratch directory. It exists once the write may have changed the user's index.
 pub const STAGING_MARKER: &str = "staging";
@@ -247,7 +249,7 @@ impl InterruptedWrite<'_> {
         });
         index.check_out(&damaged.map(|(path, _)| path.clone()).collect())?;
         self.files.remove_emptied_dirs(self.journal);
-        self.index_lock.edit(&self.lock.scratch("users"), |entries| {
+        self.index_lock.edit(&self.lock.scratch("users"), &self.journal.commit.conflicts.stages, |entries| {
             let mut edits = self.journal.staging_edits(entries);
             edits.retain(|path, _| self.in_head(path) == self.journal.paths[path].committed);
             edits
@@ -272,7 +274,8 @@ impl InterruptedWrite<'_> {
             self.repo.set_merge_head(None)?;
         }
         self.files.swap_out(self.journal, |path| written.contains(path))?;
-        self.index_lock.edit(&self.lock.scratch("users"), |entries| self.unstaging_edits(entries, was_staging))?;
+        let unstage = |entries: &IndexEntries| self.unstaging_edits(entries, was_staging);
+        self.index_lock.edit(&self.lock.scratch("users"), &ConflictStages::new(), unstage)?;
         Ok(self.edited_by_someone())
     }
 
@@ -288,6 +291,11 @@ impl InterruptedWrite<'_> {
             let restored = if in_head == change.committed { change.staged } else { in_head.map(Into::into) };
             if is_ours && !is_in_new_commit && restored != index.get(path).copied() {
                 edits.insert(path.clone(), restored);
+            }
+        }
+        for path in self.journal.commit.conflicts.stages.keys() {
+            if was_staging && index.get(path).is_some_and(IndexEntry::has_conflict) {
+                edits.insert(path.clone(), self.in_head(path).map(Into::into));
             }
         }
         edits

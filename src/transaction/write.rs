@@ -8,16 +8,16 @@ use super::conversion::convert_plan;
 use super::journal::CommitDetails;
 use super::lock::Lock;
 use super::missing_files::missing_file_warnings;
-use super::obstacles::{blocked_paths, check_paths, in_the_way};
+use super::obstacles::{blocked_paths, check_paths, in_the_way, name_paths};
 use super::outcome::{Applied, Outcome};
-use super::plan::{Edits, WritePlan, edits};
+use super::plan::{Edits, WritePlan};
 use super::prepare::Trees;
 use super::recovery::{add_note, recover_from_kill, take_notes};
 use super::sidecar;
 use super::triggers::run_triggers;
 use crate::base::{Oid, Problem, Progress, RepoPath, below, join, problem, shown};
 use crate::format::FormatRegistry;
-use crate::git::{Head, Repo, RepoView};
+use crate::git::{FastForward, Head, Repo, RepoView};
 use crate::unit::{DIGESTS, MutationSource, Record, SIDECAR, Unit, Upstream, owner_of};
 
 /// The flags that every command that writes takes.
@@ -25,6 +25,8 @@ use crate::unit::{DIGESTS, MutationSource, Record, SIDECAR, Unit, Upstream, owne
 pub struct WriteOptions {
     pub dry_run: bool,
     pub no_commit: bool,
+    /// A merge makes a commit of its own, whatever `merge.ff` says.
+    pub no_fast_forward: bool,
     pub description: Option<String>,
 }
 
@@ -153,7 +155,7 @@ impl<'a> Transaction<'a> {
     /// Writes the plan and commits it, as far as the options ask.
     pub fn finish(mut self, mut plan: WritePlan) -> Result<Outcome> {
         convert_plan(self.repo, self.head, &mut plan)?;
-        let edits = edits(&plan.before, &plan.after);
+        let edits = plan.edits();
         let obstacle = self.vet(&plan, &edits)?;
         let unwritten =
             |applied| AppliedWrite { applied, files: edits.keys().cloned().collect(), warnings: Vec::new() };
@@ -169,8 +171,11 @@ impl<'a> Transaction<'a> {
 
         // The hook `post-commit` may run a command that writes, so the lock goes first.
         self.lock = None;
-        if let Applied::Committed(_) = applied {
-            self.repo.run_after_commit();
+        match (applied, plan.merged) {
+            (Applied::Committed(_), Some(_)) => self.repo.run_after_merge(),
+            (Applied::Committed(_), None) => self.repo.run_after_commit(),
+            (Applied::Conflicted, _) => self.repo.run_after_conflict(),
+            _ => {}
         }
         if matches!(applied, Applied::Staged | Applied::Committed(_))
             && let Err(error) = sidecar::refresh(self.repo, &files, self.progress)
@@ -179,21 +184,56 @@ impl<'a> Transaction<'a> {
         }
         let mut effects = plan.effects;
         effects.warnings.append(&mut warnings);
-        Ok(Outcome { dir: plan.dir, summary: plan.summary, applied, files, effects })
+        let WritePlan { dir, summary, conflicts, is_from_branch, .. } = plan;
+        Ok(Outcome { dir, summary, applied, files, is_from_branch, conflicts, effects })
     }
 
     fn write(&self, plan: &WritePlan, edits: &Edits, lock: &Lock) -> Result<AppliedWrite> {
         let head = Head { branch: self.branch.clone(), commit: self.head };
-        let commit = CommitDetails {
-            summary: plan.summary.clone(),
-            message: plan.effects.commit_message(&plan.summary, self.options.description.as_deref()),
-            merged: plan.merged,
+        let mut message = plan.effects.commit_message(&plan.summary, self.options.description.as_deref());
+        if let Some(log) = &plan.merge_log {
+            message += &format!("\n{log}\n");
+        }
+        let (summary, conflicts) = (plan.summary.clone(), plan.conflicts.clone());
+        let commit = CommitDetails { summary, message, merged: plan.merged, conflicts };
+        let prepare = || {
+            let trees = Trees::of_plan(self.repo, lock, &head, plan, edits)?;
+            let goal = self.goal(plan, &trees)?;
+            anyhow::Ok((trees.prepare(self.repo, lock, &head, commit)?, goal))
         };
-        let prepared = Trees::of_plan(self.repo, lock, &head, plan, edits)
-            .and_then(|trees| trees.prepare(self.repo, lock, &head, commit))
-            // After a switch or a commit, that is the cause, and not the files that then seem to be in the way.
-            .map_err(|error| self.repo.require_head_at(&head).err().unwrap_or(error))?;
-        let goal = if self.options.no_commit { Goal::Stage } else { Goal::Commit };
+        // After a switch or a commit, that is the cause, and not the files that then seem to be in the way.
+        let (prepared, goal) = prepare().map_err(|error| self.repo.require_head_at(&head).err().unwrap_or(error))?;
         apply(self.repo, lock, &plan.dir, prepared, goal)
     }
+
+    fn goal(&self, plan: &WritePlan, trees: &Trees) -> Result<Goal> {
+        let Some(merged) = plan.merged else {
+            return Ok(if self.options.no_commit { Goal::Stage } else { Goal::Commit });
+        };
+        let is_fast_forward = plan.fast_forward != FastForward::Never && trees.lead_to(self.repo, merged)?;
+        if plan.fast_forward == FastForward::Only && !is_fast_forward {
+            return Err(needs_merge_commit());
+        }
+        if self.options.no_commit || !plan.conflicts.is_empty() {
+            self.require_nothing_staged()?;
+            return Ok(Goal::Stage);
+        }
+        Ok(if is_fast_forward { Goal::FastForward(merged) } else { Goal::Commit })
+    }
+
+    /// What is staged when a merge stops would become a part of its commit, or be thrown away by `git merge --abort`.
+    fn require_nothing_staged(&self) -> Result<()> {
+        let staged = self.repo.staged_changes()?;
+        if staged.is_empty() {
+            return Ok(());
+        }
+        let cause =
+            format!("this merge would stop before its commit, and you have staged {}", name_paths(self.repo, &staged));
+        Err(problem(cause, "commit that, or unstage it with `git restore --staged`"))
+    }
+}
+
+/// The error for a merge that `merge.ff=only` forbids.
+pub fn needs_merge_commit() -> anyhow::Error {
+    problem("merge.ff is `only`, and this merge needs a commit of its own", "allow that with `git unit merge --no-ff`")
 }

@@ -32,7 +32,7 @@ mod withheld;
 mod tests;
 
 pub use base::{Base, ResourceLineage};
-pub use effects::{Effects, FlagChange, UnitOutcome};
+pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};
 pub use encrypted_records::split_off_encrypted;
 pub use filters::{STORED_ATTRIBUTES, external_files, incoming_files, stored_attributes};
 pub use load::Unit;

@@ -90,8 +90,9 @@ fn pins_move_with_a_directory_that_the_branch_renamed() {
 
 #[test]
 fn a_pin_follows_its_object_to_another_directory() {
-    let repo = with_prod_branch();
+    let repo = Repo::with_base();
     repo.commit("base/other.yaml", "a: 1\n");
+    repo.run("git switch -qc prod");
     repo.run(&format!("git unit set-protection base --protect {REPLICAS}; git switch -q main; mkdir web"));
     repo.run(
         "git mv base/app.yaml web; git commit -qm Move; git switch -q prod; git unit merge main; git switch -q main",

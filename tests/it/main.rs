@@ -3,6 +3,7 @@
 mod apply_time;
 mod audit;
 mod blame;
+mod branch_merges;
 mod branches;
 mod cache;
 mod check;

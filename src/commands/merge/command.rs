@@ -4,8 +4,10 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::cherry_picks::BranchHistory;
+use super::git_files::{GitFiles, MergeCommits};
 use super::inputs::MergeInputs;
 use super::own_files::{follow_directory_rename, follow_pins, merge_own_files};
+use super::settings::apply_merge_settings;
 use crate::base::{RepoPath, problem};
 use crate::commands::selection::Selection;
 use crate::format::FormatRegistry;
@@ -24,13 +26,18 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
     let (repo, head, tip) = (transaction.repo, transaction.require_head()?, transaction.repo.commit(branch)?);
     let bases = repo.merge_bases(head, &[tip])?;
     let summary = summary(repo, branch);
+    if !transaction.options.dry_run {
+        repo.set_orig_head(head)?;
+    }
     if bases.is_empty() {
         let hint = "in a shallow clone, get more history with `git fetch --deepen=100`";
         return Err(problem(format!("{branch} has no commit in common with this branch"), hint));
     } else if bases == [tip] {
         return transaction.finish(WritePlan { summary, ..WritePlan::default() });
     }
-    let inputs = MergeInputs::read(repo, &bases, head, tip)?;
+    let commits = MergeCommits { bases: &bases, ours: head, theirs: tip, name: branch };
+    let mut inputs = MergeInputs::read(repo, &bases, head, tip)?;
+    let git_files = GitFiles::take_from(repo, &mut inputs, &commits)?;
     let content = inputs.files.map(|files| parse_content(repo, files));
     let sides = content.map(|snapshot| snapshot);
     refuse_broken(sides, "")?;
@@ -54,7 +61,10 @@ pub fn merge_branch(transaction: Transaction, branch: &str, selection: &Selectio
         follow_directory_rename(&transaction, &unit.dir, &mut before, &mut after)?;
     }
     follow_pins(&Transition::new(&provenance, sides.ours, &merged.snapshot), &mut after)?;
-    let plan = WritePlan { summary, before, after, merged: Some(tip), effects, ..WritePlan::default() };
+    let mut plan = WritePlan { summary, before, after, merged: Some(tip), effects, ..WritePlan::default() };
+    plan.is_from_branch = true;
+    git_files.add_to(repo, &mut plan)?;
+    apply_merge_settings(&transaction, &commits, &mut plan)?;
     transaction.finish_with_triggers(plan)
 }
 
