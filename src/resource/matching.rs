@@ -44,6 +44,7 @@ pub fn match_resources<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> 
         |resource| Some(resource.resource_ref.name.as_ref().map(|name| (name.group(), &name.kind))),
         |old, new| pair_by_content(old, new, LEAST_LIKENESS_WITH_NEW_NAME),
     );
+    matcher.round(Some("file name and likeness"), file_name_if_nameless, pair_of_one_file_name);
     matcher.pairing
 }
 
@@ -115,6 +116,26 @@ fn pair_of_one_identity(old: &[&Resource], new: &[&Resource]) -> Pairs {
     best_pairs(&old_features, &new_features, |from, to| {
         Some(old_features[from].likeness(&new_features[to]) + path_bonus(old[from], new[to]))
     })
+}
+
+/// A document without a name goes by that of its file, if the file has only moved into directories or out of them.
+/// `dev/values.yaml` and `qa/values.yaml` are not one document for that reason.
+fn pair_of_one_file_name(old: &[&Resource], new: &[&Resource]) -> Pairs {
+    let ([from], [to]) = (old, new) else { return Vec::new() };
+    let has_all_parts = |longer: &Resource, shorter: &Resource| {
+        let mut parts = longer.resource_ref.file.split('/');
+        shorter.resource_ref.file.split('/').all(|part| parts.contains(&part))
+    };
+    let has_moved = from.resource_ref.file != to.resource_ref.file;
+    if has_moved && (has_all_parts(from, to) || has_all_parts(to, from)) {
+        pair_by_content(old, new, LEAST_LIKENESS_WITH_SAME_NAME)
+    } else {
+        Vec::new()
+    }
+}
+
+fn file_name_if_nameless(resource: &Resource) -> Option<&str> {
+    resource.resource_ref.file.rsplit('/').next().filter(|_| resource.resource_ref.name.is_none())
 }
 
 /// Resources with equal contents are told apart by the names of their files.

@@ -181,3 +181,14 @@ fn settings_about_the_commit_apply() {
     repo.run("git reset -q --hard ORIG_HEAD; git unit merge topic; git diff --exit-code HEAD");
     assert_eq!(repo.head(), tip);
 }
+
+#[test]
+fn a_small_file_that_was_edited_and_moved_keeps_its_pin_under_our_hooks() {
+    let repo = Repo::new();
+    repo.commit("values.yaml", "image: web:1\nreplicas: 2\nlevel: info\ntimeout: 30\n");
+    repo.run("git unit install; git switch -qc prod; git unit set-protection . --protect values.yaml:level");
+    repo.run("git switch -q main; git rm -q values.yaml");
+    repo.commit("chart/values.yaml", "image: web:2\nreplicas: 2\nlevel: debug\ntimeout: 30\n");
+    repo.run("git switch -q prod; git unit merge main; test ! -e values.yaml");
+    assert_eq!(repo.read("chart/values.yaml"), "image: web:2\nreplicas: 2\nlevel: info\ntimeout: 30\n");
+}
