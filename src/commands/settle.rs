@@ -102,7 +102,12 @@ pub fn dismiss(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> R
     let choice = Choice::new(transaction.repo, &unit, &provenance, &open, typed)?;
     open.retain(|open| choice.names(&provenance, &open.change));
     let mut record = transaction.record(MutationSource::Update, &unit);
-    record.settles = open.iter().map(|open| open.withheld.key()).unique().cloned().collect();
+    record.settles = open
+        .iter()
+        .flat_map(|open| open.covered.iter().chain([&open.withheld]))
+        .map(|withheld| withheld.key().clone())
+        .unique()
+        .collect();
     let mut next = unit.clone();
     next.records.push(record.seal()?);
     let summary = format!("Dismiss {} in {}", addresses::list(&provenance, typed), shown(dir));

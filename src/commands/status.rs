@@ -81,16 +81,12 @@ fn withheld_with_setters(
 ) -> Result<Vec<WithheldStatus>> {
     let provenance = unit.provenance();
     let mut all = Vec::new();
-    for group in WithheldChanges::of(repo, unit)?.groups {
-        let open = group.open(&unit.content, &provenance);
-        if open.is_empty() {
-            continue;
-        }
+    for (group, open) in WithheldChanges::of(repo, unit)?.open_by_source(&unit.content, &provenance) {
         let source = group.source.as_ref().or(unit.unitfile.upstream.as_ref());
         let their_blame = source.and_then(|source| blame_as_taken(repo, head?, source, progress)).unwrap_or_default();
         let our_setters = LastSetters::new(our_blame, &unit.dir);
         let their_setters = LastSetters::new(&their_blame, &source.map(Upstream::dir).unwrap_or_default());
-        for OpenChange { withheld, change } in open {
+        for OpenChange { withheld, change, .. } in open {
             let (our_name, their_name) = (change.resource_refs.ours.as_ref(), change.resource_refs.theirs.as_ref());
             all.push(WithheldStatus {
                 reason: withheld.entry.reason,

@@ -116,7 +116,8 @@ impl Repo {
         Ok(text.split('\n').filter_map(parse_line).collect())
     }
 
-    fn shallow_commits(&self) -> FxHashSet<Oid> {
+    /// The commits at which a shallow clone ends.
+    pub fn shallow_commits(&self) -> FxHashSet<Oid> {
         std::fs::read_to_string(self.common_dir.join("shallow"))
             .unwrap_or_default()
             .lines()
@@ -138,6 +139,12 @@ impl Repo {
             overrides.extend(replaced);
         }
         Ok(overrides)
+    }
+
+    /// The newest commit that changed any of the paths, among `tip` and its first parents.
+    pub fn last_change_along_first_parents(&self, tip: Oid, paths: &[String]) -> Result<Option<Oid>> {
+        let git = self.git().args(["rev-list", "--first-parent", "--max-count=1", &tip.to_string()]);
+        Ok(Oid::from_hex(git.paths(paths.iter().map(String::as_str)).text()?.trim()))
     }
 
     /// The commits that changed `path`, that `tip` reaches and `since` does not, newest first.

@@ -38,6 +38,8 @@ pub enum Reason {
     Exclusive,
     /// It would leave an alias without its anchor, or undo an edit of ours by way of an alias.
     Anchor,
+    /// The source of a promotion has it from our upstream, of which we have taken a later version.
+    Newer,
 }
 
 /// A field of ours that taking a change would overwrite or delete.

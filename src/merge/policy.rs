@@ -49,6 +49,12 @@ pub trait Policy: Sync {
     /// It must not take a change that has an obstacle. It must give the same answer whenever it is asked the same.
     fn decide(&self, change: &Change) -> Verdict;
 
+    /// Whether it wants one verdict on a map or a list that both sides have, where the merge would go into its entries.
+    /// Of the change, only the place and the values are filled in.
+    fn decides_whole(&self, _change: &Change) -> bool {
+        false
+    }
+
     /// Whether their quoting, indentation, key order, file names and file modes come along.
     fn takes_layout(&self) -> bool {
         true

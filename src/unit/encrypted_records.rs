@@ -30,7 +30,7 @@ pub fn split_off_encrypted(record: &Record, snapshots: &[&Snapshot]) -> Result<V
     for (filter, resources) in encrypted {
         // Only the clear record says where the next promotion starts, and which base was written.
         let partial = record.source == MutationSource::Merge;
-        let part = Record { resources, first: false, base: None, partial, ..record.clone() };
+        let part = Record { resources, first: false, base: None, partial, range: None, ..record.clone() };
         records.push(part.seal_with(Some(filter))?);
     }
     Ok(records)

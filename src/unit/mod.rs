@@ -5,6 +5,8 @@
 //! - `protection/` answers whether a place must stay as it is, and why.
 //! - `withheld/` lists the changes that were kept out, and applies them later.
 //! - `transition/` writes a mutation's record, and `unit_merge.rs` takes a unit through one upgrade or promotion.
+//! - `promotions.rs` tells what earlier promotions offered. `shared_upgrades.rs` and `newer_upgrade.rs` tell what two
+//!   units have from one upstream.
 //! - `filters.rs` and `encrypted_records.rs` keep in the base and the records encrypted what the repository encrypts.
 //!
 //! Nothing here reads history. Tracked files alone decide, so a squash, a rebase or a shallow clone changes no flag.
@@ -16,11 +18,16 @@ mod effects;
 mod encrypted_records;
 mod filters;
 mod load;
+mod newer_upgrade;
+mod old_parts;
 mod own_files;
 mod pins;
+mod places;
+mod promotions;
 mod protection;
 mod provenance;
 mod record;
+mod shared_upgrades;
 mod stored;
 mod transition;
 mod trigger;
@@ -36,11 +43,14 @@ pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};
 pub use encrypted_records::split_off_encrypted;
 pub use filters::{STORED_ATTRIBUTES, external_files, incoming_files, stored_attributes};
 pub use load::Unit;
+pub use newer_upgrade::{Ahead, NewerUpgrade};
 pub use own_files::{DIGESTS, MUTATIONS, SIDECAR, UNITFILE, content_of, is_own_file, is_unitfile, owner_of};
 pub use pins::{Pin, Pins};
+pub use promotions::{OfferedChanges, last_promotions, promotions};
 pub use protection::{CherryPicks, DirectoryPolicies, FieldFilter, FilterFacts, MergeRules, ProtectionPolicy};
 pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance, ValueOrigin};
-pub use record::{FilledField, FilledToken, MutationSource, Record, RecordEntry};
+pub use record::{FilledField, FilledToken, MutationSource, PromotedRange, Record, RecordEntry};
+pub use shared_upgrades::{with_all_upgrades, with_shared_upgrades};
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};
 pub use unit_merge::{UnitMerge, refuse_broken};

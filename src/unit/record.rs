@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::filters::filter_label;
+use super::old_parts::OldParts;
 use super::stored::{self, is_default};
 use super::unitfile::Upstream;
 use crate::base::{Blob, ContentDigest, FilterName, Fingerprint, RecordName, RepoPath, ResourceId, short_hash};
@@ -72,9 +73,14 @@ pub struct Record {
     /// The digest of the `digests` file that it wrote.
     #[serde(default, skip_serializing_if = "is_default")]
     pub base: Option<ContentDigest>,
-    /// It is a promotion that started elsewhere than the last one ended, so the next starts where that one did.
+    /// It is a promotion that started elsewhere than the last one ended, so the next offers what it skipped.
     #[serde(default, skip_serializing_if = "is_default")]
     pub partial: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub range: Option<PromotedRange>,
+    /// Promotions that are no longer the last from their source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub follows: Vec<RecordName>,
     /// Records whose withheld changes it has taken over.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supersedes: Vec<RecordName>,
@@ -83,6 +89,18 @@ pub struct Record {
     pub settles: Vec<WithheldKey>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ResourceLog>,
+}
+
+/// What a promotion saw of its source, for the time when a squash or a rebase has taken the commit away.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PromotedRange {
+    /// Git's ids of the source's directory and of its base's digests, at the end of the range.
+    pub tree: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub digests: Option<String>,
+    /// The digest of each change in the range, with spaces between them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes: String,
 }
 
 /// The part of a record that is about one resource.
@@ -173,6 +191,14 @@ pub struct WithheldEntry {
     /// The fingerprint of the old base's value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub was: Option<Fingerprint>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parts: Option<OldParts>,
+    /// Both sides had a map or a list there, and their entries were not to be mixed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub whole: bool,
+    /// For a resource or a file that the base lacks, the digests by which it is found again after a move.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sample: Option<String>,
     /// The digest of the comments that the old base had there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub remarks: Option<ContentDigest>,
@@ -240,6 +266,8 @@ impl Record {
             first: false,
             base: None,
             partial: false,
+            range: None,
+            follows: Vec::new(),
             supersedes: Vec::new(),
             settles: Vec::new(),
             resources: Vec::new(),
@@ -255,11 +283,6 @@ impl Record {
             self.resources.len() - 1
         });
         &mut self.resources[at]
-    }
-
-    /// For a promotion, the directory that it took from and the commit at which its range ended.
-    pub fn promoted_from(&self) -> Option<&Upstream> {
-        self.upstream.as_ref().filter(|_| self.source == MutationSource::Merge && !self.partial)
     }
 
     /// Whether `git unit take` wrote it. That alone both settles withheld changes and writes values.
@@ -287,7 +310,8 @@ impl Record {
 
     /// As [`Record::seal`], for a record that may have to go through a filter.
     pub(super) fn seal_with(mut self, filter: Option<&FilterName>) -> Result<Record> {
-        if self.needs_version_without_secrets() {
+        let is_newer = |entry: &WithheldEntry| entry.reason == Reason::Newer;
+        if self.needs_version_without_secrets() || self.resources.iter().flat_map(|log| &log.withheld).any(is_newer) {
             self.version = stored::VERSION_WITHOUT_SECRETS;
         }
         let text = stored::write(&self)?;

@@ -9,15 +9,18 @@ use super::base::Base;
 use super::effects::Effects;
 use super::load::Unit;
 use super::pins::Pins;
+use super::promotions::{last_promotions, promotions};
 use super::protection::{MergeRules, ProtectionPolicy};
 use super::provenance::UnitProvenance;
-use super::record::{Record, WithheldKey};
+use super::record::{MutationSource, Record, WithheldKey};
 use super::transition::{FlagIntent, Transition};
 use super::unitfile::Upstream;
-use super::withheld::{OpenChange, WithheldChange, WithheldGroup, listed};
-use crate::base::{ResourceId, join, problem};
+use super::withheld::{
+    OpenChange, WithheldChange, WithheldFinder, WithheldGroup, WithoutRestored, listed, take_samples,
+};
+use crate::base::{RecordName, ResourceId, join, problem};
 use crate::format::UnreadableKind;
-use crate::merge::{self, Change, Decision, Merged, Subject, Verdict};
+use crate::merge::{self, Change, Decision, Merged, Reason, Subject, Verdict};
 use crate::resource::{FileContent, Snapshot};
 use crate::tree::{PathId, Side, Sides, Value};
 
@@ -30,8 +33,12 @@ pub struct UnitMerge<'a> {
     content: Snapshot,
     /// What stays withheld.
     withheld: Vec<WithheldChange>,
-    /// The key and the printed address of each old change that was withheld again.
-    retried: Vec<(WithheldKey, String)>,
+    /// The address and the subject of each old change that is reported as it was before the merge.
+    retried: FxHashSet<(String, Subject)>,
+    /// The keys of the old changes that were withheld again.
+    retried_keys: FxHashSet<WithheldKey>,
+    /// For a promotion, the source at the end of its range.
+    promoted: Option<Snapshot>,
     effects: Effects,
 }
 
@@ -60,7 +67,16 @@ impl<'a> UnitMerge<'a> {
     pub fn new(unit: &'a Unit, record: Record) -> Self {
         let pins = Pins::in_force("", &unit.unitfile.pins);
         let effects = Effects { upstream: record.upstream.clone(), pins, is_recorded: true, ..Effects::default() };
-        UnitMerge { unit, record, content: unit.content.clone(), withheld: Vec::new(), retried: Vec::new(), effects }
+        UnitMerge {
+            unit,
+            record,
+            content: unit.content.clone(),
+            withheld: Vec::new(),
+            retried: FxHashSet::default(),
+            retried_keys: FxHashSet::default(),
+            promoted: None,
+            effects,
+        }
     }
 
     /// Whether any byte of the content has changed.
@@ -70,8 +86,8 @@ impl<'a> UnitMerge<'a> {
 
     /// Whether a change is withheld that the unit did not list before.
     pub fn has_new_withheld(&self) -> bool {
-        let old_keys = listed_keys(self.unit);
-        self.withheld.iter().any(|withheld| !old_keys.contains(withheld.key()))
+        let old = listings(self.unit);
+        self.withheld.iter().any(|withheld| !old.contains(&withheld.listing()))
     }
 
     /// The flags of the content so far. In a unit without a base, what equals `old` is eligible.
@@ -93,9 +109,15 @@ impl<'a> UnitMerge<'a> {
     pub fn retry(&mut self, group: &WithheldGroup, rules: &MergeRules) -> Result<()> {
         let provenance = self.provenance(&group.theirs)?;
         let retried = group.retry(&self.content, &provenance, &ProtectionPolicy::new(&provenance, rules)?);
-        for OpenChange { mut withheld, change } in retried.still_withheld {
+        let (mut kept, mut all_covered) = (Vec::new(), Vec::new());
+        for OpenChange { mut withheld, change, covered } in retried.still_withheld {
             withheld.mask_like(&change);
-            self.retried.push((withheld.key().clone(), change.address()));
+            self.retried.insert(place_of(&change));
+            kept.push(withheld);
+            all_covered.extend(covered);
+        }
+        for withheld in kept.into_iter().chain(all_covered).unique_by(WithheldChange::listing) {
+            self.retried_keys.insert(withheld.key().clone());
             self.withheld.push(withheld);
         }
         self.effects.add(&retried.merged);
@@ -114,7 +136,9 @@ impl<'a> UnitMerge<'a> {
         let sides = Sides::new(old, &self.content, new);
         refuse_broken(sides, &self.unit.dir)?;
         let provenance = self.provenance(old)?;
-        let merged = merge::merge(sides, &ProtectionPolicy::new(&provenance, rules)?);
+        let protecting = ProtectionPolicy::new(&provenance, rules)?;
+        let merged =
+            merge::merge(sides, &WithoutRestored::new(&self.withheld, &self.content, new, &provenance, &protecting));
         for withheld in self.withheld.iter_mut().filter(|withheld| withheld.id.is_empty()) {
             if let Some(new_path) = merged.renames.get(&*withheld.resource) {
                 withheld.resource = new_path.to_string();
@@ -123,16 +147,21 @@ impl<'a> UnitMerge<'a> {
         let undone = self.update_withheld(&merged.decisions, &provenance, source);
         self.report(&merged, &undone);
         self.content = merged.snapshot;
+        self.promoted = source.map(|_| new.clone());
         self.refuse_unmatched_only(rules, &provenance, new)
     }
 
-    /// Adds what a merge withheld to the list. It gives the addresses at which they have undone an older withheld change.
+    /// Adds what a merge withheld to the list. It gives the places at which they have undone an older withheld change.
     fn update_withheld(
         &mut self,
         decisions: &[Decision],
         provenance: &UnitProvenance,
         source: Option<&Upstream>,
-    ) -> FxHashSet<String> {
+    ) -> FxHashSet<(String, Subject)> {
+        let source_dir = source.map(|source| &source.path);
+        let is_of_source = |withheld: &&WithheldChange| withheld.source().map(|own| &own.path) == source_dir;
+        let of_source = self.withheld.iter().filter(is_of_source).cloned().collect_vec();
+        let finder = WithheldFinder::new(&of_source, provenance);
         let mut positions: FxHashMap<_, _> = self.withheld.iter().map(WithheldPlace::of).zip(0..).collect();
         let mut older: Vec<_> = self.withheld.drain(..).map(Some).collect();
         let (mut newer, mut undone) = (Vec::new(), FxHashSet::default());
@@ -145,10 +174,13 @@ impl<'a> UnitMerge<'a> {
                 && let Some(outdated) = older.get_mut::<usize>(position).and_then(Option::take)
             {
                 if outdated.entry.was == change.values.theirs.as_ref().map(Value::fingerprint) {
-                    undone.insert(change.address());
+                    undone.insert(place_of(change));
                     continue;
                 }
                 withheld.absorb(&outdated);
+            } else if change.values.base.is_none() && finder.is_undoing(change) && finder.find(change).is_none() {
+                undone.insert(place_of(change));
+                continue;
             }
             newer.push(withheld);
         }
@@ -157,14 +189,13 @@ impl<'a> UnitMerge<'a> {
     }
 
     /// Adds a merge's decisions to the effects. Each place is reported once, with its newest change.
-    fn report(&mut self, merged: &Merged, undone: &FxHashSet<String>) {
-        let kept_out = merged.decisions.iter().filter(|decision| decision.verdict != Verdict::Take);
-        let places: FxHashSet<_> = kept_out.map(|kept| (kept.change.address(), kept.change.subject)).collect();
-        let is_outdated =
-            |old: &Change| old.subject != Subject::Lines && places.contains(&(old.address(), old.subject));
-        self.effects.withheld.retain(|(change, _)| !is_outdated(change));
+    fn report(&mut self, merged: &Merged, undone: &FxHashSet<(String, Subject)>) {
+        let decided = merged.decisions.iter().map(|decision| &decision.change);
+        let places: FxHashSet<_> = decided.filter(|change| change.subject != Subject::Lines).map(place_of).collect();
+        self.effects.withheld.retain(|(change, _)| !places.contains(&place_of(change)));
+        self.retried.retain(|place| !places.contains(place));
         self.effects.add(merged);
-        self.effects.withheld.retain(|(change, _)| !undone.contains(&change.address()));
+        self.effects.withheld.retain(|(change, _)| !undone.contains(&place_of(change)));
     }
 
     /// An `--only` that names nothing on either side is a typing error, and would leave everything for later.
@@ -186,7 +217,7 @@ impl<'a> UnitMerge<'a> {
         (self.unit.clone(), self.effects)
     }
 
-    /// The unit after the mutation. With a `new_base`, the records that no longer decide anything go.
+    /// The unit after the mutation. With a `new_base`, a whole upgrade drops the records that no longer decide anything.
     pub fn finish(mut self, new_base: Option<Base>) -> Result<(Unit, Effects)> {
         // In a unit that gets its first base, what equals that base was no hand edit.
         let old_base = self.unit.base.as_ref().or(new_base.as_ref());
@@ -195,9 +226,16 @@ impl<'a> UnitMerge<'a> {
         let mut unit = self.unit.clone();
         unit.content = self.content.clone();
         unit.unitfile.pins = transition.renamed_pins(&unit.unitfile.pins, "");
-        let has_new_base = new_base.is_some();
+        let theirs = new_base.as_ref().map(|base| base.snapshot.clone()).or(self.promoted.take());
+        let source = self.record.upstream.clone().filter(|_| new_base.is_none());
         if let Some(base) = new_base {
-            drop_spent_records(&mut unit.records, &transition);
+            // Two branches may each take a part of one version. If each dropped a record and added one, Git would take
+            // that for clashing renames.
+            let mut from_base = self.withheld.iter().filter(|withheld| withheld.source().is_none());
+            let is_partial = from_base.any(|withheld| withheld.entry.reason == Reason::Skipped);
+            if self.record.source != MutationSource::Merge && !is_partial {
+                self.record.follows = drop_spent_records(&mut unit.records, &transition);
+            }
             self.record.first = unit.base.is_none();
             self.record.base = Some(base.digest()?);
             unit.base = Some(base);
@@ -205,9 +243,10 @@ impl<'a> UnitMerge<'a> {
         let after = unit.provenance();
         transition.account(&after, FlagIntent::FromUpstream, &mut self.record);
         self.follow_renames(&transition, &after);
-        if has_new_base {
-            self.drop_withdrawn(&unit, &after);
+        if let Some(theirs) = theirs {
+            self.drop_withdrawn(source, theirs, &after);
         }
+        take_samples(&mut self.withheld, &unit);
         for withheld in self.withheld {
             self.record.log(&withheld.resource, &withheld.id).withheld.push(withheld.entry);
         }
@@ -219,7 +258,7 @@ impl<'a> UnitMerge<'a> {
 
     /// Lists each withheld change once, under the new names of its resource and its list items.
     fn follow_renames(&mut self, transition: &Transition, after: &UnitProvenance) {
-        self.withheld = self.withheld.drain(..).unique_by(|withheld| withheld.key().clone()).collect();
+        self.withheld = self.withheld.drain(..).unique_by(WithheldChange::listing).collect();
         for withheld in &mut self.withheld {
             if let Some((resource, path)) = transition.follow(&withheld.id, &withheld.entry.path, after) {
                 withheld.resource = resource.resource_ref.to_string();
@@ -229,23 +268,36 @@ impl<'a> UnitMerge<'a> {
         }
     }
 
-    /// Drops the old base's withheld changes that the new base of `unit` no longer asks for.
-    fn drop_withdrawn(&mut self, unit: &Unit, after: &UnitProvenance) {
-        let old_keys = listed_keys(self.unit);
-        let from_old_base = self.withheld.iter().filter(|own| own.source().is_none() && old_keys.contains(own.key()));
-        let group =
-            WithheldGroup { source: None, theirs: unit.base_snapshot(), changes: from_old_base.cloned().collect() };
-        let mut withdrawn: FxHashSet<_> = group.changes.iter().map(WithheldChange::key).collect();
-        for open in group.open(&unit.content, after) {
-            withdrawn.remove(open.withheld.key());
+    /// Drops the old changes from `source` that its new files no longer ask for, and reports the rest as they are now.
+    fn drop_withdrawn(&mut self, source: Option<Upstream>, theirs: Snapshot, after: &UnitProvenance) {
+        let old = listings(self.unit);
+        let is_old = |own: &&WithheldChange| self.retried_keys.contains(own.key()) || old.contains(&own.listing());
+        let changes = self.withheld.iter().filter(|own| own.source() == source.as_ref()).cloned().collect();
+        let group = WithheldGroup { source, theirs, changes };
+        let mut withdrawn: FxHashSet<_> = group.changes.iter().filter(is_old).map(WithheldChange::listing).collect();
+        if withdrawn.is_empty() {
+            return;
         }
-        self.withheld.retain(|withheld| !withdrawn.contains(withheld.key()));
-        let reported = self.retried.iter().filter(|(key, _)| withdrawn.contains(key));
-        let addresses: FxHashSet<_> = reported.map(|(_, address)| address).collect();
-        self.effects
-            .withheld
-            .retain(|(change, _)| change.subject == Subject::Lines || !addresses.contains(&change.address()));
+        let open = group.open(&self.content, after);
+        for withheld in open.iter().flat_map(|open| open.covered.iter().chain([&open.withheld])) {
+            withdrawn.remove(&withheld.listing());
+        }
+        self.withheld.retain(|withheld| !withdrawn.contains(&withheld.listing()));
+
+        let retried = open.into_iter().filter(|open| self.retried_keys.contains(open.withheld.key()));
+        let retried = retried.filter(|open| open.change.subject != Subject::Lines).collect_vec();
+        let is_outdated =
+            |change: &Change| change.subject != Subject::Lines && self.retried.contains(&place_of(change));
+        self.effects.withheld.retain(|(change, _)| !is_outdated(change));
+        let reported: FxHashSet<_> = self.effects.withheld.iter().map(|(change, _)| place_of(change)).collect();
+        let unreported = retried.into_iter().filter(|open| !reported.contains(&place_of(&open.change)));
+        self.effects.withheld.splice(..0, unreported.map(OpenChange::with_reason));
     }
+}
+
+/// What tells a change from the others in a report, unless it is a hunk.
+fn place_of(change: &Change) -> (String, Subject) {
+    (format!("{}:{}", change.resource_ref().file, change.address()), change.subject)
 }
 
 /// The id of a change's resource. It is empty for a file that is not merged by field, and for a resource that is new.
@@ -257,16 +309,21 @@ fn resource_id(change: &Change, provenance: &UnitProvenance) -> ResourceId {
     name.and_then(|name| provenance.resource(name)).map(|resource| resource.lineage.id.clone()).unwrap_or_default()
 }
 
-/// Keeps the first record, those that still decide a flag, and the newest promotion from each unit.
-fn drop_spent_records(records: &mut Vec<Record>, transition: &Transition) {
+/// Keeps the first record, those that still decide a flag, and the last promotions from each unit. It gives the other
+/// promotions that stay, since the records that say so may have gone.
+fn drop_spent_records(records: &mut Vec<Record>, transition: &Transition) -> Vec<RecordName> {
     let deciding = transition.deciding_records();
-    let promotions = records.iter().rev().filter_map(|record| Some((record.promoted_from()?, &record.name)));
-    let newest: FxHashSet<_> = promotions.unique_by(|(source, _)| &source.path).map(|(_, name)| name.clone()).collect();
-    records.retain(|record| record.first || deciding.contains(&*record.name) || newest.contains(&record.name));
+    let mut last = FxHashSet::default();
+    for dir in records.iter().filter_map(|record| Some(&record.upstream.as_ref()?.path)).unique() {
+        last.extend(last_promotions(records, |source| source.path == *dir).iter().map(|record| record.name.clone()));
+    }
+    records.retain(|record| record.first || deciding.contains(&*record.name) || last.contains(&record.name));
+    let kept = promotions(records, |_| true).into_iter().map(|record| record.name.clone());
+    kept.filter(|name| !last.contains(name)).collect()
 }
 
-fn listed_keys(unit: &Unit) -> FxHashSet<WithheldKey> {
-    listed(&unit.records).into_iter().map(|withheld| withheld.entry.key).collect()
+fn listings(unit: &Unit) -> FxHashSet<(WithheldKey, Option<String>)> {
+    listed(&unit.records).iter().map(WithheldChange::listing).collect()
 }
 
 /// Stops a merge in which they changed a file that used to parse, and that one side has broken. Such a file has no fields to

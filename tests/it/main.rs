@@ -29,6 +29,8 @@ mod merge_reports;
 mod merges;
 mod outputs;
 mod promote;
+mod promote_history;
+mod promote_siblings;
 #[path = "../../src/specimen/property.rs"]
 mod property;
 mod protection;
@@ -40,3 +42,4 @@ mod support;
 mod transaction;
 mod upgrade;
 mod ways_in;
+mod withheld_list;

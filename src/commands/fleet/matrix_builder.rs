@@ -100,7 +100,7 @@ impl MatrixBuilder {
         for resource in &provenance.resources {
             positions.insert(&resource.resource_ref, self.add_resource(unit, resource, &column));
         }
-        for OpenChange { withheld, change } in open {
+        for OpenChange { withheld, change, .. } in open {
             let name = change.resource_ref();
             let position = match positions.get(&name) {
                 Some(&position) => position,

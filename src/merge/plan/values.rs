@@ -5,7 +5,7 @@ use super::list_doubts::is_merge_by_item_a_guess;
 use super::model::ValuePlan;
 use super::planner::Planner;
 use super::slot::{Presence, Slot};
-use crate::merge::change::{Change, Reason};
+use crate::merge::change::{Change, Reason, Subject};
 use crate::merge::entry_ref::EntryRef;
 use crate::merge::policy::{LayoutRule, Verdict};
 use crate::merge::remarks::Extent;
@@ -110,6 +110,9 @@ impl<'a> Planner<'a, '_> {
         }
         if !slot.is_changed_by_them() {
             return true;
+        }
+        if self.context.policy.decides_whole(&self.change_at(slot, Subject::Value, slot.written())) {
+            return false;
         }
         // Two new lists are two opinions on the whole, unless it is known what tells their items apart.
         if base.is_none() && ours.written().as_list().is_some() && !all_items_are_identified(slot) {

@@ -33,6 +33,8 @@ impl<'a> ProtectionPolicy<'a> {
             Verdict::Withhold(Reason::Anchor)
         } else if let Some(reason) = protection.or(change.obstacle) {
             Verdict::Withhold(reason)
+        } else if self.0.rules.newer_upgrade.is_undone_by(change, names) {
+            Verdict::Withhold(Reason::Newer)
         } else if self.0.rules.skips(change, names) {
             Verdict::Withhold(Reason::Skipped)
         } else if pin_effect == PinEffect::KeepsPartOut {
@@ -46,7 +48,13 @@ impl<'a> ProtectionPolicy<'a> {
 impl Policy for ProtectionPolicy<'_> {
     fn decide(&self, change: &Change) -> Verdict {
         let names = self.0.provenance.resource_refs(change);
-        self.verdict(change, &names, self.0.reason_to_keep_change(change, &names))
+        let protection = if self.0.rules.newer_upgrade.has_deleted(change, &names) {
+            // The deletion is no edit of ours, unless a flag says so.
+            self.0.reason_to_keep_change(&change.uncontested(), &names)
+        } else {
+            self.0.reason_to_keep_change(change, &names)
+        };
+        self.verdict(change, &names, protection)
     }
 }
 

@@ -7,6 +7,7 @@ use super::filter::FieldFilter;
 use crate::merge::Change;
 use crate::resource::{FieldPath, ResourceRef};
 use crate::tree::{Address, PathId};
+use crate::unit::newer_upgrade::NewerUpgrade;
 
 /// The settings of one merge. By default, the flags and the pins alone decide.
 #[derive(Default)]
@@ -22,6 +23,7 @@ pub struct MergeRules {
     /// Who last set each field, by the id of its [`FieldPath::current`]. It is filled only if the filter asks.
     pub authors: FxHashMap<(ResourceRef, PathId), String>,
     pub cherry_picks: CherryPicks,
+    pub newer_upgrade: NewerUpgrade,
 }
 
 impl MergeRules {

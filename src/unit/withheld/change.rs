@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 use crate::base::{ContentDigest, ResourceId, short_hash};
 use crate::merge::{Change, Reason, Subject};
 use crate::resource::{FieldPath, MASK, Masking};
-use crate::tree::{Side, Value};
+use crate::tree::{Path, Side, Value};
+use crate::unit::old_parts::OldParts;
 use crate::unit::record::{WithheldEntry, WithheldKey, quote};
 use crate::unit::unitfile::Upstream;
 
@@ -33,6 +34,8 @@ impl WithheldChange {
         };
         let path = change.field_path.current_storage_path();
         let their_value = change.values.theirs.as_ref().map(Value::fingerprint).unwrap_or_default();
+        let old_value = change.values.base.as_ref().filter(|_| change.subject == Subject::Value);
+        let has_entries = |side: Side| change.values[side].as_ref().is_some_and(|value| !value.is_field());
         let entry = WithheldEntry {
             key: WithheldKey::new(if id.is_empty() { &resource } else { &id }, &path, &their_value),
             path: change.stored_path(&path),
@@ -41,6 +44,9 @@ impl WithheldChange {
             from: change.masked(Side::Base, Masking::Full).as_ref().map(quote),
             to: change.masked(Side::Theirs, Masking::Full).as_ref().map(quote),
             was: change.values.base.as_ref().map(Value::fingerprint),
+            parts: old_value.and_then(|old| OldParts::of(old, &change.field_path)),
+            whole: change.subject == Subject::Value && has_entries(Side::Ours) && has_entries(Side::Theirs),
+            sample: None,
             remarks: remarks_digest(&change.remarks.base),
             lines: (change.subject == Subject::Lines).then(|| line_digests(change).take(HUNK_LINES).join(" ")),
             upstream: source,
@@ -73,9 +79,46 @@ impl WithheldChange {
         if self.id.is_empty() { &self.resource } else { &self.id }
     }
 
+    /// Two listings that have this in common are one. The same change may be listed for several sources.
+    pub fn listing(&self) -> (WithheldKey, Option<String>) {
+        (self.entry.key.clone(), self.source().map(|source| source.path.clone()))
+    }
+
+    /// Whether they had nothing at its place.
+    pub fn is_deletion(&self) -> bool {
+        self.entry.to.is_none()
+    }
+
+    /// For a change to a whole resource, whether the old base had this one: by its value, or by its name.
+    pub(super) fn was_about(&self, resource: &Value) -> bool {
+        let had = |keys: &[&str]| {
+            let parts = self.entry.parts.as_ref().zip(resource.at(keys));
+            parts.is_some_and(|(parts, value)| parts.had(&Path::of_keys(keys).0, Some(value)))
+        };
+        self.entry.was == Some(resource.fingerprint()) || had(&["kind"]) && had(&["metadata", "name"])
+    }
+
+    /// Whether a difference in its resource is at or below its place, and theirs is there as the old base was. Then they
+    /// have changed nothing there, and the difference is an edit of ours.
+    pub fn is_undone_at(&self, difference: &Change) -> bool {
+        let WithheldEntry { path, subject, reason, was, parts, .. } = &self.entry;
+        let (place, theirs) = (&difference.field_path, difference.values.theirs.as_ref());
+        // What an alias stands for may change while it is written the same.
+        let is_comparable =
+            (*subject, difference.subject) == (Subject::Value, Subject::Value) && *reason != Reason::Anchor;
+        if !is_comparable || self.is_removal_of_rival() || place.depth() < path.0.len() || !place.agrees_with(path) {
+            return false;
+        }
+        if place.depth() == path.0.len() || was.is_none() {
+            return theirs.map(Value::fingerprint) == *was;
+        }
+        parts.as_ref().is_some_and(|parts| parts.had(&place.current_storage_path().0[path.0.len()..], theirs))
+    }
+
     /// Makes it start from the base of an `older` change in the same place, so that the two are one change.
     pub fn absorb(&mut self, older: &WithheldChange) {
         self.entry.was = older.entry.was.clone();
+        self.entry.parts = older.entry.parts.clone();
         self.entry.from = older.entry.from.clone();
         self.entry.remarks = older.entry.remarks.clone();
     }
@@ -98,8 +141,8 @@ impl WithheldChange {
         let is_along = difference.field_path.agrees_with(path);
         let depth = difference.field_path.depth();
         match (subject, difference.subject) {
-            (Subject::Value, Subject::Value) => is_along,
-            (Subject::Value, Subject::Order) => is_along && depth >= path.0.len(),
+            (Subject::Value, Subject::Value) => is_along && !self.is_undone_at(difference),
+            (Subject::Value, Subject::Order) => is_along && depth >= path.0.len() && !self.is_deletion(),
             (Subject::Lines, Subject::Lines) => lines.as_ref().is_some_and(|digests| {
                 digests.is_empty() || line_digests(difference).any(|digest| digests.contains(&digest))
             }),
@@ -109,6 +152,25 @@ impl WithheldChange {
         }
     }
 
+    /// Whether it can be the reason to list a difference that it includes. That theirs lacks something of ours at or above
+    /// its place is no change of theirs unless they deleted just that. It may be an item of our own that has a like name.
+    pub(super) fn accounts_for(&self, difference: &Change) -> bool {
+        let are_values = self.entry.subject == Subject::Value && difference.subject == Subject::Value;
+        if !are_values || difference.values.theirs.is_some() || self.has_as_part(difference) {
+            return true;
+        }
+        self.is_removal_of_rival() || self.is_deletion() && self.is_at_depth_of(difference)
+    }
+
+    /// Whether it was withheld whole at the very place of a difference that it includes.
+    pub(super) fn is_whole_at(&self, difference: &Change) -> bool {
+        self.entry.whole && self.is_at_depth_of(difference)
+    }
+
+    fn is_at_depth_of(&self, difference: &Change) -> bool {
+        difference.field_path.depth() == self.entry.path.0.len()
+    }
+
     fn has_as_part(&self, difference: &Change) -> bool {
         difference.field_path.depth() > self.entry.path.0.len()
     }
@@ -116,14 +178,16 @@ impl WithheldChange {
     /// Whether taking the difference could undo an edit by way of an alias, which no flag would show.
     pub(super) fn is_behind_alias(&self, difference: &Change) -> bool {
         let has_alias = difference.remarks.ours.lines().any(|remark| remark.starts_with('*'));
-        self.entry.reason == Reason::Anchor && (self.has_as_part(difference) || has_alias)
+        self.entry.reason == Reason::Anchor && (self.has_as_part(difference) || self.entry.whole || has_alias)
     }
 
     /// The difference as the change that it once was: it is contested if ours is not what the old base had.
     pub(super) fn against_old_base(&self, difference: &Change) -> Change {
         // What was withheld whole may since be paired with something else of theirs. The flags of its parts have no say.
-        let is_part = matches!(self.entry.reason, Reason::Override | Reason::Exclusive) && self.has_as_part(difference);
-        let contested = is_part || difference.values.ours.as_ref().map(Value::fingerprint) != self.entry.was;
+        let is_edited = difference.values.ours.as_ref().map(Value::fingerprint) != self.entry.was;
+        let is_part = matches!(self.entry.reason, Reason::Override | Reason::Exclusive)
+            && (self.has_as_part(difference) || self.entry.whole && is_edited);
+        let contested = is_part || is_edited;
         let our_remarks = remarks_digest(&difference.remarks.ours);
         let has_own_remarks = our_remarks.is_some() && our_remarks != self.entry.remarks;
         let is_text = difference.subject != Subject::Value || difference.has_text_outside_fields;

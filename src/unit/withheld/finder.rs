@@ -1,5 +1,6 @@
 //! Tells which withheld change a difference between the content and a source is.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::change::WithheldChange;
@@ -14,7 +15,7 @@ pub struct WithheldFinder<'a> {
 }
 
 impl<'a> WithheldFinder<'a> {
-    /// `provenance` is the content's. Where several changes fit a difference, the first counts.
+    /// `provenance` is the content's. Where several changes fit a difference equally, the first counts.
     pub fn new(changes: impl IntoIterator<Item = &'a WithheldChange>, provenance: &'a UnitProvenance) -> Self {
         let mut by_resource: FxHashMap<&str, Vec<_>> = FxHashMap::default();
         for withheld in changes {
@@ -26,19 +27,35 @@ impl<'a> WithheldFinder<'a> {
         WithheldFinder { by_resource, provenance }
     }
 
-    /// The withheld change that a difference is, or is a part of.
+    /// The withheld change that a difference is, or else the nearest that it is a part of, or that is a part of it.
     pub fn find(&self, difference: &Change) -> Option<&'a WithheldChange> {
+        let distance = |withheld: &&WithheldChange| withheld.entry.path.0.len().abs_diff(difference.field_path.depth());
+        self.find_all(difference).into_iter().filter(|withheld| withheld.accounts_for(difference)).min_by_key(distance)
+    }
+
+    /// Every withheld change that a difference stands for. If one side lacks a map, that is each change inside it.
+    pub fn find_all(&self, difference: &Change) -> Vec<&'a WithheldChange> {
+        let mut found = self.in_resource_of(difference);
+        found.retain(|withheld| withheld.includes(difference));
+        found
+    }
+
+    /// Whether their side of a difference only puts back what they had before a withheld change.
+    pub fn is_undoing(&self, difference: &Change) -> bool {
+        self.in_resource_of(difference).iter().any(|withheld| withheld.is_undone_at(difference))
+    }
+
+    fn in_resource_of(&self, difference: &Change) -> Vec<&'a WithheldChange> {
         let resource_ref = difference.resource_ref();
         let id = self.provenance.resource(&resource_ref).map(|resource| &resource.lineage.id);
         let name = resource_ref.to_string();
         let files = difference.resource_refs.iter().flatten().map(|own| &*own.file);
-        let keys = id.map(|id| &**id).into_iter().chain([&*name]).chain(files);
-        let mut candidates = keys.filter_map(|key| self.by_resource.get(key)).flatten().copied();
-        candidates.find(|withheld| {
-            // Overlays share names, so a name counts only where there is no id to go by.
-            let is_same_resource = withheld.id.is_empty() || id.is_none_or(|id| *id == withheld.id);
-            is_same_resource && withheld.includes(difference)
-        })
+        let keys = id.map(|id| &**id).into_iter().chain([&*name]).chain(files).unique();
+        let candidates = keys.filter_map(|key| self.by_resource.get(key)).flatten().copied();
+        // Overlays share names, so a name counts only where there is no id to go by.
+        let is_same_resource =
+            |withheld: &&WithheldChange| withheld.id.is_empty() || id.is_none_or(|id| *id == withheld.id);
+        candidates.filter(is_same_resource).unique_by(|withheld| std::ptr::from_ref(*withheld)).collect()
     }
 }
 
@@ -59,6 +76,10 @@ impl Policy for RetryPolicy<'_> {
             Some(obstacle) if verdict.accepts() => Verdict::Withhold(obstacle),
             _ => verdict,
         }
+    }
+
+    fn decides_whole(&self, difference: &Change) -> bool {
+        self.finder.find(difference).is_some_and(|withheld| withheld.is_whole_at(difference))
     }
 
     fn takes_layout(&self) -> bool {

@@ -26,9 +26,19 @@ pub struct OpenChange {
     pub withheld: WithheldChange,
     /// What taking it would write today.
     pub change: Change,
+    /// Other listed changes that the same difference stands for today. To settle it is to settle them too.
+    pub covered: Vec<WithheldChange>,
 }
 
 impl OpenChange {
+    fn find(finder: &WithheldFinder, change: &Change) -> Option<OpenChange> {
+        let withheld = finder.find(change)?;
+        let others = finder.find_all(change).into_iter().filter(|other| other.key() != withheld.key());
+        // A change that the difference is only a part of has other parts, which stand for it.
+        let covered = others.filter(|other| other.entry.path.0.len() >= change.field_path.depth());
+        Some(OpenChange { withheld: withheld.clone(), change: change.clone(), covered: covered.cloned().collect() })
+    }
+
     /// What it would write, and why it was last kept out.
     pub fn with_reason(self) -> (Change, Reason) {
         (self.change, self.withheld.entry.reason)
@@ -50,6 +60,14 @@ pub struct Taken {
 }
 
 impl WithheldGroup {
+    /// The same changes, for a promotion from `source` that starts at `theirs`.
+    pub fn moved_to(mut self, source: &Upstream, theirs: Snapshot) -> WithheldGroup {
+        for withheld in &mut self.changes {
+            withheld.entry.upstream = Some(source.clone());
+        }
+        WithheldGroup { source: Some(source.clone()), theirs, changes: self.changes }
+    }
+
     /// The changes that `content` still lacks. Nothing is merged or written.
     pub fn open(&self, content: &Snapshot, provenance: &UnitProvenance) -> Vec<OpenChange> {
         if self.changes.is_empty() {
@@ -57,13 +75,8 @@ impl WithheldGroup {
         }
         let finder = WithheldFinder::new(&self.changes, provenance);
         let keep_out = |withheld: &WithheldChange, _: &Change| Verdict::Withhold(withheld.entry.reason);
-        let mut open = Vec::new();
-        for decision in merge::decide(self.sides(content), &RetryPolicy { finder: &finder, decide: &keep_out }) {
-            if let Some(withheld) = finder.find(&decision.change) {
-                open.push(OpenChange { withheld: withheld.clone(), change: decision.change });
-            }
-        }
-        open
+        let decisions = merge::decide(self.sides(content), &RetryPolicy { finder: &finder, decide: &keep_out });
+        decisions.iter().filter_map(|decision| OpenChange::find(&finder, &decision.change)).collect()
     }
 
     /// Applies the changes that `policy` no longer keeps out.
@@ -83,10 +96,11 @@ impl WithheldGroup {
         let merged = self.apply(content, &finder, &decide);
         let mut still_withheld = Vec::new();
         for decision in &merged.decisions {
-            if let (Verdict::Withhold(reason), Some(withheld)) = (decision.verdict, finder.find(&decision.change)) {
-                let mut withheld = withheld.clone();
-                withheld.entry.reason = reason;
-                still_withheld.push(OpenChange { withheld, change: decision.change.clone() });
+            if let Verdict::Withhold(reason) = decision.verdict
+                && let Some(mut open) = OpenChange::find(&finder, &decision.change)
+            {
+                open.withheld.entry.reason = reason;
+                still_withheld.push(open);
             }
         }
         Retried { merged, still_withheld }

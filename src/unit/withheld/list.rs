@@ -6,11 +6,13 @@ use rustc_hash::FxHashSet;
 
 use super::change::WithheldChange;
 use super::group::{OpenChange, WithheldGroup};
+use super::own_resources::follow_moves;
+use crate::base::{Oid, join};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::Snapshot;
 use crate::unit::load::Unit;
-use crate::unit::own_files::content_of;
+use crate::unit::own_files::{MUTATIONS, content_of};
 use crate::unit::provenance::UnitProvenance;
 use crate::unit::record::Record;
 use crate::unit::unitfile::Upstream;
@@ -24,9 +26,12 @@ impl WithheldChanges {
     /// Reads the list from the records, and the files of each unit that a change was promoted from.
     pub fn of(repo: &Repo, unit: &Unit) -> Result<WithheldChanges> {
         WithheldChanges::with_sources(unit, |source| {
-            // A squash or a shallow clone may have taken the commit away, but not the directory.
-            let head = repo.try_commit(&source.commit)?.or(repo.head()?);
+            let head = commit_with_source(repo, unit, source)?;
             let files = content_of(repo, &RepoView::WorkTree { head, dirty: Vec::new() }, &source.dir())?;
+            if files.is_empty() {
+                // This clone has no version of the source. That must not look as if it had deleted everything.
+                return Ok(unit.content.clone());
+            }
             Ok(Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, &unit.dir), &[&unit.content]))
         })
     }
@@ -34,7 +39,9 @@ impl WithheldChanges {
     /// As [`Self::of`], where `read` gives the files of each source but the base.
     pub fn with_sources(unit: &Unit, read: impl Fn(&Upstream) -> Result<Snapshot>) -> Result<WithheldChanges> {
         let mut groups: Vec<WithheldGroup> = Vec::new();
-        for withheld in listed(&unit.records) {
+        let mut changes = listed(&unit.records);
+        follow_moves(&mut changes, unit);
+        for withheld in changes {
             if let Some(group) = groups.iter_mut().find(|group| group.source.as_ref() == withheld.source()) {
                 group.changes.push(withheld);
                 continue;
@@ -50,8 +57,40 @@ impl WithheldChanges {
 
     /// The changes that `content` still lacks. These are what `status` lists, and what `take` and `dismiss` choose from.
     pub fn open(&self, content: &Snapshot, provenance: &UnitProvenance) -> Vec<OpenChange> {
-        self.groups.iter().flat_map(|group| group.open(content, provenance)).collect()
+        self.open_by_source(content, provenance).into_iter().flat_map(|(_, open)| open).collect()
     }
+
+    /// As [`Self::open`], with each group that has any. A change that several sources ask for is given under the first.
+    pub fn open_by_source(
+        &self,
+        content: &Snapshot,
+        provenance: &UnitProvenance,
+    ) -> Vec<(&WithheldGroup, Vec<OpenChange>)> {
+        let (mut all, mut given) = (Vec::new(), FxHashSet::default());
+        let identity = |open: &OpenChange| (open.withheld.key().clone(), open.change.address());
+        for group in &self.groups {
+            let mut open = group.open(content, provenance);
+            open.retain(|open| !given.contains(&identity(open)));
+            given.extend(open.iter().map(identity));
+            if !open.is_empty() {
+                all.push((group, open));
+            }
+        }
+        all
+    }
+}
+
+/// The commit at which a promotion from `source` ended. If a squash, a rebase or a shallow clone has taken that away, it
+/// is the one that brought the promotion's record, so that later changes of the source are not taken for withheld ones.
+fn commit_with_source(repo: &Repo, unit: &Unit, source: &Upstream) -> Result<Option<Oid>> {
+    if let Some(end) = repo.try_commit(&source.commit)? {
+        return Ok(Some(end));
+    }
+    let head = repo.head()?;
+    let record = unit.records.iter().find(|record| record.upstream.as_ref() == Some(source));
+    let (Some(tip), Some(record)) = (head, record) else { return Ok(head) };
+    let path = join(&join(&unit.dir, MUTATIONS), &record.name);
+    Ok(repo.last_change_along_first_parents(tip, &[path])?.or(head))
 }
 
 /// The withheld changes that no record has settled or taken over, from the newest record to the oldest.
@@ -68,5 +107,5 @@ pub fn listed(records: &[Record]) -> Vec<WithheldChange> {
             }
         }
     }
-    all.into_iter().unique_by(|withheld| withheld.key().clone()).collect()
+    all.into_iter().unique_by(WithheldChange::listing).collect()
 }

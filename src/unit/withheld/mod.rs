@@ -4,13 +4,19 @@
 //! change is a difference between the content and those files, at a place that a record names.
 //!
 //! `change.rs` is one recorded change, and `finder.rs` tells which one a difference is. `group.rs` lists and applies the
-//! changes of one source, and `list.rs` has all of a unit's.
+//! changes of one source, and `list.rs` has all of a unit's. `own_resources.rs` follows a resource that has left the base,
+//! and `restored.rs` knows it when it comes back.
 
 mod change;
 mod finder;
 mod group;
 mod list;
+mod own_resources;
+mod restored;
 
 pub use change::WithheldChange;
+pub use finder::WithheldFinder;
 pub use group::{OpenChange, WithheldGroup};
 pub use list::{WithheldChanges, listed};
+pub use own_resources::take_samples;
+pub use restored::WithoutRestored;

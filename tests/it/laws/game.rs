@@ -45,7 +45,7 @@ impl Game {
 
     /// Makes the move if it can be made, and says whether it did.
     pub fn make(&mut self, slot: Slot, next: Move) -> bool {
-        if !self.makes_sense(slot, next) || self.meets_known_fault(slot, next) {
+        if !self.makes_sense(slot, next) {
             return false;
         }
         self.counter += 1;
@@ -109,18 +109,6 @@ impl Game {
             Move::PromoteStage => self.has_whole_history && matches!(slot, Slot::Key(_) | Slot::Item(_)),
             Move::PromoteUpstream => self.has_whole_history,
             _ => true,
-        }
-    }
-
-    /// Moves at which the product is known to break its rules.
-    fn meets_known_fault(&self, slot: Slot, next: Move) -> bool {
-        match next {
-            // A promotion takes it for an override that the variant lacks what an upgrade has deleted.
-            Move::PromoteStage => SLOTS.into_iter().any(|other| {
-                let state = &self.model[other];
-                (other == slot || state.promotion_withheld) && state.value.is_none() && !state.is_protected()
-            }),
-            _ => false,
         }
     }
 

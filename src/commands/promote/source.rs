@@ -1,0 +1,112 @@
+//! The directory that a promotion takes changes from, at any commit.
+
+use anyhow::Result;
+
+use crate::base::{Oid, RepoPath, join};
+use crate::format::FormatRegistry;
+use crate::git::{Repo, RepoView};
+use crate::resource::{Files, Snapshot};
+use crate::unit::{Ahead, DIGESTS, PromotedRange, Unit, Upstream, content_of};
+use crate::upstream::{DirectoryNames, FetchedUpstream, NamedBy};
+
+/// How many of an upstream's last versions are compared with a base whose commit is gone.
+const VERSIONS_SEARCHED: usize = 50;
+
+/// The source of a promotion.
+pub struct Source<'a> {
+    pub repo: &'a Repo,
+    /// Every name that the directory has had.
+    pub names: DirectoryNames,
+    /// The unit that takes the changes. The source's files are read in its formats.
+    pub target: &'a Unit,
+}
+
+/// What the source is to the target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Relation {
+    /// Both have the same upstream.
+    Sibling,
+    /// The target is its upstream.
+    Variant,
+    Unrelated,
+}
+
+impl Source<'_> {
+    /// Whether a directory that a record names is the source, under any of its names.
+    pub fn is(&self, recorded: &Upstream) -> bool {
+        self.names.all.contains(&RepoPath::new(&*recorded.path))
+    }
+
+    /// Its content at a commit.
+    pub fn content_at(&self, commit: Oid) -> Result<Snapshot> {
+        Ok(self.parse(content_of(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?)?))
+    }
+
+    /// Parses files of the source.
+    pub fn parse(&self, files: Files) -> Snapshot {
+        Snapshot::parse_reusing(files, FormatRegistry::of_dir(self.repo, &self.target.dir), &[&self.target.content])
+    }
+
+    /// The source with its own files at a commit.
+    pub fn unit_at(&self, commit: Oid) -> Result<Unit> {
+        Unit::load(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?)
+    }
+
+    /// How a version of the source is related to the target.
+    pub fn relation(&self, source: &Unit) -> Relation {
+        let Some(theirs) = source.unitfile.upstream.as_ref().filter(|_| source.base.is_some()) else {
+            return Relation::Unrelated;
+        };
+        let ours = self.target.unitfile.upstream.as_ref().filter(|_| self.target.base.is_some());
+        if ours.is_some_and(|ours| ours.location() == theirs.location()) {
+            Relation::Sibling
+        } else if theirs.repo.is_none() && theirs.dir() == self.target.dir {
+            Relation::Variant
+        } else {
+            Relation::Unrelated
+        }
+    }
+
+    /// Describes a range that ends at this commit, but not yet its changes.
+    pub fn range_up_to(&self, commit: Oid) -> Result<PromotedRange> {
+        let dir = self.names.at(self.repo, commit)?;
+        let id_at = |path: &str| anyhow::Ok(self.repo.entry(commit, path)?.map(|entry| entry.oid.to_string()));
+        Ok(PromotedRange { tree: id_at(dir)?, digests: id_at(&join(dir, DIGESTS))?, changes: String::new() })
+    }
+
+    /// Whether the target or this version of the source has taken the later version of their upstream.
+    pub fn who_is_ahead(&self, sibling: &Unit) -> Ahead {
+        let (Some(ours), Some(theirs)) = (&self.target.unitfile.upstream, &sibling.unitfile.upstream) else {
+            return Ahead::Unknown;
+        };
+        let Some(upstream) = FetchedUpstream::offline(self.repo, ours, ours.followed()) else { return Ahead::Unknown };
+        let order = |ours: Option<Oid>, theirs: Option<Oid>| {
+            let (ours, theirs) = ours.zip(theirs).filter(|(ours, theirs)| ours != theirs)?;
+            let is_before = |older: Oid, newer: Oid| upstream.repo().is_ancestor(older, newer).unwrap_or(false);
+            if is_before(ours, theirs) { Some(Ahead::Source) } else { is_before(theirs, ours).then_some(Ahead::Ours) }
+        };
+        if let Some(ahead) = order(ours.commit(), theirs.commit()) {
+            return ahead;
+        }
+        // A squash or a rebase takes commits away, but mostly leaves others that have the same files.
+        let versions = upstream.repo().commits_touching(upstream.commit, &[], &ours.dir(), Some(VERSIONS_SEARCHED));
+        let versions = versions.unwrap_or_default();
+        let last_with_base_of = |unit: &Unit| {
+            let has_base = |commit: &Oid| {
+                let version = FetchedUpstream::offline(self.repo, ours, &commit.to_string());
+                let files = version.and_then(|version| version.files(NamedBy::User).ok());
+                files.zip(unit.base.as_ref()).is_some_and(|(files, base)| base.has_files(&files))
+            };
+            versions.iter().copied().find(has_base)
+        };
+        let (our_version, their_version) = (last_with_base_of(self.target), last_with_base_of(sibling));
+        let is_newest = |version: Option<Oid>| version.is_some_and(|version| versions.first() == Some(&version));
+        if is_newest(their_version) {
+            Ahead::Source
+        } else if is_newest(our_version) {
+            Ahead::Ours
+        } else {
+            order(our_version, their_version).unwrap_or_default()
+        }
+    }
+}
