@@ -17,7 +17,9 @@ use crate::resource::{
     AddressMatch, Field, Files, ParsedFile, ResourceRef, Snapshot, match_path, names_field_or_line, names_resource,
 };
 use crate::tree::Address;
-use crate::unit::{DIGESTS, ResourceProvenance, UNITFILE, Unit, UnitProvenance, is_own_file, owner_of};
+use crate::unit::{
+    DIGESTS, ResourceProvenance, UNITFILE, Unit, UnitProvenance, is_own_file, owner_of, upstream_branch_name,
+};
 
 /// The size in bytes above which [`BlameQuery::folds`] applies to a file.
 const LARGE_FILE: usize = 256 << 10;
@@ -65,7 +67,10 @@ pub fn read_file_groups(repo: &Repo, query: &BlameQuery) -> Result<Vec<FileGroup
     let files = repo.files(&query.view, &[&query.scope], |path| is_needed(repo, path))?;
     let paths_above = parents(&query.scope).flat_map(|dir| [join(dir, UNITFILE), join(dir, DIGESTS)]).collect_vec();
     let files_above = repo.files(&query.view, &paths_above.iter().map(String::as_str).collect_vec(), |_| true)?;
-    let units = find_units(files.keys().chain(files_above.keys()));
+    let mut units = find_units(files.keys().chain(files_above.keys()));
+    if let Some(root) = units.get_mut("") {
+        root.has_base |= upstream_branch_name(repo, &query.view)?.is_some();
+    }
 
     let mut paths_by_unit = BTreeMap::<Option<UnitDir>, Vec<&String>>::new();
     for path in files.keys().filter(|path| !is_own_file(path)) {

@@ -7,12 +7,16 @@ use super::writing::{OnWithheld, WriteArgs};
 use crate::commands;
 use crate::upstream::UpstreamLocation;
 
-/// Adopt a directory that was copied and edited without `git unit`
+/// Adopt a directory that was copied and edited without `git unit`, or a branch
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git unit init prod --upstream base")]
+#[command(after_help = "Examples:\n  git unit init prod --upstream base\n  git unit init --branch main")]
 pub struct InitArgs {
     /// The copy
-    dir: String,
+    #[arg(required_unless_present = "branch")]
+    dir: Option<String>,
+    /// Make the current branch a variant of this one, without merging
+    #[arg(long, value_name = "BRANCH", conflicts_with_all = ["dir", "upstream", "base"])]
+    branch: Option<String>,
     /// The directory that it was copied from [default: as its Kptfile says]
     #[arg(long, value_name = "SRC")]
     upstream: Option<String>,
@@ -32,8 +36,9 @@ pub struct InitArgs {
 impl InitArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let upstream = self.upstream.map(|path| UpstreamLocation { repo: self.repo, path, rev: self.rev });
-        self.writing.run(OnWithheld::Succeed, |repo, transaction| {
-            commands::init(transaction, &repo.path_of(&self.dir)?, upstream, self.base)
+        self.writing.run(OnWithheld::Succeed, |repo, transaction| match &self.branch {
+            Some(branch) => commands::init_branch(transaction, branch),
+            None => commands::init(transaction, &repo.path_of(&self.dir.unwrap_or_default())?, upstream, self.base),
         })
     }
 }

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 
 use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
-use crate::commands::{self, ProtectionRequest};
+use crate::commands::{self, NamedDirectory, ProtectionRequest};
 use crate::tree::Address;
 
 /// Pin fields against merges, or make overrides eligible again
@@ -40,9 +40,11 @@ pub struct SetProtectionArgs {
 impl SetProtectionArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let SetProtectionArgs { dir, protect, unprotect, reason, until, absent, writing } = self;
-        let asked = ProtectionRequest { protect, unprotect, reason, until, absent };
         writing.run(OnWithheld::Succeed, |repo, transaction| {
-            commands::set_protection(transaction, &repo.path_of(&dir)?, &asked)
+            let named = NamedDirectory::find(repo, transaction.committed(), &repo.path_of(&dir)?)?;
+            let (protect, unprotect) = (named.addresses(&protect)?, named.addresses(&unprotect)?);
+            let asked = ProtectionRequest { protect, unprotect, reason, until, absent };
+            commands::set_protection(transaction, &named.unit, &asked)
         })
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
-use crate::commands;
+use crate::commands::{self, NamedDirectory};
 use crate::tree::Address;
 
 /// Take withheld changes, giving up the overrides that kept them out
@@ -37,8 +37,10 @@ struct SettleArgs {
 impl TakeArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let SettleArgs { dir, addresses, writing } = self.args;
-        writing
-            .run(OnWithheld::Succeed, |repo, transaction| commands::take(transaction, &repo.path_of(&dir)?, &addresses))
+        writing.run(OnWithheld::Succeed, |repo, transaction| {
+            let named = NamedDirectory::find(repo, transaction.committed(), &repo.path_of(&dir)?)?;
+            commands::take(transaction, &named.unit, &named.addresses(&addresses)?)
+        })
     }
 }
 
@@ -46,7 +48,8 @@ impl DismissArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let SettleArgs { dir, addresses, writing } = self.args;
         writing.run(OnWithheld::Succeed, |repo, transaction| {
-            commands::dismiss(transaction, &repo.path_of(&dir)?, &addresses)
+            let named = NamedDirectory::find(repo, transaction.committed(), &repo.path_of(&dir)?)?;
+            commands::dismiss(transaction, &named.unit, &named.addresses(&addresses)?)
         })
     }
 }

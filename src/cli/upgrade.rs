@@ -13,8 +13,7 @@ use crate::tree::Address;
     after_help = "Examples:\n  git unit upgrade prod --dry-run\n  git unit upgrade --all -o markdown\n  helm template app ./chart | git unit upgrade prod --from -"
 )]
 pub struct UpgradeArgs {
-    /// The unit, or with --all the directory to look in [default: the whole repository]
-    #[arg(required_unless_present = "all")]
+    /// The unit, or with --all the directory to look in [default: the whole repository, or the variant branch]
     dir: Option<String>,
     /// Upgrade every variant, each after its upstream, in one commit
     #[arg(long, conflicts_with_all = ["to", "from"])]
@@ -23,7 +22,7 @@ pub struct UpgradeArgs {
     #[arg(long, value_name = "REF")]
     to: Option<String>,
     /// Merge this file, or `-` for standard input, against the input taken before
-    #[arg(long, value_name = "FILE", conflicts_with = "to")]
+    #[arg(long, value_name = "FILE", conflicts_with = "to", requires = "dir")]
     from: Option<String>,
     /// Take only the changes here, and leave the rest for later (repeatable)
     #[arg(long, value_name = "ADDRESS")]
@@ -39,6 +38,9 @@ impl UpgradeArgs {
         let selection = self.merging.selection(self.only);
         let input = self.from.as_deref().map(read_input).transpose()?;
         self.writing.run(OnWithheld::from_flag(self.merging.fail_on_withheld), |repo, transaction| {
+            if self.dir.is_none() && !self.all && input.is_none() {
+                return commands::upgrade_branch(transaction, None, self.to.as_deref(), &selection);
+            }
             let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?.unwrap_or_default();
             match &input {
                 Some(input) => commands::upgrade_from(transaction, &dir, input, &selection),

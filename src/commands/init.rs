@@ -1,4 +1,4 @@
-//! `git unit init`: adopts a copy that was made without us.
+//! `git unit init`: adopts a copy that was made without us, or makes a branch a variant of another.
 
 use anyhow::Result;
 
@@ -7,7 +7,7 @@ use crate::format::FormatRegistry;
 use crate::format::yaml::Yaml;
 use crate::resource::{FileContent, ParsedFile, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Effects, MutationSource, Unit, Upstream, incoming_files};
+use crate::unit::{Effects, MutationSource, Record, Unit, Upstream, UpstreamBranch, incoming_files};
 use crate::upstream::{DirectoryNames, FetchedUpstream, Likeness, NamedBy, UpstreamLocation};
 
 /// Gives `dir` an upstream and a base. Without a `location`, its Kptfile says where it came from. Without a `base`
@@ -19,7 +19,7 @@ pub fn init(
     base: Option<String>,
 ) -> Result<Outcome> {
     let (repo, progress, unit) = (transaction.repo, transaction.progress, transaction.unit(dir)?);
-    if unit.base.is_some() {
+    if unit.base.is_some() || unit.branch.is_some() {
         let hint = "to follow another upstream, change it in the Unitfile, commit, and upgrade";
         return Err(problem(format!("{} has an upstream already", shown(dir)), hint));
     }
@@ -50,6 +50,39 @@ pub fn init(
     let next =
         unit.with_first_base(base, transaction.record(MutationSource::Clone, &unit), effects.upstream.clone())?;
     let summary = format!("Adopt {} as a variant of {}", shown(dir), fetched.describe());
+    transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
+}
+
+/// Makes this branch a variant of the branch `upstream`, without merging. It may have followed another until now.
+pub fn init_branch(transaction: Transaction, upstream: &str) -> Result<Outcome> {
+    let (repo, head) = (transaction.repo, transaction.require_head()?);
+    let unit = transaction.unit(&RepoPath::root())?;
+    if unit.branch.is_none() && (unit.base.is_some() || unit.unitfile.upstream.is_some()) {
+        let hint = "a unit has one upstream; `git unit merge` works without naming one";
+        return Err(problem("the root of this repository is a variant of a directory already", hint));
+    }
+    let name = repo.shared_branch_name(upstream).unwrap_or_else(|| upstream.to_owned());
+    let Some(tip) = repo.branch_tip(&name)? else {
+        return Err(problem(format!("there is no branch `{upstream}`"), "`git branch --all` lists them"));
+    };
+    if repo.shared_branch_name("HEAD").as_ref() == Some(&name) {
+        return Err(problem(format!("{name} cannot be its own upstream"), "switch to the variant branch first"));
+    }
+    let mut next = unit.clone();
+    next.unitfile.upstream_branch = Some(name.clone());
+    let branch =
+        next.follow_branch(repo, head, UpstreamBranch { name, tip: Some(tip), base: None }, &|_| true)?.clone();
+    if branch.base.is_none() {
+        let hint = "in a shallow clone, get more history with `git fetch --deepen=100`";
+        return Err(problem(format!("{upstream} has no commit in common with this branch"), hint));
+    }
+    let effects = Effects { upstream: Some(branch.as_upstream()), ..Effects::default() };
+    if next.unitfile != unit.unitfile {
+        // The record lets a clone that lacks the upstream branch find the base.
+        let record = transaction.record(MutationSource::Merge, &unit);
+        next.records.push(Record { upstream: effects.upstream.clone(), partial: true, ..record }.seal()?);
+    }
+    let summary = format!("Make this branch a variant of {}", branch.name);
     transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
 }
 

@@ -9,7 +9,7 @@ use crate::tree::Address;
 use crate::unit::{FieldFilter, MergeRules, Unitfile, addresses};
 
 /// What the command line says of the changes to take.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Selection {
     pub filter: Option<String>,
     pub subtract: bool,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::variant_branch::NamedDirectory;
 use crate::base::{Oid, Progress, RepoPath, problem, shown};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame, upstream_as_taken};
 use crate::git::{CommitInfo, Repo, RepoView};
@@ -46,21 +47,25 @@ pub struct WithheldStatus {
 /// The status of the unit in `dir`, as the work tree has it.
 pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Progress) -> Result<UnitStatus> {
     let view = repo.current_view()?;
+    let dir = &NamedDirectory::find(repo, view.clone(), dir)?.unit;
     let unit = Unit::load(repo, &view, dir)?;
     if !unit.exists() {
         return Err(problem(format!("`{}` is not a directory with files", repo.relative_path(dir)), "check its name"));
     }
-    let (head, upstream) = (view.commit(), unit.unitfile.upstream.as_ref());
+    let (head, upstream) = (view.commit(), unit.upstream());
     let mut warnings = Vec::new();
-    let lag = LagCalculator::new(repo, upstream.into_iter(), network, progress).lag(&unit, &mut warnings)?;
+    let lag = LagCalculator::new(repo, unit.unitfile.upstream.iter(), network, progress).lag(&unit, &mut warnings)?;
     let stale = stale_links(repo, &view, &unit, &mut warnings);
     let mut our_blame = blame(repo, &BlameQuery::of(view, dir), progress)?;
     let broken = broken_files(repo, &unit, &mut warnings);
     our_blame.resources.retain(|resource| !broken.contains(&*resource.resource_ref.file));
     Ok(UnitStatus {
         dir: dir.clone(),
-        taken: upstream.zip(head).and_then(|(upstream, head)| upstream_as_taken(repo, head, upstream).commit()),
-        upstream: upstream.cloned(),
+        taken: upstream
+            .as_ref()
+            .zip(head)
+            .and_then(|(upstream, head)| upstream_as_taken(repo, head, upstream).commit()),
+        upstream,
         has_base: unit.base.is_some(),
         lag,
         edited_files: edited_files(&unit),
@@ -82,7 +87,8 @@ fn withheld_with_setters(
     let provenance = unit.provenance();
     let mut all = Vec::new();
     for (group, open) in WithheldChanges::of(repo, unit)?.open_by_source(&unit.content, &provenance) {
-        let source = group.source.as_ref().or(unit.unitfile.upstream.as_ref());
+        let source = group.source.clone().or_else(|| unit.upstream());
+        let source = source.as_ref();
         let their_blame = source.and_then(|source| blame_as_taken(repo, head?, source, progress)).unwrap_or_default();
         let our_setters = LastSetters::new(our_blame, &unit.dir);
         let their_setters = LastSetters::new(&their_blame, &source.map(Upstream::dir).unwrap_or_default());

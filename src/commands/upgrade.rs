@@ -4,14 +4,16 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::input::ExternalInput;
+use super::merge::merge_branch;
 use super::selection::Selection;
+use super::variant_branch::NamedDirectory;
 use crate::base::{Memo, RepoPath, problem, shown, without_credentials};
 use crate::format::FormatRegistry;
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
-    Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, Unit, UnitMerge, Upstream, WithheldChanges,
-    external_files, incoming_files,
+    Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, Unit, UnitMerge, Upstream, UpstreamBranch,
+    WithheldChanges, external_files, incoming_files,
 };
 use crate::upstream::{FetchedUpstream, NamedBy};
 
@@ -48,6 +50,9 @@ impl<'a> UpstreamVersion<'a> {
 
 /// Upgrades a unit to the revision `to`, or without one, to the tip of the ref that it follows.
 pub fn upgrade(transaction: Transaction, dir: &RepoPath, to: Option<&str>, selection: &Selection) -> Result<Outcome> {
+    if NamedDirectory::find(transaction.repo, transaction.committed(), dir)?.upstream_branch.is_some() {
+        return upgrade_branch(transaction, Some(dir), to, selection);
+    }
     let unit = transaction.unit(dir)?;
     let upstream = require_upstream(&transaction, &unit)?;
     let mut version =
@@ -61,6 +66,29 @@ pub fn upgrade(transaction: Transaction, dir: &RepoPath, to: Option<&str>, selec
     }
     let plan = plan(&transaction, &unit, &version, selection)?;
     transaction.finish_with_triggers(plan)
+}
+
+/// Merges the upstream of this variant branch, or the revision `to`. The whole branch is merged whichever `dir` was named,
+/// but the addresses of `--only` start there.
+pub fn upgrade_branch(
+    transaction: Transaction,
+    dir: Option<&RepoPath>,
+    to: Option<&str>,
+    selection: &Selection,
+) -> Result<Outcome> {
+    let repo = transaction.repo;
+    let named = NamedDirectory::find(repo, transaction.committed(), dir.unwrap_or(&RepoPath::root()))?;
+    let Some(name) = named.upstream_branch.clone() else {
+        let hint = "name a directory, give --all, or make this branch a variant with `git unit init --branch BRANCH`";
+        return Err(problem("no unit was named, and this is no variant branch", hint));
+    };
+    let branch = UpstreamBranch { tip: repo.branch_tip(&name)?, name, base: None };
+    let rev = match to {
+        Some(to) => to,
+        None => &branch.require_tip()?.rev,
+    };
+    let selection = Selection { only: named.addresses(&selection.only)?, ..selection.clone() };
+    merge_branch(transaction, rev, &selection)
 }
 
 /// The unit's upstream. It is an error if it has none, or no base.
@@ -131,6 +159,9 @@ pub fn upgrade_from(
     selection: &Selection,
 ) -> Result<Outcome> {
     let unit = transaction.unit_or_empty(dir)?;
+    if unit.branch.is_some() {
+        return Err(problem("the base of a variant branch is its merge base", "name a directory for the input"));
+    }
     let old_base = unit.base.clone().unwrap_or_default();
     let layout = unit.base.as_ref().map_or(&unit.content, |base| &base.snapshot);
     let formats = FormatRegistry::of_dir(transaction.repo, dir);

@@ -8,6 +8,7 @@ mod attributes;
 mod batch;
 mod command;
 mod commit;
+mod comparing;
 mod convert;
 mod head;
 mod index_lock;
@@ -28,6 +29,7 @@ mod typed_paths;
 mod worktree;
 
 pub use commit::CommitDraft;
+pub use comparing::{BranchTip, CommitStamp};
 pub use convert::StoredVersion;
 pub use head::Head;
 pub use index_lock::IndexLock;

@@ -82,6 +82,9 @@ fn name(unit: &FleetStatus, options: DisplayOptions) -> String {
 }
 
 fn upstream_name(upstream: &Upstream, options: DisplayOptions) -> String {
+    if let Some(branch) = upstream.branch() {
+        return format!("the branch {branch}");
+    }
     if upstream.repo.is_some() { upstream.place() } else { options.repo.relative_path(&upstream.dir()) }
 }
 

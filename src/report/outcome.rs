@@ -51,6 +51,9 @@ pub fn outcome_messages(outcome: &Outcome, options: DisplayOptions) {
 
 fn print_headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
     screen.line(&outcome.summary, BOLD)?;
+    if let Some(branch) = &outcome.effects.new_upstream_branch {
+        screen.line(&format!("  {branch} is now the upstream of this branch"), PLAIN)?;
+    }
     for FlagChange { address, protected } in &outcome.effects.flags {
         screen.line(&format!("  {} {address}", if *protected { "pinned" } else { "unprotected" }), PLAIN)?;
     }

@@ -54,7 +54,10 @@ fn describe_upstream(status: &UnitStatus) -> String {
         Some(upstream) => {
             let rev = upstream.rev.as_ref().map_or(String::new(), |rev| format!(" ({rev})"));
             let taken = status.taken.map_or(String::new(), |commit| format!(", last taken at {}", commit.short()));
-            format!("a variant of {}{rev}{taken}", upstream.place())
+            match upstream.branch() {
+                Some(branch) => format!("a variant of the branch {branch}{taken}"),
+                None => format!("a variant of {}{rev}{taken}", upstream.place()),
+            }
         }
         None if status.has_base => "follows external input".to_owned(),
         None => "has no upstream".to_owned(),

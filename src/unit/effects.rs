@@ -55,6 +55,8 @@ pub struct Effects {
     pub pins: Pins,
     /// Where the changes came from.
     pub upstream: Option<Upstream>,
+    /// The branch that a first merge has named as the upstream.
+    pub new_upstream_branch: Option<String>,
     pub made: Vec<MadeChange>,
     pub withheld: Vec<(Change, Reason)>,
     /// The withheld changes are in a record, from which they can be taken later.

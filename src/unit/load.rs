@@ -1,14 +1,19 @@
 //! A unit as a whole: read from a state of the repository, and turned back into files.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::{Result, bail};
 
 use super::base::{BASE_DIR, Base};
+use super::branch::{MergeBase, NestedPin, UpstreamBranch, is_on_branch, upstream_branch_name};
 use super::own_files::{DIGESTS, MUTATIONS, UNITFILE, is_own_file, owner_of, relative_to};
+use super::pins::Pin;
 use super::provenance::{Coverage, FieldProvenance, RecordIndex, UnitProvenance};
 use super::record::{MutationSource, Record};
 use super::stored;
 use super::transition::{FlagIntent, Transition};
 use super::unitfile::{Unitfile, Upstream};
+use super::withheld::listed;
 use crate::base::{Blob, ContentDigest, Oid, RecordName, RepoPath, UnitPath, below, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
@@ -20,7 +25,10 @@ pub struct Unit {
     pub dir: RepoPath,
     /// A unit without that file has the default one.
     pub unitfile: Unitfile,
+    /// On a variant branch, this is the merge base, which is not stored.
     pub base: Option<Base>,
+    /// The upstream, if the unit is a variant branch.
+    pub branch: Option<UpstreamBranch>,
     /// They are ordered from the oldest to the newest.
     pub records: Vec<Record>,
     pub content: Snapshot,
@@ -28,6 +36,12 @@ pub struct Unit {
     own: Files,
     /// The Unitfiles of the directories inside it.
     nested: Vec<(UnitPath, Unitfile)>,
+    /// On a branch, the records of the directories inside it that have no base.
+    nested_records: BTreeMap<UnitPath, Vec<Record>>,
+    /// On a variant branch, the pins of its directories. `unitfile` lists them too, and one that it loses is lifted.
+    nested_pins: Vec<NestedPin>,
+    /// The paths of the records that came with the merge base. Their flags are upstream's own.
+    inherited_records: BTreeSet<String>,
 }
 
 impl Unit {
@@ -38,11 +52,86 @@ impl Unit {
 
     /// Reads the unit in `dir`. It is an error if its own files are damaged, or of a newer format.
     pub fn load(repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Unit> {
-        Unit::from_files(repo, view, dir, repo.files(view, &[dir], |_| true)?)
+        let mut unit = Unit::from_files(repo, view, dir, repo.files(view, &[dir], |_| true)?)?;
+        if unit.branch.is_some() {
+            let base = unit.base_snapshot();
+            for (inner, unitfile) in
+                unit.nested.iter().filter(|(inner, _)| !unit.own.contains_key(&join(inner, DIGESTS)))
+            {
+                let pins = unitfile.pins.iter().filter_map(|pin| NestedPin::new(inner, pin, &[&unit.content, &base]));
+                unit.nested_pins.extend(pins);
+            }
+            unit.unitfile.pins.extend(unit.nested_pins.iter().map(|nested| nested.from_root.clone()));
+        }
+        Ok(unit)
     }
 
     /// As [`Unit::load`], from `files` that go by their paths from the root. They need not include all of the content.
     pub fn from_files(repo: &Repo, view: &RepoView, dir: &RepoPath, files: Files) -> Result<Unit> {
+        let mut unit = Unit::as_stored(repo, view, dir, files)?;
+        let Some(name) = unit.unitfile.upstream_branch.clone().filter(|_| !unit.content.files.is_empty()) else {
+            return Ok(unit);
+        };
+        // A view may be of the index, or of a tree that is about to be committed.
+        let commit = view.commit().map(|id| repo.try_commit(&id.to_string())).transpose()?.flatten();
+        if let Some(head) = commit.map_or_else(|| repo.head(), |commit| Ok(Some(commit)))? {
+            // A file without fields is read only if the content has it too, or if a change to it is withheld.
+            let withheld = listed(&unit.records).into_iter().map(|change| change.resource);
+            let others: BTreeSet<String> = unit.content.files.keys().map(ToString::to_string).chain(withheld).collect();
+            let wanted = |path: &str| others.contains(path) || FormatRegistry::of_repo(repo).of(path).is_some();
+            let branch = UpstreamBranch { tip: repo.branch_tip(&name)?, name, base: None };
+            unit.read_nested_records()?;
+            unit.follow_branch(repo, head, branch, &wanted)?;
+        }
+        Ok(unit)
+    }
+
+    /// Makes it the variant of `branch` that the commit `head` is, with the `wanted` files of the merge base as its base.
+    pub fn follow_branch(
+        &mut self,
+        repo: &Repo,
+        head: Oid,
+        mut branch: UpstreamBranch,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<&UpstreamBranch> {
+        let (tip, recorded) = (branch.tip.as_ref().map(|tip| tip.commit), branch.last_recorded(&self.records));
+        let merge_base = MergeBase::with_upstream(repo, &[head], &branch.name, tip, recorded)?;
+        branch.base = merge_base.commits.first().copied();
+        if let Some(commit) = branch.base {
+            self.base = Some(merge_base.read(wanted, &self.content)?);
+            self.inherited_records = self.records_in(repo, commit, &branch.name)?;
+        }
+        Ok(self.branch.insert(branch))
+    }
+
+    /// The paths of those of its records that a commit of the branch `upstream` has too.
+    fn records_in(&self, repo: &Repo, commit: Oid, upstream: &str) -> Result<BTreeSet<String>> {
+        let mut paths = BTreeSet::new();
+        for dir in self.nested_records.keys().map(|dir| &**dir).chain([""]) {
+            paths.extend(repo.list(commit, &join(dir, MUTATIONS))?.into_keys());
+        }
+        // A plain merge of the variant may have brought the variant's records there.
+        if !paths.is_empty() && upstream_branch_name(repo, &RepoView::Commit(commit))?.as_deref() == Some(upstream) {
+            paths.clear();
+        }
+        Ok(paths)
+    }
+
+    /// Lets the records of the directories inside it count. Those that go with a stored base speak of that one alone.
+    pub fn read_nested_records(&mut self) -> Result<()> {
+        for (path, blob) in &self.own {
+            let Some(dir) = owner_of(path).filter(|dir| !dir.is_empty()) else { continue };
+            let is_record = below(&join(dir, MUTATIONS), path).is_some_and(|name| !name.starts_with('.'));
+            if is_record && !self.own.contains_key(&join(dir, DIGESTS)) && !Record::is_locked(path, blob) {
+                stored::check_version(path, &blob.bytes)?;
+                self.nested_records.entry(UnitPath::new(dir)).or_default().push(Record::read(path, blob.clone())?);
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Unit::from_files`], but no history is read, so a variant branch gets no base.
+    pub fn as_stored(repo: &Repo, view: &RepoView, dir: &RepoPath, files: Files) -> Result<Unit> {
         let (own, content): (Files, Files) =
             relative_to(dir, files).into_iter().partition(|(path, _)| is_own_file(path));
         let mut unit =
@@ -57,6 +146,11 @@ impl Unit {
         (unit.base, unit.records) = read_stored(repo, dir, &own, &unit.content)
             .map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
         unit.records.sort_by(|one, other| (one.sequence, &one.name).cmp(&(other.sequence, &other.name)));
+        // A plain merge has brought a variant's files to its upstream, where they mean nothing.
+        if unit.unitfile.upstream_branch.as_ref().is_some_and(|name| is_on_branch(repo, view, name)) {
+            unit.unitfile = unit.unitfile.with_branch_settings_of(&Unitfile::default());
+            unit.records.clear();
+        }
         Ok(Unit { own, ..unit })
     }
 
@@ -90,6 +184,9 @@ impl Unit {
         self.require_unlocked()?;
         let dir = shown(&self.dir);
         self.base.as_ref().ok_or_else(|| {
+            if let Some(branch) = &self.branch {
+                return branch.missing_base();
+            }
             let missing = if self.unitfile.upstream.is_some() { "base in .mutations" } else { "upstream" };
             let hint = format!("if it is a copy of another directory, run `git unit init {dir} --upstream SRC`");
             problem(format!("{dir} has no {missing}"), hint)
@@ -98,11 +195,16 @@ impl Unit {
 
     /// What its Unitfiles and records say, for a snapshot in which the unit lies at `dir`.
     pub fn record_indexes(&self, dir: &str) -> Vec<RecordIndex> {
-        let nested =
-            self.nested.iter().map(|(inner, unitfile)| RecordIndex::new(&join(dir, inner), &unitfile.pins, &[]));
-        let mut own = RecordIndex::new(dir, &self.unitfile.pins, &self.records);
+        let index = |inner: &str, pins: &[Pin], records: &[Record]| {
+            let is_inherited =
+                |record: &&Record| self.inherited_records.contains(&join(&join(inner, MUTATIONS), &record.name));
+            RecordIndex::new(&join(dir, inner), pins, records.iter().filter(|record| !is_inherited(record)))
+        };
+        let mut own = index("", &self.unitfile.pins, &self.records);
         own.has_base = self.base.is_some();
-        std::iter::once(own).chain(nested).collect()
+        let with_pins = self.nested.iter().map(|(inner, unitfile)| index(inner, &unitfile.pins, &[]));
+        let with_records = self.nested_records.iter().map(|(inner, records)| index(inner, &[], records));
+        std::iter::once(own).chain(with_pins).chain(with_records).collect()
     }
 
     /// The source and the flag of every field.
@@ -136,7 +238,16 @@ impl Unit {
 
     /// The source of what equals its base.
     pub fn base_source(&self) -> MutationSource {
-        if self.unitfile.upstream.is_some() { MutationSource::Upgrade } else { MutationSource::External }
+        match (&self.branch, &self.unitfile.upstream) {
+            (Some(_), _) => MutationSource::Merge,
+            (None, Some(_)) => MutationSource::Upgrade,
+            (None, None) => MutationSource::External,
+        }
+    }
+
+    /// Its upstream directory, or its upstream branch.
+    pub fn upstream(&self) -> Option<Upstream> {
+        self.branch.as_ref().map(UpstreamBranch::as_upstream).or_else(|| self.unitfile.upstream.clone())
     }
 
     /// The unit with its first base.
@@ -177,7 +288,8 @@ impl Unit {
         );
         let locked_records = stored_files(&self.own).filter(|(path, blob)| Record::is_locked(path, blob));
         files.extend(locked_records.map(|(path, blob)| (path.clone(), blob.clone())));
-        for (path, blob) in self.base.as_ref().map(Base::write).transpose()?.unwrap_or_default() {
+        let stored_base = self.base.as_ref().filter(|_| self.branch.is_none());
+        for (path, blob) in stored_base.map(Base::write).transpose()?.unwrap_or_default() {
             files.entry(path).or_insert(blob);
         }
         // The digests list the resources as they are read today, which an attribute can change. Only a mutation that
@@ -193,8 +305,18 @@ impl Unit {
         files.extend(
             self.records.iter().filter_map(|record| Some((join(MUTATIONS, &record.name), record.blob.clone()?))),
         );
-        if self.own.contains_key(UNITFILE) || self.unitfile != Unitfile::default() {
-            files.insert(UNITFILE.to_owned(), self.unitfile.write(self.own.get(UNITFILE))?);
+        let mut unitfile = self.unitfile.clone();
+        for NestedPin { dir, as_written, from_root } in &self.nested_pins {
+            if let Some(position) = unitfile.pins.iter().rposition(|pin| pin == from_root) {
+                unitfile.pins.remove(position);
+            } else if let Some(blob) = files.get_mut(&join(dir, UNITFILE)) {
+                let mut nested = Unitfile::read(&join(dir, UNITFILE), &blob.bytes)?;
+                nested.pins.retain(|pin| pin != as_written);
+                *blob = nested.write(Some(blob))?;
+            }
+        }
+        if self.own.contains_key(UNITFILE) || unitfile != Unitfile::default() {
+            files.insert(UNITFILE.to_owned(), unitfile.write(self.own.get(UNITFILE))?);
         }
         Ok(files.into_iter().map(|(path, blob)| (join(&self.dir, &path), blob)).collect())
     }

@@ -7,12 +7,15 @@
 //! - `transition/` writes a mutation's record, and `unit_merge.rs` takes a unit through one upgrade or promotion.
 //! - `promotions.rs` tells what earlier promotions offered. `shared_upgrades.rs` and `newer_upgrade.rs` tell what two
 //!   units have from one upstream.
+//! - `branch/` makes a unit of a variant branch.
 //! - `filters.rs` and `encrypted_records.rs` keep in the base and the records encrypted what the repository encrypts.
 //!
-//! Nothing here reads history. Tracked files alone decide, so a squash, a rebase or a shallow clone changes no flag.
+//! Only `branch/` reads history. In a directory, tracked files alone decide, so a squash, a rebase or a shallow clone
+//! changes no flag.
 
 pub mod addresses;
 mod base;
+mod branch;
 mod cel;
 mod effects;
 mod encrypted_records;
@@ -39,6 +42,7 @@ mod withheld;
 mod tests;
 
 pub use base::{Base, ResourceLineage};
+pub use branch::{MergeBase, UpstreamBranch, kept_out, merge_base_files, upstream_branch_name};
 pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};
 pub use encrypted_records::split_off_encrypted;
 pub use filters::{STORED_ATTRIBUTES, external_files, incoming_files, stored_attributes};
@@ -47,12 +51,12 @@ pub use newer_upgrade::{Ahead, NewerUpgrade};
 pub use own_files::{DIGESTS, MUTATIONS, SIDECAR, UNITFILE, content_of, is_own_file, is_unitfile, owner_of};
 pub use pins::{Pin, Pins};
 pub use promotions::{OfferedChanges, last_promotions, promotions};
-pub use protection::{CherryPicks, DirectoryPolicies, FieldFilter, FilterFacts, MergeRules, ProtectionPolicy};
+pub use protection::{FieldFilter, FilterFacts, MergeRules, ProtectionPolicy};
 pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance, ValueOrigin};
 pub use record::{FilledField, FilledToken, MutationSource, PromotedRange, Record, RecordEntry};
 pub use shared_upgrades::{with_all_upgrades, with_shared_upgrades};
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};
-pub use unit_merge::{UnitMerge, refuse_broken};
+pub use unit_merge::UnitMerge;
 pub use unitfile::{Unitfile, Upstream};
-pub use withheld::{OpenChange, WithheldChanges};
+pub use withheld::{OpenChange, WithheldChanges, WithheldGroup};

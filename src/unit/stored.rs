@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::own_files::UNITFILE;
 use crate::base::{FileError, problem};
 use crate::format::{decode, yaml};
 use crate::tree::Value;
@@ -13,6 +14,9 @@ pub const VERSION: u32 = 1;
 
 /// The version of a record that leaves secrets out in a way which a reader of version 1 would misread.
 pub const VERSION_WITHOUT_SECRETS: u32 = 2;
+
+/// The version of a Unitfile that has a key which a reader of version 1 lacks.
+pub const VERSION_WITH_NEW_KEYS: u32 = 2;
 
 /// The version of a file that states none.
 pub fn current_version() -> u32 {
@@ -26,8 +30,11 @@ pub fn check_version(path: &str, bytes: &[u8]) -> Result<()> {
         version: u32,
     }
     let version_line = bytes.split(|&byte| byte == b'\n').find(|line| line.starts_with(b"version:"));
-    let is_record = path.rsplit('/').next().is_some_and(|name| name.starts_with(|c: char| c.is_ascii_digit()));
-    let newest = if is_record { VERSION_WITHOUT_SECRETS } else { VERSION };
+    let newest = match path.rsplit('/').next().unwrap_or(path) {
+        UNITFILE => VERSION_WITH_NEW_KEYS,
+        name if name.starts_with(|c: char| c.is_ascii_digit()) => VERSION_WITHOUT_SECRETS,
+        _ => VERSION,
+    };
     match serde_yaml_ng::from_slice(version_line.unwrap_or(bytes)) {
         Ok(Versioned { version }) if version > newest => Err(problem(
             format!("{path} has format version {version}, and this program knows versions up to {newest}"),

@@ -233,15 +233,19 @@ impl<'a> UnitMerge<'a> {
             // that for clashing renames.
             let mut from_base = self.withheld.iter().filter(|withheld| withheld.source().is_none());
             let is_partial = from_base.any(|withheld| withheld.entry.reason == Reason::Skipped);
-            if self.record.source != MutationSource::Merge && !is_partial {
+            let is_branch_upgrade = unit.branch.as_ref().is_some_and(|branch| branch.is_source_of(&self.record));
+            if (self.record.source != MutationSource::Merge || is_branch_upgrade) && !is_partial {
                 self.record.follows = drop_spent_records(&mut unit.records, &transition);
             }
             self.record.first = unit.base.is_none();
-            self.record.base = Some(base.digest()?);
+            self.record.base = if unit.branch.is_some() { None } else { Some(base.digest()?) };
             unit.base = Some(base);
         }
         let after = unit.provenance();
-        transition.account(&after, FlagIntent::FromUpstream, &mut self.record);
+        // On a variant branch, only what comes from its upstream is eligible.
+        let is_from_elsewhere = unit.branch.as_ref().is_some_and(|branch| !branch.is_source_of(&self.record));
+        let intent = if is_from_elsewhere { FlagIntent::HandEdit } else { FlagIntent::FromUpstream };
+        transition.account(&after, intent, &mut self.record);
         self.follow_renames(&transition, &after);
         if let Some(theirs) = theirs {
             self.drop_withdrawn(source, theirs, &after);

@@ -24,6 +24,9 @@ pub struct Unitfile {
     version: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub upstream: Option<Upstream>,
+    /// In the root's Unitfile, the branch of which this one is a variant.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upstream_branch: Option<String>,
     /// The default for `--where`.
     #[serde(default, rename = "where", skip_serializing_if = "is_default")]
     pub filter: Option<String>,
@@ -63,6 +66,17 @@ fn serialize_without_credentials<S: serde::Serializer>(url: &Option<String>, ser
 }
 
 impl Upstream {
+    /// The root of this repository, on a branch or only at a commit.
+    pub fn of_branch(name: Option<String>, commit: Option<Oid>) -> Upstream {
+        let commit = commit.map(|commit| commit.to_string()).unwrap_or_default();
+        Upstream { repo: None, path: ".".to_owned(), rev: name, commit, upgraded_together: false }
+    }
+
+    /// Its ref, if it is the root of this repository.
+    pub fn branch(&self) -> Option<&str> {
+        self.rev.as_deref().filter(|_| self.repo.is_none() && self.path == ".")
+    }
+
     /// Its directory, in its own repository.
     pub fn dir(&self) -> RepoPath {
         written_dir(&self.path)
@@ -96,6 +110,7 @@ impl Default for Unitfile {
         Unitfile {
             version: stored::VERSION,
             upstream: None,
+            upstream_branch: None,
             filter: None,
             subtract: false,
             triggers: Vec::new(),
@@ -114,7 +129,28 @@ impl Unitfile {
         if !unitfile.triggers.iter().all(Trigger::is_well_formed) {
             return Err(problem(format!("{path}: each trigger needs one of run, exec, rule and validate"), hint));
         }
+        if unitfile.upstream_branch.is_some() && (unitfile.upstream.is_some() || path.contains('/')) {
+            let cause = format!("{path}: upstream_branch belongs in the root's Unitfile, and in place of upstream");
+            return Err(problem(cause, hint));
+        }
         Ok(unitfile)
+    }
+
+    /// Whether it has a key that a reader of version 1 would reject.
+    fn needs_version_2(&self) -> bool {
+        self.upstream_branch.is_some()
+    }
+
+    /// The same settings, with the oldest version of the format that can hold them.
+    fn with_needed_version(&self) -> Unitfile {
+        let version = if self.needs_version_2() { stored::VERSION_WITH_NEW_KEYS } else { stored::VERSION };
+        Unitfile { version, ..self.clone() }
+    }
+
+    /// The same file, but that what a variant branch says of itself is as `other` has it.
+    pub fn with_branch_settings_of(&self, other: &Unitfile) -> Unitfile {
+        let Unitfile { upstream_branch, filter, subtract, pins, .. } = other.clone();
+        Unitfile { upstream_branch, filter, subtract, pins, ..self.clone() }.with_needed_version()
     }
 
     /// As [`Unitfile::read`], but one that is locked reads as empty. Nothing may be written to its unit.
@@ -145,10 +181,11 @@ impl Unitfile {
 
     /// The file's bytes. What people wrote in the `old` one, comments too, stays wherever the data is unchanged.
     pub fn write(&self, old: Option<&Blob>) -> Result<Blob> {
-        let fresh = Blob::file(self.print()?);
+        let wanted = self.with_needed_version();
+        let fresh = Blob::file(wanted.print()?);
         let Some(old) = old else { return Ok(fresh) };
         let before = Unitfile::read(UNITFILE, &old.bytes)?;
-        if before == *self {
+        if before.with_needed_version() == wanted {
             return Ok(old.clone());
         }
         // The step between the two printed forms is merged into the file as people wrote it.
@@ -173,6 +210,7 @@ impl Unitfile {
         Unitfile {
             version: stored::VERSION,
             upstream: pick(sides, |side| side.upstream.clone()),
+            upstream_branch: pick(sides, |side| side.upstream_branch.clone()),
             filter: pick(sides, |side| side.filter.clone()),
             subtract: pick(sides, |side| side.subtract),
             triggers: pick(sides, |side| side.triggers.clone()),
@@ -185,7 +223,7 @@ impl Unitfile {
 
     /// The same settings with the pins in order, for a comparison in which their order does not count.
     pub fn sorted(&self) -> Unitfile {
-        let mut sorted = self.clone();
+        let mut sorted = self.with_needed_version();
         sorted.pins.sort_by_key(|pin| pin.address.to_string());
         sorted
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::fetch::{FetchedUpstream, RemoteTips};
 use crate::base::{Memo, Oid, Problem, Progress, shown};
 use crate::blame::upstream_as_taken;
-use crate::git::{Repo, RepoView};
+use crate::git::{BranchTip, Repo, RepoView};
 use crate::resource::Files;
 use crate::unit::{Unit, Upstream, content_of, incoming_files};
 
@@ -59,6 +59,19 @@ impl<'a> LagCalculator<'a> {
 
     /// How far a unit is behind. It is `None` if the unit has no upstream, or if that cannot be read.
     pub fn lag(&self, unit: &Unit, warnings: &mut Vec<String>) -> Result<Option<Lag>> {
+        if let Some(branch) = &unit.branch {
+            if branch.tip.is_none() || branch.base.is_none() {
+                let Problem { cause, hint, .. } = Problem::of(branch.missing_base());
+                warnings.push(format!("{cause}; {hint}"));
+            }
+            let lag = |(commits, tip): (usize, &BranchTip)| Lag {
+                commits: Some(commits),
+                differs: commits > 0,
+                tip: tip.commit,
+                is_stale: false,
+            };
+            return Ok(branch.lag(self.home)?.zip(branch.tip.as_ref()).map(lag));
+        }
         let Some(upstream) = &unit.unitfile.upstream else { return Ok(None) };
         let (fetched, is_stale) = match self.tips.get(upstream) {
             Some(Ok(fetched)) => (Some(fetched.clone()), false),

@@ -82,7 +82,7 @@ fn pins_move_with_a_directory_that_the_branch_renamed() {
     repo.run(&format!("git unit set-protection base --protect {REPLICAS}; git switch -q main; git mv base app"));
     repo.edit("app/app.yaml", "replicas: 2", "replicas: 3");
     assert_eq!(
-        repo.run("git switch -q prod; git unit merge main >/dev/null; git ls-files"),
+        repo.run("git switch -q prod; git unit merge main >/dev/null; git ls-files app base"),
         "app/Unitfile\napp/app.yaml\n"
     );
     assert_eq!(repo.read("app/app.yaml"), APP);

@@ -41,5 +41,6 @@ mod secrets;
 mod support;
 mod transaction;
 mod upgrade;
+mod variant_branches;
 mod ways_in;
 mod withheld_list;

@@ -199,9 +199,9 @@ fn damage_and_newer_formats_are_refused() {
     repo.run("git rm -qr prod/.mutations/base; git commit -qm Lose");
     repo.refuses("git unit upgrade prod", &["is missing"]);
     repo.run("git unit restore prod --to whole");
-    repo.edit("prod/Unitfile", "version: 1", "version: 2\nnovelty: true");
+    repo.edit("prod/Unitfile", "version: 1", "version: 3\nnovelty: true");
     for command in ["git unit upgrade prod", "git unit restore prod --to whole"] {
-        repo.refuses(command, &["format version 2", "install a newer"]);
+        repo.refuses(command, &["format version 3", "install a newer"]);
     }
 }
 

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use super::matrix_builder::{Column, Matrix, MatrixBuilder};
 use super::members::{Fleet, Member};
 use crate::base::RepoPath;
+use crate::commands::variant_branch::NamedDirectory;
 use crate::git::{Repo, RepoView};
 use crate::unit::{Unit, Upstream};
 
@@ -25,7 +26,11 @@ pub fn matrices(repo: &Repo, view: &RepoView, dirs: &[RepoPath], warnings: &mut 
         }
         return Ok(vec![builder.finish()]);
     };
-    let fleet = Fleet::read(repo, view, scope)?;
+    let mut fleet = Fleet::read(repo, view, scope)?;
+    let named = NamedDirectory::find(repo, view.clone(), scope)?;
+    if named.unit != *scope && fleet.members.iter().all(|member| member.upstream.is_none()) {
+        fleet = Fleet::read(repo, view, &named.unit)?;
+    }
     let mut all = Vec::new();
     for family in families(&fleet) {
         let (mut builder, first) = (MatrixBuilder::default(), family[0]);
@@ -33,7 +38,8 @@ pub fn matrices(repo: &Repo, view: &RepoView, dirs: &[RepoPath], warnings: &mut 
             add_or_warn(&mut builder, Unit::load(repo, view, &upstream.dir()));
         } else if let Some(base) = fleet.unit(repo, view, &first.dir).ok().and_then(|unit| unit.base) {
             // The upstream is not in the work tree, so the first variant's base stands for it.
-            let name = first.upstream.as_ref().map_or("input".to_owned(), Upstream::place);
+            let branch = named.upstream_branch.clone().filter(|_| first.dir.is_empty());
+            let name = first.upstream.as_ref().map(Upstream::place).or(branch).unwrap_or("input".to_owned());
             let mut unit = Unit::empty(&first.dir);
             (unit.content, unit.base) = (base.snapshot.clone(), Some(base));
             builder.add(repo, &unit, Column::Base(format!("{name}, as last taken")))?;

@@ -61,8 +61,9 @@ pub fn fleet_status(
     let lags = LagCalculator::new(repo, upstreams, network, progress);
     let status_of = |TreePlace { position, depth }| {
         let member = &fleet.members[position];
-        let summary = fleet.unit(repo, &view, &member.dir).and_then(|unit| summarize(repo, &view, unit, &lags));
-        let (dir, upstream) = (member.dir.clone(), member.upstream.clone());
+        let unit = fleet.unit(repo, &view, &member.dir);
+        let (dir, upstream) = (member.dir.clone(), unit.as_ref().map_or(member.upstream.clone(), Unit::upstream));
+        let summary = unit.and_then(|unit| summarize(repo, &view, unit, &lags));
         FleetStatus { dir, upstream, depth, summary: summary.map_err(Problem::of) }
     };
     let places = fleet.in_tree_order().into_iter().enumerate().par_bridge();

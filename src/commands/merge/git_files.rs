@@ -10,6 +10,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::inputs::MergeInputs;
+use super::relation::files_kept_out;
 use crate::base::{Oid, below};
 use crate::format::FormatRegistry;
 use crate::git::{MergeMessage, Repo, RepoView, TreeMerge};
@@ -65,7 +66,9 @@ impl GitFiles {
         let parse = |files: &Files| Snapshot::parse(files.clone(), FormatRegistry::of_repo(repo));
         let mut changes = merge::differences(&parse(&before), &parse(&after));
 
-        let pinned = with_their_groups(pinned_files(inputs, &changes), &groups);
+        let mut pinned = pinned_files(inputs, &changes);
+        pinned.extend(files_kept_out(repo, commits)?);
+        let pinned = with_their_groups(pinned, &groups);
         paths.retain(|path| !pinned.contains(path));
         before.retain(|path, _| paths.contains(path));
         after.retain(|path, _| paths.contains(path));

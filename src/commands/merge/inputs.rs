@@ -5,12 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::base::{Oid, RepoPath, join, parents};
-use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
-use crate::merge::{self, Symmetric};
-use crate::resource::{Files, Snapshot};
-use crate::tree::{Side, Sides};
-use crate::unit::{DIGESTS, Unit, is_own_file, is_unitfile, owner_of};
+use crate::resource::Files;
+use crate::tree::Sides;
+use crate::unit::{DIGESTS, Unit, is_own_file, is_unitfile, merge_base_files, owner_of};
 
 /// The inputs of a merge. All paths are from the root.
 pub struct MergeInputs {
@@ -32,22 +30,10 @@ impl MergeInputs {
             }
         }
         let read = |commit: Oid| repo.files(&RepoView::Commit(commit), &[""], |path| changed_paths.contains(path));
-        let files = Sides::new(ancestor(repo, bases, &read)?, read(ours)?, read(theirs)?);
+        let files = Sides::new(merge_base_files(repo, bases, &read)?, read(ours)?, read(theirs)?);
         let units = units_above(repo, &RepoView::Commit(ours), &changed_paths)?;
         Ok(MergeInputs { changed_paths, files, units })
     }
-}
-
-/// The files of the one merge base, or of a merge of several. What clashes there stays as their own ancestor has it.
-fn ancestor(repo: &Repo, bases: &[Oid], read: &dyn Fn(Oid) -> Result<Files>) -> Result<Files> {
-    let Some((&last, rest)) = bases.split_last() else { return Ok(Files::new()) };
-    if rest.is_empty() {
-        return read(last);
-    }
-    let older = ancestor(repo, &repo.merge_bases(last, rest)?, read)?;
-    let files = Sides::new(older, ancestor(repo, rest, read)?, read(last)?);
-    let snapshots = files.map(|files| Snapshot::parse(files.clone(), FormatRegistry::of_repo(repo)));
-    Ok(merge::merge(snapshots.map(|snapshot| snapshot), &Symmetric(Side::Base)).snapshot.blobs())
 }
 
 fn units_above(repo: &Repo, view: &RepoView, paths: &BTreeSet<String>) -> Result<Vec<Unit>> {
@@ -65,7 +51,7 @@ fn units_above(repo: &Repo, view: &RepoView, paths: &BTreeSet<String>) -> Result
         if files.contains_key(&join(&dir, DIGESTS)) {
             files.retain(|path, _| is_unitfile(path));
         }
-        units.push(Unit::from_files(repo, view, &dir, files)?);
+        units.push(Unit::as_stored(repo, view, &dir, files)?);
     }
     Ok(units)
 }

@@ -1,14 +1,15 @@
 //! `git unit merge`: a two-parent merge of a variant branch, in which our own edits and pins stand.
 //!
-//! `command.rs` merges the content. `inputs.rs` reads the three sides, `cherry_picks.rs` finds values that only look like
-//! edits of ours, and `own_files.rs` merges Unitfiles and records. `git_files.rs` has Git merge the files without fields, and
-//! `settings.rs` applies Git's `merge.*` settings.
+//! `command.rs` joins the two parts: `git_files.rs` has Git merge the files without fields, and `fields.rs` merges the
+//! others. `inputs.rs` reads what the branches have changed, `relation.rs` tells what the merged one is to ours, and
+//! `own_files.rs` merges Unitfiles and records. `settings.rs` applies Git's `merge.*` settings.
 
-mod cherry_picks;
 mod command;
+mod fields;
 mod git_files;
 mod inputs;
 mod own_files;
+mod relation;
 mod settings;
 
 pub use command::merge_branch;

@@ -3,13 +3,11 @@
 //! `model.rs` answers that for values, absences and whole files, from the flags, the pins and the merge's rules.
 //! `policy.rs` turns those answers into a verdict on each change.
 
-mod cherry_picks;
 mod filter;
 mod model;
 mod policy;
 mod rules;
 
-pub use cherry_picks::CherryPicks;
 pub use filter::{FieldFilter, FilterFacts};
-pub use policy::{DirectoryPolicies, ProtectionPolicy};
+pub use policy::ProtectionPolicy;
 pub use rules::MergeRules;

@@ -9,7 +9,7 @@ use crate::base::UnitPath;
 use crate::merge::{Change, Reason, Subject};
 use crate::resource::{FieldPath, ResourceRef, fields};
 use crate::tree::{Path, PathId};
-use crate::unit::provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
+use crate::unit::provenance::{ResourceProvenance, UnitProvenance};
 use crate::unit::record::MutationSource;
 
 /// What must stay in a unit during one merge.
@@ -67,8 +67,6 @@ impl<'a> Protection<'a> {
         if let (None, Some(identity)) = (&resource.value, resource_ref.identity()) {
             self.deleted_objects.insert(identity, resource_ref);
         }
-        let is_override =
-            |own: &FieldProvenance| own.origin.protected && !rules.cherry_picks.has_field(resource_ref, &own.field);
         let judged = self.resources.entry(resource_ref).or_default();
         for own in resource.fields.iter().filter(|own| own.field.value.is_some()) {
             let field_path = &own.field.field_path;
@@ -77,13 +75,16 @@ impl<'a> Protection<'a> {
                 Some(Reason::Pin)
             } else {
                 let (source, author) = (own.origin.source, rules.author(resource_ref, field_path));
-                judge(rules, &FilterFacts { resource_ref, field_path, source, author, protected: is_override(own) })?
+                judge(
+                    rules,
+                    &FilterFacts { resource_ref, field_path, source, author, protected: own.origin.protected },
+                )?
             };
             if let Some(reason) = reason {
                 judged.values.insert(field_path.index_path().id(), reason);
             }
         }
-        for absence in resource.absences_judged_by(is_override) {
+        for absence in resource.absences() {
             let facts = FilterFacts { protected: absence.protected, ..hand_edit_at(resource_ref, absence.root) };
             judged.absences.push(JudgedAbsence { path: absence.root.storage_path(), reason: judge(rules, &facts)? });
         }
@@ -182,11 +183,7 @@ impl<'a> Protection<'a> {
         if !change.loses_text {
             return None;
         }
-        let resource_ref = change.resource_ref();
-        if self.rules.cherry_picks.has_file(&resource_ref.file) {
-            return None;
-        }
-        self.judge_or_keep(&hand_edit_at(&resource_ref, &change.field_path))
+        self.judge_or_keep(&hand_edit_at(&change.resource_ref(), &change.field_path))
     }
 
     /// Our absences above, at and below a change.

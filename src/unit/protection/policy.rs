@@ -10,22 +10,30 @@ use crate::resource::ResourceRef;
 use crate::unit::provenance::UnitProvenance;
 
 /// Withholds each change that [`Protection`] objects to, and takes the others.
-pub struct ProtectionPolicy<'a>(Protection<'a>);
+pub struct ProtectionPolicy<'a> {
+    protection: Protection<'a>,
+    /// The policies of the directories that have rules of their own.
+    inner: Vec<(&'a RepoPath, ProtectionPolicy<'a>)>,
+}
 
 impl<'a> ProtectionPolicy<'a> {
     /// The policy for a merge in which ours has this provenance. It fails if the rules' filter does.
     pub fn new(provenance: &'a UnitProvenance, rules: &'a MergeRules) -> Result<ProtectionPolicy<'a>> {
-        Protection::new(provenance, rules).map(ProtectionPolicy)
+        let mut inner = Vec::new();
+        for (dir, rules) in &rules.inner {
+            inner.push((dir, ProtectionPolicy::new(provenance, rules)?));
+        }
+        Ok(ProtectionPolicy { protection: Protection::new(provenance, rules)?, inner })
     }
 
     /// Decides a change to something that is known to be eligible, whatever the flags say. Pins still hold.
     pub fn decide_eligible(&self, change: &Change) -> Verdict {
-        self.verdict(change, &self.0.provenance.resource_refs(change), None)
+        self.verdict(change, &self.protection.provenance.resource_refs(change), None)
     }
 
     /// `protection` is why our side of the change must stay, if it must.
     fn verdict(&self, change: &Change, names: &[ResourceRef], protection: Option<Reason>) -> Verdict {
-        let pin_effect = self.0.pin_effect(change, names);
+        let pin_effect = self.protection.pin_effect(change, names);
         if pin_effect == PinEffect::KeepsOut {
             Verdict::Withhold(Reason::Pin)
         } else if change.obstacle == Some(Reason::Anchor) {
@@ -33,9 +41,9 @@ impl<'a> ProtectionPolicy<'a> {
             Verdict::Withhold(Reason::Anchor)
         } else if let Some(reason) = protection.or(change.obstacle) {
             Verdict::Withhold(reason)
-        } else if self.0.rules.newer_upgrade.is_undone_by(change, names) {
+        } else if self.protection.rules.newer_upgrade.is_undone_by(change, names) {
             Verdict::Withhold(Reason::Newer)
-        } else if self.0.rules.skips(change, names) {
+        } else if self.protection.rules.skips(change, names) {
             Verdict::Withhold(Reason::Skipped)
         } else if pin_effect == PinEffect::KeepsPartOut {
             Verdict::Split
@@ -47,37 +55,17 @@ impl<'a> ProtectionPolicy<'a> {
 
 impl Policy for ProtectionPolicy<'_> {
     fn decide(&self, change: &Change) -> Verdict {
-        let names = self.0.provenance.resource_refs(change);
-        let protection = if self.0.rules.newer_upgrade.has_deleted(change, &names) {
+        if let Some((_, policy)) = self.inner.iter().find(|(dir, _)| below(dir, &change.resource_ref().file).is_some())
+        {
+            return policy.decide(change);
+        }
+        let names = self.protection.provenance.resource_refs(change);
+        let protection = if self.protection.rules.newer_upgrade.has_deleted(change, &names) {
             // The deletion is no edit of ours, unless a flag says so.
-            self.0.reason_to_keep_change(&change.uncontested(), &names)
+            self.protection.reason_to_keep_change(&change.uncontested(), &names)
         } else {
-            self.0.reason_to_keep_change(change, &names)
+            self.protection.reason_to_keep_change(change, &names)
         };
         self.verdict(change, &names, protection)
-    }
-}
-
-/// The policy for a merge of a whole branch, whose directories may each have rules of their own.
-pub struct DirectoryPolicies<'a>(Vec<(&'a RepoPath, ProtectionPolicy<'a>)>);
-
-impl<'a> DirectoryPolicies<'a> {
-    /// A change goes by the `rules` of the first directory that holds it, so the root must come last.
-    pub fn new(provenance: &'a UnitProvenance, rules: &'a [(RepoPath, MergeRules)]) -> Result<Self> {
-        let mut policies = Vec::new();
-        for (dir, rules) in rules {
-            policies.push((dir, ProtectionPolicy::new(provenance, rules)?));
-        }
-        Ok(DirectoryPolicies(policies))
-    }
-}
-
-impl Policy for DirectoryPolicies<'_> {
-    fn decide(&self, change: &Change) -> Verdict {
-        let file = change.resource_ref().file;
-        match self.0.iter().find(|(dir, _)| below(dir, &file).is_some()) {
-            Some((_, policy)) => policy.decide(change),
-            None => Verdict::Withhold(Reason::Override),
-        }
     }
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cherry_picks::CherryPicks;
 use super::filter::FieldFilter;
+use crate::base::RepoPath;
 use crate::merge::Change;
 use crate::resource::{FieldPath, ResourceRef};
 use crate::tree::{Address, PathId};
@@ -22,7 +22,8 @@ pub struct MergeRules {
     pub takes_none: bool,
     /// Who last set each field, by the id of its [`FieldPath::current`]. It is filled only if the filter asks.
     pub authors: FxHashMap<(ResourceRef, PathId), String>,
-    pub cherry_picks: CherryPicks,
+    /// In a merge of branches, the directories that have rules of their own. The first that holds a change decides it.
+    pub inner: Vec<(RepoPath, MergeRules)>,
     pub newer_upgrade: NewerUpgrade,
 }
 

@@ -82,17 +82,12 @@ impl ResourceProvenance {
 
     /// Each missing field or subtree, with its flag.
     pub fn absences(&self) -> Vec<Absence<'_>> {
-        self.absences_judged_by(|absent| absent.origin.protected)
-    }
-
-    /// As [`Self::absences`], where `is_protected` gives the flag of each absent field.
-    pub fn absences_judged_by(&self, is_protected: impl Fn(&FieldProvenance) -> bool) -> Vec<Absence<'_>> {
         let mut absences: Vec<Absence> = Vec::new();
         for field in &self.fields {
             let Some(root) = field.missing_root() else { continue };
             match absences.last_mut() {
-                Some(last) if last.root.id() == root.id() => last.protected |= is_protected(field),
-                _ => absences.push(Absence { root, protected: is_protected(field) }),
+                Some(last) if last.root.id() == root.id() => last.protected |= field.origin.protected,
+                _ => absences.push(Absence { root, protected: field.origin.protected }),
             }
         }
         absences

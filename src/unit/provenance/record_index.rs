@@ -43,8 +43,8 @@ pub struct RecordIndex {
 
 impl RecordIndex {
     /// Indexes the pins and records of `dir`, which is taken to have no base.
-    pub fn new(dir: &str, pins: &[Pin], records: &[Record]) -> RecordIndex {
-        let first = records.iter().find(|record| record.first);
+    pub fn new<'r>(dir: &str, pins: &[Pin], records: impl Iterator<Item = &'r Record> + Clone) -> RecordIndex {
+        let first = records.clone().find(|record| record.first);
         let mut index = RecordIndex {
             dir: UnitPath::new(dir),
             pins: Pins::in_force(dir, pins),

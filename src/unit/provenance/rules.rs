@@ -5,7 +5,7 @@
 //! - A pin protects whatever the rules say (`pins.rs`).
 //! - A record may protect an absence that the base shares (`recorded_absences` in `assess.rs`).
 //! - Imports, links and triggers give way only to hand edits and pins (`Unit::hand_edits`).
-//! - One merge may judge otherwise, by its filter or because of a cherry-pick (`protection/model.rs`).
+//! - One merge may judge otherwise, by its filter (`protection/model.rs`).
 //! - A mutation writes an entry wherever the rules alone would give the wrong answer (`transition/`).
 
 use super::record_index::{RecordIndex, ValueOrigin};

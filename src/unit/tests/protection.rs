@@ -1,9 +1,9 @@
 //! What a merge keeps, and why.
 
-use super::{open, pinned, snapshot, text, upgraded, upgraded_with, variant};
+use super::{open, pinned, text, upgraded, upgraded_with, variant};
 use crate::merge::Reason;
 use crate::resource::{FieldPath, ResourceRef};
-use crate::unit::{CherryPicks, FieldFilter, MergeRules, Pins};
+use crate::unit::{FieldFilter, MergeRules, Pins};
 
 #[test]
 fn overrides_and_deletions_stay_and_the_rest_follows() {
@@ -55,14 +55,4 @@ fn a_filter_decides_in_place_of_the_flags_but_not_of_the_pins() {
     let unit = upgraded_with(&unit, "a: 2\nb: 2\nc: 2\n", &rules);
     assert_eq!(text(&unit), "a: 2\nb: 1\nc: 1\n");
     assert_eq!(open(&unit), [("b".into(), Reason::Filter), ("c".into(), Reason::Pin)]);
-}
-
-#[test]
-fn a_cherry_picked_value_or_deletion_is_no_override() {
-    let unit = variant("picked: 1\nown: 1\ndropped: 1\n", "picked: 2\nown: 5\n");
-    let mut cherry_picks = CherryPicks::default();
-    cherry_picks.add_version(&unit.provenance(), &unit.content, &snapshot("picked: 2\nown: 1\n"));
-    let rules = MergeRules { cherry_picks, ..MergeRules::default() };
-    let unit = upgraded_with(&unit, "picked: 3\nown: 3\ndropped: 3\n", &rules);
-    assert_eq!(text(&unit), "picked: 3\nown: 5\ndropped: 3\n");
 }

@@ -6,7 +6,17 @@ use super::model::{Model, SLOTS, Slot, State};
 use super::moves::{Move, Script};
 use crate::support::*;
 
+/// What the variant and its upstream are.
+#[derive(Clone, Copy, PartialEq)]
+enum Variants {
+    /// The directories `prod` and `base`.
+    Directories,
+    /// The directory `prod`, on the branches `variant` and `main`.
+    Branches,
+}
+
 pub struct Game {
+    variants: Variants,
     pub repo: Repo,
     pub model: Model,
     /// Whether the repository has every commit that the game made.
@@ -26,7 +36,18 @@ impl Game {
         repo.run(
             "git add -A; git commit -qm Start; git tag start; git unit clone base stage; git unit clone base prod",
         );
-        Game { repo, model, has_whole_history: true, counter: SLOTS.len(), log: Vec::new() }
+        Game::start(Variants::Directories, repo, model)
+    }
+
+    pub fn on_branches() -> Game {
+        let (repo, model) = (Repo::new(), Model::new());
+        repo.commit("prod/site.yaml", model.file(|state| state.upstream));
+        repo.run("git switch -qc variant; git unit init --branch main");
+        Game::start(Variants::Branches, repo, model)
+    }
+
+    fn start(variants: Variants, repo: Repo, model: Model) -> Game {
+        Game { variants, repo, model, has_whole_history: true, counter: SLOTS.len(), log: Vec::new() }
     }
 
     pub fn run(&mut self, command: &str) {
@@ -39,6 +60,17 @@ impl Game {
         for (slot, moves) in script {
             for &next in moves {
                 self.make(*slot, next);
+            }
+        }
+    }
+
+    /// Plays, and compares with the model after every move.
+    pub fn play_checking(&mut self, script: &Script) {
+        for (slot, moves) in script {
+            for &next in moves {
+                if self.make(*slot, next) {
+                    self.check();
+                }
             }
         }
     }
@@ -89,7 +121,31 @@ impl Game {
                 self.model.promote();
             }
             Move::RenameFile => self.rename_file("prod"),
-            Move::UpstreamRenamesFile => self.rename_file("base"),
+            Move::UpstreamRenamesFile => self.on_upstream(Game::rename_file),
+            Move::PickFromUpstream => self.pick(slot, fresh),
+            Move::PickWhatUpstreamReverts => {
+                let old = self.model[slot].upstream;
+                self.pick(slot, fresh);
+                self.on_upstream(|game, _| game.run("git revert --no-edit HEAD"));
+                self.model[slot].upstream = old;
+            }
+            Move::UpstreamPicks => {
+                self.edit(slot, fresh);
+                self.on_upstream(|game, _| game.run("git cherry-pick -X theirs variant"));
+                self.model[slot].upstream = fresh;
+            }
+            Move::SetAndRevert => {
+                let before = self.model.clone();
+                self.edit(slot, fresh);
+                self.run("git revert --no-edit HEAD");
+                self.model = before;
+            }
+            Move::SquashedUpgrade => {
+                let before = self.repo.head();
+                self.upgrade();
+                self.run(&format!("git reset -q --soft {before}; git commit -qm 'Squashed pull request'"));
+            }
+            Move::PlainSquash => return self.squash(),
         }
         true
     }
@@ -105,6 +161,17 @@ impl Game {
             Move::Take => state.lists_upgrade() != state.lists_promotion(),
             Move::Dismiss => state.is_listed(),
             Move::UpgradeOnly => state.upstream.is_some(),
+            Move::PromoteStage | Move::PromoteUpstream if self.variants == Variants::Branches => false,
+            // Git's own commands follow no rename of a file that is this small.
+            Move::PickFromUpstream | Move::PickWhatUpstreamReverts | Move::UpstreamPicks | Move::PlainSquash
+                if self.repo.attempt("git diff --quiet --no-renames --diff-filter=AD main HEAD prod").code != 0 =>
+            {
+                false
+            }
+            Move::PickFromUpstream | Move::PickWhatUpstreamReverts => {
+                state.value == state.upstream && state.base == state.upstream
+            }
+            Move::UpstreamPicks => state.value == state.upstream,
             // A promotion is a range of commits, so the laws about missing history do not cover it.
             Move::PromoteStage => self.has_whole_history && matches!(slot, Slot::Key(_) | Slot::Item(_)),
             Move::PromoteUpstream => self.has_whole_history,
@@ -125,7 +192,41 @@ impl Game {
 
     fn edit_upstream(&mut self, slot: Slot, value: Option<usize>) {
         self.model[slot].upstream = value;
-        self.commit("base", |state| state.upstream);
+        self.on_upstream(|game, dir| game.commit(dir, |state| state.upstream));
+    }
+
+    /// Does something to upstream, given its directory.
+    fn on_upstream(&mut self, act: impl FnOnce(&mut Game, &str)) {
+        if self.variants == Variants::Directories {
+            return act(self, "base");
+        }
+        self.repo.run("git switch -q main");
+        act(self, "prod");
+        self.repo.run("git switch -q variant");
+    }
+
+    fn pick(&mut self, slot: Slot, value: Option<usize>) {
+        self.edit_upstream(slot, value);
+        self.run("git cherry-pick main");
+        self.model[slot].copy_upstream();
+    }
+
+    /// Squashes upstream into the variant, if Git cleanly brings just what upstream has changed since the base.
+    fn squash(&mut self) -> bool {
+        let mut next = self.model.clone();
+        let mut is_plain = true;
+        for slot in SLOTS.into_iter().filter(|&slot| self.model[slot].upstream != self.model[slot].base) {
+            is_plain &= next[slot].value == next[slot].base;
+            next[slot].copy_upstream();
+        }
+        is_plain &= self.repo.attempt("git merge -q --squash main").code == 0;
+        if !is_plain || self.repo.read(&self.file_in("prod")) != next.file(|state| state.value) {
+            self.repo.run("git reset -q --hard");
+            return false;
+        }
+        self.run("git commit -q --allow-empty --no-edit");
+        self.model = next;
+        true
     }
 
     fn rename_file(&mut self, dir: &str) {
@@ -134,7 +235,7 @@ impl Game {
 
     fn commit(&self, dir: &str, value_of: fn(&State) -> Option<usize>) {
         self.repo.write(&self.file_in(dir), self.model.file(value_of));
-        self.repo.run("git commit -qam Edit");
+        self.repo.run(&format!("git commit -qam 'Edit {}'", self.counter));
     }
 
     /// The path of the directory's one YAML file.

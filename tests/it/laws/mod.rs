@@ -8,7 +8,7 @@ mod moves;
 
 use game::Game;
 use model::{SLOTS, Slot};
-use moves::{Move, any_local_move, any_script, any_slot};
+use moves::{Move, any_branch_script, any_local_move, any_script, any_slot};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -115,14 +115,17 @@ fn branches_that_ran_commands_merge_with_plain_git() {
 
 #[test]
 fn no_upstream_change_is_dropped_unseen() {
-    for_all(Share { seed: 5, cases: 5 }, any_script(5), |script| {
-        let mut game = Game::new();
-        for (slot, moves) in script {
-            for next in moves {
-                if game.make(slot, next) {
-                    game.check();
-                }
-            }
-        }
+    for_all(Share { seed: 5, cases: 5 }, any_script(5), |script| Game::new().play_checking(&script));
+}
+
+#[test]
+fn a_variant_branch_keeps_the_rules_through_cherry_picks_reverts_and_squashes() {
+    for_all(Share { seed: 6, cases: 5 }, any_branch_script(4), |script| {
+        let mut game = Game::on_branches();
+        game.play_checking(&script);
+        game.upgrade();
+        game.check();
+        game.repo = game.repo.beside("fresh", "git clone -q repo fresh");
+        game.check();
     });
 }

@@ -109,6 +109,12 @@ impl State {
         self.promotion_withheld &= !self.lists_promotion();
     }
 
+    /// A cherry-pick or a squash has brought what upstream has, so that is the base from now on.
+    pub fn copy_upstream(&mut self) {
+        (self.value, self.base) = (self.upstream, self.upstream);
+        (self.is_override, self.is_own_item) = (false, false);
+    }
+
     fn offer(&mut self, value: Option<usize>) {
         let deletes_own_item = value.is_none() && self.is_own_item;
         if !self.is_protected() && !deletes_own_item {

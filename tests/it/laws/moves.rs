@@ -30,6 +30,18 @@ pub enum Move {
     PromoteStage,
     RenameFile,
     UpstreamRenamesFile,
+    /// Upstream sets the slot, and the variant branch cherry-picks that commit.
+    PickFromUpstream,
+    /// The same, after which upstream reverts the commit.
+    PickWhatUpstreamReverts,
+    /// A hand edit, which upstream cherry-picks.
+    UpstreamPicks,
+    /// A hand edit and its revert.
+    SetAndRevert,
+    /// A merge of upstream that loses its second parent, as when its pull request is squashed.
+    SquashedUpgrade,
+    /// `git merge --squash` of upstream.
+    PlainSquash,
 }
 
 /// Runs of moves on one slot each, since it is moves on the same slot that bear on each other.
@@ -64,4 +76,18 @@ pub fn any_slot() -> impl Strategy<Value = Slot> {
 /// Up to `runs` runs of moves.
 pub fn any_script(runs: usize) -> impl Strategy<Value = Script> {
     vec((any_slot(), vec(any_moves(), 1..6).prop_map(|moves| moves.concat())), 1..=runs)
+}
+
+/// Up to `runs` runs of moves for a variant branch.
+pub fn any_branch_script(runs: usize) -> impl Strategy<Value = Script> {
+    let by_git = select(vec![
+        vec![Move::PickFromUpstream],
+        vec![Move::PickWhatUpstreamReverts],
+        vec![Move::UpstreamPicks],
+        vec![Move::SetAndRevert],
+        vec![Move::UpstreamSets, Move::SquashedUpgrade],
+        vec![Move::UpstreamSets, Move::PlainSquash],
+    ]);
+    let moves = prop_oneof![any_moves(), by_git];
+    vec((any_slot(), vec(moves, 1..6).prop_map(|moves| moves.concat())), 1..=runs)
 }
