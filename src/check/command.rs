@@ -38,7 +38,7 @@ pub fn check(repo: &Repo, request: &CheckRequest) -> Result<CheckResult> {
     }
 
     let paths = paths_to_check(request, &state, &range);
-    let RuleResults { mut findings, content, files } = rules::apply(&state, &paths, &request.placeholders)?;
+    let RuleResults { mut findings, files } = rules::apply(&state, &paths, &request.placeholders)?;
     let is_skipped = |finding: &Finding| settings::current().check.skips(finding.rule, &finding.file);
     findings.retain(|rated| rated.severity != Severity::Harmless && !is_skipped(&rated.finding));
 
@@ -53,8 +53,8 @@ pub fn check(repo: &Repo, request: &CheckRequest) -> Result<CheckResult> {
             }
         }
     }
-    let overwritten_pins = pins::overwritten(repo, &range, &content, upstream)?;
-    findings.extend(overwritten_pins.into_iter().filter(|finding| !is_skipped(finding)).map(RatedFinding::error));
+    let of_pins = pins::findings(&state, request, &range, upstream)?;
+    findings.extend(of_pins.into_iter().filter(|rated| !is_skipped(&rated.finding)));
 
     findings.sort_by(|a, b| (&a.finding.file, a.finding.line).cmp(&(&b.finding.file, b.finding.line)));
     let mut result = CheckResult { files, findings: Vec::new(), warnings: Vec::new(), earlier_problems };

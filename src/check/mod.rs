@@ -4,7 +4,7 @@
 //! - `rules.rs` applies the rules to one state of the repository. They are in `file_rules.rs`, `unit_rules.rs`,
 //!   `kustomizations.rs` and `packages.rs`. `unreadable.rs` tells a broken file from one that we merely cannot read.
 //! - `earlier.rs` sets aside the findings that were there before the change.
-//! - `pins.rs` has the one rule that is about a change, and not about a state.
+//! - `pins/` has the one rule that is about a change, and not about a state.
 
 mod command;
 mod earlier;

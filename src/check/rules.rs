@@ -15,9 +15,7 @@ use crate::unit::{Unit, is_own_file};
 
 pub struct RuleResults {
     pub findings: Vec<RatedFinding>,
-    /// The files of configuration that were checked, by their paths from the root.
-    pub content: Snapshot,
-    /// Their number, with that of the units' own files.
+    /// How many files of configuration and units' own files were checked.
     pub files: usize,
 }
 
@@ -41,7 +39,7 @@ pub fn apply(state: &RepoState, paths: &[&str], unfilled: &Placeholders) -> Resu
     let mut findings = content.files.values().flat_map(|file| file_rules::findings(file)).collect_vec();
     findings.extend(errors.into_iter().map(RatedFinding::error));
     let files = content.files.len() + own.iter().filter(|path| state.paths.has_file(path)).count();
-    Ok(RuleResults { findings, content, files })
+    Ok(RuleResults { findings, files })
 }
 
 /// The placeholders in the checked files, and in the units, where the tokens of their links count too.

@@ -34,7 +34,7 @@ pub struct CheckArgs {
     /// Run for the pre-commit framework: as --staged in a commit, as --base with its --from-ref, and else on whole files
     #[arg(long, conflicts_with_all = ["staged", "base"])]
     pre_commit: bool,
-    /// The branch whose values pinned fields must not get [default: the one being merged, or the unit's base]
+    /// The branch whose values pinned fields must not get, besides the one being merged and each unit's own upstream
     #[arg(long, value_name = "BRANCH")]
     upstream: Option<String>,
     /// Also fail on links' tokens and on placeholders that nothing has filled [default: `${name}` alone, and ConfigHub's]

@@ -18,7 +18,7 @@ use crate::tree::Address;
 pub struct SetProtectionArgs {
     /// The unit, or on a variant branch any directory
     dir: String,
-    /// Pin these fields, subtrees, resources or absences
+    /// Pin these fields, subtrees, resources, files or absences
     #[arg(long, value_name = "ADDRESS", num_args = 1..)]
     protect: Vec<Address>,
     /// Lift the pins here, and let merges overwrite today's values

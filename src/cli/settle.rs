@@ -4,13 +4,16 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
-use crate::commands::{self, NamedDirectory};
+use crate::commands::{self, InTheWay, NamedDirectory};
 use crate::tree::Address;
 
 /// Take withheld changes, giving up the overrides that kept them out
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit take prod Deployment/web:spec.replicas")]
 pub struct TakeArgs {
+    /// Also remove the fields of ours that cannot stand beside what is taken
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     args: SettleArgs,
 }
@@ -37,9 +40,10 @@ struct SettleArgs {
 impl TakeArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let SettleArgs { dir, addresses, writing } = self.args;
+        let in_the_way = if self.force { InTheWay::Remove } else { InTheWay::Refuse };
         writing.run(OnWithheld::Succeed, |repo, transaction| {
             let named = NamedDirectory::find(repo, transaction.committed(), &repo.path_of(&dir)?)?;
-            commands::take(transaction, &named.unit, &named.addresses(&addresses)?)
+            commands::take(transaction, &named.unit, &named.addresses(&addresses)?, in_the_way)
         })
     }
 }

@@ -4,13 +4,13 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::base::{UnitPath, below, join};
+use crate::base::{RepoPath, UnitPath, below, join};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{self, Change, Subject};
 use crate::resource::{FileContent, Files, ResourceRef, Snapshot, fields};
 use crate::tree::{Sides, Value};
-use crate::unit::is_own_file;
+use crate::unit::{Pin, UnitProvenance, is_own_file, pinned_units};
 
 /// One of the two things compared.
 pub struct DiffSide {
@@ -26,10 +26,18 @@ pub struct Diff {
     /// The names of the old side and the new one.
     pub names: [String; 2],
     /// The old value is ours and the new one theirs. Files are named from the root, by the new side if it has them.
-    pub changes: Vec<Change>,
+    pub changes: Vec<DiffChange>,
     /// The files that differ and have no format that we read.
     pub other_files: Vec<String>,
+    /// Those of them that a pin holds.
+    pub pinned_files: Vec<(String, Pin)>,
     pub warnings: Vec<String>,
+}
+
+/// One difference, with the pin that either side has on it.
+pub struct DiffChange {
+    pub change: Change,
+    pub pin: Option<Pin>,
 }
 
 /// Compares an old side with a new one. With `within`, only the files at or under those paths count; they are named from
@@ -43,7 +51,7 @@ pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String]) -> Result
     let old_files: Files = old_files.map(|(path, blob)| (old.path_in(&new, &path), blob)).collect();
     let new_files = new.read(repo, within, touched.as_ref())?;
     let is_other = |path: &&String| formats.of(path).is_none() && old_files.get(*path) != new_files.get(*path);
-    let other_files = old_files.keys().merge(new_files.keys()).dedup().filter(is_other).cloned().collect();
+    let other_files: Vec<String> = old_files.keys().merge(new_files.keys()).dedup().filter(is_other).cloned().collect();
     let [old_data, new_data] = [old_files, new_files].map(|mut files| {
         files.retain(|path, _| formats.of(path).is_some());
         Snapshot::parse(files, formats)
@@ -58,8 +66,58 @@ pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String]) -> Result
         }
     }
     let changes = merge::differences(&old_data, &new_data).into_iter().flat_map(by_field);
-    let changes = changes.map(|change| with_reported_names(change, &old, &new)).collect();
-    Ok(Diff { names: [old.name, new.name], changes, other_files, warnings })
+    let changes = changes.map(|change| with_reported_names(change, &old, &new)).collect_vec();
+
+    let old_others = other_files.iter().map(|file| new.path_in(&old, file)).collect_vec();
+    let changed_files = changes.iter().flat_map(|change| change.resource_refs.iter().flatten()).map(|name| &*name.file);
+    let paths = changed_files.chain(other_files.iter().chain(&old_others).map(String::as_str)).unique().collect_vec();
+    let (old_pins, new_pins) = (SidePins::read(repo, &old, &paths)?, SidePins::read(repo, &new, &paths)?);
+    let mut pinned_files = Vec::new();
+    for (file, old_file) in other_files.iter().zip(&old_others) {
+        let pin = new_pins.on_file(file).or_else(|| old_pins.on_file(old_file));
+        pinned_files.extend(pin.map(|pin| (file.clone(), pin.clone())));
+    }
+    let with_pin = |change: Change| {
+        let pin = new_pins.on_change(&change).or_else(|| old_pins.on_change(&change)).cloned();
+        DiffChange { change, pin }
+    };
+    let changes = changes.into_iter().map(with_pin).collect();
+    Ok(Diff { names: [old.name, new.name], changes, other_files, pinned_files, warnings })
+}
+
+/// The directory and the provenance of each unit of one side that has pins.
+struct SidePins(Vec<(RepoPath, UnitProvenance)>);
+
+impl SidePins {
+    /// Reads the units that hold any of the `paths`.
+    fn read(repo: &Repo, side: &DiffSide, paths: &[&str]) -> Result<SidePins> {
+        let units = pinned_units(repo, &side.view, paths.iter().copied())?;
+        Ok(SidePins(units.into_iter().map(|unit| (unit.dir.clone(), unit.overrides())).collect()))
+    }
+
+    fn on_change(&self, change: &Change) -> Option<&Pin> {
+        // A pin holds data, and lets comments change.
+        if change.subject == Subject::Comment {
+            return None;
+        }
+        self.0.iter().find_map(|(dir, provenance)| {
+            let mut names = Vec::new();
+            for name in change.resource_refs.iter().flatten().filter_map(|name| name.below(dir)) {
+                match provenance.resource(&name) {
+                    Some(resource) => names.extend(resource.resource_refs()),
+                    None => names.push(name),
+                }
+            }
+            provenance.pins.on_change_named(change, &names)
+        })
+    }
+
+    fn on_file(&self, file: &str) -> Option<&Pin> {
+        self.0.iter().find_map(|(dir, provenance)| {
+            let names = provenance.file_refs(&UnitPath::new(below(dir, file)?));
+            provenance.pins.on_file(&names).map(|pin| &**pin)
+        })
+    }
 }
 
 impl DiffSide {

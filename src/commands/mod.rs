@@ -24,7 +24,7 @@ mod upgrade;
 mod variant_branch;
 
 pub use clone::clone;
-pub use diff::{Diff, DiffSide, diff};
+pub use diff::{Diff, DiffChange, DiffSide, diff};
 pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, fleet_status, upgrade_all};
 pub use import::import;
 pub use init::{init, init_branch};
@@ -39,7 +39,7 @@ pub use restore::restore;
 pub use run::{Function, run};
 pub use selection::Selection;
 pub use set_protection::{ProtectionRequest, set_protection};
-pub use settle::{dismiss, take};
+pub use settle::{InTheWay, dismiss, take};
 pub use status::{UnitStatus, WithheldStatus, status};
 pub use update::update;
 pub use upgrade::{upgrade, upgrade_branch, upgrade_from};

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use rustc_hash::FxHashSet;
 
-use crate::base::{RepoPath, problem, shown};
+use crate::base::{RepoPath, UnitPath, problem, shown};
 use crate::git::Repo;
 use crate::install::unitfile_driver;
 use crate::resource::{address_of, names_resource};
@@ -83,14 +83,36 @@ impl<'a> ProtectionEditor<'a> {
         addresses::matches(self.provenance, &self.unit.content, address)
     }
 
+    fn files_at(&self, address: &Address) -> Vec<&'a UnitPath> {
+        let files = addresses::files_without_fields(self.provenance, &self.unit.content, address);
+        files.into_iter().map(|file| &file.path).collect()
+    }
+
+    /// A line or a key of a file that has no fields cannot be pinned alone.
+    fn refuse_part_of_file(&self, address: &Address, found: &[AddressedField]) -> Result<()> {
+        let named =
+            address.readings.iter().find_map(|reading| self.unit.content.files.get(reading.file.as_ref()?.text()));
+        match named.filter(|file| found.is_empty() && file.resources.is_empty()) {
+            Some(file) => {
+                let cause = format!("no field matches `{address}`, since {} is not read as data", file.path);
+                Err(problem(cause, format!("pin the whole file with `--protect {}`", file.path)))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn protect(&mut self, address: &Address, request: &ProtectionRequest) -> Result<()> {
         let found = self.fields_at(address);
-        if found.is_empty() && (request.absent || !addresses::vacancies(self.provenance, address).is_empty()) {
+        let files = self.files_at(address);
+        let is_absent = found.is_empty() && files.is_empty();
+        if is_absent && (request.absent || !addresses::vacancies(self.provenance, address).is_empty()) {
             self.effects.warnings.push(format!("nothing is at {address}, so its absence is pinned"));
-        } else {
+        } else if files.is_empty() {
+            self.refuse_part_of_file(address, &found)?;
             addresses::require(self.provenance, &self.unit.content, address)?;
         }
-        if let Some(inner) = found.iter().find_map(|(resource, _)| self.unit.inner_unit(&resource.resource_ref.file)) {
+        let mut reached = found.iter().map(|(resource, _)| &resource.resource_ref.file).chain(files);
+        if let Some(inner) = reached.find_map(|file| self.unit.inner_unit(file)) {
             let cause = format!("`{address}` reaches into {inner}, a unit whose upgrades go by its own pins");
             return Err(problem(cause, format!("run `git unit set-protection {inner}` for that part")));
         }
@@ -98,9 +120,12 @@ impl<'a> ProtectionEditor<'a> {
         let address = addresses::without_secrets(self.provenance, &address);
         let Some(pin) = self.set_pin(address, request) else { return Ok(()) };
         for (resource, _) in &found {
-            // The base knows a resource's first name. If it has another today, the record ties that to its id.
-            if resource.base_ref.as_ref().is_some_and(|old| old.identity() != resource.resource_ref.identity()) {
-                self.record.log(&resource.resource_ref.to_string(), &resource.lineage.id);
+            // The base knows a resource's first name and file. If it has another today, the record ties that to its id.
+            let (Some(old), name) = (&resource.base_ref, &resource.resource_ref) else { continue };
+            if old.identity() != name.identity() {
+                self.record.log(&name.to_string(), &resource.lineage.id);
+            } else if !pin.names(old) {
+                self.record.log(&name.file, &resource.lineage.id);
             }
         }
         if pin.is_expired() {
@@ -110,9 +135,10 @@ impl<'a> ProtectionEditor<'a> {
         Ok(())
     }
 
-    /// Adds a pin, or gives an existing one the terms of the request. It is `None` if that changes nothing.
+    /// Adds a pin, or gives an existing one today's value and the terms of the request. It is `None` if that changes nothing.
     fn set_pin(&mut self, address: Address, request: &ProtectionRequest) -> Option<Pin> {
-        let mut pin = Pin { address, reason: request.reason.clone(), until: request.until };
+        let pin = Pin { reason: request.reason.clone(), until: request.until, ..Pin::new(address) };
+        let mut pin = pin.holding(self.provenance, &self.unit.content);
         let Some(old) = self.pins.iter_mut().find(|old| old.address == pin.address) else {
             // Kept in order, two branches' new pins seldom touch the same lines.
             let position = self.pins.iter().take_while(|old| old.address.to_string() < pin.address.to_string()).count();
@@ -131,19 +157,19 @@ impl<'a> ProtectionEditor<'a> {
     }
 
     fn unprotect(&mut self, address: &Address) -> Result<()> {
-        let named = self.field_set(address);
+        let named = self.named_set(address);
         let shown_address = addresses::without_secrets(self.provenance, address);
         let is_within = |pin: &Pin| {
-            let held = self.field_set(&pin.address);
+            let held = self.named_set(&pin.address);
             pin.address == *address || pin.address == shown_address || !held.is_empty() && held.is_subset(&named)
         };
         let (lifted, kept): (Vec<Pin>, Vec<Pin>) = self.pins.iter().cloned().partition(is_within);
         // The address of a pinned absence names no field, and is no error.
-        if lifted.is_empty() || !named.is_empty() {
+        if self.files_at(address).is_empty() && (lifted.is_empty() || !named.is_empty()) {
             addresses::require(self.provenance, &self.unit.content, address)?;
         }
         if let Some(wider) =
-            kept.iter().find(|pin| !pin.is_expired() && !self.field_set(&pin.address).is_disjoint(&named))
+            kept.iter().find(|pin| !pin.is_expired() && !self.named_set(&pin.address).is_disjoint(&named))
         {
             let hint = "unprotect that address, and protect the parts that are to stay";
             return Err(problem(format!("the pin on `{}` covers `{address}` and more", wider.address), hint));
@@ -166,10 +192,19 @@ impl<'a> ProtectionEditor<'a> {
         Ok(())
     }
 
-    /// The fields that an address names, as a set. Two addresses name the same field if it is the same in memory.
-    fn field_set(&self, address: &Address) -> FxHashSet<*const FieldProvenance> {
-        self.fields_at(address).into_iter().map(|(_, field)| std::ptr::from_ref(field)).collect()
+    /// The fields that an address names, and the files that have none.
+    fn named_set(&self, address: &Address) -> FxHashSet<Named<'a>> {
+        let fields = self.fields_at(address).into_iter().map(|(_, field)| Named::Field(std::ptr::from_ref(field)));
+        fields.chain(self.files_at(address).into_iter().map(Named::File)).collect()
     }
+}
+
+/// One thing that an address names.
+#[derive(PartialEq, Eq, Hash)]
+enum Named<'a> {
+    /// Two addresses name the same field if it is the same in memory.
+    Field(*const FieldProvenance),
+    File(&'a UnitPath),
 }
 
 /// The address with its list items named by key or content, since positions shift. It is `None` if it is to stay as typed.

@@ -11,7 +11,7 @@ use crate::blame::{Blame, BlameQuery, LastSetters, blame, upstream_as_taken};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
 use crate::resource::FileContent;
-use crate::unit::{OpenChange, Pin, Unit, Upstream, WithheldChanges};
+use crate::unit::{OpenChange, Pin, PinnedValue, Unit, Upstream, WithheldChanges};
 use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 
 /// All that `git unit status` shows of one unit.
@@ -56,6 +56,7 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     let mut warnings = Vec::new();
     let lag = LagCalculator::new(repo, unit.unitfile.upstream.iter(), network, progress).lag(&unit, &mut warnings)?;
     let stale = stale_links(repo, &view, &unit, &mut warnings);
+    warn_of_changed_pins(&unit, &mut warnings);
     let mut our_blame = blame(repo, &BlameQuery::of(view, dir), progress)?;
     let broken = broken_files(repo, &unit, &mut warnings);
     our_blame.resources.retain(|resource| !broken.contains(&*resource.resource_ref.file));
@@ -75,6 +76,18 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
         stale,
         warnings,
     })
+}
+
+fn warn_of_changed_pins(unit: &Unit, warnings: &mut Vec<String>) {
+    let pins = unit.unitfile.pins.iter().filter(|pin| pin.digest.is_some() && !pin.is_expired()).collect_vec();
+    if pins.is_empty() {
+        return;
+    }
+    let provenance = unit.provenance();
+    for pin in pins.into_iter().filter(|pin| pin.value_in(&provenance, &unit.content) == PinnedValue::Changed) {
+        let held = pin.value.as_ref().map_or(String::new(), |value| format!(" at {value}"));
+        warnings.push(format!("{} has changed since it was pinned{held}; if that is meant, pin it again", pin.address));
+    }
 }
 
 fn withheld_with_setters(

@@ -27,7 +27,8 @@ mod write;
 #[cfg(test)]
 mod laws;
 
+pub use align::moved_files;
 pub use change::{Change, Reason, Subject};
 pub use driver::{FileMerge, merge_file, merge_file_favoring};
-pub use policy::{Decision, Policy, Symmetric, Verdict};
+pub use policy::{Decision, KnownItemChange, Policy, Symmetric, Verdict};
 pub use steps::{Merged, decide, differences, merge};

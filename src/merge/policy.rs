@@ -1,7 +1,7 @@
 //! What a policy may answer about a change, and the policy of the merge driver.
 
 use super::change::{Change, Reason};
-use crate::tree::{Side, Sides};
+use crate::tree::{Side, Sides, Value};
 
 /// What becomes of one change of theirs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,17 @@ pub trait Policy: Sync {
     fn takes_layout(&self) -> bool {
         true
     }
+
+    /// What an earlier merge found of the items of a list that only theirs changed. `list` gives the list's place.
+    fn known_item_changes(&self, _list: &Change, _ours: &[Value], _theirs: &[Value]) -> Vec<KnownItemChange> {
+        Vec::new()
+    }
+}
+
+/// An item of ours that they replaced or deleted, or one that they added, by its position on each side.
+pub struct KnownItemChange {
+    pub ours: Option<usize>,
+    pub theirs: Option<usize>,
 }
 
 /// Prefers neither side. What both changed is a conflict, and the result has the given side's version of it.

@@ -1,5 +1,6 @@
 //! `git unit diff`.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use itertools::Itertools;
@@ -8,17 +9,22 @@ use serde::Serialize;
 use super::change_listing::ChangeListing;
 use super::changes::{change_kind, describe_effect};
 use super::json::{ChangeJson, JSON_VERSION};
-use super::markdown::{MarkdownPage, code};
+use super::markdown::{ListedChange, MAX_PAGE_BYTES, MarkdownPage, TableRow, code};
 use super::options::DisplayOptions;
 use super::screen::{DIM, PLAIN, Screen};
-use super::words::{count, first_few, sign};
-use crate::commands::Diff;
+use super::words::{count, describe_pin, first_few, sign};
+use crate::commands::{Diff, DiffChange};
+use crate::unit::Pin;
 
 /// Prints the changes under their resources.
 pub fn diff(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Result<()> {
     let mut listing = ChangeListing::default();
-    for change in &diff.changes {
-        listing.add_change(options, "", change, sign(change_kind(change)), describe_effect(options, change));
+    for DiffChange { change, pin } in &diff.changes {
+        let mut note = describe_effect(options, change);
+        if let Some(pin) = pin {
+            note = format!("{note}  ({})", describe_pin(pin)).trim_start().to_owned();
+        }
+        listing.add_change(options, "", change, sign(change_kind(change)), note);
     }
     let [from, to] = &diff.names;
     let heading = format!("From {from} to {to}: {}", totals(diff));
@@ -30,6 +36,9 @@ pub fn diff(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Re
     if let Some(sentence) = other_files(diff, |file| options.repo.relative_path(file)) {
         screen.line(&sentence, DIM)?;
     }
+    for (file, pin) in &diff.pinned_files {
+        screen.line(&format!("  {}  ({})", options.repo.relative_path(file), describe_pin(pin)), PLAIN)?;
+    }
     Ok(())
 }
 
@@ -39,20 +48,34 @@ struct DiffJson<'a> {
     from: &'a str,
     to: &'a str,
     other_files: &'a [String],
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pinned_files: BTreeMap<&'a str, &'a Pin>,
     warnings: &'a [String],
-    changes: Vec<ChangeJson>,
+    changes: Vec<DiffChangeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DiffChangeJson<'a> {
+    #[serde(flatten)]
+    change: ChangeJson,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pin: Option<&'a Pin>,
 }
 
 /// Prints the changes as JSON.
 pub fn diff_json(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Result<()> {
     let [from, to] = &diff.names;
+    let changes = diff.changes.iter();
+    let changes =
+        changes.map(|own| DiffChangeJson { change: ChangeJson::of(options, "", &own.change), pin: own.pin.as_ref() });
     screen.json(&DiffJson {
         version: JSON_VERSION,
         from,
         to,
         other_files: &diff.other_files,
+        pinned_files: diff.pinned_files.iter().map(|(file, pin)| (file.as_str(), pin)).collect(),
         warnings: &diff.warnings,
-        changes: diff.changes.iter().map(|change| ChangeJson::of(options, "", change)).collect(),
+        changes: changes.collect(),
     })
 }
 
@@ -64,13 +87,23 @@ pub fn diff_markdown(screen: &mut Screen, diff: &Diff, options: DisplayOptions) 
     if let Some(sentence) = other_files(diff, code) {
         page.paragraph(&sentence);
     }
-    page.changes(diff.changes.iter());
+    // What is pinned comes first, so that a long page never leaves it out.
+    let file_row = |(file, pin): &(String, Pin)| TableRow {
+        title: String::new(),
+        cells: vec![code(file), code(&describe_pin(pin))],
+    };
+    page.tables(&["File", "Pin"], &diff.pinned_files.iter().map(file_row).collect_vec(), MAX_PAGE_BYTES);
+    let pinned = diff.changes.iter().filter_map(|DiffChange { change, pin }| {
+        Some(ListedChange { change, reason: Some(code(&describe_pin(pin.as_ref()?))) })
+    });
+    page.change_tables(&["Field", "Old", "New", "Pin"], pinned, MAX_PAGE_BYTES);
+    page.changes(diff.changes.iter().filter(|own| own.pin.is_none()).map(|own| &own.change));
     page.print(screen)
 }
 
 /// For example, `3 changes in 2 resources`.
 fn totals(diff: &Diff) -> String {
-    let resources = diff.changes.iter().map(|change| change.resource_ref()).unique().count();
+    let resources = diff.changes.iter().map(|own| own.change.resource_ref()).unique().count();
     match diff.changes.len() {
         0 => "no field differs".to_owned(),
         changes => format!("{} in {}", count(changes, "change"), count(resources, "resource")),

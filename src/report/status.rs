@@ -28,7 +28,10 @@ pub fn status(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions)
     let edited_files = status.edited_files.iter().map(|file| options.repo.relative_path(file)).collect();
     print_list(screen, "Edited files without fields", edited_files)?;
     let (expired, in_force): (Vec<_>, Vec<_>) = status.pins.iter().partition(|pin| pin.is_expired());
-    let pin_line = |pin: &Pin| format!("{}  ({})", pin.address, describe_pin(pin));
+    let pin_line = |pin: &Pin| {
+        let value = pin.value.as_ref().map_or(String::new(), |value| format!("  {value}"));
+        format!("{}{value}  ({})", pin.address, describe_pin(pin))
+    };
     print_list(screen, "Pins", in_force.into_iter().map(pin_line).collect())?;
     print_list(screen, "Expired pins (they protect nothing)", expired.into_iter().map(pin_line).collect())?;
     for warning in &status.warnings {

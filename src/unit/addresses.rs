@@ -7,7 +7,8 @@ use super::provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
 use crate::base::{RepoPath, problem};
 use crate::git::Repo;
 use crate::resource::{
-    Field, FieldPath, Masking, ResourceRef, Snapshot, address_of, names_field_or_line, names_resource, nearest,
+    Field, FieldPath, Masking, ParsedFile, ResourceRef, Snapshot, address_of, names_field_or_line, names_resource,
+    nearest,
 };
 use crate::tree::{Address, AddressReading, Path, Step};
 
@@ -29,6 +30,9 @@ pub fn matches<'a>(provenance: &'a UnitProvenance, content: &Snapshot, address: 
     let mut found = Vec::new();
     for resource in &provenance.resources {
         let names = resource.resource_refs();
+        if !address.readings.iter().any(|reading| names.iter().any(|name| names_resource(reading, name))) {
+            continue;
+        }
         let parsed = content.files.get(&resource.resource_ref.file).and_then(|file| file.parsed());
         for own in &resource.fields {
             let line = parsed.zip(own.field.offset).map(|(parsed, offset)| parsed.line_of(offset));
@@ -38,6 +42,20 @@ pub fn matches<'a>(provenance: &'a UnitProvenance, content: &Snapshot, address: 
         }
     }
     found
+}
+
+/// The files that an address names whole and that have no fields, such as templates and binary files.
+pub fn files_without_fields<'a>(
+    provenance: &UnitProvenance,
+    content: &'a Snapshot,
+    address: &Address,
+) -> Vec<&'a ParsedFile> {
+    let is_named = |name: &ResourceRef| {
+        let mut whole = address.readings.iter().filter(|reading| reading.path.0.is_empty() && reading.line.is_none());
+        whole.any(|reading| names_resource(reading, name))
+    };
+    let files = content.files.values().map(|file| &**file).filter(|file| file.resources.is_empty());
+    files.filter(|file| provenance.file_refs(&file.path).iter().any(is_named)).collect()
 }
 
 /// As [`matches`], but it is an error to name nothing, or to name several resources without a `*`.

@@ -24,6 +24,8 @@ mod load;
 mod newer_upgrade;
 mod old_parts;
 mod own_files;
+mod pinned_units;
+mod pinned_value;
 mod pins;
 mod places;
 mod promotions;
@@ -49,6 +51,8 @@ pub use filters::{STORED_ATTRIBUTES, external_files, incoming_files, stored_attr
 pub use load::Unit;
 pub use newer_upgrade::{Ahead, NewerUpgrade};
 pub use own_files::{DIGESTS, MUTATIONS, SIDECAR, UNITFILE, content_of, is_own_file, is_unitfile, owner_of};
+pub use pinned_units::pinned_units;
+pub use pinned_value::PinnedValue;
 pub use pins::{Pin, Pins};
 pub use promotions::{OfferedChanges, last_promotions, promotions};
 pub use protection::{FieldFilter, FilterFacts, MergeRules, ProtectionPolicy};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::stored::is_default;
 use crate::base::{UnitPath, join};
 use crate::merge::Change;
-use crate::resource::{AddressMatch, FieldPath, ResourceRef, match_path, names_resource};
+use crate::resource::{AddressMatch, FieldPath, ResourceRef, Schema, match_path, names_resource};
 use crate::tree::Address;
 
 /// Protection that a Unitfile states for an address and all below it, whatever is there.
@@ -16,14 +16,36 @@ use crate::tree::Address;
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub address: Address,
+    /// The value of the one field that it holds, as people read it. A secret is masked. It decides nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub value: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: Option<String>,
     /// The last day, in UTC, on which it holds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub until: Option<Date>,
+    /// The digest of all that was at its address when it was set. See `pinned_value.rs`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub digest: Option<String>,
 }
 
 impl Pin {
+    /// A pin that has no terms, and does not know its value.
+    pub fn new(address: Address) -> Pin {
+        Pin { address, value: None, reason: None, until: None, digest: None }
+    }
+
+    /// Whether a reader of format version 1 would refuse it, or take it to name nothing.
+    pub fn needs_version_2(&self) -> bool {
+        let has_digest_in_path = self.address.readings.iter().any(|reading| reading.path.has_digest());
+        self.value.is_some() || self.digest.is_some() || has_digest_in_path
+    }
+
+    /// Whether it is on a resource or a file of this name, or on any part of it.
+    pub fn names(&self, resource_ref: &ResourceRef) -> bool {
+        self.address.readings.iter().any(|reading| names_resource(reading, resource_ref))
+    }
+
     /// Whether its last day has passed.
     pub fn is_expired(&self) -> bool {
         self.until.is_some_and(|until| until < jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date())
@@ -71,7 +93,7 @@ impl Pins {
         let mut found = Vec::new();
         for PlacedPin { dir, pin } in &self.0 {
             let names: Vec<_> = names.iter().filter_map(|name| name.below(dir)).collect();
-            if pin.address.readings.iter().any(|reading| names.iter().any(|name| names_resource(reading, name))) {
+            if names.iter().any(|name| pin.names(name)) {
                 found.push(ResourcePin { pin, names });
             }
         }
@@ -81,8 +103,18 @@ impl Pins {
     /// The first pin that is on a change, or on something that the change adds or deletes.
     pub fn on_change(&self, change: &Change) -> Option<&Pin> {
         let names: Vec<_> = change.resource_refs.iter().flatten().cloned().collect();
-        let found = self.on_resource(&names).0.into_iter().find(|own| change.is_at(&own.pin.address, &own.names))?;
+        self.on_change_named(change, &names)
+    }
+
+    /// As [`Self::on_change`], where `names` are those that the resource has or had.
+    pub fn on_change_named(&self, change: &Change, names: &[ResourceRef]) -> Option<&Pin> {
+        let found = self.on_resource(names).0.into_iter().find(|own| change.is_at(&own.pin.address, &own.names))?;
         Some(found.pin)
+    }
+
+    /// The first pin that is on the whole of a file. `names` are those that the file has or had.
+    pub fn on_file(&self, names: &[ResourceRef]) -> Option<&Arc<Pin>> {
+        self.on_resource(names).covering(&FieldPath::root(Schema::default()))
     }
 }
 

@@ -138,7 +138,7 @@ impl Unitfile {
 
     /// Whether it has a key that a reader of version 1 would reject.
     fn needs_version_2(&self) -> bool {
-        self.upstream_branch.is_some()
+        self.upstream_branch.is_some() || self.pins.iter().any(Pin::needs_version_2)
     }
 
     /// The same settings, with the oldest version of the format that can hold them.

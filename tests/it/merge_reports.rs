@@ -72,7 +72,7 @@ fn a_change_that_cannot_stand_beside_ours_stays_withheld_until_it_is_taken() {
         );
         assert_eq!(repo.read(&format!("prod/{file}")), sides[1]);
         assert!(!repo.withheld("prod").is_empty(), "{sides:?}");
-        repo.run(&format!("git unit take prod '{taken}'"));
+        repo.run(&format!("git unit take prod '{taken}' --force"));
         assert_eq!(repo.withheld("prod"), [""; 0], "{sides:?}");
         assert_eq!(
             repo.json("git unit diff base prod -o json")["changes"]

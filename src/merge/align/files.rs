@@ -1,10 +1,12 @@
 //! Aligns the files of three snapshots, through renames.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::join::{BasePairings, join};
+use crate::base::UnitPath;
 use crate::format::Format;
 use crate::resource::{Pairing, ParsedFile, Resource, Snapshot, match_resources, pair_texts};
 use crate::tree::{Side, Sides};
@@ -22,6 +24,17 @@ pub fn align_files(snapshots: Sides<&Snapshot>) -> Vec<FileVersions<'_>> {
         added
     });
     positions.iter().map(|position| Sides::from_fn(|side| position[side].map(|at| files[side][at]))).collect()
+}
+
+/// The new path of each file that has another in `new` than in `old`.
+pub fn moved_files(old: &Snapshot, new: &Snapshot) -> BTreeMap<UnitPath, UnitPath> {
+    if old.files.keys().all(|path| new.files.contains_key(path)) {
+        return BTreeMap::new();
+    }
+    let [old, new] = [old, new].map(|snapshot| snapshot.files.values().collect_vec());
+    let pairing = pair_files(&old, &new);
+    let paths = pairing.pairs().map(|(from, to)| (old[from].path.clone(), new[to].path.clone()));
+    paths.filter(|(from, to)| from != to).collect()
 }
 
 /// A file's documents, each as one resource even if it is a `kind: List`.

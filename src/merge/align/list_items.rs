@@ -1,12 +1,13 @@
 //! Aligns the items of three versions of a list.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::join::{BasePairings, Positions, join, pair_equal, sequences};
 use super::replacements::split_replacements;
 use crate::kinds::{Certainty, ListRules, Topic};
-use crate::resource::{ItemName, pair_items_by};
+use crate::merge::policy::KnownItemChange;
+use crate::resource::{ItemName, Pairing, pair_items_by};
 use crate::tree::{Side, Sides, Step, Value};
 
 /// Three versions of a list, with all that is known of their items.
@@ -67,6 +68,27 @@ impl ListVersions {
         let versions_at = |position: usize| self.items.map(|items| (position < items.len()).then_some(position));
         let length = self.items.iter().map(Vec::len).max().unwrap_or(0);
         AlignedItems { positions: (0..length).map(versions_at).collect(), indivisible: Vec::new() }
+    }
+
+    /// Aligns a list that only theirs changed. The `known` items keep their partners, or stay without any.
+    pub fn align_around(&self, known: &[KnownItemChange]) -> AlignedItems {
+        let Sides { ours, theirs, .. } = &self.items;
+        let mut pairing = Pairing::new(ours.len(), theirs.len());
+        for (old, new) in known.iter().filter_map(|change| change.ours.zip(change.theirs)) {
+            pairing.link(old, new);
+        }
+        let known_ours: FxHashSet<usize> = known.iter().filter_map(|change| change.ours).collect();
+        let known_theirs: FxHashSet<usize> = known.iter().filter_map(|change| change.theirs).collect();
+        let others = |items: &[Value], known: &FxHashSet<usize>| -> (Vec<usize>, Vec<Value>) {
+            items.iter().cloned().enumerate().filter(|(position, _)| !known.contains(position)).unzip()
+        };
+        let ((olds, old_items), (news, new_items)) = (others(ours, &known_ours), others(theirs, &known_theirs));
+        for (old, new) in pair_items_by(&old_items, &new_items, &self.rules).pairs() {
+            pairing.link(olds[old], news[new]);
+        }
+        let unchanged = Pairing::by_position(ours.len());
+        let positions = join(&unchanged, &pairing, |ours, theirs| Pairing::new(ours.len(), theirs.len()));
+        AlignedItems { positions, indivisible: Vec::new() }
     }
 
     /// Aligns the items by their keys, their topics and their content.

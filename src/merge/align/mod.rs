@@ -10,8 +10,8 @@ mod map_entries;
 mod replacements;
 mod resources;
 
-pub use files::{FileVersions, align_files};
+pub use files::{FileVersions, align_files, moved_files};
 pub use join::{Positions, join, sequences};
-pub use list_items::ListVersions;
+pub use list_items::{AlignedItems, ListVersions};
 pub use map_entries::align_entries;
 pub use resources::{AlignedResource, Alignment, Container, FileId, ITEMS_KEY, ListId, ResourceVersion};

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::model::{CollectionPlan, CommentPlan, EntryPlan, GapPart};
 use super::planner::Planner;
 use super::slot::{OrderedSlots, Slot, Slots};
-use crate::merge::align::{Container, ITEMS_KEY, ListVersions, Positions, align_entries, sequences};
+use crate::merge::align::{AlignedItems, Container, ITEMS_KEY, ListVersions, Positions, align_entries, sequences};
+use crate::merge::change::Subject;
 use crate::merge::entry_ref::{EntryRef, Excerpt};
 use crate::resource::ItemName;
 use crate::tree::{Side, Sides};
@@ -32,12 +33,27 @@ impl<'a> Planner<'a, '_> {
         self.plan_entries(parent, owners, &slots, &feet)
     }
 
+    /// Two versions of a list can be aligned otherwise than three were, so what the policy knows of them comes first.
+    fn align_items(&self, list: &Slot, versions: &ListVersions) -> AlignedItems {
+        let Sides { base, ours, theirs } = &versions.items;
+        if base != ours || versions.rules.is_command() {
+            return versions.align();
+        }
+        let place = self.change_at(list, Subject::Value, Sides::default());
+        let known = self.context.policy.known_item_changes(&place, ours, theirs);
+        if known.is_empty() { versions.align() } else { versions.align_around(&known) }
+    }
+
     /// Decides which items a list has, and in what order.
     fn decide_items(&mut self, list: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> OrderedSlots<'a> {
         let mut versions = list.list_versions(owners);
         let is_positional = owners.first().is_some_and(|owner| versions.rules.is_positional(owner.written()));
         let keeps_its_length = versions.items.iter().map(Vec::len).all_equal();
-        let aligned = if is_positional && keeps_its_length { versions.align_by_position() } else { versions.align() };
+        let aligned = if is_positional && keeps_its_length {
+            versions.align_by_position()
+        } else {
+            self.align_items(list, &versions)
+        };
         if is_positional {
             // A change that is withheld here must be found again by its position, and not by its value.
             versions.names = versions.items.map(|items| (0..items.len()).map(ItemName::of_position).collect());

@@ -8,6 +8,7 @@ use super::model::{FieldProvenance, ResourceProvenance, UnitProvenance};
 use super::record_index::{RecordIndex, ValueOrigin};
 use super::rules::ResourceRecords;
 use crate::format::Node;
+use crate::merge::moved_files;
 use crate::resource::{Field, FieldPath, ParsedFile, Resource, ResourceRef, Snapshot, fields};
 use crate::tree::Path;
 use crate::unit::base::{Base, ResourceLineage};
@@ -48,11 +49,13 @@ impl UnitProvenance {
         for index in &record_indexes {
             pins.add(&index.pins, "");
         }
+        let moved_files = base.filter(|_| !pins.is_empty()).map(|base| moved_files(&base.snapshot, content));
         let mut provenance = UnitProvenance {
             resources: Vec::new(),
             record_indexes,
             pins,
             catalog: content.catalog(),
+            moved_files: moved_files.unwrap_or_default(),
             positions: FxHashMap::default(),
         };
         let no_base = Base::default();
@@ -78,12 +81,14 @@ impl UnitProvenance {
         let records = self.records_of(name, &lineage);
         let recorded_names = records.directories.iter().flat_map(|(index, _)| index.names(&lineage.id));
         let recorded_refs = recorded_names.map(|printed| ResourceRef::parse(printed, &name.file));
+        let pinned_files = records.directories.iter().flat_map(|(index, _)| index.pinned_files(&lineage.id));
+        let pinned_refs = pinned_files.map(|file| ResourceRef { file: file.clone(), ..name.clone() });
         let mut resource = ResourceProvenance {
             resource_ref: name.clone(),
             base_ref: base.map(|base| base.resource_ref.clone()),
             value: ours.map(|ours| ours.value.clone()),
             base_value: base.map(|base| base.value.clone()),
-            recorded_refs: recorded_refs.filter(|recorded| recorded.name.is_some()).collect(),
+            recorded_refs: recorded_refs.filter(|recorded| recorded.name.is_some()).chain(pinned_refs).collect(),
             lineage,
             fields: Vec::new(),
         };

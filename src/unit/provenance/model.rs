@@ -1,11 +1,13 @@
 //! Every field of a unit, with its source and its flag.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::record_index::{RecordIndex, ValueOrigin};
+use crate::base::UnitPath;
 use crate::merge::Change;
 use crate::resource::{Field, FieldPath, Masking, ResourceRef, SchemaCatalog};
 use crate::tree::{Path, Value};
@@ -20,6 +22,8 @@ pub struct UnitProvenance {
     pub record_indexes: Vec<RecordIndex>,
     pub pins: Pins,
     pub catalog: SchemaCatalog,
+    /// Our path for each file of the base that we have moved. Only pins need it, so without any it is empty.
+    pub moved_files: BTreeMap<UnitPath, UnitPath>,
     pub(super) positions: FxHashMap<ResourceRef, usize>,
 }
 
@@ -103,6 +107,12 @@ impl UnitProvenance {
     /// The resource that has this name today, or that had it when we deleted it.
     pub fn resource(&self, resource_ref: &ResourceRef) -> Option<&ResourceProvenance> {
         self.resources.get(self.position(resource_ref)?)
+    }
+
+    /// The names under which a pin may know a file: its own, and the base's.
+    pub fn file_refs(&self, file: &UnitPath) -> Vec<ResourceRef> {
+        let in_base = self.moved_files.iter().filter(|(_, ours)| *ours == file).map(|(old, _)| old);
+        std::iter::once(file).chain(in_base).map(|path| ResourceRef::of_file(path)).collect()
     }
 
     /// Every name under which an address may know the changed resource.

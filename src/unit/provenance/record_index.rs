@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::base::{RecordName, ResourceId, UnitPath};
+use crate::base::{RecordName, ResourceId, UnitPath, join};
 use crate::resource::{Field, FieldPath};
 use crate::tree::{Path, PathId};
 use crate::unit::pins::{Pin, Pins};
@@ -36,6 +36,7 @@ pub struct RecordIndex {
     pub pins: Pins,
     entries: FxHashMap<ResourceId, FxHashMap<PathId, Vec<IndexedEntry>>>,
     names: FxHashMap<ResourceId, Vec<String>>,
+    pinned_files: FxHashMap<ResourceId, Vec<UnitPath>>,
     /// The origin of what equals the base and has no record.
     pub inherited: ValueOrigin,
     pub has_base: bool,
@@ -50,6 +51,7 @@ impl RecordIndex {
             pins: Pins::in_force(dir, pins),
             entries: FxHashMap::default(),
             names: FxHashMap::default(),
+            pinned_files: FxHashMap::default(),
             inherited: ValueOrigin {
                 source: first.map_or(MutationSource::Clone, |record| record.source),
                 protected: false,
@@ -69,6 +71,11 @@ impl RecordIndex {
             if !names.contains(&log.resource) {
                 names.push(log.resource.clone());
             }
+            // A record that gives a resource's file and nothing else ties a pin on that file to the resource.
+            if log.fields.is_empty() && log.withheld.is_empty() && !log.resource.contains(':') {
+                let file = UnitPath::new(join(&self.dir, &log.resource));
+                self.pinned_files.entry(log.id.clone()).or_default().push(file);
+            }
             for entry in &log.fields {
                 let origin = ValueOrigin {
                     source: entry.source.unwrap_or(record.source),
@@ -84,6 +91,11 @@ impl RecordIndex {
     /// The names that records give a resource.
     pub fn names(&self, id: &ResourceId) -> &[String] {
         self.names.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The files that a resource was in when it was pinned, where the base has it in another.
+    pub fn pinned_files(&self, id: &ResourceId) -> &[UnitPath] {
+        self.pinned_files.get(id).map_or(&[], Vec::as_slice)
     }
 
     /// What the newest record for a field's path says, if it wrote the value that the field has.

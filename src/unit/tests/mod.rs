@@ -28,7 +28,7 @@ fn edited(mut unit: Unit, content: &str) -> Unit {
 }
 
 fn pinned(mut unit: Unit, path: &str) -> Unit {
-    unit.unitfile.pins.push(Pin { address: format!("{FILE}:{path}").parse().unwrap(), reason: None, until: None });
+    unit.unitfile.pins.push(Pin::new(format!("{FILE}:{path}").parse().unwrap()));
     unit
 }
 

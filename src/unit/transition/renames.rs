@@ -1,18 +1,58 @@
-//! Gives pins and withheld changes the new names of their resources and list items.
+//! Gives pins and withheld changes the new names of their files, resources and list items.
 
 use itertools::Itertools;
 
 use super::step::{ResourceStep, Transition, with_new_item_names};
-use crate::base::{ResourceId, UnitPath, parents};
+use crate::base::{ResourceId, UnitPath, below, parents};
 use crate::resource::{ResourceRef, address_of, names_resource};
 use crate::tree::{AddressReading, Path};
 use crate::unit::pins::Pin;
 use crate::unit::provenance::{ResourceProvenance, UnitProvenance};
 
 impl Transition<'_> {
-    /// The pins of `dir`, with resources and list items under their new names. A pin with a `*` stays as it is.
+    /// The pins of `dir`, with files, resources and list items under their new names. A pin with a `*` stays as it is.
     pub fn renamed_pins(&self, pins: &[Pin], dir: &str) -> Vec<Pin> {
-        pins.iter().map(|pin| self.renamed_pin(pin, dir).unwrap_or_else(|| pin.clone())).collect()
+        let mut renamed = Vec::new();
+        for pin in pins {
+            let pin =
+                self.renamed_pin(pin, dir).or_else(|| self.on_moved_file(pin, dir)).unwrap_or_else(|| pin.clone());
+            let split_off = self.pins_split_off(&pin, dir);
+            renamed.push(if split_off.is_empty() { pin } else { Pin { value: None, digest: None, ..pin } });
+            for new in split_off {
+                if pins.iter().chain(&renamed).all(|known| known.address != new.address) {
+                    renamed.push(new);
+                }
+            }
+        }
+        renamed
+    }
+
+    /// If a pin of `dir` names a file that has moved: that file's new path, and what follows it in the address.
+    fn moved_file_of(&self, pin: &Pin, dir: &str) -> Option<(&UnitPath, String)> {
+        let address = pin.address.to_string();
+        self.moved_files.iter().find_map(|(old, new)| {
+            let rest = address.trim_start_matches("./").strip_prefix(below(dir, old)?)?;
+            (rest.is_empty() || rest.starts_with([':', '#'])).then(|| (new, rest.to_owned()))
+        })
+    }
+
+    fn on_moved_file(&self, pin: &Pin, dir: &str) -> Option<Pin> {
+        let (new_file, rest) = self.moved_file_of(pin, dir)?;
+        Some(Pin { address: format!("{}{rest}", below(dir, new_file)?).parse().ok()?, ..pin.clone() })
+    }
+
+    /// A pin of its own for each resource that has left a pinned file for another in `dir`.
+    fn pins_split_off(&self, pin: &Pin, dir: &str) -> Vec<Pin> {
+        let mut split_off = Vec::new();
+        let readings = pin.address.readings.iter().filter(|reading| reading.name.is_none() && !pin.address.is_glob());
+        for (reading, step) in readings.cartesian_product(&self.steps) {
+            let Some(new_name) = step.resource_ref.as_ref().and_then(|name| name.below(dir)) else { continue };
+            if !names_resource(reading, &new_name) && step.was_named_by(reading, dir) {
+                let own = Pin { value: None, digest: None, ..pin.clone() };
+                split_off.extend(readdressed(&own, &new_name, &reading.path));
+            }
+        }
+        split_off
     }
 
     /// It is `None` if the pin needs no new address.
@@ -38,6 +78,11 @@ impl Transition<'_> {
     /// For each resource that a pin of `dir` held and that has left `dir`: its new directory, and a pin that holds there.
     pub fn pins_moved_out(&self, pin: &Pin, dir: &str) -> Vec<(UnitPath, Pin)> {
         let mut moved = Vec::new();
+        if let Some((file, rest)) = self.moved_file_of(pin, dir).filter(|(file, _)| below(dir, file).is_none()) {
+            let (new_dir, name) = file.rsplit_once('/').unwrap_or(("", file));
+            let address = format!("{name}{rest}").parse().ok();
+            return Vec::from_iter(address.map(|address| (UnitPath::new(new_dir), Pin { address, ..pin.clone() })));
+        }
         for (step, reading) in self.steps.iter().cartesian_product(&pin.address.readings) {
             let Some(new_name) = &step.resource_ref else { continue };
             if new_name.below(dir).is_some() || !step.was_named_by(reading, dir) {

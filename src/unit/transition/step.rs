@@ -1,5 +1,9 @@
 //! Sets each resource of a unit's new content beside its old version.
 
+use std::collections::BTreeMap;
+
+use crate::base::UnitPath;
+use crate::merge::moved_files;
 use crate::resource::{Field, FieldPath, Masking, Resource, ResourceRef, Snapshot, fields};
 use crate::tree::Path;
 use crate::unit::provenance::{FieldProvenance, ResourceProvenance, UnitProvenance};
@@ -34,6 +38,8 @@ pub struct Transition<'a> {
     pub(super) before: &'a UnitProvenance,
     /// One for each resource of the new content in order, then one for each that is gone.
     pub(super) steps: Vec<ResourceStep<'a>>,
+    /// The new path for each path that a pin may name and at which there is no file any more.
+    pub(super) moved_files: BTreeMap<UnitPath, UnitPath>,
 }
 
 impl<'a> Transition<'a> {
@@ -47,7 +53,12 @@ impl<'a> Transition<'a> {
         for old_position in pairing.free_old() {
             steps.push(ResourceStep::new(before, Some(old_position), None));
         }
-        Transition { before, steps }
+        let mut moved_files = if before.pins.is_empty() { BTreeMap::new() } else { moved_files(old, new) };
+        for (in_base, ours) in before.moved_files.iter().filter(|(in_base, _)| !new.files.contains_key(*in_base)) {
+            let newest = moved_files.get(ours).unwrap_or(ours).clone();
+            moved_files.insert(in_base.clone(), newest);
+        }
+        Transition { before, steps, moved_files }
     }
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::base::{ContentDigest, ResourceId, short_hash};
 use crate::merge::{Change, Reason, Subject};
 use crate::resource::{FieldPath, MASK, Masking};
-use crate::tree::{Path, Side, Value};
+use crate::tree::{Path, Side, Step, Value};
 use crate::unit::old_parts::OldParts;
 use crate::unit::record::{WithheldEntry, WithheldKey, quote};
 use crate::unit::unitfile::Upstream;
@@ -140,7 +140,11 @@ impl WithheldChange {
         let WithheldEntry { path, subject, lines, .. } = &self.entry;
         let is_along = difference.field_path.agrees_with(path);
         let depth = difference.field_path.depth();
+        let is_added_item_in_its_place =
+            depth == path.0.len() && difference.values.ours.is_none() && matches!(path.0.last(), Some(Step::Index(_)));
         match (subject, difference.subject) {
+            // An item that only they have may stand at the index of one that they deleted.
+            (Subject::Value, Subject::Value) if self.is_deletion() && is_added_item_in_its_place => false,
             (Subject::Value, Subject::Value) => is_along && !self.is_undone_at(difference),
             (Subject::Value, Subject::Order) => is_along && depth >= path.0.len() && !self.is_deletion(),
             (Subject::Lines, Subject::Lines) => lines.as_ref().is_some_and(|digests| {

@@ -4,7 +4,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::change::WithheldChange;
-use crate::merge::{Change, Policy, Verdict};
+use super::list_items::known_item_changes;
+use crate::merge::{Change, KnownItemChange, Policy, Verdict};
+use crate::tree::Value;
 use crate::unit::provenance::UnitProvenance;
 
 /// Withheld changes, indexed by their resources.
@@ -84,5 +86,9 @@ impl Policy for RetryPolicy<'_> {
 
     fn takes_layout(&self) -> bool {
         false
+    }
+
+    fn known_item_changes(&self, list: &Change, ours: &[Value], theirs: &[Value]) -> Vec<KnownItemChange> {
+        known_item_changes(&self.finder.in_resource_of(list), &list.field_path, ours, theirs)
     }
 }

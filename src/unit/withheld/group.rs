@@ -39,6 +39,23 @@ impl OpenChange {
         Some(OpenChange { withheld: withheld.clone(), change: change.clone(), covered: covered.cloned().collect() })
     }
 
+    /// It as a listed change of its own, for when it is only a part of what was withheld.
+    pub fn as_own_change(&self) -> WithheldChange {
+        let WithheldChange { id, entry, .. } = &self.withheld;
+        let mut own = WithheldChange::new(&self.change, entry.reason, id.clone(), entry.upstream.clone());
+        // The difference starts from our value, and not from one that they had.
+        own.entry.from = None;
+        own.entry.sample = entry.sample.clone();
+        own
+    }
+
+    /// The keys that a record needs to settle it: that of each listed change that it stands for, and its own as a part.
+    pub fn keys(&self) -> Vec<WithheldKey> {
+        let is_part = self.change.field_path.depth() > self.withheld.entry.path.0.len();
+        let part = is_part.then(|| self.as_own_change());
+        self.covered.iter().chain([&self.withheld]).chain(&part).map(|withheld| withheld.key().clone()).collect()
+    }
+
     /// What it would write, and why it was last kept out.
     pub fn with_reason(self) -> (Change, Reason) {
         (self.change, self.withheld.entry.reason)

@@ -5,12 +5,13 @@
 //!
 //! `change.rs` is one recorded change, and `finder.rs` tells which one a difference is. `group.rs` lists and applies the
 //! changes of one source, and `list.rs` has all of a unit's. `own_resources.rs` follows a resource that has left the base,
-//! and `restored.rs` knows it when it comes back.
+//! and `restored.rs` knows it when it comes back. `list_items.rs` finds the items of a list that a change is about.
 
 mod change;
 mod finder;
 mod group;
 mod list;
+mod list_items;
 mod own_resources;
 mod restored;
 

@@ -1,0 +1,254 @@
+//! Chooses the units and the pins to check, and makes the findings.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::changes::{Comparison, PinnedChange, PinnedChanges, Take, UpstreamHas};
+use super::upstreams::Upstreams;
+use crate::base::{Finding, Oid, UnitPath, below, join};
+use crate::check::range::CheckedRange;
+use crate::check::request::{CheckRequest, CheckScope};
+use crate::check::severity::{RatedFinding, Severity};
+use crate::check::state::RepoState;
+use crate::format::FormatRegistry;
+use crate::git::{Repo, RepoView};
+use crate::merge::moved_files;
+use crate::resource::{Files, ResourceRef, Snapshot};
+use crate::unit::{
+    Pin, PinnedValue, Pins, Record, UNITFILE, Unit, UnitProvenance, Unitfile, is_own_file, is_unitfile, owner_of,
+    pinned_units, upstream_branch_name,
+};
+
+/// The findings of the rule in `state`, which is the end of the range. `upstream` is the commit that `--upstream` names.
+pub fn findings(
+    state: &RepoState,
+    request: &CheckRequest,
+    range: &CheckedRange,
+    upstream: Option<Oid>,
+) -> Result<Vec<RatedFinding>> {
+    let (repo, checks_all) = (state.repo, matches!(request.scope, CheckScope::All));
+    let mut paths = range.changed.iter().map(String::as_str).filter(|path| !is_own_file(path)).collect_vec();
+    if checks_all {
+        paths.extend(state.paths.iter().filter(|path| is_unitfile(path)));
+    }
+    let units = pinned_units(repo, &range.after, paths)?;
+    if units.is_empty() {
+        return Ok(Vec::new());
+    }
+    let upstream_branch = upstream_branch_name(repo, &range.after)?.map(|name| repo.branch_tip(&name)).transpose()?;
+    let upstream_tip = upstream_branch.flatten().map(|tip| tip.commit);
+    let branches = upstream.into_iter().chain(repo.merging()).chain(upstream_tip).unique().collect_vec();
+    let mut findings = Vec::new();
+    for unit in &units {
+        let check = UnitCheck { repo, range, unit, provenance: unit.provenance(), branches: &branches };
+        findings.extend(check.in_range()?);
+        if checks_all {
+            let since_pinned = check.since_pinned()?.into_iter();
+            findings.extend(since_pinned.filter(|found| request.paths.includes(&found.file)).map(RatedFinding::error));
+        }
+    }
+    Ok(findings.into_iter().unique_by(|rated| (rated.finding.file.clone(), rated.finding.message.clone())).collect())
+}
+
+struct UnitCheck<'a> {
+    repo: &'a Repo,
+    range: &'a CheckedRange,
+    /// The unit at the end of the range.
+    unit: &'a Unit,
+    provenance: UnitProvenance,
+    /// The commits that have upstream's version of the unit's directory.
+    branches: &'a [Oid],
+}
+
+impl UnitCheck<'_> {
+    /// What the range did to the unit's pins.
+    fn in_range(&self) -> Result<Vec<RatedFinding>> {
+        let (Some(before), Some(pinned_in)) = (self.range.before, self.range.pinned_in) else { return Ok(Vec::new()) };
+        let (old, new) = self.changed_files(before)?;
+        if old.files.is_empty() && new.files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let standing = self.standing_pins(pinned_in)?;
+        let (pins, takes) = (Pins::in_force("", &standing), self.new_takes()?);
+        let comparison = Comparison { old: &old, new: &new, pins: &pins, provenance: &self.provenance, takes: &takes };
+        // A pin that names nothing here may name a moved file as upstream does.
+        let lost = standing.iter().filter(|pin| !self.names_anything(pin)).collect_vec();
+        if lost.is_empty() && comparison.pinned_changes(&[]).all.is_empty() {
+            return Ok(Vec::new());
+        }
+        let upstreams = Upstreams::read(self.repo, self.range, self.unit, self.branches)?;
+        let changes = comparison.pinned_changes(&upstreams.current);
+        let overwritten = from_upstream(&changes, &upstreams)?.into_iter();
+        let mut findings = overwritten.map(|change| RatedFinding::error(self.overwritten(change))).collect_vec();
+        let is_known_upstream = |pin: &Pin| upstreams.current.iter().flat_map(names_in).any(|name| pin.names(&name));
+        let lost = lost.into_iter().filter(|pin| !is_known_upstream(pin));
+        findings.extend(lost.filter_map(|pin| self.left_behind(pin, &old, &new)));
+        Ok(findings)
+    }
+
+    /// The pins whose values have changed since they were set, and are now wholly upstream's. No range is needed for that.
+    fn since_pinned(&self) -> Result<Vec<Finding>> {
+        let pins = self.unit.unitfile.pins.iter().filter(|pin| !pin.is_expired());
+        let changed = pins.filter(|pin| self.value_of(pin) == PinnedValue::Changed).collect_vec();
+        if changed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let upstreams = Upstreams::read(self.repo, self.range, self.unit, self.branches)?;
+        let (nothing, mut findings) = (Snapshot::default(), Vec::new());
+        for pin in changed {
+            let pins = Pins::in_force("", std::slice::from_ref(pin));
+            let (new, provenance) = (&self.unit.content, &self.provenance);
+            let changes = Comparison { old: &nothing, new, pins: &pins, provenance, takes: &[] }.pinned_changes(&[]);
+            let overwritten = from_upstream(&changes, &upstreams)?;
+            match overwritten[..] {
+                _ if overwritten.len() < changes.all.len() => {}
+                [] => {}
+                [only] => findings.push(self.overwritten(only)),
+                [first, ..] => {
+                    let (pin, address, file) = (first.pin.clone(), pin.address.to_string(), first.file.clone());
+                    findings.push(self.overwritten(&PinnedChange { pin, address, file, ..*first }));
+                }
+            }
+        }
+        Ok(findings)
+    }
+
+    fn value_of(&self, pin: &Pin) -> PinnedValue {
+        pin.value_in(&self.provenance, &self.unit.content)
+    }
+
+    /// The unit's files that the range changed, before it and after it.
+    fn changed_files(&self, before: Oid) -> Result<(Snapshot, Snapshot)> {
+        let dir = &self.unit.dir;
+        let changed = self.range.changed.iter().map(String::as_str);
+        let paths = changed.filter(|path| below(dir, path).is_some() && !is_own_file(path)).collect_vec();
+        let mut old = Files::new();
+        if !paths.is_empty() {
+            for (path, blob) in self.repo.files(&RepoView::Commit(before), &paths, |path| !is_own_file(path))? {
+                old.extend(below(dir, &path).map(|inside| (inside.to_owned(), blob)));
+            }
+        }
+        let new = paths.iter().filter_map(|path| self.unit.content.files.get(below(dir, path)?)).cloned().collect();
+        Ok((Snapshot::parse(old, FormatRegistry::of_dir(self.repo, dir)), new))
+    }
+
+    /// The pins that the range may have broken. One that it lifted is gone, and one that it set anew has its value.
+    fn standing_pins(&self, pinned_in: Oid) -> Result<Vec<Pin>> {
+        let path = join(&self.unit.dir, UNITFILE);
+        let blob = self.repo.files(&RepoView::Commit(pinned_in), &[&path], |_| true)?.remove(&path);
+        let old_pins = blob.and_then(|blob| Unitfile::read(&path, &blob.bytes).ok()).unwrap_or_default().pins;
+        let may_be_broken = |pin: &&Pin| match self.value_of(pin) {
+            PinnedValue::Same => false,
+            PinnedValue::Changed => true,
+            PinnedValue::Unknown => old_pins.iter().any(|old| old.address == pin.address),
+        };
+        Ok(self.unit.unitfile.pins.iter().filter(|pin| !pin.is_expired()).filter(may_be_broken).cloned().collect())
+    }
+
+    /// The records of `git unit take` that the range has added, to the unit or to one that contains it.
+    fn new_takes(&self) -> Result<Vec<Take>> {
+        let path_from_owner = |path: &str| below(owner_of(path)?, &self.unit.dir).map(UnitPath::new);
+        let changed = self.range.changed.iter().map(String::as_str);
+        let paths = changed.filter(|path| path_from_owner(path).is_some()).collect_vec();
+        let mut takes = Vec::new();
+        if !paths.is_empty() {
+            for (path, blob) in self.repo.files(&self.range.after, &paths, |_| true)? {
+                let record = Record::read(&path, blob).ok().filter(Record::is_take);
+                takes.extend(record.zip(path_from_owner(&path)).map(|(record, dir)| Take { record, dir }));
+            }
+        }
+        Ok(takes)
+    }
+
+    fn names_anything(&self, pin: &Pin) -> bool {
+        let resources = self.provenance.resources.iter().flat_map(|resource| resource.resource_refs());
+        let files = self.unit.content.files.keys().flat_map(|file| self.provenance.file_refs(file));
+        resources.chain(files).any(|name| pin.names(&name))
+    }
+
+    /// The finding for a pin that names nothing any more, if that is because the range moved or renamed what it held.
+    fn left_behind(&self, pin: &Pin, old: &Snapshot, new: &Snapshot) -> Option<RatedFinding> {
+        let [olds, news] = [old, new].map(|state| state.resources().map(|(_, own)| &own.resource_ref).collect_vec());
+        let resources =
+            new.match_from(old).pairs().map(|(from, to)| (olds[from].clone(), news[to].clone())).collect_vec();
+        let whole = |file: UnitPath| ResourceRef::of_file(&file);
+        let files = moved_files(old, new).into_iter().map(|(from, to)| (whole(from), whole(to)));
+        let (_, new_name) = files.chain(resources).find(|(old_name, _)| pin.names(old_name))?;
+        let finding = Finding {
+            file: self.unit.dir.join(&new_name.file).to_string(),
+            line: 1,
+            column: 1,
+            rule: "pin",
+            message: format!(
+                "the pin on {}{} names nothing, since what it held is now {new_name}",
+                pin.address,
+                reason_of(pin)
+            ),
+            hint: Some(format!("give it the new address in {}", join(&self.unit.dir, UNITFILE))),
+        };
+        // Without a base, the branch that is merged later may still know the old name.
+        let severity = if self.unit.base.is_some() { Severity::Error } else { Severity::Warning };
+        Some(RatedFinding { finding, severity })
+    }
+
+    fn overwritten(&self, change: &PinnedChange) -> Finding {
+        let PinnedChange { pin, address, file, line, column, is_deletion } = change;
+        let what = if *is_deletion { "was deleted, as in its upstream" } else { "was given its upstream's value" };
+        let held = pin.value.as_deref().unwrap_or("the value");
+        let hint = format!(
+            "put {held} back, or merge with `git unit merge`; if the change is meant, lift the pin or set it anew with \
+             `git unit set-protection`"
+        );
+        Finding {
+            file: self.unit.dir.join(file).to_string(),
+            line: *line,
+            column: *column,
+            rule: "pin",
+            message: format!("{address} is pinned{}, and {what}", reason_of(pin)),
+            hint: Some(hint),
+        }
+    }
+}
+
+fn reason_of(pin: &Pin) -> String {
+    pin.reason.as_ref().map_or(String::new(), |reason| format!(" ({reason})"))
+}
+
+/// The name of each resource and of each file.
+fn names_in(snapshot: &Snapshot) -> impl Iterator<Item = ResourceRef> {
+    let resources = snapshot.resources().map(|(_, resource)| resource.resource_ref.clone());
+    resources.chain(snapshot.files.keys().map(|file| ResourceRef::of_file(file)))
+}
+
+/// The changes that wrote what upstream has or has had.
+fn from_upstream<'c>(changes: &'c PinnedChanges, upstreams: &Upstreams) -> Result<Vec<&'c PinnedChange>> {
+    let mut is_found = vec![false; changes.all.len()];
+    for theirs in &upstreams.current {
+        for (position, has) in changes.compare(theirs).into_iter().enumerate() {
+            is_found[position] |=
+                has == UpstreamHas::New || has == UpstreamHas::Nothing && changes.all[position].is_deletion;
+        }
+    }
+    for file in changes.files_in(&upstreams.current) {
+        if is_found.iter().all(|found| *found) {
+            break;
+        }
+        for history in upstreams.histories_of(&file)? {
+            for theirs in &history.since_taken {
+                for position in changes.compare(theirs).into_iter().positions(|has| has == UpstreamHas::New) {
+                    is_found[position] = true;
+                }
+            }
+            // To go back to what upstream had before the pinned value is an edit of ours. So is to delete a field that
+            // upstream once had not got yet.
+            let mut is_ended = changes.all.iter().map(|change| change.is_deletion).collect_vec();
+            for theirs in &history.earlier {
+                for (position, has) in changes.compare(theirs).into_iter().enumerate() {
+                    is_ended[position] |= has == UpstreamHas::Old;
+                    is_found[position] |= has == UpstreamHas::New && !is_ended[position];
+                }
+            }
+        }
+    }
+    Ok(changes.all.iter().zip(is_found).filter_map(|(change, is_found)| is_found.then_some(change)).collect())
+}
