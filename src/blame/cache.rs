@@ -14,6 +14,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::git::Repo;
+
 /// Raise this whenever the same history would give other marks, or the layout of an entry changes.
 const REVISION: u32 = 5;
 const MOST_BYTES: u64 = 128 << 20;
@@ -49,6 +51,11 @@ impl Cache {
             salt: xxh3_128(&salt).to_le_bytes().into(),
             has_grown: AtomicBool::new(false),
         }
+    }
+
+    /// The directory in which a repository keeps its caches.
+    pub fn dir_in(repo: &Repo) -> PathBuf {
+        repo.data_dir().join("cache")
     }
 
     /// A cache that has nothing and keeps nothing.

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -46,9 +47,23 @@ struct Commit {
 }
 
 impl FileHistory {
-    /// The history of `scope` that `tip` reaches, read without any cache.
+    /// The history of `scope` that `tip` reaches, through the cache that blame uses. It may hold other commits too.
     pub fn read(repo: &Repo, tip: Oid, scope: &str) -> Result<FileHistory> {
-        FileHistory::load(repo, &Cache::off(), tip, scope)
+        let cache = Cache::new(Some(Cache::dir_in(repo)), &repo.history_overrides()?);
+        FileHistory::load(repo, &cache, tip, scope)
+    }
+
+    /// The positions of the commits that changed a file and that `tip` reaches, oldest first.
+    pub fn changing_commits(&self, tip: Oid) -> Vec<u32> {
+        let mut is_reached = vec![false; self.commits.len()];
+        let mut to_visit = Vec::from_iter(self.positions.get(&tip).copied());
+        while let Some(position) = to_visit.pop() {
+            if !std::mem::replace(&mut is_reached[position as usize], true) {
+                to_visit.extend(self.parents(position));
+            }
+        }
+        let changing = self.versions.values().flatten().map(|version| version.commit_position);
+        changing.filter(|&position| is_reached[position as usize]).sorted().dedup().collect()
     }
 
     /// Asks Git only for the commits that the cache lacks. The result may hold other branches' commits too.

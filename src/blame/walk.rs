@@ -72,7 +72,7 @@ impl FileToWalk<'_> {
 impl<'a> Walker<'a> {
     /// A walker for the history that `tip` reaches. Most of the files that it is asked about should be under `scope`.
     pub fn new(repo: &'a Repo, tip: Oid, scope: &str, options: WalkOptions, progress: &'a dyn Progress) -> Self {
-        let cache_dir = repo.data_dir().join("cache");
+        let cache_dir = Cache::dir_in(repo);
         let history_cache = Cache::new(Some(cache_dir.clone()), &options.history_overrides);
         let cache = if options.keeps_log {
             tracing::debug!("cached marks have no earlier values, so a log does not use them");

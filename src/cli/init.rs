@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
-use crate::commands;
+use crate::commands::{self, FirstBase, InitRequest};
 use crate::upstream::UpstreamLocation;
 
 /// Adopt a directory that was copied and edited without `git unit`, or a branch
@@ -29,16 +29,25 @@ pub struct InitArgs {
     /// The commit that was copied [default: the one most like DIR]
     #[arg(long, value_name = "COMMIT")]
     base: Option<String>,
+    /// Keep every difference from the upstream as an override, so that the next upgrade changes nothing
+    #[arg(long, conflicts_with_all = ["base", "branch"])]
+    keep_all: bool,
     #[command(flatten)]
     writing: WriteArgs,
 }
 
 impl InitArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let upstream = self.upstream.map(|path| UpstreamLocation { repo: self.repo, path, rev: self.rev });
+        let location = self.upstream.map(|path| UpstreamLocation { repo: self.repo, path, rev: self.rev });
+        let base = match self.base {
+            Some(commit) => FirstBase::Commit(commit),
+            None if self.keep_all => FirstBase::Newest,
+            None => FirstBase::Closest,
+        };
+        let request = InitRequest { location, base };
         self.writing.run(OnWithheld::Succeed, |repo, transaction| match &self.branch {
             Some(branch) => commands::init_branch(transaction, branch),
-            None => commands::init(transaction, &repo.path_of(&self.dir.unwrap_or_default())?, upstream, self.base),
+            None => commands::init(transaction, &repo.path_of(&self.dir.unwrap_or_default())?, request),
         })
     }
 }

@@ -27,7 +27,7 @@ pub use clone::clone;
 pub use diff::{Diff, DiffChange, DiffSide, diff};
 pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, fleet_status, upgrade_all};
 pub use import::import;
-pub use init::{init, init_branch};
+pub use init::{FirstBase, InitRequest, init, init_branch};
 pub use input::ExternalInput;
 pub use link::link;
 pub use merge::merge_branch;

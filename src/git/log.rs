@@ -149,9 +149,12 @@ impl Repo {
 
     /// The commits that changed `path`, that `tip` reaches and `since` does not, newest first.
     pub fn commits_touching(&self, tip: Oid, since: &[Oid], path: &str, limit: Option<usize>) -> Result<Vec<Oid>> {
+        // To sort them, Git reads the whole history before it prints the first. That one is the same in any order.
+        let order = (limit != Some(1)).then_some("--topo-order");
         let git = self
             .git()
-            .args(["rev-list", "--topo-order", &tip.to_string()])
+            .args(["rev-list", &tip.to_string()])
+            .args(order)
             .args(limit.map(|limit| format!("--max-count={limit}")));
         let text = git.args(since.iter().map(|commit| format!("^{commit}"))).paths([path]).text()?;
         Ok(text.lines().filter_map(Oid::from_hex).collect())

@@ -2,6 +2,7 @@
 //!
 //! Text from files and commits reaches a terminal only through [`Screen`], which escapes control characters.
 
+mod adoption;
 mod blame_json;
 mod blame_log;
 mod blame_mutations;

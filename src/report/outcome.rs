@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 
+use super::adoption::print_adoption;
 use super::change_listing::ChangeListing;
 use super::changes::{change_kind, describe_effect, describe_side};
 use super::columns::max_width;
@@ -32,6 +33,9 @@ pub fn outcome(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions, 
     match grouping {
         Grouping::ByVerdict => print_by_verdict(screen, outcome, options)?,
         Grouping::ByFlag => print_by_flag(screen, outcome, options)?,
+    }
+    if let Some(adoption) = &outcome.effects.adoption {
+        print_adoption(screen, adoption, &outcome.dir, options)?;
     }
     print_conflicts(screen, outcome)?;
     print_next_steps(screen, outcome, options)

@@ -5,6 +5,7 @@ use std::io;
 use serde::Serialize;
 use serde_json::json;
 
+use super::adoption::AdoptionJson;
 use super::json::{ChangeJson, JSON_VERSION, LocationJson, WithheldJson};
 use super::options::DisplayOptions;
 use super::screen::Screen;
@@ -21,6 +22,8 @@ struct OutcomeJson<'a> {
     commit: Option<String>,
     upstream: &'a Option<Upstream>,
     likeness: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    adoption: Option<AdoptionJson<'a>>,
     files: &'a [String],
     changes: Vec<ChangeJson>,
     withheld: Vec<WithheldJson>,
@@ -59,6 +62,7 @@ pub fn outcome_json(screen: &mut Screen, outcome: &Outcome, options: DisplayOpti
         commit,
         upstream: &effects.upstream,
         likeness: effects.likeness,
+        adoption: effects.adoption.as_ref().map(|adoption| AdoptionJson::of(options, dir, adoption)),
         files: &outcome.files,
         changes,
         withheld: withheld.collect(),

@@ -46,6 +46,13 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, options: Display
         page.paragraph("### Taken");
         page.changes(effects.made.iter().map(|made| &made.change));
     }
+    if let Some(adoption) = &effects.adoption {
+        let lists = [("### Upstream's later changes", &adoption.later_changes), ("### Overrides", &adoption.overrides)];
+        for (heading, changes) in lists.into_iter().filter(|(_, changes)| !changes.is_empty()) {
+            page.paragraph(heading);
+            page.changes(changes.iter());
+        }
+    }
     page.print(screen)
 }
 

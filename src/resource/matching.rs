@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::identity::{Resource, ResourceRef};
 use super::item_pairing::pair_items;
 use super::pairing::Pairing;
-use super::similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs};
+use super::similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, replaced_word};
 use crate::kinds::{Certainty, Kinds, Schema, Topic};
 
 /// How alike the contents of two resources must be if they have one kind and name, and if they have only one kind.
@@ -186,6 +186,9 @@ impl Candidate<'_> {
             // The one object of this kind and name in its file has another namespace or group.
             return likeness.max(least_likeness);
         }
+        if self.is_renamed_with_namespace() {
+            return likeness.max(least_likeness);
+        }
         if self.old_content.is_empty() || self.new_content.is_empty() {
             // A resource that is only a name has nothing but that name and its place to be known by.
             let is_in_place = is_alone_in_file && self.old.document == self.new.document;
@@ -210,6 +213,17 @@ impl Candidate<'_> {
 
     fn is_in_one_file(&self) -> bool {
         self.old.resource_ref.file == self.new.resource_ref.file
+    }
+
+    /// Whether one word was replaced in the namespace and in the name, as when `staging/web-staging` becomes
+    /// `prod/web-prod`. The file must be the same, but for that word.
+    fn is_renamed_with_namespace(&self) -> bool {
+        let (old, new) = (&self.old.resource_ref, &self.new.resource_ref);
+        let (Some(old_name), Some(new_name)) = (&old.name, &new.name) else { return false };
+        let namespaces = old_name.namespace.as_deref().zip(new_name.namespace.as_deref());
+        let Some((from, to)) = namespaces.and_then(|(old, new)| replaced_word(old, new)) else { return false };
+        replaced_word(&old_name.name, &new_name.name) == Some((from, to))
+            && (self.is_in_one_file() || old.file.replace(from, to) == *new.file)
     }
 
     /// Whether one name contains the other, as `prod-web` contains `web`.

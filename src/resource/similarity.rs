@@ -181,3 +181,10 @@ pub fn pair_texts(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
     });
     clear_best_pairs(scored.filter(|pair| pair.score >= LEAST_LIKENESS_OF_TEXTS).collect())
 }
+
+/// The word that was replaced throughout `old` to give `new`, and its replacement. A word is a run of letters and digits.
+pub fn replaced_word<'t>(old: &'t str, new: &'t str) -> Option<(&'t str, &'t str)> {
+    let words = |text: &'t str| text.split(|c: char| !c.is_alphanumeric());
+    let (from, to) = words(old).zip(words(new)).find(|(from, to)| from != to)?;
+    (!from.is_empty() && old.replace(from, to) == new).then_some((from, to))
+}

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::adoption::Adoption;
 use super::pins::{Pin, Pins};
 use super::unitfile::Upstream;
 use crate::base::{Problem, RepoPath};
@@ -67,6 +68,7 @@ pub struct Effects {
     pub flags: Vec<FlagChange>,
     /// How alike an adopted copy and its base are, from 0 to 1.
     pub likeness: Option<f32>,
+    pub adoption: Option<Adoption>,
     pub warnings: Vec<String>,
     /// Whether an encrypted file is involved. The commit message then names files, since an address can hold a value.
     pub has_encrypted_files: bool,

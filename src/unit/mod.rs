@@ -14,6 +14,7 @@
 //! changes no flag.
 
 pub mod addresses;
+mod adoption;
 mod base;
 mod branch;
 mod cel;
@@ -43,6 +44,7 @@ mod withheld;
 #[cfg(test)]
 mod tests;
 
+pub use adoption::{Adoption, SuggestedRewrite};
 pub use base::{Base, ResourceLineage};
 pub use branch::{MergeBase, UpstreamBranch, kept_out, merge_base_files, upstream_branch_name};
 pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};

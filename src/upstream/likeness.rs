@@ -31,10 +31,11 @@ impl std::iter::Sum for FieldCount {
 type Feature = (u64, u128);
 
 /// Measures how much other versions of a directory are like one copy of it.
-#[derive(Default)]
-pub struct Likeness {
+pub struct Likeness<'a> {
     features: FxHashSet<Feature>,
     field_count: usize,
+    /// The formats of the copy's files.
+    formats: FormatRegistry<'a>,
 }
 
 /// The two hashes that a resource's paths start from.
@@ -73,11 +74,11 @@ fn line_features(bytes: &[u8]) -> impl Iterator<Item = Feature> {
     lines.map(|line| (xxh3_64_with_seed(line, 0), 1))
 }
 
-impl Likeness {
+impl<'a> Likeness<'a> {
     /// Collects the features of the copy.
-    pub fn to(copy: &Snapshot) -> Likeness {
+    pub fn to(copy: &Snapshot, formats: FormatRegistry<'a>) -> Likeness<'a> {
         let copy = without_embedded(copy);
-        let mut likeness = Likeness::default();
+        let mut likeness = Likeness { features: FxHashSet::default(), field_count: 0, formats };
         let mut to_visit = Vec::new();
         for (_, resource) in copy.resources() {
             likeness.field_count += resource.value.field_count();
@@ -148,21 +149,20 @@ impl Likeness {
         self.score(without_embedded(other).files.values().map(|file| count(file)).sum()) as f32
     }
 
-    /// The commit, of those that `tip` reaches, at which `dir` is most like the copy. Of equally close commits it is
-    /// the oldest, because a base that is too new would hide upstream's changes as our overrides. `formats` are the
-    /// copy's.
+    /// The commit at which `dir` is most like the copy, with that likeness. `commits` are positions in `history`, oldest
+    /// first. Of equally close commits it is the oldest, because a base that is too new would hide upstream's changes as
+    /// our overrides.
     pub fn closest_commit(
         &self,
         repo: &Repo,
-        tip: Oid,
+        history: &FileHistory,
+        commits: &[u32],
         dir: &str,
-        formats: FormatRegistry,
         progress: &dyn Progress,
-    ) -> Result<Option<Oid>> {
-        let history = FileHistory::read(repo, tip, dir)?;
+    ) -> Result<Option<(Oid, f64)>> {
         let files = history.files().filter(|(path, _)| !is_own_file(path)).collect_vec();
         let count_file = |(path, versions): &(&str, &[FileVersion])| {
-            let format = below(dir, path).and_then(|path| formats.of(path));
+            let format = below(dir, path).and_then(|path| self.formats.of(path));
             let stored = |version: &FileVersion| {
                 Some(StoredVersion { commit: history.id(version.commit_position), blob: version.blob? })
             };
@@ -170,9 +170,8 @@ impl Likeness {
             self.count_versions(repo, path, format, &versions, progress)
         };
         let counts_of_files: Vec<_> = files.par_iter().map(count_file).collect::<Result<_>>()?;
-        let changing_commits = files.iter().flat_map(|(_, versions)| *versions).map(|version| version.commit_position);
         let (mut best_commit, mut best_score) = (None, 0.0);
-        for commit in changing_commits.sorted().dedup() {
+        for &commit in commits {
             let counts = files
                 .iter()
                 .zip(&counts_of_files)
@@ -183,7 +182,7 @@ impl Likeness {
             }
         }
         tracing::debug!(?best_commit, best_score, "the closest revision of {dir}");
-        Ok(best_commit)
+        Ok(best_commit.map(|commit| (commit, best_score)))
     }
 
     /// Counts the fields of each version of one file, by its blob.

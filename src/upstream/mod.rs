@@ -10,4 +10,4 @@ pub use fetch::{FetchedUpstream, NamedBy, RemoteTips};
 pub use lag::{Lag, LagCalculator, Network};
 pub use likeness::Likeness;
 pub use location::{UpstreamLocation, follows_head};
-pub use renames::{DirectoryNames, counterpart_of};
+pub use renames::{DirectoryNames, counterpart_of, moved_from};

@@ -50,6 +50,12 @@ pub fn moved_to(repo: &Repo, tip: Oid, dir: &str) -> Result<Option<String>> {
     Ok(counterpart_of(dir, &strs(&removed), &strs(&added)).map(str::to_owned))
 }
 
+/// The earlier name of a directory, if the commit that created it seems to have moved it there.
+pub fn moved_from(repo: &Repo, birth: Oid, dir: &str) -> Result<Option<RepoPath>> {
+    let RemovedAndAdded { removed, added } = removed_and_added(repo, birth)?;
+    Ok(counterpart_of(dir, &strs(&added), &strs(&removed)).map(RepoPath::new))
+}
+
 /// The names that a directory has had.
 pub struct DirectoryNames {
     /// The names, from the newest to the oldest.
@@ -65,8 +71,7 @@ impl DirectoryNames {
         let mut next = Some(dir.clone());
         while let Some(name) = next.take().filter(|name| !names.all.contains(name)) {
             names.birth = repo.commits_touching(names.birth, &[], &name, None)?.last().copied().unwrap_or(names.birth);
-            let RemovedAndAdded { removed, added } = removed_and_added(repo, names.birth)?;
-            next = counterpart_of(&name, &strs(&added), &strs(&removed)).map(RepoPath::new);
+            next = moved_from(repo, names.birth, &name)?;
             names.all.push(name);
         }
         Ok(names)

@@ -22,6 +22,7 @@ mod format_choice;
 mod formats;
 mod functions;
 mod guides;
+mod init;
 mod install;
 mod laws;
 mod manual;

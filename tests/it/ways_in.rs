@@ -2,38 +2,6 @@ use crate::support::*;
 use crate::upgrade::diverged;
 
 #[test]
-fn init_finds_the_closest_commit() {
-    let repo = Repo::with_base();
-    let copied = repo.edit("base/app.yaml", "app:1", "app:2");
-    repo.commit("prod/web.yaml", repo.read("base/app.yaml").replace("replicas: 2", "replicas: 5"));
-    repo.edit("base/app.yaml", "app:2", "app:3");
-    let outcome = repo.json("git unit init prod --upstream base -n -o json");
-    assert_eq!(outcome["upstream"]["commit"], copied);
-    assert_has(&repo.run("git unit init prod --upstream base"), &["93% of the fields"]);
-    repo.refuses("git unit init prod --upstream base", &["has an upstream already"]);
-    repo.run("git unit upgrade prod");
-    assert_eq!(repo.read("prod/web.yaml"), APP.replace("app:1", "app:3").replace("replicas: 2", "replicas: 5"));
-}
-
-#[test]
-fn a_kptfile_supplies_the_upstream_and_the_base() {
-    let vendor = Repo::with_base();
-    let git = format!("  git:\n    repo: {}\n    directory: /base\n    ref: main\n", vendor.dir.display());
-    let repo = vendor.beside("team", "git init -q team");
-    repo.commit("prod/app.yaml", APP.replace("app:1", "app:2"));
-    repo.refuses("git unit init prod", &["--upstream"]);
-    repo.commit(
-        "prod/Kptfile",
-        format!("kind: Kptfile\nupstream:\n{git}upstreamLock:\n{git}    commit: {}\n", vendor.head()),
-    );
-    vendor.edit("base/app.yaml", "app:1", "app:2");
-    vendor.edit("base/app.yaml", "replicas: 2", "replicas: 3");
-    repo.run("git unit init prod; git unit upgrade prod");
-    assert_eq!(repo.standing("prod", IMAGE), "app:2 update protected");
-    assert_eq!(repo.standing("prod", REPLICAS), "3 upgrade eligible");
-}
-
-#[test]
 fn promote_takes_a_range_of_changes() {
     for make in [
         "git unit clone base staging; git unit clone base prod",
@@ -149,14 +117,4 @@ fn an_error_page_is_not_taken_for_manifests() {
     let repo = Repo::with_base();
     repo.run("git unit upgrade vendor --from - <base/app.yaml");
     repo.refuses("echo '404: Not Found' | git unit upgrade vendor --from -", &["no Kubernetes object"]);
-}
-
-#[test]
-fn init_looks_behind_a_rename_of_the_upstream() {
-    let repo = Repo::with_base();
-    repo.run("git mv base deploy");
-    repo.edit("deploy/app.yaml", "app:1", "app:2");
-    repo.commit("copy/app.yaml", APP);
-    assert_eq!(repo.json("git unit init copy --upstream deploy -o json")["likeness"], 1.0);
-    repo.run("git unit status copy; git unit upgrade copy; cmp copy/app.yaml deploy/app.yaml");
 }
