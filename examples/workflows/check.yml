@@ -21,6 +21,8 @@ jobs:
       - env:
           MAIN: ${{ github.event.repository.default_branch }}
         run: |
+          # By this name, the check knows when a variant branch is merged into its upstream.
+          git branch --force "$GITHUB_BASE_REF" HEAD^
           if [ "$GITHUB_BASE_REF" = "$MAIN" ]; then
             git unit check --base HEAD^ -o github
           else

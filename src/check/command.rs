@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::back_merges::undone_changes;
 use super::earlier::remove_earlier;
 use super::pins;
 use super::range::CheckedRange;
@@ -55,6 +56,10 @@ pub fn check(repo: &Repo, request: &CheckRequest) -> Result<CheckResult> {
     }
     let of_pins = pins::findings(&state, request, &range, upstream)?;
     findings.extend(of_pins.into_iter().filter(|rated| !is_skipped(&rated.finding)));
+    let mut undone = undone_changes(repo, &request.scope, &range)?;
+    let is_left_out = |path: &str| matches!(request.paths, PathLimit::Typed(_)) && !request.paths.includes(path);
+    undone.retain(|finding| !is_skipped(finding) && !is_left_out(&finding.file));
+    findings.extend(undone.into_iter().map(RatedFinding::error));
 
     findings.sort_by(|a, b| (&a.finding.file, a.finding.line).cmp(&(&b.finding.file, b.finding.line)));
     let mut result = CheckResult { files, findings: Vec::new(), warnings: Vec::new(), earlier_problems };

@@ -4,8 +4,9 @@
 //! - `rules.rs` applies the rules to one state of the repository. They are in `file_rules.rs`, `unit_rules.rs`,
 //!   `kustomizations.rs` and `packages.rs`. `unreadable.rs` tells a broken file from one that we merely cannot read.
 //! - `earlier.rs` sets aside the findings that were there before the change.
-//! - `pins/` has the one rule that is about a change, and not about a state.
+//! - `pins/` and `back_merges.rs` have the rules that are about a change, and not about a state.
 
+mod back_merges;
 mod command;
 mod earlier;
 mod file_rules;

@@ -13,8 +13,8 @@ use crate::base::Finding;
 use crate::check::CheckResult;
 use crate::git::Repo;
 
-/// The rules that guard a unit's own files and its pins. They can be switched off, but we do not suggest it.
-const NEVER_SUGGESTED: [&str; 4] = ["unitfile", "damage", "pin", "trigger"];
+/// The rules that guard a unit's own files and its values. They can be switched off, but we do not suggest it.
+const NEVER_SUGGESTED: [&str; 5] = ["unitfile", "damage", "pin", "back-merge", "trigger"];
 
 /// Prints each finding, their hints and a total. With [`Detail::Brief`], a check that finds nothing prints nothing.
 pub fn findings(screen: &mut Screen, repo: &Repo, result: &CheckResult, detail: Detail) -> io::Result<()> {

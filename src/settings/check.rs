@@ -21,6 +21,7 @@ const RULES: &[&str] = &[
     "placeholder",
     "apply-time",
     "pin",
+    "back-merge",
 ];
 /// What stands for every rule.
 const ALL_RULES: &str = "all";

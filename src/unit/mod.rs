@@ -46,7 +46,7 @@ mod tests;
 
 pub use adoption::{Adoption, SuggestedRewrite};
 pub use base::{Base, ResourceLineage};
-pub use branch::{MergeBase, UpstreamBranch, kept_out, merge_base_files, upstream_branch_name};
+pub use branch::{MergeBase, UpstreamBranch, first_parent_line, kept_out, merge_base_files, upstream_branch_name};
 pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};
 pub use encrypted_records::split_off_encrypted;
 pub use filters::{STORED_ATTRIBUTES, external_files, incoming_files, stored_attributes};

@@ -2,6 +2,7 @@
 
 mod apply_time;
 mod audit;
+mod back_merges;
 mod blame;
 mod branch_merges;
 mod branches;

@@ -11,6 +11,7 @@ mod merge_base;
 mod nested_pins;
 mod upstream_branch;
 
+pub use copies::first_parent_line;
 pub use kept_out::kept_out;
 pub use merge_base::{MergeBase, merge_base_files};
 pub use nested_pins::NestedPin;
