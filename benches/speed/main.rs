@@ -7,9 +7,11 @@
 //! cargo bench -- blame REPO DIR     # blame, beside `git blame` on each file
 //! cargo bench -- upgrades REPO DIR  # a unit with overrides, upgraded through every commit
 //! cargo bench -- fleet [PLACE]      # 500 variants, upgraded and listed
+//! cargo bench -- branches [PLACE]   # 50 variant branches, listed
 //! .ci/with-cluster cargo bench -- apply  # 200 objects, beside kpt
 //! ```
 
+mod branches;
 mod cluster;
 mod fleet;
 mod history;
@@ -127,9 +129,11 @@ fn main() -> Result<()> {
         ["upgrades", source, dir] => clone(source).and_then(|_| upgrades::run(&repo, dir)),
         ["fleet"] => fleet::run(scratch),
         ["fleet", place] => fleet::run(Path::new(place)),
+        ["branches"] => branches::run(scratch),
+        ["branches", place] => branches::run(Path::new(place)),
         ["apply"] => cluster::run(scratch),
         _ => bail!(
-            "give no argument, or one of: scaling, apply, fleet [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR"
+            "give no argument, or one of: scaling, apply, fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR"
         ),
     }
 }

@@ -19,13 +19,16 @@ pub enum StatusOutput {
 
 /// Show how far behind a unit is, its overrides, its pins and what is withheld
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  git unit status prod\n  git unit status --all")]
+#[command(after_help = "Examples:\n  git unit status prod\n  git unit status --all\n  git unit status --branches")]
 pub struct StatusArgs {
     /// The unit [default: .], or with --all the directory to look in [default: the whole repository]
     dir: Option<String>,
     /// Draw the tree of all units
     #[arg(long)]
     all: bool,
+    /// Draw the tree of all variant branches, as they were last committed or fetched
+    #[arg(long, conflicts_with_all = ["all", "dir"])]
+    branches: bool,
     /// Do not fetch the upstream
     #[arg(long)]
     offline: bool,
@@ -39,14 +42,19 @@ pub struct StatusArgs {
 
 impl StatusArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let repo = open_repo()?;
+        let repo = if self.branches { open_repo()?.keeping_blobs() } else { open_repo()? };
         let mut screen = Screen::new(Some(&repo));
         let options = DisplayOptions::new(&repo, self.show_secrets);
         let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?;
         let network = if self.offline { Network::Offline } else { Network::Online };
-        if self.all {
-            let units = commands::fleet_status(&repo, &dir.unwrap_or_default(), network, &ProgressMeter::new())?;
+        if self.all || self.branches {
+            let units = if self.branches {
+                commands::branches_status(&repo, &ProgressMeter::new())?
+            } else {
+                commands::fleet_status(&repo, &dir.unwrap_or_default(), network, &ProgressMeter::new())?
+            };
             let printed = match self.output {
+                StatusOutput::Text if self.branches => report::branches(&mut screen, &units, options),
                 StatusOutput::Text => report::fleet(&mut screen, &units, options),
                 StatusOutput::Json => report::fleet_json(&mut screen, &units, options.for_json()),
             };

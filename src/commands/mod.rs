@@ -25,7 +25,7 @@ mod variant_branch;
 
 pub use clone::clone;
 pub use diff::{Diff, DiffChange, DiffSide, diff};
-pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, fleet_status, upgrade_all};
+pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, branches_status, fleet_status, upgrade_all};
 pub use import::import;
 pub use init::{FirstBase, InitRequest, init, init_branch};
 pub use input::ExternalInput;

@@ -139,10 +139,17 @@ impl FileListing<'_> {
             if self.is_checked_out { Some((entry.oid, self.repo.checked_out(path, *entry)?)) } else { None }
         };
         let mut blob_of: FxHashMap<Oid, Blob> = distinct.par_iter().filter_map(from_work_tree).collect();
+        let kept = || self.repo.kept_blobs.as_ref().and_then(|kept| kept.lock().ok());
+        if let Some(kept) = kept() {
+            blob_of.extend(distinct.iter().filter_map(|(_, entry)| Some((entry.oid, kept.get(&entry.oid)?.clone()))));
+        }
         let missing = distinct.into_iter().filter(|(_, entry)| !blob_of.contains_key(&entry.oid)).collect_vec();
         let mut unpacked = self.repo.blobs(missing.iter().copied().cloned())?;
         for (path, entry) in missing {
             blob_of.extend(unpacked.remove(path).map(|blob| (entry.oid, blob)));
+        }
+        if let Some(mut kept) = kept() {
+            kept.extend(blob_of.iter().map(|(oid, blob)| (*oid, blob.clone())));
         }
         Ok(blob_of)
     }

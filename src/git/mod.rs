@@ -6,6 +6,7 @@
 mod attribute_cache;
 mod attributes;
 mod batch;
+mod branches;
 mod command;
 mod commit;
 mod comparing;
@@ -28,6 +29,7 @@ mod store;
 mod typed_paths;
 mod worktree;
 
+pub use branches::Branch;
 pub use commit::CommitDraft;
 pub use comparing::{BranchTip, CommitStamp};
 pub use convert::StoredVersion;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use super::attribute_cache::AttributeCache;
 use super::batch::ObjectReader;
@@ -25,6 +26,8 @@ pub struct Repo {
     home: Option<Box<Repo>>,
     /// A file of more bytes than this is not read. See [`Repo::stand_in`].
     pub(super) largest_file: usize,
+    /// The blobs that listings have read, if they are kept. See [`Repo::keeping_blobs`].
+    pub(super) kept_blobs: Option<Mutex<FxHashMap<Oid, Blob>>>,
     /// The `git cat-file` processes that are running and not in use.
     pub(super) idle_readers: Mutex<Vec<ObjectReader>>,
     /// The remote from which a partial clone gets what it lacks.
@@ -94,6 +97,7 @@ impl Repo {
             conversions: ConversionState::default(),
             typed_urls: Mutex::default(),
             largest_file: usize::MAX,
+            kept_blobs: None,
             idle_readers: Mutex::default(),
             promisor: OnceLock::new(),
             attributes: AttributeCache::default(),
@@ -105,6 +109,11 @@ impl Repo {
     /// refuse to parse a larger one anyway.
     pub fn reading_up_to(self, largest_file: usize) -> Repo {
         Repo { largest_file, ..self }
+    }
+
+    /// Keeps each file that is read in memory. It suits commands that read many commits with mostly the same files.
+    pub fn keeping_blobs(self) -> Repo {
+        Repo { kept_blobs: Some(Mutex::default()), ..self }
     }
 
     /// What takes the place of a file that is too large to read: zeros, one byte more than the limit.

@@ -1,4 +1,4 @@
-//! `git unit status --all`: the tree of units.
+//! `git unit status --all` and `--branches`: the tree of units.
 
 use std::io;
 
@@ -12,7 +12,7 @@ use super::messages;
 use super::options::DisplayOptions;
 use super::screen::{BAD, BOLD, Cell, GOOD, PLAIN, Screen};
 use super::words::{count, describe_lag};
-use crate::base::{Oid, RepoPath, shown};
+use crate::base::{Oid, shown};
 use crate::commands::{FleetStatus, UnitSummary};
 use crate::tree::Value;
 use crate::unit::Upstream;
@@ -23,6 +23,22 @@ pub fn fleet(screen: &mut Screen, units: &[FleetStatus], options: DisplayOptions
         return screen
             .line("There are no units here. `git unit clone` makes one, and `git unit init` adopts a copy.", PLAIN);
     }
+    print_tree(screen, units, options)?;
+    screen.line(&format!("{}: {}.", count(units.len(), "unit"), totals(units)), PLAIN)
+}
+
+/// Prints the variant branches as a tree, each below its upstream.
+pub fn branches(screen: &mut Screen, variants: &[FleetStatus], options: DisplayOptions) -> io::Result<()> {
+    if variants.is_empty() {
+        let advice = "`git unit init --branch UPSTREAM` makes one of the current branch.";
+        return screen.line(&format!("There are no variant branches. {advice}"), PLAIN);
+    }
+    print_tree(screen, variants, options)?;
+    let noun = if variants.len() == 1 { "variant branch" } else { "variant branches" };
+    screen.line(&format!("{} {noun}: {}.", variants.len(), totals(variants)), PLAIN)
+}
+
+fn print_tree(screen: &mut Screen, units: &[FleetStatus], options: DisplayOptions) -> io::Result<()> {
     let names =
         units.iter().zip(tree_prefixes(units)).map(|(unit, prefix)| prefix + &name(unit, options)).collect_vec();
     let name_width = max_width(&names) + 2;
@@ -30,7 +46,10 @@ pub fn fleet(screen: &mut Screen, units: &[FleetStatus], options: DisplayOptions
     let mut last_root = None;
     for (unit, name) in units.iter().zip(&names) {
         if unit.depth == 0 {
-            let root = unit.upstream.as_ref().map(|upstream| upstream_name(upstream, options));
+            let root = match unit.branch {
+                Some(_) => upstream_branch(unit).map(str::to_owned),
+                None => unit.upstream.as_ref().map(|upstream| upstream_name(upstream, options)),
+            };
             if let Some(heading) = &root
                 && root != last_root
             {
@@ -46,20 +65,20 @@ pub fn fleet(screen: &mut Screen, units: &[FleetStatus], options: DisplayOptions
         ])?;
     }
     print_problems(units, options);
-    screen.blank()?;
-    screen.line(&totals(units), PLAIN)
+    screen.blank()
 }
 
 /// The lines of the tree that stand before each unit's name, such as `│  └─ `. A unit with no upstream has none.
 fn tree_prefixes(units: &[FleetStatus]) -> Vec<String> {
-    fn parent(unit: &FleetStatus) -> Option<(Option<&str>, RepoPath)> {
-        unit.upstream.as_ref().map(Upstream::location)
-    }
+    let are_siblings = |one: &FleetStatus, other: &FleetStatus| {
+        let [location, other_location] = [one, other].map(|unit| unit.upstream.as_ref().map(Upstream::location));
+        one.depth == other.depth && location == other_location && upstream_branch(one) == upstream_branch(other)
+    };
     let mut prefixes = Vec::new();
     let mut indents: Vec<&str> = Vec::new();
     for (position, unit) in units.iter().enumerate() {
         let next = units[position + 1..].iter().find(|later| later.depth <= unit.depth);
-        let has_later_sibling = next.is_some_and(|next| next.depth == unit.depth && parent(next) == parent(unit));
+        let has_later_sibling = next.is_some_and(|next| are_siblings(unit, next));
         let (connector, indent_of_variants) = match (&unit.upstream, has_later_sibling) {
             (None, _) => ("", ""),
             (_, true) => ("├─ ", "│  "),
@@ -72,8 +91,15 @@ fn tree_prefixes(units: &[FleetStatus]) -> Vec<String> {
     prefixes
 }
 
-/// The unit's directory, and the revision that it follows if it names one.
+fn upstream_branch(unit: &FleetStatus) -> Option<&str> {
+    unit.upstream.as_ref()?.branch()
+}
+
+/// The branch, or the unit's directory with the revision that it follows if it names one.
 fn name(unit: &FleetStatus, options: DisplayOptions) -> String {
+    if let Some(branch) = &unit.branch {
+        return branch.clone();
+    }
     let dir = options.repo.relative_path(&unit.dir);
     match unit.upstream.as_ref().and_then(|upstream| upstream.rev.as_ref()) {
         Some(rev) => format!("{dir} ({})", Oid::from_hex(rev).map_or(rev.clone(), |commit| commit.short())),
@@ -132,7 +158,7 @@ fn totals(units: &[FleetStatus]) -> String {
     let summaries = || units.iter().flat_map(|unit| &unit.summary);
     let behind = summaries().filter(|summary| summary.lag.as_ref().is_some_and(|lag| lag.differs)).count();
     let withholding = summaries().filter(|summary| !summary.withheld.is_empty()).count();
-    format!("{}: {behind} behind, {withholding} with withheld changes.", count(units.len(), "unit"))
+    format!("{behind} behind, {withholding} with withheld changes")
 }
 
 /// Prints the units' warnings and errors on standard error.
@@ -142,7 +168,8 @@ fn print_problems(units: &[FleetStatus], options: DisplayOptions) {
     }
     for unit in units {
         if let Err(problem) = &unit.summary {
-            messages::unit_error(&options.repo.relative_path(&unit.dir), problem);
+            let name = unit.branch.clone().unwrap_or_else(|| options.repo.relative_path(&unit.dir));
+            messages::unit_error(&name, problem);
         }
     }
 }
@@ -157,6 +184,8 @@ struct FleetJson<'a> {
 #[derive(Serialize, Default)]
 struct UnitJson<'a> {
     unit: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<&'a str>,
     upstream: Option<&'a Upstream>,
     behind: Option<usize>,
     up_to_date: Option<bool>,
@@ -187,7 +216,12 @@ pub fn fleet_json(screen: &mut Screen, units: &[FleetStatus], options: DisplayOp
 
 fn unit_json<'a>(unit: &'a FleetStatus, options: DisplayOptions) -> UnitJson<'a> {
     let dir = &unit.dir;
-    let named = UnitJson { unit: shown(dir), upstream: unit.upstream.as_ref(), ..UnitJson::default() };
+    let named = UnitJson {
+        unit: shown(dir),
+        branch: unit.branch.as_deref(),
+        upstream: unit.upstream.as_ref(),
+        ..UnitJson::default()
+    };
     let summary = match &unit.summary {
         Ok(summary) => summary,
         Err(problem) => return UnitJson { error: Some(&problem.cause), ..named },

@@ -40,7 +40,7 @@ pub use blame_mutations::blame_mutations;
 pub use blame_table::blame_table;
 pub use checks::{findings, findings_github, findings_json};
 pub use diff::{diff, diff_json, diff_markdown};
-pub use fleet::{fleet, fleet_json};
+pub use fleet::{branches, fleet, fleet_json};
 pub use jq::jq;
 pub use layers::{layers_json, layers_table};
 pub use live_events::EventPrinter;

@@ -54,16 +54,19 @@ impl Unit {
     pub fn load(repo: &Repo, view: &RepoView, dir: &RepoPath) -> Result<Unit> {
         let mut unit = Unit::from_files(repo, view, dir, repo.files(view, &[dir], |_| true)?)?;
         if unit.branch.is_some() {
-            let base = unit.base_snapshot();
-            for (inner, unitfile) in
-                unit.nested.iter().filter(|(inner, _)| !unit.own.contains_key(&join(inner, DIGESTS)))
-            {
-                let pins = unitfile.pins.iter().filter_map(|pin| NestedPin::new(inner, pin, &[&unit.content, &base]));
-                unit.nested_pins.extend(pins);
-            }
-            unit.unitfile.pins.extend(unit.nested_pins.iter().map(|nested| nested.from_root.clone()));
+            unit.list_nested_pins();
         }
         Ok(unit)
+    }
+
+    /// Adds the pins of a variant branch's directories to those of its Unitfile.
+    pub fn list_nested_pins(&mut self) {
+        let base = self.base_snapshot();
+        for (inner, unitfile) in self.nested.iter().filter(|(inner, _)| !self.own.contains_key(&join(inner, DIGESTS))) {
+            let pins = unitfile.pins.iter().filter_map(|pin| NestedPin::new(inner, pin, &[&self.content, &base]));
+            self.nested_pins.extend(pins);
+        }
+        self.unitfile.pins.extend(self.nested_pins.iter().map(|nested| nested.from_root.clone()));
     }
 
     /// As [`Unit::load`], from `files` that go by their paths from the root. They need not include all of the content.

@@ -5,6 +5,7 @@ mod audit;
 mod back_merges;
 mod blame;
 mod branch_merges;
+mod branch_status;
 mod branches;
 mod cache;
 mod check;

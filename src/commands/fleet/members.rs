@@ -31,7 +31,7 @@ pub struct Member {
 /// A member's place in the tree of upstreams and their variants.
 #[derive(Clone, Copy)]
 pub struct TreePlace {
-    /// Where it is in [`Fleet::members`].
+    /// Where it is in its list, such as [`Fleet::members`].
     pub position: usize,
     /// It is 0 for a member whose upstream is no member, 1 for a variant of that one, and so on.
     pub depth: usize,
@@ -65,29 +65,36 @@ impl Fleet {
 
     /// Every member, with each followed by its variants and theirs.
     pub fn in_tree_order(&self) -> Vec<TreePlace> {
-        let mut variants = vec![Vec::new(); self.members.len()];
-        let mut roots = Vec::new();
-        for (position, member) in self.members.iter().enumerate() {
-            match self.upstream_of(member) {
-                Some(upstream) => variants[upstream].push(position),
-                None => roots.push(position),
-            }
-        }
-        roots.sort_by_cached_key(|&root| self.members[root].upstream.as_ref().map(Upstream::location));
-        let (mut order, mut is_listed) = (Vec::new(), vec![false; self.members.len()]);
-        // Units that follow each other in a circle have no root, so every member is tried as one.
-        for root in roots.into_iter().chain(0..self.members.len()) {
-            let mut stack = vec![TreePlace { position: root, depth: 0 }];
-            while let Some(place) = stack.pop() {
-                if !std::mem::replace(&mut is_listed[place.position], true) {
-                    order.push(place);
-                    let depth = place.depth + 1;
-                    stack.extend(variants[place.position].iter().rev().map(|&position| TreePlace { position, depth }));
-                }
-            }
-        }
-        order
+        let upstreams = self.members.iter().map(|member| self.upstream_of(member)).collect_vec();
+        tree_order(&upstreams, |root| self.members[root].upstream.as_ref().map(Upstream::location))
     }
+}
+
+/// Orders a list so that each of it is followed by its variants and theirs. `upstreams` has the position of each one's
+/// upstream, and those without one are sorted by `root_key`.
+pub fn tree_order<K: Ord>(upstreams: &[Option<usize>], root_key: impl Fn(usize) -> K) -> Vec<TreePlace> {
+    let mut variants = vec![Vec::new(); upstreams.len()];
+    let mut roots = Vec::new();
+    for (position, upstream) in upstreams.iter().enumerate() {
+        match upstream {
+            Some(upstream) => variants[*upstream].push(position),
+            None => roots.push(position),
+        }
+    }
+    roots.sort_by_cached_key(|&root| root_key(root));
+    let (mut order, mut is_listed) = (Vec::new(), vec![false; upstreams.len()]);
+    // Units that follow each other in a circle have no root, so every member is tried as one.
+    for root in roots.into_iter().chain(0..upstreams.len()) {
+        let mut stack = vec![TreePlace { position: root, depth: 0 }];
+        while let Some(place) = stack.pop() {
+            if !std::mem::replace(&mut is_listed[place.position], true) {
+                order.push(place);
+                let depth = place.depth + 1;
+                stack.extend(variants[place.position].iter().rev().map(|&position| TreePlace { position, depth }));
+            }
+        }
+    }
+    order
 }
 
 impl Member {
@@ -109,7 +116,7 @@ pub fn under<'a, T>(by_path: &'a BTreeMap<String, T>, dir: &str) -> impl Iterato
 }
 
 /// Cuts a name into runs of digits and of other characters, and pads the digits so that they sort as numbers.
-fn natural_sort_key(name: &str) -> Vec<String> {
+pub fn natural_sort_key(name: &str) -> Vec<String> {
     let mut key = Vec::new();
     for (is_number, run) in &name.chars().chunk_by(char::is_ascii_digit) {
         let run: String = run.collect();

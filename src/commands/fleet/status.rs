@@ -17,6 +17,8 @@ use crate::upstream::{Lag, LagCalculator, Network};
 /// One unit's line in the status of a fleet.
 pub struct FleetStatus {
     pub dir: RepoPath,
+    /// In a list of variant branches, the one that this unit is.
+    pub branch: Option<String>,
     pub upstream: Option<Upstream>,
     /// It is 0 for a unit whose upstream is not in the list, 1 for a variant of that one, and so on.
     pub depth: usize,
@@ -64,7 +66,7 @@ pub fn fleet_status(
         let unit = fleet.unit(repo, &view, &member.dir);
         let (dir, upstream) = (member.dir.clone(), unit.as_ref().map_or(member.upstream.clone(), Unit::upstream));
         let summary = unit.and_then(|unit| summarize(repo, &view, unit, &lags));
-        FleetStatus { dir, upstream, depth, summary: summary.map_err(Problem::of) }
+        FleetStatus { dir, branch: None, upstream, depth, summary: summary.map_err(Problem::of) }
     };
     let places = fleet.in_tree_order().into_iter().enumerate().par_bridge();
     let mut all: Vec<_> = places.map(|(order, place)| (order, status_of(place))).collect();
@@ -72,7 +74,7 @@ pub fn fleet_status(
     Ok(all.into_iter().map(|(_, status)| status).collect())
 }
 
-fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lags: &LagCalculator) -> Result<UnitSummary> {
+pub(super) fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lags: &LagCalculator) -> Result<UnitSummary> {
     let (mut warnings, provenance) = (Vec::new(), unit.overrides());
     let lag = lags.lag(&unit, &mut warnings)?;
     let stale = stale_links(repo, view, &unit, &mut warnings);
