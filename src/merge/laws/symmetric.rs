@@ -55,11 +55,21 @@ fn edits_to_different_paths_both_arrive() {
         let expected = dialect.text(&both, layout);
         for texts in both_ways(&specimen.text(), &ours, &theirs) {
             let trial = Trial::run(dialect, texts, &Symmetric(Side::Ours));
-            assert!(trial.is_clean(), "{trial}");
+            if !trial.is_clean() {
+                assert!(trial.refusals.iter().all(may_be_at_a_tuple), "{trial}");
+                continue;
+            }
             assert_eq!(trial.data, dialect.data(&both), "{trial}");
             assert_eq!(comments(&trial.text), comments(&expected), "{trial}");
         }
     });
+}
+
+/// Whether a decision is on a list of scalars that keeps its length on both sides. An insertion and a deletion there can
+/// also be read as edits by position, and the two readings clash.
+fn may_be_at_a_tuple(Decision { change, .. }: &Decision) -> bool {
+    let lists: Vec<&[Value]> = change.values.iter().flatten().filter_map(Value::as_list).collect();
+    lists.len() == 3 && lists.iter().all(|list| list.len() == lists[0].len() && list.iter().all(Value::is_field))
 }
 
 /// The numbers in a text's comments, sorted, each as often as it occurs.

@@ -9,7 +9,7 @@ use crate::merge::align::{AlignedItems, Container, ITEMS_KEY, ListVersions, Posi
 use crate::merge::change::Subject;
 use crate::merge::entry_ref::{EntryRef, Excerpt};
 use crate::resource::ItemName;
-use crate::tree::{Side, Sides};
+use crate::tree::{Key, Side, Sides};
 
 impl<'a> Planner<'a, '_> {
     /// Merges the collections that the `owners` have as their values. `parent` is their slot.
@@ -137,7 +137,9 @@ fn map_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slo
         let keys = versions.first().map_or(&[][..], |entry| entry.entry.keys());
         let maps = || owners.iter().flatten().map(|owner| &owner.node().value);
         let field_path = keys.iter().fold(parent.field_path.clone(), |path, key| path.key_in(key, maps()));
+        let is_section = versions.first().is_some_and(|entry| entry.node().is_section());
         let mut slot = parent.child(versions, field_path);
+        slot.is_in_contested_table = !is_section && passes_contested_table(owners, keys);
         if let (Some(ours), Some(our_map)) = (&slot.versions.ours, &owners.ours) {
             let value_that_counts = ours.entry.key.as_deref().and_then(|key| our_map.written().get(key));
             slot.is_shadowed = value_that_counts != Some(ours.written());
@@ -148,6 +150,20 @@ fn map_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slo
         all.push(slot);
     }
     Slots { all, sequences: sequences(&positions) }
+}
+
+/// Whether a dotted key leads through a table that one side deleted and the other changed. Such a table has no entry of
+/// its own that could clash.
+fn passes_contested_table(owners: &Sides<Option<EntryRef>>, keys: &[Key]) -> bool {
+    let mut tables = owners.each(|owner| &owner.node().value);
+    for key in &keys[..keys.len().saturating_sub(1)] {
+        tables = Sides::from_fn(|side| tables[side]?.get(key));
+        let is_deleted = tables.base.is_some() && (tables.ours.is_none() || tables.theirs.is_none());
+        if is_deleted && tables.winner().is_none() {
+            return true;
+        }
+    }
+    false
 }
 
 fn item_slots<'a>(

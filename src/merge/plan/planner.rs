@@ -99,6 +99,9 @@ impl<'a> Planner<'a, '_> {
             change.loses_text = has_new_remarks(ours, slot.versions.base.as_ref(), extent)
                 || change.has_text_outside_fields && change.contested;
         }
+        if slot.is_in_contested_table {
+            (change.contested, change.loses_text) = (true, true);
+        }
         change
     }
 }

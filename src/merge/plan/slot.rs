@@ -38,6 +38,8 @@ pub struct Slot<'a> {
     pub is_shadowed: bool,
     /// An edit of ours here may have no flag, because flags may match by content the items whose positions count here.
     pub has_unflagged_edits: bool,
+    /// Its dotted key puts it in a table that one side deleted and the other changed.
+    pub is_in_contested_table: bool,
     /// The fields of ours that cannot stand beside their value for it.
     pub excluded_by: Vec<FieldPath>,
     /// It is a `kind: List`, or the `items` of one.
@@ -62,6 +64,7 @@ impl<'a> Slot<'a> {
             is_indivisible: false,
             is_shadowed: false,
             has_unflagged_edits: false,
+            is_in_contested_table: false,
             excluded_by: Vec::new(),
             list: None,
         }
@@ -78,6 +81,7 @@ impl<'a> Slot<'a> {
             is_indivisible: false,
             is_shadowed: false,
             has_unflagged_edits: self.has_unflagged_edits,
+            is_in_contested_table: false,
             excluded_by: Vec::new(),
             list: None,
         }
