@@ -9,7 +9,7 @@ use super::file_marks::ResourceMarks;
 use super::mark::{ChangeKind, DeletedField, FieldChange, FieldChanges};
 use super::outcome::{BlamedField, BlamedResource, PastValue};
 use crate::base::Oid;
-use crate::resource::{Field, FieldPath, Substitution, substitutions};
+use crate::resource::{Field, FieldPath, Substitution, fields, substitutions};
 use crate::tree::{Path, Value};
 use crate::unit::{FieldProvenance, ResourceLineage, ValueOrigin};
 
@@ -42,6 +42,7 @@ pub fn join_marks_and_provenance(
         }
         fields.push(blamed_field(resource, field, change, absent_since));
     });
+    name_rewrites(resource, &mut fields);
     let resource = BlamedResource {
         resource_ref: resource.resource_ref.clone(),
         base_ref: provenance.base_ref.clone(),
@@ -51,6 +52,22 @@ pub fn join_marks_and_provenance(
         fields,
     };
     Attributed { resource, older_than_limit }
+}
+
+/// Gives each field that is as the base has it the last rewrite that wrote its value, if any did.
+fn name_rewrites(resource: &ResourceToBlame, blamed: &mut [BlamedField]) {
+    let base = resource.group.unit.as_ref().and_then(|unit| unit.base.as_ref());
+    let (Some(base), Some(value)) = (base, &resource.provenance.value) else { return };
+    let schema = || resource.group.provenance.catalog.schema(resource.resource_ref.name.as_ref());
+    let beside = |other: &Value| fields(Some((value, None)), Some(other), FieldPath::root(schema()));
+    for step in base.rewrite_steps(&resource.provenance.lineage.id) {
+        for ((field, before), after) in blamed.iter_mut().zip(beside(&step.before)).zip(beside(&step.after)) {
+            let is_its_value = after.other_value == field.value && before.other_value != field.value;
+            if field.equals_base && !field.origin.protected && is_its_value {
+                field.rewrite = Some(step.rewrite.clone());
+            }
+        }
+    }
 }
 
 /// Visits each field with its last change: first those that the resource or its base has, and then the deleted fields
@@ -125,6 +142,7 @@ fn blamed_field(
         origin: provenance.origin.clone(),
         pin: provenance.pin.clone(),
         equals_base: is_present && field.value == field.other_value,
+        rewrite: None,
         past: change.map(past_values).unwrap_or_default(),
         hops: Vec::new(),
     }

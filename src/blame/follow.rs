@@ -13,7 +13,7 @@ use super::steps::blame_in_repo;
 use super::warning::BlameWarning;
 use crate::base::{Oid, Progress, join, without_credentials};
 use crate::git::{CommitInfo, Repo, RepoView};
-use crate::unit::{MutationSource, UNITFILE, Unitfile, Upstream};
+use crate::unit::{MutationSource, Rewrite, UNITFILE, Unitfile, Upstream};
 
 /// Units that name each other as upstream must not be followed for ever.
 const MOST_HOPS: usize = 16;
@@ -129,7 +129,8 @@ impl Follower<'_> {
             for position in of_one_resource {
                 let field = &mut ours.fields[position.field];
                 if let Some(their_field) = their_fields.get(&field.field_path.id())
-                    && their_field.value == field.value
+                    && (their_field.value == field.value
+                        || field.rewrite.as_ref().is_some_and(Rewrite::keeps_part_of_value))
                 {
                     field.hops = UpstreamHop::through(url, their_resource, their_field);
                 }

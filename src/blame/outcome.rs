@@ -10,9 +10,9 @@ use super::mark::ChangeKind;
 use super::warning::BlameWarning;
 use crate::base::{Oid, RepoPath, UnitPath, join, shown};
 use crate::git::CommitInfo;
-use crate::resource::{FieldPath, ParsedFile, ResourceRef, Substitution};
+use crate::resource::{FieldPath, Masking, ParsedFile, ResourceRef, Substitution};
 use crate::tree::{Path, Value};
-use crate::unit::{MutationSource, Pin, ResourceLineage, Unit, ValueOrigin};
+use crate::unit::{MutationSource, Pin, ResourceLineage, Rewrite, Unit, ValueOrigin};
 
 /// The fields that a query asked about, each with the commit that last set it.
 #[derive(Default)]
@@ -89,6 +89,13 @@ impl BlamedResource {
         (!providers.is_empty()).then(|| described.join(", "))
     }
 
+    /// For a value that a rewrite wrote, its call. That of a secret has no arguments.
+    pub fn rewrite(&self, field: &BlamedField) -> Option<String> {
+        let (rewrite, value) = field.rewrite.as_ref().zip(field.value.as_ref())?;
+        let is_secret = Masking::Full.value(&self.resource_ref, &field.field_path, value) != *value;
+        Some(if is_secret { rewrite.function().to_owned() } else { rewrite.to_string() })
+    }
+
     /// The substitutions that fill a field when it is applied.
     pub fn filled_by<'a>(&'a self, field: &'a BlamedField) -> impl Iterator<Item = &'a Substitution> {
         let text = field.value.as_ref().map(|value| value.text().unwrap_or(""));
@@ -121,6 +128,8 @@ pub struct BlamedField {
     pub pin: Option<Arc<Pin>>,
     /// Whether the field has the same value in its unit's base.
     pub equals_base: bool,
+    /// The rewrite that made the value of upstream's.
+    pub rewrite: Option<Rewrite>,
     /// Its earlier states, newest first, if a log was asked for.
     pub past: Vec<PastValue>,
     /// The places that the value came through, nearest first, if upstream was followed.

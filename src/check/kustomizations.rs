@@ -5,7 +5,8 @@ use itertools::Itertools;
 
 use super::state::RepoState;
 use crate::base::Finding;
-use crate::functions::{is_kustomization, missing_listed_files};
+use crate::functions::missing_listed_files;
+use crate::unit::built_in::is_kustomization;
 
 /// Checks the kustomizations among the `paths`. If a path was deleted, any kustomization may list it, so all are checked.
 pub fn missing_files(state: &RepoState, paths: &[&str]) -> Result<Vec<Finding>> {

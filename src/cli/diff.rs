@@ -35,6 +35,9 @@ pub struct DiffArgs {
     /// Only these files and directories; of two directories, they are named from each
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<String>,
+    /// Compare two units as they are, without putting one through the other's rewrites
+    #[arg(long)]
+    no_rewrite: bool,
     /// Exit with 1 if anything differs
     #[arg(long)]
     exit_code: bool,
@@ -51,7 +54,8 @@ impl DiffArgs {
         let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
         let sides = sides_of(&repo, self.a.as_deref(), self.b.as_deref())?;
         let paths: Vec<_> = self.paths.iter().map(|typed| path_within(&repo, &sides, typed)).collect::<Result<_>>()?;
-        let diff = commands::diff(&repo, sides, &paths)?;
+        let rewrites = if self.no_rewrite { commands::Rewrites::Ignored } else { commands::Rewrites::Applied };
+        let diff = commands::diff(&repo, sides, &paths, rewrites)?;
         for warning in &diff.warnings {
             report::warning(warning);
         }

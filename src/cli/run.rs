@@ -9,7 +9,7 @@ use crate::unit::FlagIntent;
 
 fn help() -> String {
     let examples = "git unit run prod set-image app web:1.2\n  git unit run prod --exec ./set-owner team=shop";
-    format!("Functions:\n  {}\n\nExamples:\n  {examples}", crate::functions::FUNCTIONS.join("\n  "))
+    format!("Functions:\n  {}\n\nExamples:\n  {examples}", crate::unit::built_in::USAGE.join("\n  "))
 }
 
 /// Change a unit with a function, which blame then names

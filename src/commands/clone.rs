@@ -6,14 +6,15 @@ use crate::base::{RepoPath, problem, shown};
 use crate::format::FormatRegistry;
 use crate::resource::{INVENTORY_FILE, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Effects, MutationSource, Trigger, Unit, incoming_files};
+use crate::unit::{Effects, MutationSource, Rewrite, Trigger, Unit, incoming_files, rewrite_base};
 use crate::upstream::{FetchedUpstream, NamedBy, UpstreamLocation};
 
-/// Copies the upstream at `location` to the new directory `dir`, and stores it as that unit's base.
+/// Copies the upstream at `location` to the new directory `dir`, through the `rewrites`, and stores it as that unit's base.
 pub fn clone(
     transaction: Transaction,
     location: UpstreamLocation,
     dir: &RepoPath,
+    rewrites: &[Rewrite],
     triggers: Vec<Trigger>,
 ) -> Result<Outcome> {
     let repo = transaction.repo;
@@ -27,11 +28,13 @@ pub fn clone(
         return Err(problem(format!("{dir} exists already"), hint));
     }
     let fetched = FetchedUpstream::fetch(repo, &upstream, None, transaction.progress)?;
-    let content =
+    let as_taken =
         Snapshot::parse(incoming_files(repo, dir, fetched.files(NamedBy::User)?)?, FormatRegistry::of_dir(repo, dir));
-    let base = fetched.first_base(content.clone(), transaction.progress)?;
+    let (base, warnings) = rewrite_base(&fetched.first_base(as_taken, transaction.progress)?, rewrites)?;
+    let content = base.snapshot.clone();
     let mut effects = Effects::between(&Snapshot::default(), &content, |_| false);
     effects.upstream = Some(fetched.upstream.clone());
+    effects.warnings.extend(warnings);
     effects.warnings.extend(transaction.left_behind(&upstream));
     if content.files.contains_key(INVENTORY_FILE) {
         let dir = repo.relative_path(dir);

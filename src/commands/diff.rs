@@ -10,7 +10,7 @@ use crate::git::{Repo, RepoView};
 use crate::merge::{self, Change, Subject};
 use crate::resource::{FileContent, Files, ResourceRef, Snapshot, fields};
 use crate::tree::{Sides, Value};
-use crate::unit::{Pin, UnitProvenance, is_own_file, pinned_units};
+use crate::unit::{Pin, UNITFILE, Unit, UnitProvenance, Unitfile, Upstream, is_own_file, pinned_units};
 
 /// One of the two things compared.
 pub struct DiffSide {
@@ -19,6 +19,13 @@ pub struct DiffSide {
     pub view: RepoView,
     /// A directory or a file, from the root.
     pub path: String,
+}
+
+/// Whether one of two directories goes through the other's rewrites before they are compared.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rewrites {
+    Applied,
+    Ignored,
 }
 
 /// What differs between two sides.
@@ -42,14 +49,23 @@ pub struct DiffChange {
 
 /// Compares an old side with a new one. With `within`, only the files at or under those paths count; they are named from
 /// each side's own path.
-pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String]) -> Result<Diff> {
+pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String], rewrites: Rewrites) -> Result<Diff> {
     let formats = FormatRegistry::of_repo(repo);
     formats.check()?;
     let touched = touched_paths(repo, &old, &new)?;
+    let mut warnings = Vec::new();
+    let (mut old_files, mut new_files) =
+        (old.read(repo, within, touched.as_ref())?, new.read(repo, within, touched.as_ref())?);
+    if rewrites == Rewrites::Applied && old.path != new.path {
+        let (old_unitfile, new_unitfile) = (old.unitfile(repo)?, new.unitfile(repo)?);
+        if new.rewrites_other(&new_unitfile, &old_unitfile) {
+            warnings.extend(old.rewrite_for(repo, &new, within, &mut old_files)?);
+        } else if old.rewrites_other(&old_unitfile, &new_unitfile) {
+            warnings.extend(new.rewrite_for(repo, &old, within, &mut new_files)?);
+        }
+    }
     // The old files take the new side's paths, so that two directories, or two files of any names, line up.
-    let old_files = old.read(repo, within, touched.as_ref())?.into_iter();
-    let old_files: Files = old_files.map(|(path, blob)| (old.path_in(&new, &path), blob)).collect();
-    let new_files = new.read(repo, within, touched.as_ref())?;
+    let old_files: Files = old_files.into_iter().map(|(path, blob)| (old.path_in(&new, &path), blob)).collect();
     let is_other = |path: &&String| formats.of(path).is_none() && old_files.get(*path) != new_files.get(*path);
     let other_files: Vec<String> = old_files.keys().merge(new_files.keys()).dedup().filter(is_other).cloned().collect();
     let [old_data, new_data] = [old_files, new_files].map(|mut files| {
@@ -57,7 +73,6 @@ pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String]) -> Result
         Snapshot::parse(files, formats)
     });
 
-    let mut warnings = Vec::new();
     for file in new_data.files.values() {
         if let FileContent::Unreadable(why) = &file.content
             && why.is_fault()
@@ -122,10 +137,47 @@ impl SidePins {
 
 impl DiffSide {
     fn read(&self, repo: &Repo, within: &[String], touched: Option<&FxHashSet<String>>) -> Result<Files> {
-        let is_within =
-            |path: &str| within.is_empty() || within.iter().any(|part| below(&join(&self.path, part), path).is_some());
         let is_touched = |path: &str| touched.is_none_or(|touched| touched.contains(path));
-        repo.files(&self.view, &[&self.path], |path| !is_own_file(path) && is_within(path) && is_touched(path))
+        repo.files(&self.view, &[&self.path], |path| {
+            !is_own_file(path) && self.is_within(within, path) && is_touched(path)
+        })
+    }
+
+    fn is_within(&self, within: &[String], path: &str) -> bool {
+        within.is_empty() || within.iter().any(|part| below(&join(&self.path, part), path).is_some())
+    }
+
+    /// Its Unitfile, or the default one.
+    fn unitfile(&self, repo: &Repo) -> Result<Unitfile> {
+        let path = join(&self.path, UNITFILE);
+        let files = repo.files(&self.view, &[&self.path], |file| file == path)?;
+        files.get(&path).map_or(Ok(Unitfile::default()), |blob| Unitfile::of_blob(&path, blob))
+    }
+
+    /// Whether it has rewrites for the other side. It has none for its own variant, which got their work with the files.
+    fn rewrites_other(&self, ours: &Unitfile, other: &Unitfile) -> bool {
+        let is_upstream = |upstream: &Upstream| upstream.repo.is_none() && *upstream.dir() == *self.path;
+        !ours.rewrite.is_empty() && !other.upstream.as_ref().is_some_and(is_upstream)
+    }
+
+    /// Replaces its `files` by what the rewrites of `unit` make of them. If that changes any, it gives a warning.
+    fn rewrite_for(
+        &self,
+        repo: &Repo,
+        unit: &DiffSide,
+        within: &[String],
+        files: &mut Files,
+    ) -> Result<Option<String>> {
+        let loaded = Unit::load(repo, &unit.view, &RepoPath::new(&*unit.path))?;
+        let rewritten = loaded.rewritten_source(repo, &self.view, &RepoPath::new(&*self.path))?.snapshot.blobs();
+        let from_root = rewritten.into_iter().map(|(path, blob)| (join(&self.path, &path), blob));
+        let rewritten: Files = from_root.filter(|(path, _)| self.is_within(within, path)).collect();
+        let is_changed = rewritten != *files;
+        *files = rewritten;
+        let (name, unit) = (&self.name, &unit.name);
+        Ok(is_changed.then(|| {
+            format!("{name} has gone through the rewrites of {unit}; --no-rewrite compares the files as they are")
+        }))
     }
 
     /// The path that a file of this side would have on the `other`.

@@ -7,11 +7,11 @@ use itertools::Itertools;
 use super::input::ExternalInput;
 use crate::base::{RepoPath, problem, shown};
 use crate::format::{FormatRegistry, embedded};
-use crate::functions::EditableResources;
 use crate::kinds::{Kinds, without_server_fields};
 use crate::resource::{FieldPath, ObjectName, name_items, pair_items};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::tree::Value;
+use crate::unit::built_in::EditableResources;
 use crate::unit::{Effects, FlagIntent, MutationSource, Record};
 
 const NAMESPACE_KEYS: &[&str] = &["metadata", "namespace"];

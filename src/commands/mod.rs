@@ -24,7 +24,7 @@ mod upgrade;
 mod variant_branch;
 
 pub use clone::clone;
-pub use diff::{Diff, DiffChange, DiffSide, diff};
+pub use diff::{Diff, DiffChange, DiffSide, Rewrites, diff};
 pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, branches_status, fleet_status, upgrade_all};
 pub use import::import;
 pub use init::{FirstBase, InitRequest, init, init_branch};

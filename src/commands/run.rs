@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::update::changes_with_flags;
 use crate::base::{RepoPath, UnitPath, shown};
-use crate::functions::{Caller, built_in, describe_call, exec};
+use crate::functions::{apply_built_in, describe_call, exec};
 use crate::transaction::{Outcome, Transaction, WritePlan};
+use crate::unit::built_in::Caller;
 use crate::unit::{Effects, FlagIntent, MutationSource, Record};
 
 /// The function to run. Each variant holds its name, and then its arguments.
@@ -22,9 +23,10 @@ pub fn run(transaction: Transaction, dir: &RepoPath, function: &Function, intent
     let unit = transaction.unit(dir)?;
     transaction.refuse_inside_unit(&unit)?;
     let (words, resources) = match function {
-        Function::BuiltIn(words) => (words, built_in::apply(repo, &unit, words, Caller::User)?),
+        Function::BuiltIn(words) => (words, apply_built_in(repo, &unit, words, Caller::User)?),
         Function::Program(words) => (words, exec::apply(repo, None, &unit, words)?),
     };
+    let warnings = resources.warnings(words.first().map_or("", String::as_str), dir);
     let content = resources.written()?;
     let mut effects = Effects::between(&unit.content, &content, |_| true);
     let is_encrypted = |file: &UnitPath| unit.content.files.get(file).is_some_and(|file| file.blob.is_encrypted());
@@ -40,5 +42,6 @@ pub fn run(transaction: Transaction, dir: &RepoPath, function: &Function, intent
     if intent == FlagIntent::Preserve {
         effects = changes_with_flags(&unit.content, &next);
     }
+    effects.warnings.extend(warnings);
     transaction.finish_with_triggers(WritePlan::of(&unit, &next, format!("Run {call} in {}", shown(dir)), effects)?)
 }

@@ -56,6 +56,7 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     let mut warnings = Vec::new();
     let lag = LagCalculator::new(repo, unit.unitfile.upstream.iter(), network, progress).lag(&unit, &mut warnings)?;
     let stale = stale_links(repo, &view, &unit, &mut warnings);
+    warnings.extend(unit.rewrite_warning());
     warn_of_changed_pins(&unit, &mut warnings);
     let mut our_blame = blame(repo, &BlameQuery::of(view, dir), progress)?;
     let broken = broken_files(repo, &unit, &mut warnings);

@@ -12,8 +12,8 @@ use crate::format::FormatRegistry;
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
-    Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, Unit, UnitMerge, Upstream, UpstreamBranch,
-    WithheldChanges, external_files, incoming_files,
+    Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, RewriteChange, Unit, UnitMerge, Upstream,
+    UpstreamBranch, WithheldChanges, external_files, incoming_files, rewrite_base,
 };
 use crate::upstream::{FetchedUpstream, NamedBy};
 
@@ -162,8 +162,8 @@ pub fn upgrade_from(
     if unit.branch.is_some() {
         return Err(problem("the base of a variant branch is its merge base", "name a directory for the input"));
     }
-    let old_base = unit.base.clone().unwrap_or_default();
-    let layout = unit.base.as_ref().map_or(&unit.content, |base| &base.snapshot);
+    let old_base = unit.base.as_ref().map(|base| base.as_taken().clone()).unwrap_or_default();
+    let layout = if unit.base.is_some() { &old_base.snapshot } else { &unit.content };
     let formats = FormatRegistry::of_dir(transaction.repo, dir);
     let generated = input.laid_over(&old_base.snapshot, layout, formats)?;
     let new = Snapshot::parse_reusing(
@@ -192,7 +192,7 @@ fn move_to_base(
     selection: &Selection,
 ) -> Result<(Unit, Effects)> {
     let rules = selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
-    let old = unit.base_snapshot();
+    let (base, warnings) = rewrite_base(&base, &unit.unitfile.rewrite)?;
     let mut merge = UnitMerge::new(unit, record);
     for group in WithheldChanges::of(transaction.repo, unit)?.groups {
         if group.source.is_none() && deferred.is_none() {
@@ -201,12 +201,30 @@ fn move_to_base(
             merge.carry(group);
         }
     }
+    let old = merge_changed_rewrites(&mut merge, unit, &rules)?;
     if let Some(deferred) = deferred {
         merge.merge(&old, deferred, &MergeRules { takes_none: true, ..MergeRules::default() }, None)?;
     }
     merge.merge(deferred.unwrap_or(&old), &base.snapshot, &rules, None)?;
-    if !merge.has_changed() && old.blobs() == base.snapshot.blobs() {
-        return Ok(merge.abandon());
+    let is_same = !merge.has_changed() && base.is_taken_like(unit.base.as_ref().unwrap_or(&Base::default()));
+    let (next, mut effects) = if is_same { merge.abandon() } else { merge.finish(Some(base))? };
+    effects.warnings.extend(warnings.iter().map(|warning| format!("in {}, {warning}", shown(&unit.dir))));
+    Ok((next, effects))
+}
+
+/// If the Unitfile's rewrites have changed, merges what that changes. It gives the old base as they now give it.
+fn merge_changed_rewrites(merge: &mut UnitMerge, unit: &Unit, rules: &MergeRules) -> Result<Snapshot> {
+    let Some(base) = unit.base.as_ref().filter(|_| unit.has_changed_rewrites()) else {
+        return Ok(unit.base_snapshot());
+    };
+    if !rules.only.is_empty() {
+        let cause = format!("the rewrites of {} have changed, and cannot be applied in part", shown(&unit.dir));
+        return Err(problem(
+            cause,
+            "upgrade without --only first; with --to and the commit last taken, nothing else comes",
+        ));
     }
-    merge.finish(Some(base))
+    let change = RewriteChange::of(&unit.content, base, &unit.provenance(), &unit.unitfile.rewrite)?;
+    merge.merge(&change.old, &change.new, rules, None)?;
+    Ok(change.base)
 }

@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use wait_timeout::ChildExt;
 
-use super::editable::EditableResources;
 use super::resource_list;
 use crate::base::problem;
 use crate::format::yaml::Yaml;
@@ -18,6 +17,7 @@ use crate::git::Repo;
 use crate::resource::Snapshot;
 use crate::tree::Value;
 use crate::unit::Unit;
+use crate::unit::built_in::EditableResources;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
 /// How much of a program's standard error is shown.

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
-use super::editable::{EditableResources, Place};
 use super::link_order::providers_first;
 use super::placeholders::is_placeholder;
-use super::scalar_types::converted_for_field;
 use crate::base::{RepoPath, problem, shown};
 use crate::git::{Repo, RepoView};
 use crate::merge::Change;
@@ -16,6 +14,7 @@ use crate::resource::{
     FieldLocator, FieldPath, Masking, ObjectReference, ResourceRef, Schema, Snapshot, Substitution, address_of,
 };
 use crate::tree::{Path, Value};
+use crate::unit::built_in::{EditableResources, Place, converted_for_field};
 use crate::unit::{Effects, FilledField, FilledToken, Unit};
 
 /// One substitution of a link, with the unit that provides its value.

@@ -10,8 +10,6 @@ use crate::git::{PathSet, Repo};
 use crate::resource::{Files, ParsedFile};
 use crate::tree::ScalarKind;
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
 /// The fields of a kustomization that name files or directories. A list on the way stands for each of its items.
 const PATH_FIELDS: &[&[&str]] = &[
     &["resources"],
@@ -38,11 +36,6 @@ const PATH_FIELDS: &[&[&str]] = &[
     &["secretGenerator", "files"],
 ];
 
-/// Whether Kustomize reads a file of this name.
-pub fn is_kustomization(path: &str) -> bool {
-    FILE_NAMES.contains(&path.rsplit('/').next().unwrap_or(path))
-}
-
 /// A finding for each entry of the `kustomizations` that names nothing among the `present` paths.
 ///
 /// A file that Git ignores is not missing, since it is meant to be generated or to stay secret.
@@ -61,7 +54,7 @@ struct MissingFile {
 
 fn missing_in(kustomization: &str, blob: Blob, present: &PathSet) -> Vec<MissingFile> {
     // It is YAML even if its name has no extension.
-    let file = ParsedFile::parse_closed(FormatRegistry::NAMES_ONLY.of(FILE_NAMES[0]), kustomization, blob);
+    let file = ParsedFile::parse_closed(FormatRegistry::NAMES_ONLY.of("kustomization.yaml"), kustomization, blob);
     let Some(parsed) = file.parsed() else { return Vec::new() };
     let Some(document) = parsed.root.entries().first() else { return Vec::new() };
     let dir = parents(kustomization).next().unwrap_or("");

@@ -4,12 +4,12 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::editable::{EditableResource, EditableResources};
 use super::spelling::with_old_spelling;
 use crate::base::problem;
 use crate::format::{FormatRegistry, embedded};
 use crate::resource::ObjectName;
 use crate::tree::Value;
+use crate::unit::built_in::{EditableResource, EditableResources};
 
 /// The prefix of the annotations that tell a function where an object is stored.
 const INTERNAL_PREFIX: &str = "internal.config.kubernetes.io/";

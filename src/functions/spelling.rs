@@ -1,8 +1,8 @@
 //! Tells a value that a program changed from one that its YAML library only printed in another way.
 
-use super::scalar_types::is_canonical_json;
 use crate::resource::pair_items;
 use crate::tree::{ScalarKind, Value};
+use crate::unit::built_in::is_canonical_json;
 
 /// The prefixes of integers in YAML 1.1 and 1.2, with the radix of each.
 const RADIX_PREFIXES: [(&str, u32); 4] = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)];

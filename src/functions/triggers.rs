@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use super::built_in::apply_built_in;
 use super::describe::describe_call;
-use super::set_and_delete::Caller;
-use super::{built_in, exec};
+use super::exec;
 use crate::base::{Finding, join, problem, shown};
 use crate::git::Repo;
+use crate::unit::built_in::Caller;
 use crate::unit::{CelRule, Effects, FlagIntent, MutationSource, Record, UNITFILE, Unit};
 
 /// The Git setting that lists the command lines that a Unitfile may run.
@@ -20,7 +21,7 @@ pub fn apply_triggers(repo: &Repo, mut unit: Unit) -> Result<(Unit, Effects)> {
     let mut all_effects = Effects::default();
     for trigger in unit.unitfile.triggers.clone() {
         let (words, resources) = if !trigger.run.is_empty() {
-            (&trigger.run, built_in::apply(repo, &unit, &trigger.run, Caller::Trigger))
+            (&trigger.run, apply_built_in(repo, &unit, &trigger.run, Caller::Trigger))
         } else if !trigger.exec.is_empty() {
             require_allowed(repo, &unit, &trigger.exec)?;
             (&trigger.exec, exec::apply(repo, Some(&working_dir(repo, &unit)?), &unit, &trigger.exec))
@@ -29,7 +30,10 @@ pub fn apply_triggers(repo: &Repo, mut unit: Unit) -> Result<(Unit, Effects)> {
         };
         let mut effects = Effects::default();
         let content = resources
-            .and_then(|resources| resources.written_around(&unit.hand_edits(), &mut effects))
+            .and_then(|resources| {
+                effects.warnings = resources.warnings(&format!("the trigger {}", words[0]), &unit.dir);
+                resources.written_around(&unit.hand_edits(), &mut effects)
+            })
             .with_context(|| format!("the trigger {} of {} fails", words[0], shown(&unit.dir)))?;
         if content.blobs() != unit.content.blobs() {
             let detail = Some(describe_call(words, &effects, &unit));

@@ -11,9 +11,9 @@ use super::package::{KPTFILE, Package, read_file};
 use super::target::ClusterTarget;
 use crate::base::{problem, write_atomically};
 use crate::format::yaml;
-use crate::functions::rewrite;
 use crate::resource::{INVENTORY_FILE, KubernetesObject, is_cluster_scoped};
 use crate::tree::Value;
+use crate::unit::built_in::with_documents;
 
 /// What the user has chosen for a new inventory.
 pub struct InventoryNaming {
@@ -98,6 +98,6 @@ fn replace_inventory(dir: &str, path: &str, new: Option<Value>) -> Result<Option
     if let ([only], INVENTORY_FILE) = (&documents[..], path) {
         return Ok(Some(yaml::document(only, yaml::ItemLayout::Compact).into_bytes()));
     }
-    let rewritten = rewrite(path, Some(&yaml::Yaml), old.as_ref(), &documents)?;
+    let rewritten = with_documents(path, Some(&yaml::Yaml), old.as_ref(), &documents)?;
     Ok(rewritten.map(|file| file.blob.bytes.to_vec()))
 }

@@ -25,6 +25,8 @@ struct FieldJson<'a> {
     source: MutationSource,
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewrite: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     apply_time: Vec<&'a Substitution>,
     protected: bool,
@@ -112,6 +114,7 @@ fn field_json<'a>(
         commit: CommitJson::in_blame(blame, field.chosen_in()),
         source: field.origin.source,
         detail: resource.detail(field),
+        rewrite: resource.rewrite(field),
         apply_time: resource.filled_by(field).collect(),
         protected: field.is_protected(),
         pin: field.pin.as_deref(),

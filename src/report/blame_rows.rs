@@ -123,6 +123,7 @@ pub fn origin_lines(
     if let Some(detail) = resource.detail(field) {
         lines.push(format!("      ← {}: {detail}", field.origin.source.name()));
     }
+    lines.extend(resource.rewrite(field).map(|rewrite| format!("      ← rewrite: {rewrite}")));
     let hop_line = |commit: Oid, source: MutationSource, file: String| {
         format!("      ← {} {} {file}", CommitColumns::of(blame, commit).id, source.name())
     };

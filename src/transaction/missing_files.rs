@@ -7,9 +7,10 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::plan::Edits;
-use crate::functions::{is_kustomization, missing_listed_files};
+use crate::functions::missing_listed_files;
 use crate::git::{Repo, RepoView};
 use crate::settings;
+use crate::unit::built_in::is_kustomization;
 use crate::unit::is_own_file;
 
 /// A warning for each listed file that is missing after the `edits`, and was not in the `committed` state.

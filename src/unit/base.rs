@@ -1,6 +1,7 @@
 //! The base: the upstream files last taken, and the ids of their resources.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,11 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use super::DIGESTS;
 use super::filters::{NO_CONVERSIONS, STORED_ATTRIBUTES, base_dir_for};
+use super::record::Record;
+use super::rewrite::Rewrite;
 use super::stored::{self, is_default};
 use crate::base::{Blob, ContentDigest, FileMode, FilterName, RepoPath, ResourceId, join, short_hash};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::resource::{Files, ParsedFile, ResourceRef, Snapshot};
+use crate::tree::Value;
 
 /// Where a unit keeps the files of its base, from the unit's directory.
 pub const BASE_DIR: &str = ".mutations/base/";
@@ -47,17 +51,47 @@ impl ResourceLineage {
 /// The upstream files that a unit last took.
 #[derive(Clone, Default)]
 pub struct Base {
+    /// The files as the rewrites give them. All comparisons use these.
     pub snapshot: Snapshot,
     /// One lineage for each of the snapshot's resources, in their order.
     pub lineages: Vec<ResourceLineage>,
     /// What the digests said of each file that is locked here, which cannot be worked out again.
     locked_files: BTreeMap<String, ListedFile>,
+    /// It is `None` if the snapshot is upstream's own.
+    pub(super) log: Option<Arc<RewriteLog>>,
+}
+
+/// How a base came from upstream's own files.
+pub struct RewriteLog {
+    /// The base that is stored.
+    pub as_taken: Base,
+    /// The rewrites that it was taken through. The Unitfile may have others by now.
+    pub rewrites: Vec<Rewrite>,
+    /// For each resource, the rewrites that changed it, in order.
+    pub steps: FxHashMap<ResourceId, Vec<RewriteStep>>,
+    /// Makes eligible the overrides that the Unitfile's new rewrites account for. It is never stored.
+    pub released: Option<Record>,
+}
+
+/// What one rewrite did to a resource.
+#[derive(Clone)]
+pub struct RewriteStep {
+    pub rewrite: Rewrite,
+    pub before: Value,
+    pub after: Value,
+}
+
+/// Whether the file of digests says that its base was taken through rewrites.
+pub fn lists_rewrites(digests: &Blob) -> bool {
+    digests.bytes.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"rewrite:"))
 }
 
 /// The file that lists the base, by the paths that the files have upstream.
 #[derive(Serialize, Deserialize)]
 struct Digests {
     version: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    rewrite: Vec<Rewrite>,
     files: BTreeMap<String, ListedFile>,
 }
 
@@ -149,7 +183,28 @@ impl Base {
                 .collect(),
             snapshot,
             locked_files: BTreeMap::new(),
+            log: None,
         }
+    }
+
+    /// The base with upstream's own files, before any rewrite.
+    pub fn as_taken(&self) -> &Base {
+        self.log.as_ref().map_or(self, |log| &log.as_taken)
+    }
+
+    /// The rewrites that it was taken through.
+    pub fn rewrites(&self) -> &[Rewrite] {
+        self.log.as_ref().map_or(&[], |log| &log.rewrites)
+    }
+
+    /// What the rewrites did to a resource, in order.
+    pub fn rewrite_steps(&self, id: &ResourceId) -> &[RewriteStep] {
+        self.log.as_ref().and_then(|log| log.steps.get(id)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether both were taken from the same files, through the same rewrites.
+    pub fn is_taken_like(&self, other: &Base) -> bool {
+        self.rewrites() == other.rewrites() && self.as_taken().snapshot.blobs() == other.as_taken().snapshot.blobs()
     }
 
     /// Makes `snapshot` serve as the base of `content`, which has no stored one. Matching resources get the ids that
@@ -166,7 +221,9 @@ impl Base {
 
     /// Reads the base from the unit's `own` files, which go by their paths from `dir`, and checks it against its
     /// digests. Files that equal those of `content` are not parsed again. An error names the damage.
-    pub fn read(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<Option<Base>> {
+    ///
+    /// It gives upstream's own files, and the rewrites that they have yet to go through.
+    pub fn read(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<Option<(Base, Vec<Rewrite>)>> {
         let stored_count = own.keys().filter(|path| path.starts_with(BASE_DIR)).count();
         let digests = match own.get(DIGESTS) {
             Some(digests) => digests,
@@ -196,15 +253,17 @@ impl Base {
         }
         let snapshot = Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, dir), &[content]);
         let lineages = snapshot.resources().map(|(_, resource)| digests.lineage_of(&resource.resource_ref)).collect();
-        Ok(Some(Base { snapshot, lineages, locked_files }))
+        Ok(Some((Base { snapshot, lineages, locked_files, log: None }, digests.rewrite)))
     }
 
     /// The files that store the base, by their paths from the unit.
     pub fn write(&self) -> Result<Files> {
-        let mut digests = Digests { version: stored::VERSION, files: BTreeMap::new() };
+        let (rewrite, as_taken) = (self.rewrites().to_vec(), self.as_taken());
+        let version = if rewrite.is_empty() { stored::VERSION } else { stored::VERSION_WITH_NEW_KEYS };
+        let mut digests = Digests { version, rewrite, files: BTreeMap::new() };
         let mut files = Files::from([(STORED_ATTRIBUTES.to_owned(), Blob::file(NO_CONVERSIONS))]);
-        let mut lineages = self.lineages.iter().cloned();
-        for file in self.snapshot.files.values() {
+        let mut lineages = as_taken.lineages.iter().cloned();
+        for file in as_taken.snapshot.files.values() {
             let mut listed = ListedFile::of(file, lineages.by_ref());
             if let Some(earlier) = self.locked_files.get(&*file.path).filter(|_| file.blob.is_locked) {
                 listed = earlier.clone();
@@ -222,12 +281,13 @@ impl Base {
         Ok(ContentDigest::of(&self.write()?[DIGESTS].bytes))
     }
 
-    /// Whether it has exactly these files. One that is locked here is known by its digest.
+    /// Whether it was taken from exactly these files. One that is locked here is known by its digest.
     pub fn has_files(&self, files: &Files) -> bool {
+        let taken = &self.as_taken().snapshot;
         let has_file = |(path, blob): (&String, &Blob)| {
-            self.snapshot.files.get(path.as_str()).is_some_and(|own| own.blob == *blob) || self.has_locked(path, blob)
+            taken.files.get(path.as_str()).is_some_and(|own| own.blob == *blob) || self.has_locked(path, blob)
         };
-        files.len() == self.snapshot.files.len() && files.iter().all(has_file)
+        files.len() == taken.files.len() && files.iter().all(has_file)
     }
 
     /// Whether the file at `path` is locked here, and was stored from this content.
@@ -255,12 +315,16 @@ impl Base {
         carried
     }
 
-    /// The base that follows this one when `snapshot` is taken. `find_lineages` is called only if it has new resources.
+    /// The base that follows this one when `snapshot` is taken, before any rewrite.
+    /// `find_lineages` is called only if it has new resources.
     pub fn succeeded_by(
         &self,
         mut snapshot: Snapshot,
         find_lineages: impl FnOnce() -> Result<FxHashMap<ResourceRef, ResourceLineage>>,
     ) -> Result<Base> {
+        if let Some(log) = &self.log {
+            return log.as_taken.succeeded_by(snapshot, find_lineages);
+        }
         let locked_files = self.carry_locked_files(&mut snapshot);
         let pairing = snapshot.match_from(&self.snapshot);
         let upstream_lineages = if pairing.free_new().is_empty() { FxHashMap::default() } else { find_lineages()? };
@@ -281,6 +345,6 @@ impl Base {
             }
             lineages.push(lineage);
         }
-        Ok(Base { snapshot, lineages, locked_files })
+        Ok(Base { snapshot, lineages, locked_files, log: None })
     }
 }

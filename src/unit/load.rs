@@ -10,6 +10,8 @@ use super::own_files::{DIGESTS, MUTATIONS, UNITFILE, is_own_file, owner_of, rela
 use super::pins::Pin;
 use super::provenance::{Coverage, FieldProvenance, RecordIndex, UnitProvenance};
 use super::record::{MutationSource, Record};
+use super::rewrite::Rewrite;
+use super::rewriting::{rewrite_base, with_edits_that_rewrites_make};
 use super::stored;
 use super::transition::{FlagIntent, Transition};
 use super::unitfile::{Unitfile, Upstream};
@@ -146,8 +148,16 @@ impl Unit {
             }
         }
         stored_files(&own).try_for_each(|(path, blob)| stored::check_version(&join(dir, path), &blob.bytes))?;
-        (unit.base, unit.records) = read_stored(repo, dir, &own, &unit.content)
+        let (base, records) = read_stored(repo, dir, &own, &unit.content)
             .map_err(|cause| damaged(repo, view, dir, &cause.to_string()))?;
+        unit.records = records;
+        if let Some((as_taken, rewrites)) = base {
+            let mut base = if rewrites.is_empty() { as_taken } else { rewrite_base(&as_taken, &rewrites)?.0 };
+            if rewrites != unit.unitfile.rewrite {
+                base = with_edits_that_rewrites_make(&base, &unit.content, &unit.unitfile.rewrite, &unit.records);
+            }
+            unit.base = Some(base);
+        }
         unit.records.sort_by(|one, other| (one.sequence, &one.name).cmp(&(other.sequence, &other.name)));
         // A plain merge has brought a variant's files to its upstream, where they mean nothing.
         if unit.unitfile.upstream_branch.as_ref().is_some_and(|name| is_on_branch(repo, view, name)) {
@@ -172,6 +182,20 @@ impl Unit {
     /// The files of its base. There are none if it has no base.
     pub fn base_snapshot(&self) -> Snapshot {
         self.base.as_ref().map(|base| base.snapshot.clone()).unwrap_or_default()
+    }
+
+    /// Whether its Unitfile has other rewrites than its base was taken through. The next upgrade applies the difference.
+    pub fn has_changed_rewrites(&self) -> bool {
+        self.branch.is_none() && self.base.as_ref().is_some_and(|base| base.rewrites() != self.unitfile.rewrite)
+    }
+
+    /// A warning if its rewrites have changed, which says so or names the one that fails.
+    pub fn rewrite_warning(&self) -> Option<String> {
+        let (base, dir) = (self.base.as_ref().filter(|_| self.has_changed_rewrites())?, shown(&self.dir));
+        Some(match rewrite_base(base, &self.unitfile.rewrite) {
+            Ok(_) => format!("the rewrites of {dir} have changed; the next `git unit upgrade {dir}` applies them"),
+            Err(error) => format!("in {dir}, {error:#}"),
+        })
     }
 
     /// Fails if its Unitfile is locked, so that its upstream, its pins and its triggers are unknown.
@@ -204,6 +228,9 @@ impl Unit {
             RecordIndex::new(&join(dir, inner), pins, records.iter().filter(|record| !is_inherited(record)))
         };
         let mut own = index("", &self.unitfile.pins, &self.records);
+        if let Some(released) = self.base.as_ref().and_then(|base| base.log.as_ref()?.released.as_ref()) {
+            own.add(released);
+        }
         own.has_base = self.base.is_some();
         let with_pins = self.nested.iter().map(|(inner, unitfile)| index(inner, &unitfile.pins, &[]));
         let with_records = self.nested_records.iter().map(|(inner, records)| index(inner, &[], records));
@@ -253,12 +280,16 @@ impl Unit {
         self.branch.as_ref().map(UpstreamBranch::as_upstream).or_else(|| self.unitfile.upstream.clone())
     }
 
-    /// The unit with its first base.
+    /// The unit with its first base. The rewrites of that base become the Unitfile's.
     pub fn with_first_base(&self, base: Base, record: Record, upstream: Option<Upstream>) -> Result<Unit> {
         // Earlier records go by other ids, and spoke of a unit in which everything was a hand edit.
         let records =
             vec![Record { first: true, base: Some(base.digest()?), upstream: upstream.clone(), ..record }.seal()?];
+        let rewrites = base.rewrites().to_vec();
         let mut unit = Unit { base: Some(base), records, ..self.clone() };
+        if !rewrites.is_empty() {
+            unit.unitfile.rewrite = rewrites;
+        }
         unit.unitfile.upstream = upstream;
         Ok(unit)
     }
@@ -342,8 +373,16 @@ fn stored_files(own: &Files) -> impl Iterator<Item = (&String, &Blob)> {
     })
 }
 
+/// Upstream's own files, and the rewrites that they were taken through.
+type StoredBase = (Base, Vec<Rewrite>);
+
 /// Reads the base and the records, and checks that they belong together. An error names the damage.
-fn read_stored(repo: &Repo, dir: &RepoPath, own: &Files, content: &Snapshot) -> Result<(Option<Base>, Vec<Record>)> {
+fn read_stored(
+    repo: &Repo,
+    dir: &RepoPath,
+    own: &Files,
+    content: &Snapshot,
+) -> Result<(Option<StoredBase>, Vec<Record>)> {
     let records = stored_files(own).filter(|(path, blob)| *path != DIGESTS && !Record::is_locked(path, blob));
     let records: Vec<Record> =
         records.map(|(path, blob)| Record::read(&join(dir, path), blob.clone())).collect::<Result<_>>()?;

@@ -7,6 +7,8 @@
 //! - `transition/` writes a mutation's record, and `unit_merge.rs` takes a unit through one upgrade or promotion.
 //! - `promotions.rs` tells what earlier promotions offered. `shared_upgrades.rs` and `newer_upgrade.rs` tell what two
 //!   units have from one upstream.
+//! - `built_in/` has the built-in functions. `rewriting/` puts upstream's files through those that `rewrite.rs` names, and
+//!   `rewritten_source.rs` does so for the source of a promotion.
 //! - `branch/` makes a unit of a variant branch.
 //! - `filters.rs` and `encrypted_records.rs` keep in the base and the records encrypted what the repository encrypts.
 //!
@@ -17,6 +19,7 @@ pub mod addresses;
 mod adoption;
 mod base;
 mod branch;
+pub mod built_in;
 mod cel;
 mod effects;
 mod encrypted_records;
@@ -33,6 +36,9 @@ mod promotions;
 mod protection;
 mod provenance;
 mod record;
+mod rewrite;
+mod rewriting;
+mod rewritten_source;
 mod shared_upgrades;
 mod stored;
 mod transition;
@@ -57,9 +63,11 @@ pub use pinned_units::pinned_units;
 pub use pinned_value::PinnedValue;
 pub use pins::{Pin, Pins};
 pub use promotions::{OfferedChanges, last_promotions, promotions};
-pub use protection::{FieldFilter, FilterFacts, MergeRules, ProtectionPolicy};
+pub use protection::{FieldFilter, FilterFacts, MergeRules};
 pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance, ValueOrigin};
 pub use record::{FilledField, FilledToken, MutationSource, PromotedRange, Record, RecordEntry};
+pub use rewrite::Rewrite;
+pub use rewriting::{RewriteChange, Rewritten, rewrite_base};
 pub use shared_upgrades::{with_all_upgrades, with_shared_upgrades};
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};

@@ -15,7 +15,7 @@ pub const VERSION: u32 = 1;
 /// The version of a record that leaves secrets out in a way which a reader of version 1 would misread.
 pub const VERSION_WITHOUT_SECRETS: u32 = 2;
 
-/// The version of a Unitfile that has a key which a reader of version 1 lacks.
+/// The version of a Unitfile, or of the digests, with a key which a reader of version 1 lacks.
 pub const VERSION_WITH_NEW_KEYS: u32 = 2;
 
 /// The version of a file that states none.
@@ -31,7 +31,7 @@ pub fn check_version(path: &str, bytes: &[u8]) -> Result<()> {
     }
     let version_line = bytes.split(|&byte| byte == b'\n').find(|line| line.starts_with(b"version:"));
     let newest = match path.rsplit('/').next().unwrap_or(path) {
-        UNITFILE => VERSION_WITH_NEW_KEYS,
+        UNITFILE | "digests" => VERSION_WITH_NEW_KEYS,
         name if name.starts_with(|c: char| c.is_ascii_digit()) => VERSION_WITHOUT_SECRETS,
         _ => VERSION,
     };

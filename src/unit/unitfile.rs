@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::own_files::{UNITFILE, written_dir};
 use super::pins::Pin;
+use super::rewrite::Rewrite;
 use super::stored::{self, is_default};
 use super::trigger::{Link, Trigger};
 use crate::base::{Blob, Oid, RepoPath, problem, without_credentials};
@@ -27,6 +28,9 @@ pub struct Unitfile {
     /// In the root's Unitfile, the branch of which this one is a variant.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upstream_branch: Option<String>,
+    /// What upstream's files go through before anything is compared.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
+    pub rewrite: Vec<Rewrite>,
     /// The default for `--where`.
     #[serde(default, rename = "where", skip_serializing_if = "is_default")]
     pub filter: Option<String>,
@@ -111,6 +115,7 @@ impl Default for Unitfile {
             version: stored::VERSION,
             upstream: None,
             upstream_branch: None,
+            rewrite: Vec::new(),
             filter: None,
             subtract: false,
             triggers: Vec::new(),
@@ -133,12 +138,22 @@ impl Unitfile {
             let cause = format!("{path}: upstream_branch belongs in the root's Unitfile, and in place of upstream");
             return Err(problem(cause, hint));
         }
+        unitfile.refuse_rewrite_on_branch()?;
         Ok(unitfile)
+    }
+
+    /// Git merges a branch against the merge base as it is, so a branch's upstream cannot be rewritten.
+    fn refuse_rewrite_on_branch(&self) -> Result<()> {
+        if self.upstream_branch.is_some() && !self.rewrite.is_empty() {
+            let hint = "take `rewrite` out of the Unitfile; a trigger can run the same function after each merge";
+            return Err(problem("a variant branch cannot have rewrites", hint));
+        }
+        Ok(())
     }
 
     /// Whether it has a key that a reader of version 1 would reject.
     fn needs_version_2(&self) -> bool {
-        self.upstream_branch.is_some() || self.pins.iter().any(Pin::needs_version_2)
+        self.upstream_branch.is_some() || !self.rewrite.is_empty() || self.pins.iter().any(Pin::needs_version_2)
     }
 
     /// The same settings, with the oldest version of the format that can hold them.
@@ -181,6 +196,7 @@ impl Unitfile {
 
     /// The file's bytes. What people wrote in the `old` one, comments too, stays wherever the data is unchanged.
     pub fn write(&self, old: Option<&Blob>) -> Result<Blob> {
+        self.refuse_rewrite_on_branch()?;
         let wanted = self.with_needed_version();
         let fresh = Blob::file(wanted.print()?);
         let Some(old) = old else { return Ok(fresh) };
@@ -211,6 +227,7 @@ impl Unitfile {
             version: stored::VERSION,
             upstream: pick(sides, |side| side.upstream.clone()),
             upstream_branch: pick(sides, |side| side.upstream_branch.clone()),
+            rewrite: pick(sides, |side| side.rewrite.clone()),
             filter: pick(sides, |side| side.filter.clone()),
             subtract: pick(sides, |side| side.subtract),
             triggers: pick(sides, |side| side.triggers.clone()),

@@ -41,7 +41,7 @@ pub fn matrices(repo: &Repo, view: &RepoView, dirs: &[RepoPath], warnings: &mut 
             let branch = named.upstream_branch.clone().filter(|_| first.dir.is_empty());
             let name = first.upstream.as_ref().map(Upstream::place).or(branch).unwrap_or("input".to_owned());
             let mut unit = Unit::empty(&first.dir);
-            (unit.content, unit.base) = (base.snapshot.clone(), Some(base));
+            (unit.content, unit.base) = (base.as_taken().snapshot.clone(), Some(base.as_taken().clone()));
             builder.add(repo, &unit, Column::Base(format!("{name}, as last taken")))?;
         }
         for member in family {

@@ -77,6 +77,7 @@ pub fn fleet_status(
 pub(super) fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lags: &LagCalculator) -> Result<UnitSummary> {
     let (mut warnings, provenance) = (Vec::new(), unit.overrides());
     let lag = lags.lag(&unit, &mut warnings)?;
+    warnings.extend(unit.rewrite_warning());
     let stale = stale_links(repo, view, &unit, &mut warnings);
     let broken = broken_files(repo, &unit, &mut warnings);
     let open = WithheldChanges::of(repo, &unit)?.open(&unit.content, &provenance);

@@ -12,8 +12,8 @@ use crate::git::Repo;
 use crate::resource::Snapshot;
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
-    MutationSource, NewerUpgrade, OfferedChanges, PromotedRange, Record, Unit, UnitMerge, Upstream, WithheldChanges,
-    last_promotions, with_all_upgrades, with_shared_upgrades,
+    MutationSource, NewerUpgrade, OfferedChanges, PromotedRange, Record, Rewritten, Unit, UnitMerge, Upstream,
+    WithheldChanges, last_promotions, with_all_upgrades, with_shared_upgrades,
 };
 use crate::upstream::{DirectoryNames, FetchedUpstream, UpstreamLocation, follows_head};
 
@@ -29,7 +29,8 @@ pub fn promote(
     let location = UpstreamLocation { repo: None, path: typed_source.to_owned(), rev: None }.resolve(repo, dir)?;
     let CommitRange { start, end } = CommitRange::parse(repo, range, head)?;
     let source = Source { repo, names: DirectoryNames::of(repo, head, &location.dir())?, target: &unit };
-    let (new, source_dir) = (source.content_at(end)?, source.names.at(repo, end)?.clone());
+    let Rewritten { snapshot: new, warnings, .. } = source.rewritten_at(end)?;
+    let source_dir = source.names.at(repo, end)?.clone();
     let last_change = repo.commits_touching(end, &[], &source_dir, Some(1))?.first().copied();
     let Some(end) = last_change.filter(|_| !new.files.is_empty()) else {
         let cause = format!("`{typed_source}` is not a directory with committed files");
@@ -39,7 +40,11 @@ pub fn promote(
         Promotion { transaction: &transaction, unit: &unit, selection, typed_source, source, source_dir, start, end };
     let plan = match promotion.own_upstream() {
         Some((upstream, taken)) => promotion.plan_as_upgrade(upstream, taken)?,
-        None => promotion.plan(location, &new, head)?,
+        None => {
+            let mut plan = promotion.plan(location, &new, head)?;
+            plan.effects.warnings.extend(warnings);
+            plan
+        }
     };
     transaction.finish_with_triggers(plan)
 }

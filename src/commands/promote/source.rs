@@ -6,7 +6,7 @@ use crate::base::{Oid, RepoPath, join};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
-use crate::unit::{Ahead, DIGESTS, PromotedRange, Unit, Upstream, content_of};
+use crate::unit::{Ahead, DIGESTS, PromotedRange, Rewritten, Unit, Upstream};
 use crate::upstream::{DirectoryNames, FetchedUpstream, NamedBy};
 
 /// How many of an upstream's last versions are compared with a base whose commit is gone.
@@ -37,9 +37,14 @@ impl Source<'_> {
         self.names.all.contains(&RepoPath::new(&*recorded.path))
     }
 
-    /// Its content at a commit.
+    /// Its content at a commit, as the target's rewrites give it.
     pub fn content_at(&self, commit: Oid) -> Result<Snapshot> {
-        Ok(self.parse(content_of(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?)?))
+        Ok(self.rewritten_at(commit)?.snapshot)
+    }
+
+    /// As [`Self::content_at`], with the warnings of the rewrites.
+    pub fn rewritten_at(&self, commit: Oid) -> Result<Rewritten> {
+        self.target.rewritten_source(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?)
     }
 
     /// Parses files of the source.
@@ -47,9 +52,9 @@ impl Source<'_> {
         Snapshot::parse_reusing(files, FormatRegistry::of_dir(self.repo, &self.target.dir), &[&self.target.content])
     }
 
-    /// The source with its own files at a commit.
+    /// The source with its own files at a commit, as the target's rewrites give it.
     pub fn unit_at(&self, commit: Oid) -> Result<Unit> {
-        Unit::load(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?)
+        self.target.rewritten_unit(Unit::load(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?)?)
     }
 
     /// How a version of the source is related to the target.

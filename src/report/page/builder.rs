@@ -178,6 +178,7 @@ fn field_note(resource: &BlamedResource, field: &BlamedField) -> String {
         notes.push(format!("source: {}", field.origin.source.name()));
     }
     notes.extend(resource.detail(field));
+    notes.extend(resource.rewrite(field).map(|rewrite| format!("rewrite: {rewrite}")));
     notes.extend(field.pin.as_deref().map(describe_pin));
     for substitution in resource.filled_by(field) {
         notes.push(format!("at apply time: {} of {}", substitution.source_path, substitution.source_ref));

@@ -65,7 +65,8 @@ impl RecordIndex {
         index
     }
 
-    fn add(&mut self, record: &Record) {
+    /// Indexes one more record.
+    pub fn add(&mut self, record: &Record) {
         for log in &record.resources {
             let names = self.names.entry(log.id.clone()).or_default();
             if !names.contains(&log.resource) {

@@ -8,11 +8,10 @@ use super::change::WithheldChange;
 use super::group::{OpenChange, WithheldGroup};
 use super::own_resources::follow_moves;
 use crate::base::{Oid, join};
-use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::Snapshot;
 use crate::unit::load::Unit;
-use crate::unit::own_files::{MUTATIONS, content_of};
+use crate::unit::own_files::MUTATIONS;
 use crate::unit::provenance::UnitProvenance;
 use crate::unit::record::Record;
 use crate::unit::unitfile::Upstream;
@@ -27,12 +26,13 @@ impl WithheldChanges {
     pub fn of(repo: &Repo, unit: &Unit) -> Result<WithheldChanges> {
         WithheldChanges::with_sources(unit, |source| {
             let head = commit_with_source(repo, unit, source)?;
-            let files = content_of(repo, &RepoView::WorkTree { head, dirty: Vec::new() }, &source.dir())?;
-            if files.is_empty() {
+            let view = RepoView::WorkTree { head, dirty: Vec::new() };
+            let content = unit.rewritten_source(repo, &view, &source.dir())?.snapshot;
+            if content.files.is_empty() {
                 // This clone has no version of the source. That must not look as if it had deleted everything.
                 return Ok(unit.content.clone());
             }
-            Ok(Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, &unit.dir), &[&unit.content]))
+            Ok(content)
         })
     }
 

@@ -9,7 +9,8 @@ use crate::base::problem;
 use crate::format::FormatRegistry;
 use crate::resource::{AddressMatch, Snapshot, address_of, match_path};
 use crate::tree::{Address, Path, ScalarKind, Step, Value};
-use crate::unit::{Unit, UnitProvenance, addresses};
+use crate::unit::addresses;
+use crate::unit::provenance::UnitProvenance;
 
 /// Who calls a built-in function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,8 @@ pub enum Caller {
     User,
     /// A trigger runs with every change, so it is no error that its work is already done.
     Trigger,
+    /// A rewrite meets every version of upstream, so it is no error that one has nothing for it to change.
+    Rewrite,
 }
 
 /// What to write at an address.
@@ -28,11 +31,15 @@ pub enum NewValue<'a> {
 }
 
 /// Deletes what the address names. An address with an empty path deletes the whole resource.
-pub fn delete(resources: &mut EditableResources, unit: &Unit, address: &Address, caller: Caller) -> Result<()> {
-    let provenance = unit.provenance();
-    let places = existing_places(&provenance, &unit.content, address);
+pub fn delete(
+    resources: &mut EditableResources,
+    provenance: &UnitProvenance,
+    address: &Address,
+    caller: Caller,
+) -> Result<()> {
+    let places = existing_places(provenance, resources.content, address);
     if places.is_empty() && caller == Caller::User {
-        return Err(no_match_error(&provenance, &unit.content, address));
+        return Err(no_match_error(provenance, resources.content, address));
     }
     refuse_ambiguous(resources, address, &places)?;
     // Deleting an item shifts those after it, so the last goes first.
@@ -47,15 +54,20 @@ pub fn delete(resources: &mut EditableResources, unit: &Unit, address: &Address,
 }
 
 /// Writes a value wherever the address matches. If it matches nothing, the keys that it names are added.
-pub fn set(resources: &mut EditableResources, unit: &Unit, address: &Address, value: &NewValue) -> Result<()> {
-    let provenance = unit.provenance();
-    let mut places = existing_places(&provenance, &unit.content, address);
+pub fn set(
+    resources: &mut EditableResources,
+    provenance: &UnitProvenance,
+    address: &Address,
+    value: &NewValue,
+    caller: Caller,
+) -> Result<()> {
+    let mut places = existing_places(provenance, resources.content, address);
     if places.is_empty() {
         tracing::debug!("the address matches no field, so its keys are to be added");
-        places = new_places(&provenance, address);
+        places = new_places(provenance, address);
     }
-    if places.is_empty() {
-        return Err(no_match_error(&provenance, &unit.content, address));
+    if places.is_empty() && caller != Caller::Rewrite {
+        return Err(no_match_error(provenance, resources.content, address));
     }
     refuse_ambiguous(resources, address, &places)?;
     for Place { resource, path } in places {

@@ -10,7 +10,7 @@ use crate::tree::Value;
 
 /// The file at `path` with these documents, or `None` if there are none. `old` is the file as it is, if it exists.
 /// The result is parsed again, and it is an error if no way of writing it reads back as `documents`.
-pub fn rewrite(
+pub fn with_documents(
     path: &str,
     format: Option<&'static dyn Format>,
     old: Option<&ParsedFile>,
@@ -38,7 +38,10 @@ fn write_verified(
     documents: &[Value],
 ) -> Option<ParsedFile> {
     let mode = old.map(|old| old.blob.mode).unwrap_or_default();
-    let parse = |bytes: Vec<u8>| ParsedFile::parse_as(Some(format), path, Blob { mode, ..Blob::file(bytes) });
+    let filter = old.and_then(|old| old.blob.filter.clone());
+    let parse = |bytes: Vec<u8>| {
+        ParsedFile::parse_as(Some(format), path, Blob { mode, filter: filter.clone(), ..Blob::file(bytes) })
+    };
     let Some(old) = old else {
         let printed = parse(format.print(documents).into());
         return has_documents(&printed, documents).then_some(printed);

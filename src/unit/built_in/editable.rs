@@ -7,23 +7,28 @@ use anyhow::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::rewrite::rewrite;
-use crate::base::problem;
+use super::documents::with_documents;
+use crate::base::{UnitPath, join, problem};
 use crate::format::{Format, FormatRegistry};
 use crate::merge;
-use crate::resource::{ObjectName, ParsedFile, Resource, ResourceRef, Snapshot};
+use crate::resource::{FileContent, ObjectName, ParsedFile, Resource, ResourceRef, Snapshot};
 use crate::tree::{Path, Sides, Value};
-use crate::unit::{Effects, MergeRules, ProtectionPolicy, UnitProvenance, is_own_file};
+use crate::unit::effects::Effects;
+use crate::unit::own_files::is_own_file;
+use crate::unit::protection::{MergeRules, ProtectionPolicy};
+use crate::unit::provenance::UnitProvenance;
 
 /// The resources of a snapshot, each with the value that it is to get, and the resources to add.
 pub struct EditableResources<'a> {
-    content: &'a Snapshot,
+    pub(super) content: &'a Snapshot,
     /// The existing resources, in the order of [`Snapshot::resources`].
     pub items: Vec<EditableResource<'a>>,
     /// The new resources, by file.
     added: BTreeMap<String, Vec<Value>>,
     /// The formats of the files that get new resources.
     added_formats: BTreeMap<String, &'static dyn Format>,
+    /// The files that should have changed and cannot, each with the reason.
+    passed_over: BTreeMap<UnitPath, &'static str>,
 }
 
 /// An existing resource, and the value that it is to get.
@@ -51,16 +56,58 @@ impl<'a> EditableResources<'a> {
             resource,
             value: Some(resource.value.clone()),
         });
-        EditableResources { content, items: items.collect(), added: BTreeMap::new(), added_formats: BTreeMap::new() }
+        EditableResources {
+            content,
+            items: items.collect(),
+            added: BTreeMap::new(),
+            added_formats: BTreeMap::new(),
+            passed_over: BTreeMap::new(),
+        }
     }
 
     /// Changes each Kubernetes object, except those in files that SOPS has signed.
     pub fn each_object(&mut self, mut change: impl FnMut(&ObjectName, &Value) -> Value) {
-        for item in self.items.iter_mut().filter(|item| !item.file.is_sealed()) {
-            if let (Some(name), Some(value)) = (&item.resource.resource_ref.name, &mut item.value) {
-                *value = change(name, value);
+        self.each_resource(|resource_ref, value| match &resource_ref.name {
+            Some(name) => change(name, value),
+            None => value.clone(),
+        });
+    }
+
+    /// Changes each resource, except those in files that SOPS has signed.
+    pub(super) fn each_resource(&mut self, mut change: impl FnMut(&ResourceRef, &Value) -> Value) {
+        for item in &mut self.items {
+            let Some(value) = &mut item.value else { continue };
+            let changed = change(&item.resource.resource_ref, value);
+            if changed == *value {
+                continue;
+            }
+            if item.file.is_sealed() {
+                self.passed_over.insert(item.file.path.clone(), "it is encrypted and signed");
+            } else {
+                *value = changed;
             }
         }
+    }
+
+    /// Notes each file of configuration that is locked, or that does not parse and whose text `is_concerned`.
+    pub(super) fn pass_over_unread(&mut self, is_concerned: impl Fn(&str) -> bool) {
+        for file in self.content.files.values().filter(|file| file.format.is_some()) {
+            if file.blob.is_locked && file.parsed().is_none() {
+                self.passed_over.insert(file.path.clone(), "it is locked");
+            } else if let FileContent::Unreadable(why) = &file.content
+                && is_concerned(&String::from_utf8_lossy(&file.blob.bytes))
+            {
+                let reason = if why.is_fault() { "it does not parse" } else { "it is not read as data" };
+                self.passed_over.insert(file.path.clone(), reason);
+            }
+        }
+    }
+
+    /// A warning for each file that the function should have changed and cannot. The files are in `dir`.
+    pub fn warnings(&self, function: &str, dir: &str) -> Vec<String> {
+        let describe =
+            |(path, reason): (&UnitPath, _)| format!("{function} cannot change {}: {reason}", join(dir, path));
+        self.passed_over.iter().map(describe).collect()
     }
 
     /// Adds an object to `file`, or without one, to a file named after the object, such as `service-web.yaml`.
@@ -124,7 +171,7 @@ impl<'a> EditableResources<'a> {
             Some(old) => old.format,
             None => self.added_formats.get(path).copied(),
         };
-        let new = rewrite(path, format, old, documents)?;
+        let new = with_documents(path, format, old, documents)?;
         if let Some(repeated) = repeated_objects(new.as_ref()).get(repeated_objects(old).len()) {
             return Err(problem(
                 format!("{} would have {repeated} twice", repeated.file),
