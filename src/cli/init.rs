@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::writing::{OnWithheld, WriteArgs};
 use crate::commands::{self, FirstBase, InitRequest};
+use crate::unit::Rewrite;
 use crate::upstream::UpstreamLocation;
 
 /// Adopt a directory that was copied and edited without `git unit`, or a branch
@@ -29,6 +30,9 @@ pub struct InitArgs {
     /// The commit that was copied [default: the one most like DIR]
     #[arg(long, value_name = "COMMIT")]
     base: Option<String>,
+    /// Put upstream's files through this built-in function, now and at every upgrade, as in 'set-namespace prod' (repeatable)
+    #[arg(long, value_name = "FUNCTION ARGS", conflicts_with = "branch")]
+    rewrite: Vec<Rewrite>,
     /// Keep every difference from the upstream as an override, so that the next upgrade changes nothing
     #[arg(long, conflicts_with_all = ["base", "branch"])]
     keep_all: bool,
@@ -44,7 +48,7 @@ impl InitArgs {
             None if self.keep_all => FirstBase::Newest,
             None => FirstBase::Closest,
         };
-        let request = InitRequest { location, base };
+        let request = InitRequest { location, base, rewrites: self.rewrite };
         self.writing.run(OnWithheld::Succeed, |repo, transaction| match &self.branch {
             Some(branch) => commands::init_branch(transaction, branch),
             None => commands::init(transaction, &repo.path_of(&self.dir.unwrap_or_default())?, request),

@@ -50,9 +50,9 @@ pub fn print_adoption(
     }
 
     let describe = |SuggestedRewrite { rewrite, fields }: &SuggestedRewrite| {
-        format!("--rewrite '{rewrite}'  accounts for {}", count(*fields, "field"))
+        format!("{}  (accounts for {})", rewrite.line(), count(*fields, "field"))
     };
-    let heading = "Suggested rewrites (give them to `init`, or list them under `rewrite:` in the Unitfile)";
+    let heading = "Suggested rewrites (for --rewrite, or for the list `rewrite:` in the Unitfile)";
     print_list(screen, heading, adoption.suggestions.iter().map(describe).collect())
 }
 

@@ -39,7 +39,7 @@ pub use parsed_file::{FileContent, ParsedFile};
 pub use path_printer::FieldPathPrinter;
 pub use secrecy::{MASK, Masking, Secrecy, find_generator_files_in, has_secret_object, secret_value_lines};
 pub use select::{AddressMatch, match_path, names_field_or_line, names_resource};
-pub use similarity::pair_texts;
+pub use similarity::{pair_texts, replaced_word};
 pub use snapshot::{Files, Snapshot};
 pub use substitution::{FieldLocator, ObjectReference, Substitution};
 pub use suggestions::nearest;

@@ -1,5 +1,6 @@
 //! How the differences between an adopted copy and its upstream will count.
 
+use super::rewriting::{SuggestedRewrite, suggest_rewrites};
 use crate::merge::{self, Change, Subject};
 use crate::resource::{ResourceRef, Snapshot};
 
@@ -18,19 +19,10 @@ pub struct Adoption {
     pub suggestions: Vec<SuggestedRewrite>,
 }
 
-/// A rewrite that would make the upstream more like the copy.
-#[derive(serde::Serialize)]
-pub struct SuggestedRewrite {
-    /// The function with its arguments, as `--rewrite` takes it.
-    pub rewrite: String,
-    /// How many fields would no longer differ.
-    pub fields: usize,
-}
-
 impl Adoption {
     /// Sorts the differences between a copy and its base into overrides and resources without a counterpart.
     pub fn of(base: &Snapshot, copy: &Snapshot) -> Adoption {
-        let mut adoption = Adoption::default();
+        let mut adoption = Adoption { suggestions: suggest_rewrites(base, copy), ..Adoption::default() };
         for change in merge::differences(base, copy) {
             let is_whole = change.field_path.depth() == 0 && matches!(change.subject, Subject::Value | Subject::File);
             if is_whole && change.values.ours.is_none() {

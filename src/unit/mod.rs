@@ -50,7 +50,7 @@ mod withheld;
 #[cfg(test)]
 mod tests;
 
-pub use adoption::{Adoption, SuggestedRewrite};
+pub use adoption::Adoption;
 pub use base::{Base, ResourceLineage};
 pub use branch::{MergeBase, UpstreamBranch, first_parent_line, kept_out, merge_base_files, upstream_branch_name};
 pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};
@@ -67,7 +67,7 @@ pub use protection::{FieldFilter, FilterFacts, MergeRules};
 pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance, ValueOrigin};
 pub use record::{FilledField, FilledToken, MutationSource, PromotedRange, Record, RecordEntry};
 pub use rewrite::Rewrite;
-pub use rewriting::{RewriteChange, Rewritten, rewrite_base};
+pub use rewriting::{RewriteChange, Rewritten, SuggestedRewrite, rewrite_base, rewrite_snapshot};
 pub use shared_upgrades::{with_all_upgrades, with_shared_upgrades};
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::base::{Oid, Progress, UnitPath, below};
+use crate::base::{Blob, Oid, Progress, UnitPath, below};
 use crate::blame::{FileHistory, FileVersion};
 use crate::format::{self, Format, FormatRegistry, ParsedVersion};
 use crate::git::{Repo, StoredVersion};
 use crate::resource::{ParsedFile, Resource, Snapshot, resources_of};
 use crate::tree::Value;
-use crate::unit::is_own_file;
+use crate::unit::{Rewrite, is_own_file, rewrite_snapshot};
 
 /// How many fields something has, and how many of them the copy has too. A line of a text file counts as a field.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +36,8 @@ pub struct Likeness<'a> {
     field_count: usize,
     /// The formats of the copy's files.
     formats: FormatRegistry<'a>,
+    /// What upstream's revisions go through before they are compared.
+    rewrites: &'a [Rewrite],
 }
 
 /// The two hashes that a resource's paths start from.
@@ -76,9 +78,9 @@ fn line_features(bytes: &[u8]) -> impl Iterator<Item = Feature> {
 
 impl<'a> Likeness<'a> {
     /// Collects the features of the copy.
-    pub fn to(copy: &Snapshot, formats: FormatRegistry<'a>) -> Likeness<'a> {
+    pub fn to(copy: &Snapshot, formats: FormatRegistry<'a>, rewrites: &'a [Rewrite]) -> Likeness<'a> {
         let copy = without_embedded(copy);
-        let mut likeness = Likeness { features: FxHashSet::default(), field_count: 0, formats };
+        let mut likeness = Likeness { features: FxHashSet::default(), field_count: 0, formats, rewrites };
         let mut to_visit = Vec::new();
         for (_, resource) in copy.resources() {
             likeness.field_count += resource.value.field_count();
@@ -185,6 +187,16 @@ impl<'a> Likeness<'a> {
         Ok(best_commit.map(|commit| (commit, best_score)))
     }
 
+    /// One version of a file after the rewrites. If one of them fails on this file alone, it stays as it is.
+    fn rewritten(&self, path: &str, format: Option<&'static dyn Format>, bytes: Vec<u8>) -> Vec<u8> {
+        if self.rewrites.is_empty() {
+            return bytes;
+        }
+        let file = Snapshot::from_iter([ParsedFile::parse_as(format, path, Blob::file(bytes.clone())).into()]);
+        let rewritten = rewrite_snapshot(&file, self.rewrites).map(|rewritten| rewritten.snapshot).unwrap_or(file);
+        rewritten.files.get(path).map_or(bytes, |file| file.blob.bytes.to_vec())
+    }
+
     /// Counts the fields of each version of one file, by its blob.
     fn count_versions(
         &self,
@@ -201,7 +213,7 @@ impl<'a> Likeness<'a> {
         progress.expect(blobs.len());
         repo.prefetch(&blobs)?;
         repo.each_version(path, versions, |position, bytes| {
-            let bytes = bytes.unwrap_or_default();
+            let bytes = self.rewritten(path, format, bytes.unwrap_or_default());
             // Parsing reuses what this version shares with the previous one.
             parsed = format
                 .and_then(|format| format.read_version(format::decode(bytes.clone()).ok()?, parsed.as_ref()).ok());

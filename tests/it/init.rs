@@ -112,3 +112,61 @@ fn a_resource_that_is_named_after_its_namespace_is_paired() {
     repo.run("git unit upgrade prod");
     assert_eq!(repo.read("prod/route-prod.yaml"), route.replace("ENV", "prod").replace("80", "8080"));
 }
+
+const HOSTED: &str = "\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: test}
+spec:
+  replicas: 2
+  template:
+    metadata: {labels: {env: staging}}
+    spec:
+      containers:
+        - {name: app, image: 'ghcr.io/shop/web:1', env: [{name: HOST, value: db.staging.example.com}]}
+        - {name: cache, image: 'redis:7', env: [{name: PASSWORD, value: hunter-one}, {name: TOKEN, value: hunter-one}]}
+";
+
+fn suggestions(repo: &Repo, flags: &str) -> Vec<String> {
+    let outcome = repo.json(&format!("git unit init prod --upstream staging -n -o json {flags}"));
+    outcome["adoption"]["suggested_rewrites"].as_array().unwrap().iter().map(|row| text(&row["rewrite"])).collect()
+}
+
+#[test]
+fn init_suggests_the_rewrites_that_account_for_a_pattern() {
+    let repo = Repo::new();
+    repo.commit("staging/app.yaml", HOSTED);
+    let copied = repo.edit("staging/app.yaml", "web:1", "web:2");
+    let mut copy = repo.read("staging/app.yaml");
+    for (from, to) in
+        [("staging", "prod"), ("test", "shop"), ("ghcr.io", "m.io/gh"), ("redis", "m.io/redis"), ("-one", "-two")]
+    {
+        copy = copy.replace(from, to);
+    }
+    repo.commit("prod/app.yaml", &copy);
+    repo.edit("staging/app.yaml", "web:2", "web:3");
+    let suggested = suggestions(&repo, "");
+    let expected = [
+        "set-registry docker.io/library m.io",
+        "set-registry ghcr.io m.io/gh",
+        "search-replace staging prod",
+        "set-namespace shop",
+    ];
+    assert_eq!(suggested, expected);
+
+    let flags = suggested.iter().map(|rewrite| format!("--rewrite '{rewrite}' ")).collect::<String>();
+    assert!(suggestions(&repo, &flags).is_empty());
+    let outcome = repo.json(&format!("git unit init prod --upstream staging -o json {flags}"));
+    assert_eq!(outcome["upstream"]["commit"], copied);
+    assert_eq!(outcome["adoption"]["overrides"].as_array().unwrap().len(), 2);
+    repo.run("git unit upgrade prod");
+    assert_eq!(repo.read("prod/app.yaml"), copy.replace("web:2", "web:3"));
+}
+
+#[test]
+fn init_suggests_nothing_for_single_edits() {
+    let repo = Repo::new();
+    repo.write("prod/app.yaml", HOSTED.replace("db.staging", "db.prod").replace("web:1", "web:2"));
+    repo.commit("staging/app.yaml", HOSTED);
+    assert!(suggestions(&repo, "").is_empty());
+}

@@ -12,7 +12,9 @@ use crate::format::FormatRegistry;
 use crate::merge::Change;
 use crate::resource::Snapshot;
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Adoption, Effects, MutationSource, UNITFILE, Unit, Unitfile, Upstream, incoming_files};
+use crate::unit::{
+    Adoption, Effects, MutationSource, Rewrite, UNITFILE, Unit, Unitfile, Upstream, incoming_files, rewrite_base,
+};
 use crate::upstream::{FetchedUpstream, Likeness, NamedBy, UpstreamLocation, follows_head};
 
 /// Which revision of its upstream becomes the base of a copy.
@@ -29,6 +31,8 @@ pub struct InitRequest {
     /// Without it, the copy's Kptfile says where it came from.
     pub location: Option<UpstreamLocation>,
     pub base: FirstBase,
+    /// They come after those that its Unitfile has already.
+    pub rewrites: Vec<Rewrite>,
 }
 
 /// Gives `dir` an upstream and a base, and reports how its differences will count.
@@ -47,7 +51,8 @@ pub fn init(transaction: Transaction, dir: &RepoPath, request: InitRequest) -> R
     refuse_cycle(&transaction, dir, &upstream)?;
 
     let formats = FormatRegistry::of_dir(repo, dir);
-    let likeness = Likeness::to(&unit.content, formats);
+    let rewrites = [&unit.unitfile.rewrite[..], &request.rewrites].concat();
+    let likeness = Likeness::to(&unit.content, formats, &rewrites);
     let fetch = |rev: Option<&str>| FetchedUpstream::fetch(repo, &upstream, rev, progress);
     let (fetched, tip) = match (request.base, last_taken) {
         (FirstBase::Commit(commit), _) | (FirstBase::Closest, Some(commit)) => (fetch(Some(&commit))?, fetch(None)),
@@ -68,10 +73,10 @@ pub fn init(transaction: Transaction, dir: &RepoPath, request: InitRequest) -> R
     let files = incoming_files(repo, dir, fetched.files(NamedBy::User)?)?;
     let snapshot = Snapshot::parse_reusing(files, formats, &[&unit.content]);
     let taken = Upstream { path: upstream.path.clone(), ..fetched.upstream.clone() };
-    let base = fetched.first_base(snapshot, progress)?;
+    let (base, warnings) = rewrite_base(&fetched.first_base(snapshot, progress)?, &rewrites)?;
     let next = unit.with_first_base(base, transaction.record(MutationSource::Clone, &unit), Some(taken.clone()))?;
 
-    let mut effects = Effects { upstream: Some(taken), ..Effects::default() };
+    let mut effects = Effects { upstream: Some(taken), warnings, ..Effects::default() };
     effects.likeness = Some(likeness.of(&next.base_snapshot()));
     let mut adoption = Adoption::of(&next.base_snapshot(), &next.content);
     match tip.and_then(|tip| later_changes(&transaction, &next, tip)) {
