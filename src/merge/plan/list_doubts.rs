@@ -72,14 +72,13 @@ fn plain_word_positions(words: &[Value]) -> Vec<usize> {
 
 /// A list that keeps its length may be a tuple. It matters if one side seems to have moved an item, and the other side
 /// changed either of its two positions: from `[2, 1]`, `[3, 2]` may be a new first item, or two edits. It also matters if
-/// the sides seem to have moved two items past each other.
+/// each side seems to have moved another item.
 fn position_and_content_disagree(versions: &ListVersions, positions: &Positions) -> bool {
     let items = &versions.items;
     if !items.iter().map(Vec::len).all_equal() {
         return false;
     }
-    // For each seeming move that only one side made, the first and the last position that it passes, and the sides.
-    let mut moves = Vec::new();
+    let mut has_own_move = Sides::<bool>::default();
     for item in positions {
         let Some(old) = item.base else {
             // One value that the sides wrote at different positions may be two edits, of which only one would stay.
@@ -105,18 +104,8 @@ fn position_and_content_disagree(versions: &ListVersions, positions: &Positions)
             if other_changed(old) || other_changed(new) {
                 return true;
             }
-            if item[other] != Some(new) {
-                moves.push((old.min(new), old.max(new), side, other));
-            }
+            has_own_move[side] |= item[other] != Some(new);
         }
     }
-    moves.sort_by_key(|&(first, ..)| first);
-    let mut last_passed: Sides<Option<usize>> = Sides::default();
-    for (first, last, side, other) in moves {
-        if last_passed[other] >= Some(first) {
-            return true;
-        }
-        last_passed[side] = last_passed[side].max(Some(last));
-    }
-    false
+    has_own_move.ours && has_own_move.theirs
 }
