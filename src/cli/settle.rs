@@ -22,6 +22,9 @@ pub struct TakeArgs {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git unit dismiss prod Deployment/web:spec.replicas")]
 pub struct DismissArgs {
+    /// Add the addresses to `ignore` in the Unitfile, so that later changes there are passed over too
+    #[arg(long)]
+    always: bool,
     #[command(flatten)]
     args: SettleArgs,
 }
@@ -53,7 +56,8 @@ impl DismissArgs {
         let SettleArgs { dir, addresses, writing } = self.args;
         writing.run(OnWithheld::Succeed, |repo, transaction| {
             let named = NamedDirectory::find(repo, transaction.committed(), &repo.path_of(&dir)?)?;
-            commands::dismiss(transaction, &named.unit, &named.addresses(&addresses)?)
+            let dismiss = if self.always { commands::dismiss_always } else { commands::dismiss };
+            dismiss(transaction, &named.unit, &named.addresses(&addresses)?)
         })
     }
 }

@@ -6,7 +6,9 @@ use crate::base::{RepoPath, problem, shown};
 use crate::format::FormatRegistry;
 use crate::resource::{INVENTORY_FILE, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Effects, MutationSource, Rewrite, Trigger, Unit, incoming_files, rewrite_base};
+use crate::unit::{
+    Effects, MutationSource, Rewrite, Trigger, Unit, encrypted_files_warning, incoming_files, rewrite_base,
+};
 use crate::upstream::{FetchedUpstream, NamedBy, UpstreamLocation};
 
 /// Copies the upstream at `location` to the new directory `dir`, through the `rewrites`, and stores it as that unit's base.
@@ -36,6 +38,8 @@ pub fn clone(
     effects.upstream = Some(fetched.upstream.clone());
     effects.warnings.extend(warnings);
     effects.warnings.extend(transaction.left_behind(&upstream));
+    effects.warnings.extend(fetched.local_values()?.warnings_for_clone());
+    effects.warnings.extend(encrypted_files_warning(effects.made.iter().map(|made| &made.change), &content, dir));
     if content.files.contains_key(INVENTORY_FILE) {
         let dir = repo.relative_path(dir);
         let advice = format!("before both go to one cluster, run `git unit live init --force {dir}`");

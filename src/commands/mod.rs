@@ -39,7 +39,7 @@ pub use restore::restore;
 pub use run::{Function, run};
 pub use selection::Selection;
 pub use set_protection::{ProtectionRequest, set_protection};
-pub use settle::{InTheWay, dismiss, take};
+pub use settle::{InTheWay, dismiss, dismiss_always, take};
 pub use status::{UnitStatus, WithheldStatus, status};
 pub use update::update;
 pub use upgrade::{upgrade, upgrade_branch, upgrade_from};

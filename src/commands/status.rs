@@ -11,7 +11,10 @@ use crate::blame::{Blame, BlameQuery, LastSetters, blame, upstream_as_taken};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
 use crate::resource::FileContent;
-use crate::unit::{OpenChange, Pin, PinnedValue, Unit, Upstream, WithheldChanges};
+use crate::tree::Address;
+use crate::unit::{
+    OpenChange, Pin, PinnedValue, Unit, Upstream, WithheldChanges, unmatched_entry_warnings, with_helm_ignore_of,
+};
 use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 
 /// All that `git unit status` shows of one unit.
@@ -28,6 +31,10 @@ pub struct UnitStatus {
     /// The files without fields that differ from the base's, from the root.
     pub edited_files: Vec<String>,
     pub withheld: Vec<WithheldStatus>,
+    /// How many changes `local` and `ignore` keep out.
+    pub passed_over: usize,
+    pub local: Vec<Address>,
+    pub ignore: Vec<Address>,
     pub pins: Vec<Pin>,
     /// The linked fields whose providers have another value today.
     pub stale: Vec<Change>,
@@ -58,6 +65,8 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     let stale = stale_links(repo, &view, &unit, &mut warnings);
     warnings.extend(unit.rewrite_warning());
     warn_of_changed_pins(&unit, &mut warnings);
+    let withheld = WithheldChanges::of(repo, &unit)?;
+    let passed_over = count_passed_over(repo, &unit, &withheld, &mut warnings)?;
     let mut our_blame = blame(repo, &BlameQuery::of(view, dir), progress)?;
     let broken = broken_files(repo, &unit, &mut warnings);
     our_blame.resources.retain(|resource| !broken.contains(&*resource.resource_ref.file));
@@ -71,12 +80,31 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
         has_base: unit.base.is_some(),
         lag,
         edited_files: edited_files(&unit),
-        withheld: withheld_with_setters(repo, head, &unit, &our_blame, progress)?,
+        withheld: withheld_with_setters(repo, head, &unit, &withheld, &our_blame, progress)?,
         blame: our_blame,
+        passed_over,
+        local: unit.unitfile.local,
+        ignore: unit.unitfile.ignore,
         pins: unit.unitfile.pins,
         stale,
         warnings,
     })
+}
+
+/// How many changes `local` and `ignore` keep out. An entry that matches nothing gives a warning.
+pub fn count_passed_over(
+    repo: &Repo,
+    unit: &Unit,
+    withheld: &WithheldChanges,
+    warnings: &mut Vec<String>,
+) -> Result<usize> {
+    let sources = withheld.groups.iter().map(|group| &group.theirs).collect_vec();
+    warnings.extend(unmatched_entry_warnings(repo, unit, &sources)?);
+    let has_entries = !unit.unitfile.local.is_empty() || !unit.unitfile.ignore.is_empty();
+    if sources.is_empty() || !has_entries && unit.branch.is_none() {
+        return Ok(0);
+    }
+    Ok(withheld.passed_over(&unit.content, &unit.overrides()).len())
 }
 
 fn warn_of_changed_pins(unit: &Unit, warnings: &mut Vec<String>) {
@@ -95,12 +123,13 @@ fn withheld_with_setters(
     repo: &Repo,
     head: Option<Oid>,
     unit: &Unit,
+    withheld: &WithheldChanges,
     our_blame: &Blame,
     progress: &dyn Progress,
 ) -> Result<Vec<WithheldStatus>> {
     let provenance = unit.provenance();
     let mut all = Vec::new();
-    for (group, open) in WithheldChanges::of(repo, unit)?.open_by_source(&unit.content, &provenance) {
+    for (group, open) in withheld.open_by_source(&unit.content, &provenance) {
         let source = group.source.clone().or_else(|| unit.upstream());
         let source = source.as_ref();
         let their_blame = source.and_then(|source| blame_as_taken(repo, head?, source, progress)).unwrap_or_default();
@@ -129,9 +158,10 @@ fn blame_as_taken(repo: &Repo, head: Oid, source: &Upstream, progress: &dyn Prog
 /// The files without fields, such as templates, that differ from the base's. They are named from the root.
 pub fn edited_files(unit: &Unit) -> Vec<String> {
     let Some(base) = &unit.base else { return Vec::new() };
+    let base = with_helm_ignore_of(&unit.content, &base.snapshot);
     let mut edited = Vec::new();
-    for path in unit.content.files.keys().merge(base.snapshot.files.keys()).dedup() {
-        let (ours, old) = (unit.content.files.get(path), base.snapshot.files.get(path));
+    for path in unit.content.files.keys().merge(base.files.keys()).dedup() {
+        let (ours, old) = (unit.content.files.get(path), base.files.get(path));
         let has_no_fields = ours.or(old).is_some_and(|file| file.parsed().is_none());
         let differs = ours.map(|file| &file.blob) != old.map(|file| &file.blob);
         if has_no_fields && differs && unit.inner_unit(path).is_none() {

@@ -12,8 +12,8 @@ use crate::format::FormatRegistry;
 use crate::resource::{Files, ResourceRef, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
-    Base, Effects, MergeRules, MutationSource, Record, ResourceLineage, RewriteChange, Unit, UnitMerge, Upstream,
-    UpstreamBranch, WithheldChanges, external_files, incoming_files, rewrite_base,
+    Base, Effects, LocalValues, MergeRules, MutationSource, Record, ResourceLineage, RewriteChange, Unit, UnitMerge,
+    Upstream, UpstreamBranch, WithheldChanges, external_files, incoming_files, rewrite_base, unmatched_entry_warnings,
 };
 use crate::upstream::{FetchedUpstream, NamedBy};
 
@@ -22,7 +22,9 @@ type Lineages = FxHashMap<ResourceRef, ResourceLineage>;
 /// The version of an upstream to upgrade to. Units that last took the same commit from it can share one.
 pub struct UpstreamVersion<'a> {
     pub fetched: FetchedUpstream<'a>,
+    /// They lack the local values.
     pub files: Files,
+    pub local_values: LocalValues,
     /// If the commit being planned upgrades the upstream too, the lineages of its new base. History lacks them yet.
     pub uncommitted_lineages: Lineages,
     /// The source that the taken values get.
@@ -38,6 +40,7 @@ impl<'a> UpstreamVersion<'a> {
     pub fn of(fetched: FetchedUpstream<'a>) -> Result<UpstreamVersion<'a>> {
         Ok(UpstreamVersion {
             files: fetched.files(NamedBy::Unitfile)?,
+            local_values: fetched.local_values()?,
             fetched,
             uncommitted_lineages: Lineages::default(),
             source: MutationSource::Upgrade,
@@ -118,7 +121,8 @@ pub fn plan(
         || version.uncommitted_lineages.clone().into_iter().chain(fetched.lineages(transaction.progress)).collect();
     let base = old_base.succeeded_by(new, || Ok(version.lineages.get(&(), find_lineages)))?;
     let record = Record { upstream: Some(fetched.upstream.clone()), ..transaction.record(version.source, unit) };
-    let (mut next, mut effects) = move_to_base(transaction, unit, base, version.deferred.as_ref(), record, selection)?;
+    let (mut next, mut effects) = move_to_base(transaction, unit, base, Some(version), record, selection)?;
+    effects.warnings.extend(version.local_values.warnings());
     if next.records != unit.records || fetched.upstream.rev != upstream.rev {
         next.unitfile.upstream = Some(fetched.upstream.clone());
     }
@@ -182,26 +186,36 @@ pub fn upgrade_from(
     transaction.finish_with_triggers(WritePlan::of(&unit, &next, summary, effects)?)
 }
 
-/// Merges the step from the unit's base to a new one. The changes up to `deferred` are listed as withheld.
+/// Merges the step from the unit's base to a new one. `version` is where that comes from, unless it is external input.
 fn move_to_base(
     transaction: &Transaction,
     unit: &Unit,
     base: Base,
-    deferred: Option<&Snapshot>,
+    version: Option<&UpstreamVersion>,
     record: Record,
     selection: &Selection,
 ) -> Result<(Unit, Effects)> {
-    let rules = selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
+    let mut rules = selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
     let (base, warnings) = rewrite_base(&base, &unit.unitfile.rewrite)?;
+    let deferred = version.and_then(|version| version.deferred.as_ref());
+    let shared_base = version.map(|version| without_newly_local_values(unit, version)).transpose()?.flatten();
     let mut merge = UnitMerge::new(unit, record);
-    for group in WithheldChanges::of(transaction.repo, unit)?.groups {
+    for mut group in WithheldChanges::of(transaction.repo, unit)?.groups {
         if group.source.is_none() && deferred.is_none() {
+            if let Some(shared_base) = &shared_base {
+                group.theirs = shared_base.snapshot.clone();
+            }
             merge.retry(&group, &rules)?;
         } else {
             merge.carry(group);
         }
     }
-    let old = merge_changed_rewrites(&mut merge, unit, &rules)?;
+    let mut old = merge_changed_rewrites(&mut merge, unit, &rules)?;
+    if let Some(shared_base) = &shared_base {
+        old = rewrite_base(shared_base, &unit.unitfile.rewrite)?.0.snapshot;
+    }
+    rules.local_to_source = version.map(|version| version.local_values.entries().clone()).unwrap_or_default();
+    let unmatched = unmatched_entry_warnings(transaction.repo, unit, &[&base.snapshot])?;
     if let Some(deferred) = deferred {
         merge.merge(&old, deferred, &MergeRules { takes_none: true, ..MergeRules::default() }, None)?;
     }
@@ -209,7 +223,20 @@ fn move_to_base(
     let is_same = !merge.has_changed() && base.is_taken_like(unit.base.as_ref().unwrap_or(&Base::default()));
     let (next, mut effects) = if is_same { merge.abandon() } else { merge.finish(Some(base))? };
     effects.warnings.extend(warnings.iter().map(|warning| format!("in {}, {warning}", shown(&unit.dir))));
+    effects.warnings.extend(unmatched);
     Ok((next, effects))
+}
+
+/// The unit's base without what upstream has declared local since, which must not look deleted. It is `None` if the base
+/// has no such value.
+fn without_newly_local_values(unit: &Unit, version: &UpstreamVersion) -> Result<Option<Base>> {
+    let base = unit.require_base()?;
+    let as_taken = &base.as_taken().snapshot;
+    let shared = version.local_values.remove_from_parsed(version.fetched.repo(), as_taken.clone())?;
+    if shared.blobs() == as_taken.blobs() {
+        return Ok(None);
+    }
+    Ok(Some(rewrite_base(&Base::bare(shared), base.rewrites())?.0))
 }
 
 /// If the Unitfile's rewrites have changed, merges what that changes. It gives the old base as they now give it.

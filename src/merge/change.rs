@@ -40,6 +40,19 @@ pub enum Reason {
     Anchor,
     /// The source of a promotion has it from our upstream, of which we have taken a later version.
     Newer,
+    /// Our `local` or `ignore` names its place.
+    Ignored,
+    /// Its source has declared the place local.
+    Local,
+    /// It would replace or delete, among other things, what `local` or `ignore` names.
+    Enclosing,
+}
+
+impl Reason {
+    /// Whether the change is recorded without being listed as withheld.
+    pub fn is_passed_over(self) -> bool {
+        matches!(self, Reason::Ignored | Reason::Local)
+    }
 }
 
 /// A field of ours that taking a change would overwrite or delete.
@@ -61,6 +74,8 @@ pub struct Change {
     pub subject: Subject,
     /// What each side has there. Comments and lines are given as strings.
     pub values: Sides<Option<Value>>,
+    /// The same as data, in which sections, dotted keys and aliases are resolved. Paths go by this form.
+    pub data: Sides<Option<Value>>,
     /// The fields of ours that taking the change would overwrite or delete.
     pub replaced_fields: Arc<[ReplacedField]>,
     /// Ours differs from the base here too.
@@ -93,6 +108,7 @@ impl Change {
             resource_refs: resource_refs.clone(),
             field_path: field_path.clone(),
             subject,
+            data: values.clone(),
             values,
             replaced_fields: Arc::default(),
             contested,

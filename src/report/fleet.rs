@@ -140,6 +140,7 @@ fn describe_counts(summary: &UnitSummary) -> String {
         (summary.edited_files.len(), "edited file"),
         (summary.pins.len() - expired, "pin"),
         (expired, "expired pin"),
+        (summary.passed_over, "ignored change"),
         (summary.stale.len(), "stale link"),
     ];
     let mut parts = Vec::new();
@@ -192,6 +193,7 @@ struct UnitJson<'a> {
     overrides: Vec<OverrideJson>,
     edited_files: &'a [String],
     withheld: Vec<WithheldJson>,
+    passed_over: usize,
     stale_links: Vec<LocationJson>,
     pins: Vec<PinJson<'a>>,
     warnings: &'a [String],
@@ -240,6 +242,7 @@ fn unit_json<'a>(unit: &'a FleetStatus, options: DisplayOptions) -> UnitJson<'a>
         overrides: overrides.collect(),
         edited_files: &summary.edited_files,
         withheld: withheld.collect(),
+        passed_over: summary.passed_over,
         stale_links: summary.stale.iter().map(|change| LocationJson::of(options, dir, change)).collect(),
         pins: summary.pins.iter().map(PinJson::of).collect(),
         warnings: &summary.warnings,

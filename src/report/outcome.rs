@@ -80,6 +80,9 @@ fn totals(outcome: &Outcome) -> Vec<String> {
     if failed > 0 {
         totals.push(format!("{} failed", count(failed, "unit")));
     }
+    if effects.passed_over > 0 {
+        totals.push(format!("{} passed over", effects.passed_over));
+    }
     if !effects.dismissed.is_empty() {
         totals.push(format!("{} dismissed", effects.dismissed.len()));
     }

@@ -8,7 +8,7 @@ use super::changes::describe_side;
 use super::messages;
 use super::options::DisplayOptions;
 use super::screen::{BAD, BOLD, GOOD, PLAIN, Screen};
-use super::words::{describe_lag, describe_pin, describe_reason, sign};
+use super::words::{count, describe_lag, describe_pin, describe_reason, sign};
 use crate::blame::BlamedResource;
 use crate::commands::{UnitStatus, WithheldStatus};
 use crate::git::CommitInfo;
@@ -34,6 +34,12 @@ pub fn status(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions)
     };
     print_list(screen, "Pins", in_force.into_iter().map(pin_line).collect())?;
     print_list(screen, "Expired pins (they protect nothing)", expired.into_iter().map(pin_line).collect())?;
+    print_list(screen, "Local", status.local.iter().map(ToString::to_string).collect())?;
+    print_list(screen, "Ignored", status.ignore.iter().map(ToString::to_string).collect())?;
+    if status.passed_over > 0 {
+        screen.blank()?;
+        screen.line(&format!("`local` and `ignore` pass over {}.", count(status.passed_over, "change")), PLAIN)?;
+    }
     for warning in &status.warnings {
         messages::warning(warning);
     }

@@ -11,7 +11,7 @@ use super::screen::Screen;
 use super::status::override_rows;
 use crate::base::shown;
 use crate::commands::UnitStatus;
-use crate::tree::Value;
+use crate::tree::{Address, Value};
 use crate::unit::Upstream;
 
 #[derive(Serialize)]
@@ -24,6 +24,9 @@ struct StatusJson<'a> {
     overrides: Vec<OverrideJson<'a>>,
     edited_files: &'a [String],
     withheld: Vec<WithheldStatusJson<'a>>,
+    passed_over: usize,
+    local: &'a [Address],
+    ignore: &'a [Address],
     stale_links: Vec<LocationJson>,
     pins: Vec<PinJson<'a>>,
     warnings: &'a [String],
@@ -78,6 +81,9 @@ pub fn status_json(screen: &mut Screen, status: &UnitStatus, options: DisplayOpt
         overrides: overrides.collect(),
         edited_files: &status.edited_files,
         withheld: withheld.collect(),
+        passed_over: status.passed_over,
+        local: &status.local,
+        ignore: &status.ignore,
         stale_links: status.stale.iter().map(|change| LocationJson::of(options, &status.dir, change)).collect(),
         pins: status.pins.iter().map(PinJson::of).collect(),
         warnings: &status.warnings,

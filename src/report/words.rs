@@ -44,6 +44,8 @@ pub fn describe_reason(reason: Reason) -> &'static str {
         Reason::Skipped => "left for later by --only or --range",
         Reason::Exclusive => "a field of ours excludes it",
         Reason::Anchor => "it would break an alias, or undo an edit through one",
+        Reason::Ignored | Reason::Local => "passed over while `local` or `ignore` named it",
+        Reason::Enclosing => "it would also change what is local or ignored",
         Reason::Newer => "ours is from another upgrade, which may be newer",
     }
 }

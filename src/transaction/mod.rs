@@ -11,6 +11,7 @@
 //! If a step fails or the process is killed, `recovery.rs` reads the journal, and leaves all of the write or none.
 
 mod apply;
+mod charts;
 mod commit_share;
 mod conversion;
 mod hook_records;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::apply::{AppliedWrite, Goal, apply, complete_partly_committed};
+use super::charts::ignore_own_files_in_charts;
 use super::conversion::convert_plan;
 use super::journal::CommitDetails;
 use super::lock::Lock;
@@ -154,6 +155,7 @@ impl<'a> Transaction<'a> {
 
     /// Writes the plan and commits it, as far as the options ask.
     pub fn finish(mut self, mut plan: WritePlan) -> Result<Outcome> {
+        ignore_own_files_in_charts(self.repo, &self.committed(), &mut plan)?;
         convert_plan(self.repo, self.head, &mut plan)?;
         let edits = plan.edits();
         let obstacle = self.vet(&plan, &edits)?;

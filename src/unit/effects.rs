@@ -64,6 +64,8 @@ pub struct Effects {
     pub is_recorded: bool,
     /// How many of them no record has, because they are a trigger's, a link's or an import's.
     pub unrecorded: usize,
+    /// How many changes `local` and `ignore` have kept out. They are not among the withheld ones.
+    pub passed_over: usize,
     pub dismissed: Vec<Change>,
     pub flags: Vec<FlagChange>,
     /// How alike an adopted copy and its base are, from 0 to 1.
@@ -98,6 +100,12 @@ impl Effects {
         self.warnings.extend(merged.notes.iter().map(ToString::to_string));
     }
 
+    /// The same effects, in which the changes that were passed over are only counted.
+    pub fn without_passed_over(mut self) -> Effects {
+        self.passed_over += self.withheld.extract_if(.., |(_, reason)| reason.is_passed_over()).count();
+        self
+    }
+
     /// Takes over the effects of a unit that lies at `dir` below this directory.
     pub fn absorb(&mut self, mut other: Effects, dir: &str) {
         let made = other.made.iter_mut().map(|made| &mut made.change);
@@ -108,6 +116,7 @@ impl Effects {
         self.made.append(&mut other.made);
         self.withheld.append(&mut other.withheld);
         self.unrecorded += other.unrecorded;
+        self.passed_over += other.passed_over;
         self.has_encrypted_files |= other.has_encrypted_files;
         self.warnings.append(&mut other.warnings);
     }

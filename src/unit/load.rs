@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::base::{BASE_DIR, Base};
 use super::branch::{MergeBase, NestedPin, UpstreamBranch, is_on_branch, upstream_branch_name};
+use super::exclusions::AddressSet;
 use super::own_files::{DIGESTS, MUTATIONS, UNITFILE, is_own_file, owner_of, relative_to};
 use super::pins::Pin;
 use super::provenance::{Coverage, FieldProvenance, RecordIndex, UnitProvenance};
@@ -232,6 +233,7 @@ impl Unit {
             own.add(released);
         }
         own.has_base = self.base.is_some();
+        own.eligible = AddressSet::of(&self.unitfile.eligible);
         let with_pins = self.nested.iter().map(|(inner, unitfile)| index(inner, &unitfile.pins, &[]));
         let with_records = self.nested_records.iter().map(|(inner, records)| index(inner, &[], records));
         std::iter::once(own).chain(with_pins).chain(with_records).collect()
@@ -299,7 +301,7 @@ impl Unit {
         let before = self.provenance();
         let transition = Transition::new(&before, &self.content, &content);
         let mut unit = Unit { content, ..self.clone() };
-        unit.unitfile.pins = transition.renamed_pins(&unit.unitfile.pins, "");
+        transition.rename_addresses(&mut unit.unitfile);
         transition.account(&unit.provenance(), intent, &mut record);
         unit.records.push(record.seal()?);
         Ok(unit)

@@ -3,6 +3,7 @@
 //! - `unitfile.rs`, `base.rs` and `record.rs` are the stored files, and `load.rs` reads them as one [`Unit`].
 //! - `provenance/` gives each field its source and its flag. `pins.rs` matches pins against fields.
 //! - `protection/` answers whether a place must stay as it is, and why.
+//! - `exclusions/` has `local` and `ignore`, which keep changes from flowing between units.
 //! - `withheld/` lists the changes that were kept out, and applies them later.
 //! - `transition/` writes a mutation's record, and `unit_merge.rs` takes a unit through one upgrade or promotion.
 //! - `promotions.rs` tells what earlier promotions offered. `shared_upgrades.rs` and `newer_upgrade.rs` tell what two
@@ -23,7 +24,9 @@ pub mod built_in;
 mod cel;
 mod effects;
 mod encrypted_records;
+mod exclusions;
 mod filters;
+mod helm_ignore;
 mod load;
 mod newer_upgrade;
 mod old_parts;
@@ -55,7 +58,11 @@ pub use base::{Base, ResourceLineage};
 pub use branch::{MergeBase, UpstreamBranch, first_parent_line, kept_out, merge_base_files, upstream_branch_name};
 pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};
 pub use encrypted_records::split_off_encrypted;
+pub use exclusions::{
+    AddressSet, Exclusions, LocalValues, Recipient, encrypted_files_warning, unmatched_entry_warnings,
+};
 pub use filters::{STORED_ATTRIBUTES, external_files, incoming_files, stored_attributes};
+pub use helm_ignore::{CHART_FILE, HELM_IGNORE, ignoring_own_files, with_helm_ignore_of};
 pub use load::Unit;
 pub use newer_upgrade::{Ahead, NewerUpgrade};
 pub use own_files::{DIGESTS, MUTATIONS, SIDECAR, UNITFILE, content_of, is_own_file, is_unitfile, owner_of};

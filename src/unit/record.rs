@@ -310,8 +310,12 @@ impl Record {
 
     /// As [`Record::seal`], for a record that may have to go through a filter.
     pub(super) fn seal_with(mut self, filter: Option<&FilterName>) -> Result<Record> {
-        let is_newer = |entry: &WithheldEntry| entry.reason == Reason::Newer;
-        if self.needs_version_without_secrets() || self.resources.iter().flat_map(|log| &log.withheld).any(is_newer) {
+        let has_new_reason = |entry: &WithheldEntry| {
+            matches!(entry.reason, Reason::Newer | Reason::Ignored | Reason::Local | Reason::Enclosing)
+        };
+        if self.needs_version_without_secrets()
+            || self.resources.iter().flat_map(|log| &log.withheld).any(has_new_reason)
+        {
             self.version = stored::VERSION_WITHOUT_SECRETS;
         }
         let text = stored::write(&self)?;

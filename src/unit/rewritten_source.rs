@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::base::{Base, lists_rewrites};
+use super::exclusions::LocalValues;
 use super::load::Unit;
 use super::own_files::{DIGESTS, content_of};
 use super::rewriting::{Rewritten, rewrite_base, rewrite_snapshot, without_rewrites};
@@ -15,11 +16,25 @@ impl Unit {
     /// The content of the directory `source`, as it would come to this unit: through this unit's rewrites, and if the
     /// source is a sibling or a variant, without the work of its own.
     pub fn rewritten_source(&self, repo: &Repo, view: &RepoView, source: &RepoPath) -> Result<Rewritten> {
+        self.offered_by(repo, view, source, &LocalValues::default())
+    }
+
+    /// As [`Unit::rewritten_source`], without the source's local values. They go first, since a rewrite may change the
+    /// names that their addresses have.
+    pub fn offered_by(
+        &self,
+        repo: &Repo,
+        view: &RepoView,
+        source: &RepoPath,
+        local_values: &LocalValues,
+    ) -> Result<Rewritten> {
         let digests = repo.files(view, &[&join(source, DIGESTS)], |_| true)?;
         let files = if digests.values().any(lists_rewrites) {
-            self.content_to_rewrite(&Unit::load(repo, view, source)?)?.blobs()
+            let mut source = Unit::load(repo, view, source)?;
+            source.content = local_values.remove_from_parsed(repo, source.content)?;
+            self.content_to_rewrite(&source)?.blobs()
         } else {
-            content_of(repo, view, source)?
+            local_values.remove_from(repo, content_of(repo, view, source)?)?
         };
         let snapshot = Snapshot::parse_reusing(files, FormatRegistry::of_dir(repo, &self.dir), &[&self.content]);
         rewrite_snapshot(&snapshot, &self.unitfile.rewrite)

@@ -7,6 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::addresses;
 use super::base::Base;
 use super::effects::Effects;
+use super::exclusions::encrypted_files_warning;
+use super::helm_ignore::with_helm_ignore_of;
 use super::load::Unit;
 use super::pins::Pins;
 use super::promotions::{last_promotions, promotions};
@@ -108,7 +110,9 @@ impl<'a> UnitMerge<'a> {
     /// Takes those of a group's changes that nothing keeps out any more. The others stay listed.
     pub fn retry(&mut self, group: &WithheldGroup, rules: &MergeRules) -> Result<()> {
         let provenance = self.provenance(&group.theirs)?;
-        let retried = group.retry(&self.content, &provenance, &ProtectionPolicy::new(&provenance, rules)?);
+        let policy = ProtectionPolicy::new(&provenance, rules)?;
+        let policy = policy.excluding(&self.unit.unitfile, &[&self.content, &group.theirs]);
+        let retried = group.retry(&self.content, &provenance, &policy);
         let (mut kept, mut all_covered) = (Vec::new(), Vec::new());
         for OpenChange { mut withheld, change, covered } in retried.still_withheld {
             withheld.mask_like(&change);
@@ -133,10 +137,12 @@ impl<'a> UnitMerge<'a> {
         rules: &MergeRules,
         source: Option<&Upstream>,
     ) -> Result<()> {
+        let [old, new] = &[old, new].map(|version| with_helm_ignore_of(&self.content, version));
         let sides = Sides::new(old, &self.content, new);
         refuse_broken(sides, &self.unit.dir)?;
         let provenance = self.provenance(old)?;
-        let protecting = ProtectionPolicy::new(&provenance, rules)?;
+        let protecting =
+            ProtectionPolicy::new(&provenance, rules)?.excluding(&self.unit.unitfile, &[old, &self.content, new]);
         let merged =
             merge::merge(sides, &WithoutRestored::new(&self.withheld, &self.content, new, &provenance, &protecting));
         for withheld in self.withheld.iter_mut().filter(|withheld| withheld.id.is_empty()) {
@@ -146,6 +152,11 @@ impl<'a> UnitMerge<'a> {
         }
         let undone = self.update_withheld(&merged.decisions, &provenance, source);
         self.report(&merged, &undone);
+        self.effects.warnings.extend(provenance.replaced_edit_warnings(&merged.decisions));
+        if self.record.source != MutationSource::External {
+            let taken = merged.decisions.iter().filter(|decision| decision.verdict == Verdict::Take);
+            self.effects.warnings.extend(encrypted_files_warning(taken.map(|own| &own.change), new, &self.unit.dir));
+        }
         self.content = merged.snapshot;
         self.promoted = source.map(|_| new.clone());
         self.refuse_unmatched_only(rules, &provenance, new)
@@ -214,7 +225,7 @@ impl<'a> UnitMerge<'a> {
 
     /// The unit as it was, for a mutation that turned out to change nothing.
     pub fn abandon(self) -> (Unit, Effects) {
-        (self.unit.clone(), self.effects)
+        (self.unit.clone(), self.effects.without_passed_over())
     }
 
     /// The unit after the mutation. With a `new_base`, a whole upgrade drops the records that no longer decide anything.
@@ -225,7 +236,7 @@ impl<'a> UnitMerge<'a> {
         let transition = Transition::new(&before, &self.unit.content, &self.content);
         let mut unit = self.unit.clone();
         unit.content = self.content.clone();
-        unit.unitfile.pins = transition.renamed_pins(&unit.unitfile.pins, "");
+        transition.rename_addresses(&mut unit.unitfile);
         let theirs = new_base.as_ref().map(|base| base.snapshot.clone()).or(self.promoted.take());
         let source = self.record.upstream.clone().filter(|_| new_base.is_none());
         if let Some(base) = new_base {
@@ -257,7 +268,7 @@ impl<'a> UnitMerge<'a> {
         let superseded = unit.records.iter().filter(|record| record.has_withheld());
         self.record.supersedes = superseded.map(|record| record.name.clone()).collect();
         unit.records.push(self.record.seal()?);
-        Ok((unit, self.effects))
+        Ok((unit, self.effects.without_passed_over()))
     }
 
     /// Lists each withheld change once, under the new names of its resource and its list items.

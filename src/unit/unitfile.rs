@@ -15,7 +15,7 @@ use crate::base::{Blob, Oid, RepoPath, problem, without_credentials};
 use crate::format::yaml::Yaml;
 use crate::merge::{self, Change, Policy, Subject, Verdict};
 use crate::resource::{ParsedFile, Snapshot};
-use crate::tree::Sides;
+use crate::tree::{Address, Sides};
 
 /// The settings of one unit. docs/formats.md describes the file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,15 @@ pub struct Unitfile {
     /// The default for `--subtract`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub subtract: bool,
+    /// The unit's own places, at which nothing flows in or out.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
+    pub local: Vec<Address>,
+    /// The places at which nothing flows in.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
+    pub ignore: Vec<Address>,
+    /// The places at which a hand edit is no override.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
+    pub eligible: Vec<Address>,
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
     pub triggers: Vec<Trigger>,
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
@@ -118,6 +127,9 @@ impl Default for Unitfile {
             rewrite: Vec::new(),
             filter: None,
             subtract: false,
+            local: Vec::new(),
+            ignore: Vec::new(),
+            eligible: Vec::new(),
             triggers: Vec::new(),
             links: Vec::new(),
             pins: Vec::new(),
@@ -153,7 +165,10 @@ impl Unitfile {
 
     /// Whether it has a key that a reader of version 1 would reject.
     fn needs_version_2(&self) -> bool {
-        self.upstream_branch.is_some() || !self.rewrite.is_empty() || self.pins.iter().any(Pin::needs_version_2)
+        self.upstream_branch.is_some()
+            || !self.rewrite.is_empty()
+            || self.pins.iter().any(Pin::needs_version_2)
+            || [&self.local, &self.ignore, &self.eligible].iter().any(|addresses| !addresses.is_empty())
     }
 
     /// The same settings, with the oldest version of the format that can hold them.
@@ -164,8 +179,9 @@ impl Unitfile {
 
     /// The same file, but that what a variant branch says of itself is as `other` has it.
     pub fn with_branch_settings_of(&self, other: &Unitfile) -> Unitfile {
-        let Unitfile { upstream_branch, filter, subtract, pins, .. } = other.clone();
-        Unitfile { upstream_branch, filter, subtract, pins, ..self.clone() }.with_needed_version()
+        let Unitfile { upstream_branch, filter, subtract, local, ignore, eligible, pins, .. } = other.clone();
+        Unitfile { upstream_branch, filter, subtract, local, ignore, eligible, pins, ..self.clone() }
+            .with_needed_version()
     }
 
     /// As [`Unitfile::read`], but one that is locked reads as empty. Nothing may be written to its unit.
@@ -221,6 +237,10 @@ impl Unitfile {
         fn pick<'a, T: PartialEq>(sides: &'a Sides<Unitfile>, part: impl Fn(&'a Unitfile) -> T) -> T {
             part(&sides[sides.map(&part).winner_or_ours()])
         }
+        let entries = |list: fn(&Unitfile) -> &Vec<Address>| {
+            let all = sides.iter().flat_map(list).unique_by(|address| address.to_string());
+            all.filter(|address| pick(sides, |side| list(side).contains(address))).cloned().collect()
+        };
         let addresses =
             sides.iter().flat_map(|side| &side.pins).map(|pin| &pin.address).unique_by(|address| address.to_string());
         Unitfile {
@@ -230,6 +250,9 @@ impl Unitfile {
             rewrite: pick(sides, |side| side.rewrite.clone()),
             filter: pick(sides, |side| side.filter.clone()),
             subtract: pick(sides, |side| side.subtract),
+            local: entries(|side| &side.local),
+            ignore: entries(|side| &side.ignore),
+            eligible: entries(|side| &side.eligible),
             triggers: pick(sides, |side| side.triggers.clone()),
             links: pick(sides, |side| side.links.clone()),
             pins: addresses

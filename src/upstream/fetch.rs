@@ -11,7 +11,7 @@ use crate::base::{FilterName, Oid, Problem, Progress, problem, without_credentia
 use crate::blame::{BlameQuery, blame};
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, ResourceRef, Snapshot};
-use crate::unit::{Base, ResourceLineage, Upstream, content_of};
+use crate::unit::{Base, LocalValues, Recipient, ResourceLineage, Upstream, content_of};
 
 /// How a command came by an upstream's directory, which decides the hint if it is missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,11 +165,17 @@ impl<'a> FetchedUpstream<'a> {
         )
     }
 
-    /// Reads its content. It is an error if there is none.
+    /// What it keeps to itself.
+    pub fn local_values(&self) -> Result<LocalValues> {
+        let recipient = if self.copy.is_some() { Recipient::InAnotherRepository } else { Recipient::InSameRepository };
+        LocalValues::read(self.repo(), self.commit, &self.upstream.dir(), recipient)
+    }
+
+    /// Reads its content, without its local values. It is an error if it has no content.
     pub fn files(&self, named_by: NamedBy) -> Result<Files> {
         let files = self.content()?;
         if !files.is_empty() {
-            return Ok(files);
+            return self.local_values()?.remove_from(self.repo(), files);
         }
         let hint = match named_by {
             NamedBy::User => {

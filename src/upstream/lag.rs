@@ -85,7 +85,10 @@ impl<'a> LagCalculator<'a> {
             }
         };
         let Some(fetched) = fetched else { return Ok(None) };
-        let read_files = || content_of(fetched.repo(), &RepoView::Commit(fetched.commit), &upstream.dir());
+        let read_files = || {
+            let content = content_of(fetched.repo(), &RepoView::Commit(fetched.commit), &upstream.dir())?;
+            fetched.local_values()?.remove_from(fetched.repo(), content)
+        };
         let files = self.files.get(upstream, || read_files().map(Arc::new).map_err(Problem::of))?;
         if files.is_empty() {
             let dir = shown(&unit.dir);

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::members::{Fleet, TreePlace};
 use crate::base::{Problem, Progress, RepoPath};
-use crate::commands::status::{broken_files, edited_files, stale_links};
+use crate::commands::status::{broken_files, count_passed_over, edited_files, stale_links};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Reason};
@@ -32,6 +32,8 @@ pub struct UnitSummary {
     pub overrides: Vec<FleetOverride>,
     pub edited_files: Vec<String>,
     pub withheld: Vec<(Change, Reason)>,
+    /// How many changes `local` and `ignore` keep out.
+    pub passed_over: usize,
     pub pins: Vec<Pin>,
     pub stale: Vec<Change>,
     pub warnings: Vec<String>,
@@ -80,7 +82,9 @@ pub(super) fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lags: &LagCalc
     warnings.extend(unit.rewrite_warning());
     let stale = stale_links(repo, view, &unit, &mut warnings);
     let broken = broken_files(repo, &unit, &mut warnings);
-    let open = WithheldChanges::of(repo, &unit)?.open(&unit.content, &provenance);
+    let withheld = WithheldChanges::of(repo, &unit)?;
+    let passed_over = count_passed_over(repo, &unit, &withheld, &mut warnings)?;
+    let open = withheld.open(&unit.content, &provenance);
     let mut overrides = Vec::new();
     for resource in &provenance.resources {
         if unit.base.is_some() && unit.inner_unit(&resource.resource_ref.file).is_none() {
@@ -94,6 +98,7 @@ pub(super) fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lags: &LagCalc
         overrides,
         edited_files: edited_files(&unit),
         withheld: open.into_iter().map(OpenChange::with_reason).collect(),
+        passed_over,
         pins: unit.unitfile.pins,
         stale,
         warnings,

@@ -174,6 +174,9 @@ impl<'a> FleetUpgrade<'a> {
                 None => version.files.remove(&name),
             };
         }
+        if version.fetched.upstream.upgraded_together {
+            version.files = version.local_values.remove_from(version.fetched.repo(), version.files)?;
+        }
         if version.fetched.upstream.upgraded_together
             && let Ok(unit) = self.fleet.unit(self.transaction.repo, &self.transaction.committed(), &dir)
             && let Some(base) = unit.base

@@ -14,8 +14,9 @@ use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
 use crate::transaction::{Transaction, WritePlan};
 use crate::unit::{
-    Base, DIGESTS, Effects, MUTATIONS, MergeBase, MergeRules, MutationSource, Record, Transition, UNITFILE, Unit,
-    UnitMerge, Unitfile, Upstream, UpstreamBranch, WithheldChanges, WithheldGroup, is_own_file, kept_out,
+    Base, DIGESTS, Effects, Exclusions, MUTATIONS, MergeBase, MergeRules, MutationSource, Record, Transition, UNITFILE,
+    Unit, UnitMerge, Unitfile, Upstream, UpstreamBranch, WithheldChanges, WithheldGroup, is_own_file, kept_out,
+    unmatched_entry_warnings,
 };
 
 /// Plans the part of a merge that is not Git's. `inputs.files` must lack the files that Git merges.
@@ -30,7 +31,8 @@ pub fn merge_fields(
     let before = repo.files(&committed, &[""], |path| reader.wants(path) || is_own_file(path))?;
     let mut unit = root_unit(repo, &committed, &before)?;
     let theirs = TheirBranch::find(repo, &mut unit, &before, commits, &|path| reader.wants(path))?;
-    let rules = rules_by_directory(transaction, &unit, &inputs.units, selection)?;
+    let mut rules = rules_by_directory(transaction, &unit, &inputs.units, selection)?;
+    rules.local_to_source = inputs.local_to_them.clone();
 
     let old = match (&unit.branch, &unit.base) {
         (Some(UpstreamBranch { tip: Some(tip), .. }), Some(base)) if tip.commit == commits.theirs => {
@@ -184,13 +186,16 @@ impl FieldMerge<'_> {
             let moves_base = next_base.is_some();
             let (mut next, effects) = merge.finish(next_base)?;
             // Such a record would decide nothing, and would only prevent a fast-forward.
-            if !moves_base && !has_retried && effects.withheld.is_empty() {
+            if !moves_base && !has_retried && effects.withheld.is_empty() && effects.passed_over == 0 {
                 next.records = unit.records.clone();
             }
             (next, effects)
         };
         effects.is_recorded = relation.is_recorded();
         effects.warnings.append(&mut warnings);
+        if unit.branch.is_some() {
+            effects.warnings.extend(unmatched_entry_warnings(repo, unit, &[&new])?);
+        }
         Ok((next, effects))
     }
 
@@ -214,8 +219,11 @@ impl FieldMerge<'_> {
             return Ok(Snapshot::parse_reusing(files, FormatRegistry::of_repo(repo), &[known, &self.unit.content]));
         }
         let (variant, kept_out) = self.their_unit()?;
-        let taken = kept_out.take(&variant.content, &variant.provenance(), &|_| true).merged;
-        for address in taken.decisions.iter().map(|decision| decision.change.masked_address()).unique() {
+        let (provenance, exclusions) = (variant.provenance(), Exclusions::of(&variant.unitfile));
+        let taken = kept_out.take(&variant.content, &provenance, &|_| true).merged;
+        let changes = taken.decisions.iter().map(|decision| &decision.change);
+        let withheld = changes.filter(|change| exclusions.reason_to_pass_over(change, &provenance).is_none());
+        for address in withheld.map(|change| change.masked_address()).unique() {
             warnings.push(format!("{} withheld our change to {address}, so ours is kept", self.commits.name));
         }
         Ok(taken.snapshot)

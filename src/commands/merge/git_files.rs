@@ -19,7 +19,7 @@ use crate::merge::{self, Change};
 use crate::resource::{FileContent, Files, ParsedFile, Snapshot};
 use crate::transaction::{Conflicts, StoredFile, WritePlan};
 use crate::tree::Sides;
-use crate::unit::{MadeChange, Pins, is_own_file};
+use crate::unit::{Exclusions, MadeChange, Pins, encrypted_files_warning, is_own_file};
 
 type Paths = BTreeSet<String>;
 
@@ -68,6 +68,7 @@ impl GitFiles {
 
         let mut pinned = pinned_files(inputs, &changes);
         pinned.extend(files_kept_out(repo, commits)?);
+        pinned.extend(excluded_files(inputs, &paths));
         let pinned = with_their_groups(pinned, &groups);
         paths.retain(|path| !pinned.contains(path));
         before.retain(|path, _| paths.contains(path));
@@ -94,6 +95,8 @@ impl GitFiles {
                 plan.stored.insert(path.clone(), StoredFile { blob: blob.clone(), entry });
             }
         }
+        let taken = Snapshot::parse(self.after.clone(), FormatRegistry::of_repo(repo));
+        plan.effects.warnings.extend(encrypted_files_warning(&self.changes, &taken, ""));
         plan.after.retain(|path, _| !self.before.contains_key(path));
         plan.before.extend(self.before);
         plan.after.extend(self.after);
@@ -175,6 +178,14 @@ fn pinned_files(inputs: &MergeInputs, changes: &[Change]) -> Paths {
         pins.add(&Pins::in_force(&unit.dir, &unit.unitfile.pins), "");
     }
     changes.iter().filter(|change| pins.on_change(change).is_some()).flat_map(files_of).map(str::to_owned).collect()
+}
+
+/// Those of the `paths` in which `local` or `ignore` lets nothing in.
+fn excluded_files(inputs: &MergeInputs, paths: &Paths) -> Paths {
+    let root = inputs.units.iter().find(|unit| unit.dir.is_empty());
+    let exclusions =
+        root.map(|unit| Exclusions::of(&unit.unitfile)).unwrap_or_default().with_source(&inputs.local_to_them);
+    paths.iter().filter(|path| exclusions.covers_file(path)).cloned().collect()
 }
 
 fn files_of(change: &Change) -> impl Iterator<Item = &str> {

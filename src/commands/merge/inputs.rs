@@ -8,7 +8,9 @@ use crate::base::{Oid, RepoPath, join, parents};
 use crate::git::{Repo, RepoView};
 use crate::resource::Files;
 use crate::tree::Sides;
-use crate::unit::{DIGESTS, Unit, is_own_file, is_unitfile, merge_base_files, owner_of};
+use crate::unit::{
+    AddressSet, DIGESTS, UNITFILE, Unit, Unitfile, is_own_file, is_unitfile, merge_base_files, owner_of,
+};
 
 /// The inputs of a merge. All paths are from the root.
 pub struct MergeInputs {
@@ -18,6 +20,8 @@ pub struct MergeInputs {
     pub files: Sides<Files>,
     /// Our units that hold any of them, outermost first and without their content.
     pub units: Vec<Unit>,
+    /// What the Unitfile at their root declares local. That of a directory speaks of a unit which both branches have.
+    pub local_to_them: AddressSet,
 }
 
 impl MergeInputs {
@@ -32,7 +36,10 @@ impl MergeInputs {
         let read = |commit: Oid| repo.files(&RepoView::Commit(commit), &[""], |path| changed_paths.contains(path));
         let files = Sides::new(merge_base_files(repo, bases, &read)?, read(ours)?, read(theirs)?);
         let units = units_above(repo, &RepoView::Commit(ours), &changed_paths)?;
-        Ok(MergeInputs { changed_paths, files, units })
+        let their_unitfile = repo.files(&RepoView::Commit(theirs), &[UNITFILE], is_unitfile)?.remove(UNITFILE);
+        let their_unitfile = their_unitfile.map(|blob| Unitfile::of_blob(UNITFILE, &blob)).transpose()?;
+        let local_to_them = AddressSet::of(&their_unitfile.unwrap_or_default().local);
+        Ok(MergeInputs { changed_paths, files, units, local_to_them })
     }
 }
 

@@ -73,6 +73,10 @@ impl OwnFilesMerge<'_> {
         }
         let mut merged = Unitfile::merge(&sides);
         merged.upstream_branch = sides.ours.upstream_branch.clone();
+        if path == UNITFILE {
+            // These say how one branch differs from the others.
+            (merged.local, merged.ignore) = (sides.ours.local.clone(), sides.ours.ignore.clone());
+        }
         for pin in keep_our_pins(&sides.ours.pins, &mut merged.pins) {
             effects.warnings.push(format!("their {path} lifts or shortens the pin on {}, which stays", pin.address));
         }
@@ -115,6 +119,7 @@ pub fn follow_pins(transition: &Transition, files: &mut Files) -> Result<()> {
         let (dir, mut unitfile) = (owner_of(path).unwrap_or(""), Unitfile::read(path, &blob.bytes)?);
         moved_out.extend(unitfile.pins.iter().flat_map(|pin| transition.pins_moved_out(pin, dir)));
         unitfile.pins = transition.renamed_pins(&unitfile.pins, dir);
+        transition.rename_entries(&mut unitfile, dir);
         // Our pin may now have the address that they had given theirs.
         unitfile.pins = unitfile.pins.into_iter().unique_by(|pin| pin.address.to_string()).collect();
         unitfiles.insert(path.clone(), unitfile);

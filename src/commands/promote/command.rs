@@ -12,8 +12,8 @@ use crate::git::Repo;
 use crate::resource::Snapshot;
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
-    MutationSource, NewerUpgrade, OfferedChanges, PromotedRange, Record, Rewritten, Unit, UnitMerge, Upstream,
-    WithheldChanges, last_promotions, with_all_upgrades, with_shared_upgrades,
+    LocalValues, MutationSource, NewerUpgrade, OfferedChanges, PromotedRange, Record, Rewritten, Unit, UnitMerge,
+    Upstream, WithheldChanges, last_promotions, unmatched_entry_warnings, with_all_upgrades, with_shared_upgrades,
 };
 use crate::upstream::{DirectoryNames, FetchedUpstream, UpstreamLocation, follows_head};
 
@@ -28,7 +28,9 @@ pub fn promote(
     let (repo, head, unit) = (transaction.repo, transaction.require_head()?, transaction.unit(dir)?);
     let location = UpstreamLocation { repo: None, path: typed_source.to_owned(), rev: None }.resolve(repo, dir)?;
     let CommitRange { start, end } = CommitRange::parse(repo, range, head)?;
-    let source = Source { repo, names: DirectoryNames::of(repo, head, &location.dir())?, target: &unit };
+    let names = DirectoryNames::of(repo, head, &location.dir())?;
+    let mut source = Source { repo, names, target: &unit, local_values: LocalValues::default() };
+    source.local_values = source.local_values_at(end)?.and(&source.local_values_at(head)?);
     let Rewritten { snapshot: new, warnings, .. } = source.rewritten_at(end)?;
     let source_dir = source.names.at(repo, end)?.clone();
     let last_change = repo.commits_touching(end, &[], &source_dir, Some(1))?.first().copied();
@@ -135,6 +137,9 @@ impl Promotion<'_> {
         let start = &course.start;
         let Changes { old, outdated_at_start, outdated_at_end, warning } = self.changes_since(start);
         let mut rules = self.selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
+        rules.local_to_source = self.source.local_values.entries().clone();
+        // What comes from the source's base may hold a value that is local now.
+        let old = self.source.local_values.remove_from_parsed(transaction.repo, old)?;
         let mut merge = UnitMerge::new(unit, self.record(&upstream, &course, new)?);
 
         rules.newer_upgrade = outdated_at_start;
@@ -159,6 +164,8 @@ impl Promotion<'_> {
         let (next, mut effects) = if is_worth_a_record { merge.finish(None)? } else { merge.abandon() };
 
         effects.warnings.extend(warning);
+        effects.warnings.extend(self.source.local_values.warnings());
+        effects.warnings.extend(unmatched_entry_warnings(transaction.repo, unit, &[new])?);
         effects.warnings.extend(transaction.left_behind(&upstream));
         let is_first = self.last_promotions().is_empty() && self.start.is_none();
         if is_first && !is_worth_a_record && new.blobs() != unit.content.blobs() {

@@ -6,7 +6,7 @@ use crate::base::{Oid, RepoPath, join};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
-use crate::unit::{Ahead, DIGESTS, PromotedRange, Rewritten, Unit, Upstream};
+use crate::unit::{Ahead, DIGESTS, LocalValues, PromotedRange, Recipient, Rewritten, Unit, Upstream};
 use crate::upstream::{DirectoryNames, FetchedUpstream, NamedBy};
 
 /// How many of an upstream's last versions are compared with a base whose commit is gone.
@@ -19,6 +19,8 @@ pub struct Source<'a> {
     pub names: DirectoryNames,
     /// The unit that takes the changes. The source's files are read in its formats.
     pub target: &'a Unit,
+    /// What is local to it today, or at the end of the range.
+    pub local_values: LocalValues,
 }
 
 /// What the source is to the target.
@@ -37,14 +39,20 @@ impl Source<'_> {
         self.names.all.contains(&RepoPath::new(&*recorded.path))
     }
 
-    /// Its content at a commit, as the target's rewrites give it.
+    /// What was local to it at a commit.
+    pub fn local_values_at(&self, commit: Oid) -> Result<LocalValues> {
+        LocalValues::read(self.repo, commit, self.names.at(self.repo, commit)?, Recipient::InSameRepository)
+    }
+
+    /// Its content at a commit, as the target's rewrites give it. It lacks what was local then, and what is now.
     pub fn content_at(&self, commit: Oid) -> Result<Snapshot> {
         Ok(self.rewritten_at(commit)?.snapshot)
     }
 
     /// As [`Self::content_at`], with the warnings of the rewrites.
     pub fn rewritten_at(&self, commit: Oid) -> Result<Rewritten> {
-        self.target.rewritten_source(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?)
+        let local_values = self.local_values.clone().and(&self.local_values_at(commit)?);
+        self.target.offered_by(self.repo, &RepoView::Commit(commit), self.names.at(self.repo, commit)?, &local_values)
     }
 
     /// Parses files of the source.

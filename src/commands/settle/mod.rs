@@ -5,9 +5,11 @@
 
 mod choice;
 mod dismiss;
+mod ignore;
 mod pinned_triggers;
 mod take;
 mod taken_pins;
 
 pub use dismiss::dismiss;
+pub use ignore::dismiss_always;
 pub use take::{InTheWay, take};

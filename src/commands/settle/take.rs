@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::choice::Choice;
 use super::pinned_triggers::run_triggers_under_pins;
@@ -26,11 +27,14 @@ pub fn take(transaction: Transaction, dir: &RepoPath, typed: &[Address], in_the_
     let unit = transaction.unit(dir)?;
     let (provenance, withheld) = (unit.provenance(), WithheldChanges::of(transaction.repo, &unit)?);
     let choice = Choice::new(transaction.repo, &unit, &provenance, &withheld.open(&unit.content, &provenance), typed)?;
+    let place_of = |change: &Change| (change.resource_ref().file, change.address());
+    let passed_over: FxHashSet<_> = withheld.passed_over(&unit.content, &provenance).iter().map(place_of).collect();
     let named = addresses::list(&provenance, typed);
     let (mut next, mut effects) = (unit.clone(), Effects::default());
     for group in &withheld.groups {
         let provenance = next.provenance();
-        let taken = group.take(&next.content, &provenance, &|change| choice.names(&provenance, change));
+        let is_chosen = |change: &Change| choice.names(&provenance, change) && !passed_over.contains(&place_of(change));
+        let taken = group.take(&next.content, &provenance, &is_chosen);
         effects.add(&taken.merged);
         let made = taken.merged.decisions.iter().filter(|decision| decision.verdict == Verdict::Take);
         let made = made.map(|decision| &decision.change).collect_vec();

@@ -91,6 +91,7 @@ impl<'a> Planner<'a, '_> {
         let mut change = self.change_at(slot, Subject::Value, slot.written());
         let remarks_of = |entry: &EntryRef| remarks(entry, extent).join("\n");
         change.remarks = slot.versions.map(|entry| entry.as_ref().map(remarks_of).unwrap_or_default());
+        change.data = slot.versions.each(|entry| entry.node().value.clone());
         change.excluded_by = slot.excluded_by.clone();
         change.obstacle = if slot.excluded_by.is_empty() { None } else { Some(Reason::Exclusive) };
         if let Some(ours) = &slot.versions.ours {

@@ -31,7 +31,7 @@ impl<'a> Planner<'a, '_> {
             Presence::Split => {
                 let theirs = slot.versions.theirs.as_ref()?;
                 if !theirs.is_editable_collection() {
-                    return Some(copy_of(theirs));
+                    return self.merge_embedded_configuration(slot, theirs).or_else(|| Some(copy_of(theirs)));
                 }
                 self.plan_collection(slot, Sides::only(Side::Theirs, theirs.clone()))
             }

@@ -76,8 +76,8 @@ impl Writer<'_> {
                 Some((source, copied_or_respelled(source, position)))
             }
             ValuePlan::MergedString(lines) => {
-                let ours = plan.sources.ours.as_ref()?;
-                Some((ours, ValueText::Spelled(ours.parsed.format.with_lines(ours.parsed, ours.node(), lines)?)))
+                let model = plan.sources.ours.as_ref().or(plan.sources.theirs.as_ref())?;
+                Some((model, ValueText::Spelled(model.parsed.format.with_lines(model.parsed, model.node(), lines)?)))
             }
             ValuePlan::Collection(collection) => {
                 if collection.theirs_if_taken.as_ref().is_some_and(|range| self.decisions.are_all_taken(range)) {

@@ -6,14 +6,17 @@ use super::model::{PinEffect, Protection};
 use super::rules::MergeRules;
 use crate::base::{RepoPath, below};
 use crate::merge::{Change, Policy, Reason, Verdict};
-use crate::resource::ResourceRef;
+use crate::resource::{ResourceRef, Snapshot};
+use crate::unit::exclusions::Exclusions;
 use crate::unit::provenance::UnitProvenance;
+use crate::unit::unitfile::Unitfile;
 
 /// Withholds each change that [`Protection`] objects to, and takes the others.
 pub struct ProtectionPolicy<'a> {
     protection: Protection<'a>,
     /// The policies of the directories that have rules of their own.
     inner: Vec<(&'a RepoPath, ProtectionPolicy<'a>)>,
+    exclusions: Exclusions,
 }
 
 impl<'a> ProtectionPolicy<'a> {
@@ -23,12 +26,24 @@ impl<'a> ProtectionPolicy<'a> {
         for (dir, rules) in &rules.inner {
             inner.push((dir, ProtectionPolicy::new(provenance, rules)?));
         }
-        Ok(ProtectionPolicy { protection: Protection::new(provenance, rules)?, inner })
+        Ok(ProtectionPolicy {
+            protection: Protection::new(provenance, rules)?,
+            inner,
+            exclusions: Exclusions::default(),
+        })
+    }
+
+    /// The same policy for changes from another unit, which passes over what `local` and `ignore` name. `snapshots` are
+    /// the sides of the merge.
+    pub fn excluding(self, unitfile: &Unitfile, snapshots: &[&Snapshot]) -> ProtectionPolicy<'a> {
+        let exclusions = Exclusions::of(unitfile).with_source(&self.protection.rules.local_to_source);
+        ProtectionPolicy { exclusions: exclusions.between(snapshots), ..self }
     }
 
     /// Decides a change to something that is known to be eligible, whatever the flags say. Pins still hold.
     pub fn decide_eligible(&self, change: &Change) -> Verdict {
-        self.verdict(change, &self.protection.provenance.resource_refs(change), None)
+        let provenance = self.protection.provenance;
+        self.exclusions.verdict(change, provenance, self.verdict(change, &provenance.resource_refs(change), None))
     }
 
     /// `protection` is why our side of the change must stay, if it must.
@@ -51,10 +66,8 @@ impl<'a> ProtectionPolicy<'a> {
             Verdict::Take
         }
     }
-}
 
-impl Policy for ProtectionPolicy<'_> {
-    fn decide(&self, change: &Change) -> Verdict {
+    fn decide_by_protection(&self, change: &Change) -> Verdict {
         if let Some((_, policy)) = self.inner.iter().find(|(dir, _)| below(dir, &change.resource_ref().file).is_some())
         {
             return policy.decide(change);
@@ -67,5 +80,11 @@ impl Policy for ProtectionPolicy<'_> {
             self.protection.reason_to_keep_change(change, &names)
         };
         self.verdict(change, &names, protection)
+    }
+}
+
+impl Policy for ProtectionPolicy<'_> {
+    fn decide(&self, change: &Change) -> Verdict {
+        self.exclusions.verdict(change, self.protection.provenance, self.decide_by_protection(change))
     }
 }

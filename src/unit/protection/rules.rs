@@ -7,6 +7,7 @@ use crate::base::RepoPath;
 use crate::merge::Change;
 use crate::resource::{FieldPath, ResourceRef};
 use crate::tree::{Address, PathId};
+use crate::unit::exclusions::AddressSet;
 use crate::unit::newer_upgrade::NewerUpgrade;
 
 /// The settings of one merge. By default, the flags and the pins alone decide.
@@ -25,6 +26,8 @@ pub struct MergeRules {
     /// In a merge of branches, the directories that have rules of their own. The first that holds a change decides it.
     pub inner: Vec<(RepoPath, MergeRules)>,
     pub newer_upgrade: NewerUpgrade,
+    /// What the source of the changes has declared local.
+    pub local_to_source: AddressSet,
 }
 
 impl MergeRules {

@@ -119,11 +119,14 @@ impl UnitProvenance {
         let root = FieldPath::root(self.catalog.schema(resource.resource_ref.name.as_ref()));
         let listed = fields(resource.value.as_ref().map(|value| (value, node)), resource.base_value.as_ref(), root);
         let unlisted = recorded_absences(&listed, records);
-        let pins = self.pins.on_resource(&resource.resource_refs());
-        let assess = |field: Field| FieldProvenance {
-            origin: records.origin(&field),
-            pin: pins.covering(&field.field_path).cloned(),
-            field,
+        let names = resource.resource_refs();
+        let pins = self.pins.on_resource(&names);
+        let assess = |field: Field| {
+            let mut origin = records.origin(&field);
+            if self.is_made_eligible(&names, &field, &origin) {
+                origin.protected = false;
+            }
+            FieldProvenance { origin, pin: pins.covering(&field.field_path).cloned(), field }
         };
         listed.into_iter().chain(unlisted).map(assess).collect()
     }

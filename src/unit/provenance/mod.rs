@@ -3,6 +3,7 @@
 //! `rules.rs` has the three rules that decide them, `assess.rs` applies those to a snapshot, and `model.rs` is the result.
 
 mod assess;
+mod eligible;
 mod model;
 mod record_index;
 mod rules;

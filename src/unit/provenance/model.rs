@@ -84,6 +84,12 @@ impl ResourceProvenance {
         names.unique().cloned().collect()
     }
 
+    /// The names that it had before the one in the base.
+    pub fn aliases(&self) -> Vec<ResourceRef> {
+        let parse = |alias: &String| ResourceRef::parse(alias, &self.resource_ref.file);
+        self.lineage.aliases.iter().map(parse).filter(|alias| alias.name.is_some()).collect()
+    }
+
     /// Each missing field or subtree, with its flag.
     pub fn absences(&self) -> Vec<Absence<'_>> {
         let mut absences: Vec<Absence> = Vec::new();

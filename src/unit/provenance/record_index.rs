@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::base::{RecordName, ResourceId, UnitPath, join};
 use crate::resource::{Field, FieldPath};
 use crate::tree::{Path, PathId};
+use crate::unit::exclusions::AddressSet;
 use crate::unit::pins::{Pin, Pins};
 use crate::unit::record::{MutationSource, Record, RecordEntry};
 
@@ -34,6 +35,8 @@ pub struct RecordIndex {
     /// Where the directory is within the snapshot.
     pub dir: UnitPath,
     pub pins: Pins,
+    /// The places at which a hand edit is no override.
+    pub eligible: AddressSet,
     entries: FxHashMap<ResourceId, FxHashMap<PathId, Vec<IndexedEntry>>>,
     names: FxHashMap<ResourceId, Vec<String>>,
     pinned_files: FxHashMap<ResourceId, Vec<UnitPath>>,
@@ -49,6 +52,7 @@ impl RecordIndex {
         let mut index = RecordIndex {
             dir: UnitPath::new(dir),
             pins: Pins::in_force(dir, pins),
+            eligible: AddressSet::default(),
             entries: FxHashMap::default(),
             names: FxHashMap::default(),
             pinned_files: FxHashMap::default(),

@@ -8,8 +8,23 @@ use crate::resource::{ResourceRef, address_of, names_resource};
 use crate::tree::{AddressReading, Path};
 use crate::unit::pins::Pin;
 use crate::unit::provenance::{ResourceProvenance, UnitProvenance};
+use crate::unit::unitfile::Unitfile;
 
 impl Transition<'_> {
+    /// Gives the pins and the entries of a unit's own Unitfile the new names of what they are about.
+    pub fn rename_addresses(&self, unitfile: &mut Unitfile) {
+        unitfile.pins = self.renamed_pins(&unitfile.pins, "");
+        self.rename_entries(unitfile, "");
+    }
+
+    /// Renames the entries of `local`, `ignore` and `eligible` in the Unitfile of `dir`, as if they were pins.
+    pub fn rename_entries(&self, unitfile: &mut Unitfile, dir: &str) {
+        for addresses in [&mut unitfile.local, &mut unitfile.ignore, &mut unitfile.eligible] {
+            let as_pins = addresses.drain(..).map(Pin::new).collect_vec();
+            addresses.extend(self.renamed_pins(&as_pins, dir).into_iter().map(|pin| pin.address));
+        }
+    }
+
     /// The pins of `dir`, with files, resources and list items under their new names. A pin with a `*` stays as it is.
     pub fn renamed_pins(&self, pins: &[Pin], dir: &str) -> Vec<Pin> {
         let mut renamed = Vec::new();

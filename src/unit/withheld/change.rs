@@ -36,13 +36,17 @@ impl WithheldChange {
         let their_value = change.values.theirs.as_ref().map(Value::fingerprint).unwrap_or_default();
         let old_value = change.values.base.as_ref().filter(|_| change.subject == Subject::Value);
         let has_entries = |side: Side| change.values[side].as_ref().is_some_and(|value| !value.is_field());
+        let quoted = |side: Side| match change.masked(side, Masking::Full) {
+            Some(_) if reason == Reason::Local => Some(MASK.to_owned()),
+            value => value.as_ref().map(quote),
+        };
         let entry = WithheldEntry {
             key: WithheldKey::new(if id.is_empty() { &resource } else { &id }, &path, &their_value),
             path: change.stored_path(&path),
             subject: change.subject,
             reason,
-            from: change.masked(Side::Base, Masking::Full).as_ref().map(quote),
-            to: change.masked(Side::Theirs, Masking::Full).as_ref().map(quote),
+            from: quoted(Side::Base),
+            to: quoted(Side::Theirs),
             was: change.values.base.as_ref().map(Value::fingerprint),
             parts: old_value.and_then(|old| OldParts::of(old, &change.field_path)),
             whole: change.subject == Subject::Value && has_entries(Side::Ours) && has_entries(Side::Theirs),

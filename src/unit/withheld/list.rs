@@ -9,7 +9,9 @@ use super::group::{OpenChange, WithheldGroup};
 use super::own_resources::follow_moves;
 use crate::base::{Oid, join};
 use crate::git::{Repo, RepoView};
+use crate::merge::{Change, Reason};
 use crate::resource::Snapshot;
+use crate::unit::exclusions::{Exclusions, LocalValues, Recipient};
 use crate::unit::load::Unit;
 use crate::unit::own_files::MUTATIONS;
 use crate::unit::provenance::UnitProvenance;
@@ -19,6 +21,7 @@ use crate::unit::unitfile::Upstream;
 /// The changes that a unit's records list as withheld, by source.
 pub struct WithheldChanges {
     pub groups: Vec<WithheldGroup>,
+    exclusions: Exclusions,
 }
 
 impl WithheldChanges {
@@ -27,7 +30,11 @@ impl WithheldChanges {
         WithheldChanges::with_sources(unit, |source| {
             let head = commit_with_source(repo, unit, source)?;
             let view = RepoView::WorkTree { head, dirty: Vec::new() };
-            let content = unit.rewritten_source(repo, &view, &source.dir())?.snapshot;
+            let local_values = match head {
+                Some(commit) => LocalValues::read(repo, commit, &source.dir(), Recipient::InSameRepository)?,
+                None => LocalValues::default(),
+            };
+            let content = unit.offered_by(repo, &view, &source.dir(), &local_values)?.snapshot;
             if content.files.is_empty() {
                 // This clone has no version of the source. That must not look as if it had deleted everything.
                 return Ok(unit.content.clone());
@@ -52,7 +59,7 @@ impl WithheldChanges {
             };
             groups.push(WithheldGroup { source: withheld.source().cloned(), theirs, changes: vec![withheld] });
         }
-        Ok(WithheldChanges { groups })
+        Ok(WithheldChanges { groups, exclusions: Exclusions::of(&unit.unitfile) })
     }
 
     /// The changes that `content` still lacks. These are what `status` lists, and what `take` and `dismiss` choose from.
@@ -69,7 +76,7 @@ impl WithheldChanges {
         let (mut all, mut given) = (Vec::new(), FxHashSet::default());
         let identity = |open: &OpenChange| (open.withheld.key().clone(), open.change.address());
         for group in &self.groups {
-            let mut open = group.open(content, provenance);
+            let (_, mut open) = self.passed_over_and_listed(group, content, provenance);
             open.retain(|open| !given.contains(&identity(open)));
             given.extend(open.iter().map(identity));
             if !open.is_empty() {
@@ -77,6 +84,26 @@ impl WithheldChanges {
             }
         }
         all
+    }
+
+    /// The changes that `content` lacks, and that are not listed because `local` or `ignore` names them.
+    pub fn passed_over(&self, content: &Snapshot, provenance: &UnitProvenance) -> Vec<Change> {
+        let all = self.groups.iter().flat_map(|group| self.passed_over_and_listed(group, content, provenance).0);
+        all.map(|open| open.change).collect()
+    }
+
+    /// Today's Unitfile says which of a group's open changes are passed over. Only a record knows what a source kept back.
+    fn passed_over_and_listed(
+        &self,
+        group: &WithheldGroup,
+        content: &Snapshot,
+        provenance: &UnitProvenance,
+    ) -> (Vec<OpenChange>, Vec<OpenChange>) {
+        let exclusions = self.exclusions.between(&[content, &group.theirs]);
+        group.open(content, provenance).into_iter().partition(|open| {
+            open.withheld.entry.reason == Reason::Local
+                || exclusions.reason_to_pass_over(&open.change, provenance).is_some()
+        })
     }
 }
 
