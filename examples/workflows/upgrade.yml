@@ -29,6 +29,8 @@ jobs:
           git config user.name 'github-actions[bot]'
           git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
           git switch -c "upgrade/$GITHUB_RUN_NUMBER-$GITHUB_RUN_ATTEMPT"
+          # Allow the command of each generated unit here, such as:
+          # git config --add unit.allowExec 'helm template app ./chart'
           status=0
           git unit upgrade --all -o markdown >"$RUNNER_TEMP/body.md" || status=$?
           if [ "$(git rev-parse HEAD)" != "$GITHUB_SHA" ]; then

@@ -20,5 +20,5 @@ pub use memo::Memo;
 pub use oid::Oid;
 pub use path::{RepoPath, UnitPath, below, join, parents, shown};
 pub use problem::{FileError, Problem, ProblemKind, problem, refusal};
-pub use progress::Progress;
+pub use progress::{NoProgress, Progress};
 pub use url::{scrub_urls, without_credentials};

@@ -11,3 +11,14 @@ pub trait Progress: Sync {
     /// Says what is going on now, such as a line of Git's own progress.
     fn status(&self, text: &str);
 }
+
+/// Drops every report.
+pub struct NoProgress;
+
+impl Progress for NoProgress {
+    fn expect(&self, _: usize) {}
+
+    fn step(&self) {}
+
+    fn status(&self, _: &str) {}
+}

@@ -21,7 +21,7 @@ pub struct CloneArgs {
     /// The repository that has SRC: a URL, a path or a remote [default: this one]
     #[arg(long, value_name = "URL")]
     repo: Option<String>,
-    /// The branch, tag or commit to follow [default: HEAD]
+    /// The branch, tag, commit or pattern of tags, such as 'v1.*', to follow [default: HEAD]
     #[arg(long = "ref", value_name = "REF")]
     rev: Option<String>,
     /// Put upstream's files through this built-in function, now and at every upgrade, as in 'set-namespace prod' (repeatable)

@@ -24,7 +24,7 @@ pub struct InitArgs {
     /// The repository that has SRC [default: this one]
     #[arg(long, value_name = "URL", requires = "upstream")]
     repo: Option<String>,
-    /// The branch, tag or commit to follow from now on [default: HEAD]
+    /// The branch, tag, commit or pattern of tags, such as 'v1.*', to follow from now on [default: HEAD]
     #[arg(long = "ref", value_name = "REF", requires = "upstream")]
     rev: Option<String>,
     /// The commit that was copied [default: the one most like DIR]

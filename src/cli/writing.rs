@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use super::exit::Exit;
 use super::process::open_repo;
 use crate::base::ProblemKind;
-use crate::commands::{ExternalInput, Selection};
+use crate::commands::{ExternalInput, InputOrigin, Selection};
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
 use crate::report::{self, DisplayOptions, Grouping, ProgressMeter, Screen};
@@ -137,5 +137,5 @@ pub fn read_input(name: &str) -> Result<ExternalInput> {
         None => read(&mut std::io::stdin()),
     };
     result.with_context(|| format!("cannot read {name}"))?;
-    Ok(ExternalInput { path, bytes })
+    Ok(ExternalInput { origin: path.map_or(InputOrigin::StandardInput, InputOrigin::File), bytes })
 }

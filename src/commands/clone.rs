@@ -29,7 +29,7 @@ pub fn clone(
         );
         return Err(problem(format!("{dir} exists already"), hint));
     }
-    let fetched = FetchedUpstream::fetch(repo, &upstream, None, transaction.progress)?;
+    let fetched = FetchedUpstream::fetch_files(repo, &upstream, None, transaction.progress)?;
     let as_taken =
         Snapshot::parse(incoming_files(repo, dir, fetched.files(NamedBy::User)?)?, FormatRegistry::of_dir(repo, dir));
     let (base, warnings) = rewrite_base(&fetched.first_base(as_taken, transaction.progress)?, rewrites)?;

@@ -9,23 +9,44 @@ use itertools::Itertools;
 use crate::base::{Blob, problem};
 use crate::format::yaml::Yaml;
 use crate::format::{Format, FormatRegistry, ParsedText, Span};
+use crate::git::Repo;
 use crate::resource::{FileContent, ParsedFile, Snapshot};
+use crate::unit::{Unit, UpstreamCommand, external_files};
 
 /// The input's file name if its own tells no format, as that of standard input does not.
 const DEFAULT_FILE_NAME: &str = "resources.yaml";
 const EMPTY_INPUT_HINT: &str = "check that the program that made it succeeded";
 
-/// The contents of a file that the user named, or of standard input.
+/// The contents of a file that the user named or of standard input, or the output of a command.
 pub struct ExternalInput {
-    /// `None` for standard input.
-    pub path: Option<String>,
+    pub origin: InputOrigin,
     pub bytes: Vec<u8>,
 }
 
+/// Where external input comes from.
+pub enum InputOrigin {
+    File(String),
+    StandardInput,
+    Command(UpstreamCommand),
+}
+
 impl ExternalInput {
-    /// Its name in messages and records: the file's name without its directory, or `standard input`.
+    /// Its name in messages and records. That of a file is without its directory.
     pub fn describe(&self) -> &str {
-        self.path.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or("standard input")
+        match &self.origin {
+            InputOrigin::File(path) => path.rsplit('/').next().unwrap_or(path),
+            InputOrigin::StandardInput => "standard input",
+            InputOrigin::Command(_) => "the command's output",
+        }
+    }
+
+    /// The files that the unit's base has once it has taken this input, before any rewrite.
+    pub(super) fn as_base_of(&self, repo: &Repo, unit: &Unit) -> Result<Snapshot> {
+        let old = unit.base.as_ref().map(|base| &base.as_taken().snapshot);
+        let formats = FormatRegistry::of_dir(repo, &unit.dir);
+        let generated = self.laid_over(old.unwrap_or(&Snapshot::default()), old.unwrap_or(&unit.content), formats)?;
+        let files = external_files(repo, &unit.dir, &generated, &unit.content)?;
+        Ok(Snapshot::parse_reusing(files, formats, &[&generated]))
     }
 
     /// Parses it in the format that a file of its name would have in the unit, whose `formats` these are.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::generated::lag_of;
 use super::variant_branch::NamedDirectory;
 use crate::base::{Oid, Progress, RepoPath, problem, shown};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame, upstream_as_taken};
@@ -13,7 +14,8 @@ use crate::merge::{Change, Reason};
 use crate::resource::FileContent;
 use crate::tree::Address;
 use crate::unit::{
-    OpenChange, Pin, PinnedValue, Unit, Upstream, WithheldChanges, unmatched_entry_warnings, with_helm_ignore_of,
+    OpenChange, Pin, PinnedValue, Unit, Upstream, UpstreamCommand, WithheldChanges, unmatched_entry_warnings,
+    with_helm_ignore_of,
 };
 use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 
@@ -21,6 +23,7 @@ use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 pub struct UnitStatus {
     pub dir: RepoPath,
     pub upstream: Option<Upstream>,
+    pub command: Option<UpstreamCommand>,
     /// The commit whose files the base has. It differs from the Unitfile's if one commit upgraded both units.
     pub taken: Option<Oid>,
     pub has_base: bool,
@@ -61,7 +64,8 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     }
     let (head, upstream) = (view.commit(), unit.upstream());
     let mut warnings = Vec::new();
-    let lag = LagCalculator::new(repo, unit.unitfile.upstream.iter(), network, progress).lag(&unit, &mut warnings)?;
+    let lags = LagCalculator::new(repo, unit.unitfile.upstream.iter(), network, progress);
+    let lag = lag_of(repo, &unit, &lags, &mut warnings)?;
     let stale = stale_links(repo, &view, &unit, &mut warnings);
     warnings.extend(unit.rewrite_warning());
     warn_of_changed_pins(&unit, &mut warnings);
@@ -77,10 +81,11 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
             .zip(head)
             .and_then(|(upstream, head)| upstream_as_taken(repo, head, upstream).commit()),
         upstream,
+        command: unit.unitfile.upstream_command.clone(),
         has_base: unit.base.is_some(),
         lag,
         edited_files: edited_files(&unit),
-        withheld: withheld_with_setters(repo, head, &unit, &withheld, &our_blame, progress)?,
+        withheld: withheld_with_setters(repo, head, &unit, &withheld, &our_blame, network, progress)?,
         blame: our_blame,
         passed_over,
         local: unit.unitfile.local,
@@ -125,14 +130,16 @@ fn withheld_with_setters(
     unit: &Unit,
     withheld: &WithheldChanges,
     our_blame: &Blame,
+    network: Network,
     progress: &dyn Progress,
 ) -> Result<Vec<WithheldStatus>> {
     let provenance = unit.provenance();
     let mut all = Vec::new();
     for (group, open) in withheld.open_by_source(&unit.content, &provenance) {
         let source = group.source.clone().or_else(|| unit.upstream());
-        let source = source.as_ref();
-        let their_blame = source.and_then(|source| blame_as_taken(repo, head?, source, progress)).unwrap_or_default();
+        let source = source.as_ref().filter(|_| !open.is_empty());
+        let their_blame =
+            source.and_then(|source| blame_as_taken(repo, head?, source, network, progress)).unwrap_or_default();
         let our_setters = LastSetters::new(our_blame, &unit.dir);
         let their_setters = LastSetters::new(&their_blame, &source.map(Upstream::dir).unwrap_or_default());
         for OpenChange { withheld, change, .. } in open {
@@ -149,9 +156,19 @@ fn withheld_with_setters(
     Ok(all)
 }
 
-/// The blame of a source at the commit last taken from it, if this clone has that commit.
-fn blame_as_taken(repo: &Repo, head: Oid, source: &Upstream, progress: &dyn Progress) -> Option<Blame> {
-    let fetched = FetchedUpstream::offline(repo, source, &upstream_as_taken(repo, head, source).commit)?;
+/// The blame of a source at the commit last taken from it, if this clone has that commit's history or may fetch it.
+fn blame_as_taken(
+    repo: &Repo,
+    head: Oid,
+    source: &Upstream,
+    network: Network,
+    progress: &dyn Progress,
+) -> Option<Blame> {
+    let commit = upstream_as_taken(repo, head, source).commit;
+    let fetched = match FetchedUpstream::offline(repo, source, &commit) {
+        None if network == Network::Online => FetchedUpstream::fetch(repo, source, Some(&commit), progress).ok()?,
+        fetched => fetched?,
+    };
     blame(fetched.repo(), &BlameQuery::of(RepoView::Commit(fetched.commit), &fetched.upstream.dir()), progress).ok()
 }
 

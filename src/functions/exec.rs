@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use wait_timeout::ChildExt;
@@ -19,7 +18,6 @@ use crate::tree::Value;
 use crate::unit::Unit;
 use crate::unit::built_in::EditableResources;
 
-const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
 /// How much of a program's standard error is shown.
 const MAX_ERROR_BYTES: usize = 4000;
 
@@ -85,14 +83,14 @@ fn run_with_timeout(repo: &Repo, program: &str, command: &mut Command) -> Result
     let mut child = command.spawn().map_err(|error| {
         problem(format!("cannot run {program}: {error}"), "check its path, and that it is executable")
     })?;
-    let seconds = repo.config("unit.execTimeout").and_then(|text| text.parse().ok()).unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-    if let Some(status) = child.wait_timeout(Duration::from_secs(seconds))? {
+    let timeout = repo.exec_timeout();
+    if let Some(status) = child.wait_timeout(timeout)? {
         return Ok(status);
     }
     child.kill()?;
     child.wait()?;
     let hint = "if it needs longer, set unit.execTimeout in your Git config";
-    Err(problem(format!("{program} did not end within {seconds} s"), hint))
+    Err(problem(format!("{program} did not end within {} s", timeout.as_secs()), hint))
 }
 
 fn read_start(mut file: File, max_bytes: usize) -> Result<Vec<u8>> {

@@ -8,13 +8,10 @@ use itertools::Itertools;
 use super::built_in::apply_built_in;
 use super::describe::describe_call;
 use super::exec;
-use crate::base::{Finding, join, problem, shown};
+use crate::base::{Finding, join, shown};
 use crate::git::Repo;
 use crate::unit::built_in::Caller;
 use crate::unit::{CelRule, Effects, FlagIntent, MutationSource, Record, UNITFILE, Unit};
-
-/// The Git setting that lists the command lines that a Unitfile may run.
-const ALLOW_EXEC: &str = "unit.allowExec";
 
 /// Runs the unit's triggers that change data, in order. It gives the unit after them, and what they changed.
 pub fn apply_triggers(repo: &Repo, mut unit: Unit) -> Result<(Unit, Effects)> {
@@ -96,12 +93,7 @@ fn require_allowed(repo: &Repo, unit: &Unit, words: &[String]) -> Result<()> {
     let quote_if_needed =
         |word: &String| if word.is_empty() || word.contains([' ', '\'']) { quote(word) } else { word.clone() };
     let line = words.iter().map(quote_if_needed).join(" ");
-    let settings = repo.config_matching(&format!("^{}$", ALLOW_EXEC.to_lowercase()));
-    if settings.iter().any(|(_, allowed_line)| *allowed_line == line) {
-        return Ok(());
-    }
-    let cause = format!("{} names the program `{line}`, which you have not allowed", join(&unit.dir, UNITFILE));
-    Err(problem(cause, format!("if you trust it, run: git config --add {ALLOW_EXEC} {}", quote(&line))))
+    repo.require_allowed(&join(&unit.dir, UNITFILE), &line)
 }
 
 /// Where a unit's programs run: in its directory, or at the root while a clone has not made that yet.

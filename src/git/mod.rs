@@ -21,6 +21,8 @@ mod objects;
 mod partial_clone;
 mod path_set;
 mod private_index;
+mod programs;
+mod refs;
 mod remote;
 mod repo;
 mod search;
@@ -41,6 +43,7 @@ pub use merge::{ConflictStages, FastForward, MergeEnding, MergeMessage, TreeMerg
 pub use objects::{FileChange, TreeEntry};
 pub use path_set::PathSet;
 pub use private_index::{IndexEdits, IndexEntries, IndexEntry, PrivateIndex};
+pub use refs::Tag;
 pub use repo::Repo;
 pub use search::files_containing;
 pub use worktree::{RepoView, is_executable, quoted};

@@ -10,7 +10,8 @@ use super::attribute_cache::AttributeCache;
 use super::batch::ObjectReader;
 use super::command::{Git, failure};
 use super::convert::ConversionState;
-use crate::base::{Blob, FileMode, Oid, RepoPath, problem};
+use super::refs::ListedRef;
+use crate::base::{Blob, FileMode, Memo, Oid, Problem, RepoPath, problem};
 
 /// A Git repository: the user's, or our copy of an upstream.
 pub struct Repo {
@@ -38,6 +39,10 @@ pub struct Repo {
     pub(super) conversions: ConversionState,
     /// The URLs with credentials that the user has typed, which serve until the command ends.
     pub(super) typed_urls: Mutex<Vec<String>>,
+    /// What each remote has answered when it was asked for its refs, which happens once in a command.
+    pub(super) remote_refs: Memo<String, Result<Arc<[ListedRef]>, Problem>>,
+    /// If this is a copy of an upstream, the settings that let its commands reach that upstream.
+    pub(super) lent_settings: Vec<(String, String)>,
 }
 
 /// The variables that say where a repository is. Git sets some of them for hooks, relative to the current directory.
@@ -96,6 +101,8 @@ impl Repo {
             home: None,
             conversions: ConversionState::default(),
             typed_urls: Mutex::default(),
+            remote_refs: Memo::default(),
+            lent_settings: Vec::new(),
             largest_file: usize::MAX,
             kept_blobs: None,
             idle_readers: Mutex::default(),
@@ -141,7 +148,8 @@ impl Repo {
                 git.command.current_dir(root);
                 if std::env::var_os("GIT_DIR").is_some() { git.env("GIT_WORK_TREE", root) } else { git }
             }
-            None => git.env("GIT_DIR", &self.git_dir),
+            None if self.lent_settings.is_empty() => git.env("GIT_DIR", &self.git_dir),
+            None => self.home().with_settings(git.env("GIT_DIR", &self.git_dir), &self.lent_settings),
         }
     }
 

@@ -15,7 +15,8 @@ use super::words::{count, describe_lag};
 use crate::base::{Oid, shown};
 use crate::commands::{FleetStatus, UnitSummary};
 use crate::tree::Value;
-use crate::unit::Upstream;
+use crate::unit::{Upstream, UpstreamCommand};
+use crate::upstream::ReleaseLag;
 
 /// Prints the units as a tree, each below its upstream.
 pub fn fleet(screen: &mut Screen, units: &[FleetStatus], options: DisplayOptions) -> io::Result<()> {
@@ -101,6 +102,12 @@ fn name(unit: &FleetStatus, options: DisplayOptions) -> String {
         return branch.clone();
     }
     let dir = options.repo.relative_path(&unit.dir);
+    if unit.summary.as_ref().is_ok_and(|summary| summary.command.is_some()) {
+        return format!("{dir} (generated)");
+    }
+    if let Some(Upstream { rev: Some(pattern), tag: Some(tag), .. }) = &unit.upstream {
+        return format!("{dir} ({pattern} at {tag})");
+    }
     match unit.upstream.as_ref().and_then(|upstream| upstream.rev.as_ref()) {
         Some(rev) => format!("{dir} ({})", Oid::from_hex(rev).map_or(rev.clone(), |commit| commit.short())),
         None => dir,
@@ -117,17 +124,24 @@ fn upstream_name(upstream: &Upstream, options: DisplayOptions) -> String {
 fn state(unit: &FleetStatus) -> String {
     match &unit.summary {
         Err(_) => "cannot be read".to_owned(),
-        Ok(UnitSummary { lag: Some(lag), .. }) => describe_lag(lag),
+        Ok(UnitSummary { lag: Some(lag), .. }) => describe_lag(lag) + &describe_releases(&lag.releases),
         Ok(_) if unit.upstream.is_some() => "not fetched".to_owned(),
+        Ok(summary) if summary.command.is_some() => "not run".to_owned(),
         Ok(summary) if summary.has_base => "follows external input".to_owned(),
         Ok(_) => "has no upstream".to_owned(),
     }
 }
 
+/// For example, `; v1.4.0 is next; v2.0.0 is out`.
+fn describe_releases(releases: &ReleaseLag) -> String {
+    let next = releases.next.iter().map(|tag| format!("; {tag} is next"));
+    next.chain(releases.beyond.iter().map(|tag| format!("; {tag} is out"))).collect()
+}
+
 fn state_style(unit: &FleetStatus) -> Style {
     match &unit.summary {
         Ok(UnitSummary { lag: None, .. }) => PLAIN,
-        Ok(UnitSummary { lag: Some(lag), .. }) if !lag.differs => GOOD,
+        Ok(UnitSummary { lag: Some(lag), .. }) if !lag.differs && lag.releases.beyond.is_none() => GOOD,
         _ => BAD,
     }
 }
@@ -188,8 +202,12 @@ struct UnitJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<&'a str>,
     upstream: Option<&'a Upstream>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upstream_command: Option<&'a str>,
     behind: Option<usize>,
     up_to_date: Option<bool>,
+    next_release: Option<&'a str>,
+    newer_release: Option<&'a str>,
     overrides: Vec<OverrideJson>,
     edited_files: &'a [String],
     withheld: Vec<WithheldJson>,
@@ -239,6 +257,9 @@ fn unit_json<'a>(unit: &'a FleetStatus, options: DisplayOptions) -> UnitJson<'a>
     UnitJson {
         behind: summary.lag.as_ref().and_then(|lag| lag.commits),
         up_to_date: summary.lag.as_ref().map(|lag| !lag.differs),
+        upstream_command: summary.command.as_ref().map(UpstreamCommand::shown),
+        next_release: summary.lag.as_ref().and_then(|lag| lag.releases.next.as_deref()),
+        newer_release: summary.lag.as_ref().and_then(|lag| lag.releases.newest()),
         overrides: overrides.collect(),
         edited_files: &summary.edited_files,
         withheld: withheld.collect(),

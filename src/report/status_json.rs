@@ -12,15 +12,19 @@ use super::status::override_rows;
 use crate::base::shown;
 use crate::commands::UnitStatus;
 use crate::tree::{Address, Value};
-use crate::unit::Upstream;
+use crate::unit::{Upstream, UpstreamCommand};
 
 #[derive(Serialize)]
 struct StatusJson<'a> {
     version: u32,
     unit: &'a str,
     upstream: &'a Option<Upstream>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upstream_command: Option<&'a str>,
     behind: Option<usize>,
     up_to_date: Option<bool>,
+    next_release: Option<&'a str>,
+    newer_release: Option<&'a str>,
     overrides: Vec<OverrideJson<'a>>,
     edited_files: &'a [String],
     withheld: Vec<WithheldStatusJson<'a>>,
@@ -78,6 +82,9 @@ pub fn status_json(screen: &mut Screen, status: &UnitStatus, options: DisplayOpt
         upstream: &status.upstream,
         behind: status.lag.as_ref().and_then(|lag| lag.commits),
         up_to_date: status.lag.as_ref().map(|lag| !lag.differs),
+        upstream_command: status.command.as_ref().map(UpstreamCommand::shown),
+        next_release: status.lag.as_ref().and_then(|lag| lag.releases.next.as_deref()),
+        newer_release: status.lag.as_ref().and_then(|lag| lag.releases.newest()),
         overrides: overrides.collect(),
         edited_files: &status.edited_files,
         withheld: withheld.collect(),

@@ -48,6 +48,7 @@ mod transition;
 mod trigger;
 mod unit_merge;
 mod unitfile;
+mod upstream_command;
 mod withheld;
 
 #[cfg(test)]
@@ -79,5 +80,6 @@ pub use shared_upgrades::{with_all_upgrades, with_shared_upgrades};
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};
 pub use unit_merge::UnitMerge;
-pub use unitfile::{Unitfile, Upstream};
+pub use unitfile::{Unitfile, Upstream, is_tag_pattern};
+pub use upstream_command::UpstreamCommand;
 pub use withheld::{OpenChange, WithheldChanges, WithheldGroup};

@@ -318,6 +318,9 @@ impl Record {
         {
             self.version = stored::VERSION_WITHOUT_SECRETS;
         }
+        if self.upstream.as_ref().is_some_and(Upstream::needs_version_2) {
+            self.version = stored::VERSION_WITH_NEW_KEYS;
+        }
         let text = stored::write(&self)?;
         let (source, label) = (self.source.name(), filter.map(filter_label).unwrap_or_default());
         self.name = RecordName::new(format!("{:04}-{source}{label}-{}", self.sequence, short_hash([&text])));

@@ -15,7 +15,7 @@ pub const VERSION: u32 = 1;
 /// The version of a record that leaves secrets out in a way which a reader of version 1 would misread.
 pub const VERSION_WITHOUT_SECRETS: u32 = 2;
 
-/// The version of a Unitfile, or of the digests, with a key which a reader of version 1 lacks.
+/// The version of a Unitfile, a record or the digests, with a key which a reader of version 1 lacks.
 pub const VERSION_WITH_NEW_KEYS: u32 = 2;
 
 /// The version of a file that states none.

@@ -11,6 +11,7 @@ use super::pins::Pin;
 use super::rewrite::Rewrite;
 use super::stored::{self, is_default};
 use super::trigger::{Link, Trigger};
+use super::upstream_command::UpstreamCommand;
 use crate::base::{Blob, Oid, RepoPath, problem, without_credentials};
 use crate::format::yaml::Yaml;
 use crate::merge::{self, Change, Policy, Subject, Verdict};
@@ -28,6 +29,9 @@ pub struct Unitfile {
     /// In the root's Unitfile, the branch of which this one is a variant.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upstream_branch: Option<String>,
+    /// The command whose output stands in for an upstream.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upstream_command: Option<UpstreamCommand>,
     /// What upstream's files go through before anything is compared.
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored::null_as_empty")]
     pub rewrite: Vec<Rewrite>,
@@ -64,9 +68,12 @@ pub struct Upstream {
     pub repo: Option<String>,
     /// The directory, from the root of its repository.
     pub path: String,
-    /// The ref to follow. It is `None` for HEAD.
+    /// The ref to follow, or a pattern of tags. It is `None` for HEAD.
     #[serde(default, rename = "ref", skip_serializing_if = "is_default")]
     pub rev: Option<String>,
+    /// The tag last taken, if `rev` is a pattern.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tag: Option<String>,
     pub commit: String,
     /// One commit upgraded both the upstream and the unit. A commit cannot hold its own id, so `commit` is the
     /// upstream's last change before that one.
@@ -78,11 +85,16 @@ fn serialize_without_credentials<S: serde::Serializer>(url: &Option<String>, ser
     url.as_deref().map(without_credentials).serialize(serializer)
 }
 
+/// Whether `rev` is a pattern of tags. Git allows these characters in no ref, but a search such as `:/a*` may have them.
+pub fn is_tag_pattern(rev: &str) -> bool {
+    rev.contains(['*', '?', '[']) && !rev.contains([':', '^'])
+}
+
 impl Upstream {
     /// The root of this repository, on a branch or only at a commit.
     pub fn of_branch(name: Option<String>, commit: Option<Oid>) -> Upstream {
         let commit = commit.map(|commit| commit.to_string()).unwrap_or_default();
-        Upstream { repo: None, path: ".".to_owned(), rev: name, commit, upgraded_together: false }
+        Upstream { repo: None, path: ".".to_owned(), rev: name, tag: None, commit, upgraded_together: false }
     }
 
     /// Its ref, if it is the root of this repository.
@@ -105,6 +117,11 @@ impl Upstream {
         self.rev.as_deref().unwrap_or("HEAD")
     }
 
+    /// Whether a reader of version 1 would reject it, or take its pattern for a ref.
+    pub(super) fn needs_version_2(&self) -> bool {
+        self.tag.is_some() || is_tag_pattern(self.followed())
+    }
+
     /// The repository and the directory, which units of one upstream share whatever they last took.
     pub fn location(&self) -> (Option<&str>, RepoPath) {
         (self.repo.as_deref(), self.dir())
@@ -124,6 +141,7 @@ impl Default for Unitfile {
             version: stored::VERSION,
             upstream: None,
             upstream_branch: None,
+            upstream_command: None,
             rewrite: Vec::new(),
             filter: None,
             subtract: false,
@@ -150,6 +168,9 @@ impl Unitfile {
             let cause = format!("{path}: upstream_branch belongs in the root's Unitfile, and in place of upstream");
             return Err(problem(cause, hint));
         }
+        if unitfile.upstream_command.is_some() && (unitfile.upstream.is_some() || unitfile.upstream_branch.is_some()) {
+            return Err(problem(format!("{path}: a unit with an upstream_command can have no other upstream"), hint));
+        }
         unitfile.refuse_rewrite_on_branch()?;
         Ok(unitfile)
     }
@@ -166,6 +187,8 @@ impl Unitfile {
     /// Whether it has a key that a reader of version 1 would reject.
     fn needs_version_2(&self) -> bool {
         self.upstream_branch.is_some()
+            || self.upstream_command.is_some()
+            || self.upstream.as_ref().is_some_and(Upstream::needs_version_2)
             || !self.rewrite.is_empty()
             || self.pins.iter().any(Pin::needs_version_2)
             || [&self.local, &self.ignore, &self.eligible].iter().any(|addresses| !addresses.is_empty())
@@ -247,6 +270,7 @@ impl Unitfile {
             version: stored::VERSION,
             upstream: pick(sides, |side| side.upstream.clone()),
             upstream_branch: pick(sides, |side| side.upstream_branch.clone()),
+            upstream_command: pick(sides, |side| side.upstream_command.clone()),
             rewrite: pick(sides, |side| side.rewrite.clone()),
             filter: pick(sides, |side| side.filter.clone()),
             subtract: pick(sides, |side| side.subtract),

@@ -1,17 +1,20 @@
 //! Reads an upstream: a directory at a revision of this repository or of another one.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::locate::{History, LocatedCommit, locate_all, locate_offline};
+use super::release::{compare_releases, highest_like, newer_release};
 use super::renames::moved_to;
-use crate::base::{FilterName, Oid, Problem, Progress, problem, without_credentials};
+use crate::base::{FilterName, NoProgress, Oid, Problem, Progress, problem};
 use crate::blame::{BlameQuery, blame};
-use crate::git::{Repo, RepoView};
+use crate::git::{Repo, RepoView, Tag};
 use crate::resource::{Files, ResourceRef, Snapshot};
-use crate::unit::{Base, LocalValues, Recipient, ResourceLineage, Upstream, content_of};
+use crate::unit::{Base, LocalValues, Recipient, ResourceLineage, Upstream, content_of, is_tag_pattern};
 
 /// How a command came by an upstream's directory, which decides the hint if it is missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,43 +23,6 @@ pub enum NamedBy {
     User,
     /// It was there before, and may have moved.
     Unitfile,
-}
-
-/// The commit that `rev` names in the user's repository. A fresh clone has most branches only under `origin/`.
-fn local_commit(repo: &Repo, rev: &str) -> Result<Oid> {
-    repo.commit(rev).or_else(|error| repo.try_commit(&format!("refs/remotes/origin/{rev}"))?.ok_or(error))
-}
-
-/// A commit, with the copy of the upstream that has it. The copy is `None` for the user's own repository.
-#[derive(Clone)]
-struct LocatedCommit {
-    copy: Option<Arc<Repo>>,
-    commit: Oid,
-}
-
-fn locate_at_home(home: &Repo, rev: &str) -> Result<LocatedCommit, Problem> {
-    Ok(LocatedCommit { copy: None, commit: local_commit(home, rev).map_err(Problem::of)? })
-}
-
-/// Fetches from another repository, and gives one result for each of `revs`.
-fn fetch_commits(
-    home: &Repo,
-    url: &str,
-    revs: &[&str],
-    progress: &dyn Progress,
-) -> Vec<Result<LocatedCommit, Problem>> {
-    let (copy, commits) = match home.fetch(url, revs, progress) {
-        Ok((copy, commits)) => (Arc::new(copy), commits),
-        Err(error) => return vec![Err(Problem::of(error)); revs.len()],
-    };
-    let url = without_credentials(url);
-    let hint =
-        format!("`git ls-remote {url}` lists its branches and tags; name one with --ref, or in an upgrade with --to");
-    let locate = |(rev, commit): (&&str, Option<Oid>)| match commit {
-        Some(commit) => Ok(LocatedCommit { copy: Some(copy.clone()), commit }),
-        None => Err(Problem::of(problem(format!("{url} has no branch, tag or commit `{rev}`"), &hint))),
-    };
-    revs.iter().zip(commits).map(locate).collect()
 }
 
 /// Each upstream at the ref that it follows, or the reason why it cannot be read.
@@ -72,78 +38,137 @@ pub struct FetchedUpstream<'a> {
     /// The upstream as a Unitfile stores it after taking this commit.
     pub upstream: Upstream,
     pub commit: Oid,
+    /// The tag that it was fetched at.
+    pub tag: Option<String>,
+    all_tags: Arc<[Tag]>,
+    history: History,
 }
 
 impl<'a> FetchedUpstream<'a> {
-    /// Fetches the upstream at `rev`, or else at the ref that it follows.
+    /// Fetches the upstream with its history at `rev`, or else at the ref that it follows.
     pub fn fetch(home: &'a Repo, upstream: &Upstream, rev: Option<&str>, progress: &dyn Progress) -> Result<Self> {
-        let tip = FetchedUpstream::tips(home, &[(upstream, rev.unwrap_or(upstream.followed()))], progress).pop();
+        FetchedUpstream::tip(home, (upstream, rev.unwrap_or(upstream.followed())), History::With, progress)
+    }
+
+    /// As [`FetchedUpstream::fetch`], but a tag of another repository comes without its history.
+    pub fn fetch_files(
+        home: &'a Repo,
+        upstream: &Upstream,
+        rev: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        FetchedUpstream::tip(home, (upstream, rev.unwrap_or(upstream.followed())), History::Without, progress)
+    }
+
+    fn tip(home: &'a Repo, wanted: (&Upstream, &str), history: History, progress: &dyn Progress) -> Result<Self> {
+        let tip = FetchedUpstream::tips(home, &[wanted], history, progress).pop();
         tip.context("the upstream was not fetched")??.last_touched()
     }
 
-    /// Fetches each distinct upstream at the ref that it follows.
+    /// Fetches each distinct upstream at the ref that it follows. Tags of other repositories come without history.
     pub fn followed_tips<'u>(
         home: &'a Repo,
         upstreams: impl Iterator<Item = &'u Upstream>,
         progress: &dyn Progress,
     ) -> RemoteTips<'a> {
         let wanted = upstreams.unique().map(|upstream| (upstream, upstream.followed())).collect_vec();
-        let tips = FetchedUpstream::tips(home, &wanted, progress);
+        let tips = FetchedUpstream::tips(home, &wanted, History::Without, progress);
         wanted.iter().map(|(upstream, _)| (*upstream).clone()).zip(tips).collect()
     }
 
-    /// Fetches each upstream at the revision that is paired with it. Every other repository is asked only once.
-    fn tips(home: &'a Repo, wanted: &[(&Upstream, &str)], progress: &dyn Progress) -> Vec<Result<Self, Problem>> {
+    /// Fetches each upstream at the revision that is paired with it. Equal requests are made only once.
+    fn tips(
+        home: &'a Repo,
+        wanted: &[(&Upstream, &str)],
+        history: History,
+        progress: &dyn Progress,
+    ) -> Vec<Result<Self, Problem>> {
         let mut located = FxHashMap::default();
         for url in wanted.iter().map(|(upstream, _)| &upstream.repo).unique() {
             let wanted_there = wanted.iter().filter(|(upstream, _)| upstream.repo == *url);
             let revs = wanted_there.map(|(_, rev)| *rev).unique().collect_vec();
-            let commits = match url {
-                Some(url) => fetch_commits(home, url, &revs, progress),
-                None => revs.iter().map(|rev| locate_at_home(home, rev)).collect(),
-            };
+            let commits = locate_all(home, url.as_deref(), &revs, history, progress);
             located.extend(revs.into_iter().map(|rev| (url, rev)).zip(commits));
         }
         let tip_of = |(upstream, rev): &(&Upstream, &str)| {
-            let LocatedCommit { copy, commit } = located[&(&upstream.repo, *rev)].clone()?;
-            Ok(FetchedUpstream::new(home, copy, upstream, commit))
+            Ok(FetchedUpstream::new(home, upstream, located[&(&upstream.repo, *rev)].clone()?))
         };
         wanted.iter().map(tip_of).collect()
     }
 
+    /// The same upstream in a repository that has the commits before it, which are fetched if need be.
+    pub fn with_history(&self, progress: &dyn Progress) -> Result<Self> {
+        let (Some(url), History::Without) = (&self.upstream.repo, self.history) else { return Ok(self.clone()) };
+        let (copy, _) = self.home.fetch(url, &[&self.upstream.commit], progress)?;
+        Ok(FetchedUpstream { copy: Some(Arc::new(copy)), history: History::With, ..self.clone() })
+    }
+
     /// Moves an upstream in this repository back to the last commit that changed its directory. Later commits, such
     /// as those that change only the variant, say nothing about it.
-    pub fn last_touched(self) -> Result<Self> {
-        if self.copy.is_some() {
-            return Ok(self);
+    pub fn last_touched(mut self) -> Result<Self> {
+        if self.copy.is_none()
+            && let Some(last) = self.home.commits_touching(self.commit, &[], &self.upstream.dir(), Some(1))?.pop()
+        {
+            (self.commit, self.upstream.commit) = (last, last.to_string());
         }
-        let last = self.home.commits_touching(self.commit, &[], &self.upstream.dir(), Some(1))?.pop();
-        let commit = last.unwrap_or(self.commit);
-        Ok(self.at(commit))
+        Ok(self)
     }
 
-    /// The upstream at `rev` as it was last fetched, without the network.
+    /// The upstream at `rev` as it was last fetched with its history, without the network.
     pub fn offline(home: &'a Repo, upstream: &Upstream, rev: &str) -> Option<Self> {
-        let Some(url) = &upstream.repo else {
-            return Some(FetchedUpstream::new(home, None, upstream, local_commit(home, rev).ok()?));
-        };
-        let copy = home.fetched(url)?;
-        let commit = copy.try_commit(if rev == "HEAD" { Repo::FETCHED_HEAD } else { rev }).ok()??;
-        Some(FetchedUpstream::new(home, Some(Arc::new(copy)), upstream, commit))
+        Some(FetchedUpstream::new(home, upstream, locate_offline(home, upstream.repo.as_deref(), rev, History::With)?))
     }
 
-    fn new(home: &'a Repo, copy: Option<Arc<Repo>>, upstream: &Upstream, commit: Oid) -> Self {
-        FetchedUpstream {
-            home,
-            copy,
-            upstream: Upstream { commit: commit.to_string(), upgraded_together: false, ..upstream.clone() },
-            commit,
-        }
+    /// The upstream at the ref that it follows, as that was last fetched with or without its history.
+    pub fn last_fetched(home: &'a Repo, upstream: &Upstream) -> Option<Self> {
+        let located = locate_offline(home, upstream.repo.as_deref(), upstream.followed(), History::Without)?;
+        Some(FetchedUpstream::new(home, upstream, located))
     }
 
-    /// The same upstream at another commit.
+    fn new(home: &'a Repo, upstream: &Upstream, located: LocatedCommit) -> Self {
+        let LocatedCommit { copy, history, commit, tag, all_tags } = located;
+        let upstream = Upstream { commit: commit.to_string(), upgraded_together: false, ..upstream.clone() };
+        let followed = upstream.rev.clone();
+        let mut fetched = FetchedUpstream { home, copy, upstream, commit, tag, all_tags, history };
+        fetched.follow(followed);
+        fetched
+    }
+
+    /// Says which ref the unit follows once it has taken this commit.
+    pub fn follow(&mut self, rev: Option<String>) {
+        self.upstream.tag = self.tag.clone().filter(|_| rev.as_deref().is_some_and(is_tag_pattern));
+        self.upstream.rev = rev;
+    }
+
+    /// The same upstream at another commit of its history.
     pub fn at(self, commit: Oid) -> Self {
-        FetchedUpstream::new(self.home, self.copy, &self.upstream, commit)
+        let FetchedUpstream { home, copy, upstream, all_tags, history, .. } = self;
+        let tag = self.tag.filter(|_| commit == self.commit);
+        FetchedUpstream::new(home, &upstream, LocatedCommit { copy, history, commit, tag, all_tags })
+    }
+
+    /// The tag that a unit last took, whose Unitfile has `taken`. Someone may have edited its `ref` since, so a tag of
+    /// its commit comes before the tag that it names.
+    pub fn tag_taken<'s>(&'s self, taken: &'s Upstream) -> Option<&'s str> {
+        if taken.tag.is_some() {
+            return taken.tag.as_deref();
+        }
+        let name = taken.followed().strip_prefix("refs/tags/").unwrap_or(taken.followed());
+        let (named, commit) = (self.all_tags.iter().find(|tag| tag.name == name), taken.commit());
+        let is_of_commit = |tag: &&Tag| Some(tag.commit) == commit;
+        let of_commit = || highest_like(self.tag.as_ref()?, self.all_tags.iter().filter(is_of_commit));
+        let name_of = |tag: &'s Tag| tag.name.as_str();
+        named.filter(is_of_commit).map(name_of).or_else(of_commit).or(named.map(name_of))
+    }
+
+    /// How its version compares with the one that a unit last took, if both are releases of one series.
+    pub fn compare_with_taken(&self, taken: &Upstream) -> Option<Ordering> {
+        compare_releases(self.tag.as_ref()?, self.tag_taken(taken)?)
+    }
+
+    /// The highest release that is newer than the tag it was fetched at.
+    pub fn newer_release(&self) -> Option<&str> {
+        newer_release(self.tag.as_ref()?, &self.all_tags)
     }
 
     /// The repository that has the commit.
@@ -157,6 +182,7 @@ impl<'a> FetchedUpstream<'a> {
             return format!("{} as it is upgraded here", self.upstream.place());
         }
         let rev = self.upstream.rev.as_ref().filter(|rev| !self.upstream.commit.starts_with(*rev));
+        let rev = self.upstream.tag.as_ref().or(rev);
         format!(
             "{} at {}{}",
             self.upstream.place(),
@@ -181,7 +207,11 @@ impl<'a> FetchedUpstream<'a> {
             NamedBy::User => {
                 "name a directory whose files are committed; in another repository, name it from the root".into()
             }
-            NamedBy::Unitfile => match moved_to(self.repo(), self.commit, &self.upstream.dir())? {
+            NamedBy::Unitfile => match moved_to(
+                self.with_history(&NoProgress)?.repo(),
+                self.commit,
+                &self.upstream.dir(),
+            )? {
                 Some(new) => format!("it seems to have moved: set `path: {new}` in the Unitfile, and commit"),
                 None => {
                     "if it has moved, set its `path` in the Unitfile and commit; else pick an earlier commit with --to"
@@ -199,6 +229,10 @@ impl<'a> FetchedUpstream<'a> {
         let mut files = read()?;
         let Some(url) = &self.upstream.repo else { return Ok(files) };
         if files.values().any(|blob| blob.is_locked && blob.filter.as_ref().is_some_and(FilterName::is_lfs)) {
+            if self.history == History::Without {
+                // Git LFS looks at every file of the commit, and the shallow copy would get them one by one.
+                return self.with_history(&NoProgress)?.content();
+            }
             match self.home.fetch_lfs_objects(url, self.commit, &dir) {
                 Ok(()) => files = read()?,
                 Err(error) => tracing::warn!(%error, "Git LFS cannot fetch from the upstream"),

@@ -13,7 +13,7 @@ pub struct UpstreamLocation {
     pub repo: Option<String>,
     /// The directory: from the current directory in this repository, and from the root in another.
     pub path: String,
-    /// The branch, tag or commit to follow.
+    /// The branch, tag, pattern of tags or commit to follow.
     pub rev: Option<String>,
 }
 
@@ -35,6 +35,7 @@ impl UpstreamLocation {
             repo: url,
             path: shown(&path).to_owned(),
             rev: self.rev,
+            tag: None,
             commit: String::new(),
             upgraded_together: false,
         })

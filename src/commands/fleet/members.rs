@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use crate::base::{RepoPath, below, join, parents};
 use crate::git::{Repo, RepoView};
 use crate::resource::Files;
-use crate::unit::{DIGESTS, UNITFILE, Unit, Unitfile, Upstream, owner_of};
+use crate::unit::{DIGESTS, UNITFILE, Unit, Unitfile, Upstream, UpstreamCommand, owner_of};
 
 /// The units under one directory.
 pub struct Fleet {
@@ -24,6 +24,7 @@ pub struct Fleet {
 pub struct Member {
     pub dir: RepoPath,
     pub upstream: Option<Upstream>,
+    pub command: Option<UpstreamCommand>,
     /// Its Unitfile does not parse, so its upstream is unknown. Loading the unit gives the error.
     pub is_broken: bool,
 }
@@ -101,9 +102,13 @@ impl Member {
     fn read(dir: RepoPath, files: &Files) -> Option<Member> {
         let path = join(&dir, UNITFILE);
         match files.get(&path).map(|blob| Unitfile::of_blob(&path, blob)) {
-            Some(Ok(unitfile)) => Some(Member { dir, upstream: unitfile.upstream, is_broken: false }),
-            Some(Err(_)) => Some(Member { dir, upstream: None, is_broken: true }),
-            None if files.contains_key(&join(&dir, DIGESTS)) => Some(Member { dir, upstream: None, is_broken: false }),
+            Some(Ok(unitfile)) => {
+                Some(Member { dir, upstream: unitfile.upstream, command: unitfile.upstream_command, is_broken: false })
+            }
+            Some(Err(_)) => Some(Member { dir, upstream: None, command: None, is_broken: true }),
+            None if files.contains_key(&join(&dir, DIGESTS)) => {
+                Some(Member { dir, upstream: None, command: None, is_broken: false })
+            }
             None => None,
         }
     }

@@ -5,13 +5,14 @@ use rayon::prelude::*;
 
 use super::members::{Fleet, TreePlace};
 use crate::base::{Problem, Progress, RepoPath};
+use crate::commands::generated::lag_of;
 use crate::commands::status::{broken_files, count_passed_over, edited_files, stale_links};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{Change, Reason};
 use crate::resource::{FieldPath, ResourceRef};
 use crate::tree::Value;
-use crate::unit::{OpenChange, Pin, ResourceProvenance, Unit, Upstream, WithheldChanges};
+use crate::unit::{OpenChange, Pin, ResourceProvenance, Unit, Upstream, UpstreamCommand, WithheldChanges};
 use crate::upstream::{Lag, LagCalculator, Network};
 
 /// One unit's line in the status of a fleet.
@@ -27,6 +28,7 @@ pub struct FleetStatus {
 
 /// How a unit stands to its upstream, as far as its tracked files tell.
 pub struct UnitSummary {
+    pub command: Option<UpstreamCommand>,
     pub has_base: bool,
     pub lag: Option<Lag>,
     pub overrides: Vec<FleetOverride>,
@@ -78,7 +80,7 @@ pub fn fleet_status(
 
 pub(super) fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lags: &LagCalculator) -> Result<UnitSummary> {
     let (mut warnings, provenance) = (Vec::new(), unit.overrides());
-    let lag = lags.lag(&unit, &mut warnings)?;
+    let lag = lag_of(repo, &unit, lags, &mut warnings)?;
     warnings.extend(unit.rewrite_warning());
     let stale = stale_links(repo, view, &unit, &mut warnings);
     let broken = broken_files(repo, &unit, &mut warnings);
@@ -93,6 +95,7 @@ pub(super) fn summarize(repo: &Repo, view: &RepoView, unit: Unit, lags: &LagCalc
     }
     overrides.retain(|own| !broken.contains(&*own.resource_ref.file));
     Ok(UnitSummary {
+        command: unit.unitfile.upstream_command.clone(),
         has_base: unit.base.is_some(),
         lag,
         overrides,

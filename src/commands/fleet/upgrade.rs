@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::members::{Fleet, Member, under};
 use crate::base::{Memo, Problem, RepoPath, below, problem, shown};
+use crate::commands::generated::output_of_recorded;
 use crate::commands::selection::Selection;
-use crate::commands::upgrade::{UpstreamVersion, plan, refuse_rewritten, require_upstream};
+use crate::commands::upgrade::{UpstreamVersion, plan, plan_from, refuse_unexpected, require_upstream};
 use crate::resource::Files;
 use crate::transaction::{Edits, Outcome, Transaction, WritePlan, convert_plan, edits, run_triggers};
 use crate::unit::{Effects, UnitOutcome, Upstream, is_own_file};
@@ -20,7 +21,7 @@ use crate::upstream::{FetchedUpstream, RemoteTips, follows_head};
 pub fn upgrade_all(transaction: Transaction, scope: &RepoPath, selection: &Selection) -> Result<Outcome> {
     let repo = transaction.repo;
     let mut fleet = Fleet::read(repo, &transaction.committed(), scope)?;
-    fleet.members.retain(|member| member.upstream.is_some() || member.is_broken);
+    fleet.members.retain(|member| member.upstream.is_some() || member.command.is_some() || member.is_broken);
     if fleet.members.is_empty() {
         let cause = format!("no unit in {} has an upstream", repo.relative_path(scope));
         return Err(problem(cause, "`git unit clone` makes a variant, and `git unit init` adopts a copy"));
@@ -148,10 +149,14 @@ impl<'a> FleetUpgrade<'a> {
         let transaction = self.transaction;
         transaction.require_clean(&member.dir)?;
         let unit = self.fleet.unit(transaction.repo, &transaction.committed(), &member.dir)?;
-        let upstream = require_upstream(transaction, &unit)?;
-        let version = versions.get(upstream, || self.version_of(upstream).map(Arc::new).map_err(Problem::of))?;
-        refuse_rewritten(&version, &unit)?;
-        let mut plan = plan(transaction, &unit, &version, self.selection)?;
+        let mut plan = if let Some(command) = &unit.unitfile.upstream_command {
+            plan_from(transaction, &unit, &output_of_recorded(transaction.repo, &unit, command)?, self.selection)?
+        } else {
+            let upstream = require_upstream(transaction, &unit)?;
+            let version = versions.get(upstream, || self.version_of(upstream).map(Arc::new).map_err(Problem::of))?;
+            refuse_unexpected(&version, &unit, transaction.progress)?;
+            plan(transaction, &unit, &version, self.selection)?
+        };
         run_triggers(transaction.repo, &transaction.committed(), &mut plan)?;
         convert_plan(transaction.repo, transaction.head, &mut plan)?;
         let edits = edits(&plan.before, &plan.after);

@@ -1,5 +1,7 @@
 //! The directory that a promotion takes changes from, at any commit.
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
 
 use crate::base::{Oid, RepoPath, join};
@@ -7,7 +9,7 @@ use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
 use crate::unit::{Ahead, DIGESTS, LocalValues, PromotedRange, Recipient, Rewritten, Unit, Upstream};
-use crate::upstream::{DirectoryNames, FetchedUpstream, NamedBy};
+use crate::upstream::{DirectoryNames, FetchedUpstream, NamedBy, compare_releases};
 
 /// How many of an upstream's last versions are compared with a base whose commit is gone.
 const VERSIONS_SEARCHED: usize = 50;
@@ -92,6 +94,13 @@ impl Source<'_> {
         let (Some(ours), Some(theirs)) = (&self.target.unitfile.upstream, &sibling.unitfile.upstream) else {
             return Ahead::Unknown;
         };
+        // A release of another repository is fetched without the history that would tell.
+        let [our_tag, their_tag] = [ours, theirs].map(|taken| taken.tag.as_deref().unwrap_or(taken.followed()));
+        match compare_releases(our_tag, their_tag).filter(|_| ours.repo.is_some()) {
+            Some(Ordering::Less) => return Ahead::Source,
+            Some(Ordering::Greater) => return Ahead::Ours,
+            _ => {}
+        }
         let Some(upstream) = FetchedUpstream::offline(self.repo, ours, ours.followed()) else { return Ahead::Unknown };
         let order = |ours: Option<Oid>, theirs: Option<Oid>| {
             let (ours, theirs) = ours.zip(theirs).filter(|(ours, theirs)| ours != theirs)?;
