@@ -11,8 +11,8 @@ use super::request::Placeholders;
 use super::state::{RepoState, files_under};
 use crate::base::{Blob, Finding, Problem, RepoPath, join, parents};
 use crate::functions::violations;
-use crate::resource::Files;
-use crate::unit::{FieldFilter, MUTATIONS, UNITFILE, Unit, Unitfile, owner_of};
+use crate::resource::{Files, Snapshot};
+use crate::unit::{FieldFilter, MUTATIONS, UNITFILE, Unit, Unitfile, owner_of, rewrite_snapshot};
 
 /// A finding for each unit whose Unitfile does not parse or whose `.mutations` is damaged. Only the owners of the
 /// `own_files` are looked at.
@@ -38,7 +38,10 @@ fn broken_own_file(state: &RepoState, dir: &str, files: &Files) -> Option<Findin
 }
 
 fn validate_unitfile(path: &str, blob: &Blob) -> Result<()> {
-    if let Some(filter) = Unitfile::read(path, &blob.bytes)?.filter {
+    let unitfile = Unitfile::read(path, &blob.bytes)?;
+    // Without any files, a rewrite fails only if it is no valid call.
+    rewrite_snapshot(&Snapshot::default(), &unitfile.rewrite)?;
+    if let Some(filter) = unitfile.filter {
         FieldFilter::compile(&filter)?;
     }
     Ok(())
@@ -49,7 +52,7 @@ fn finding_of_error(file: &str, rule: &'static str, error: &anyhow::Error) -> Fi
     let problem = error.downcast_ref::<Problem>();
     let (line, column, message) = match problem.and_then(|problem| problem.file_error.as_deref()) {
         Some(place) if place.file == file => (place.line, place.column, place.message.clone()),
-        _ => (1, 1, error.to_string()),
+        _ => (1, 1, format!("{error:#}")),
     };
     Finding { file: file.to_owned(), line, column, rule, message, hint: problem.map(|problem| problem.hint.clone()) }
 }

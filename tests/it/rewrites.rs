@@ -217,6 +217,7 @@ fn a_bad_rewrite_is_named_and_leaves_the_unit_whole() {
 
     add_rewrites(&repo, "prod", "[set-namspace prod]");
     repo.refuses("git unit upgrade prod", &["there is no function `set-namspace`"]);
+    assert_has(&repo.attempt("git unit check").out, &["prod/Unitfile:1", "there is no function `set-namspace`"]);
     assert_has(&repo.attempt("git unit status prod").err, &["there is no function `set-namspace`"]);
     assert_follows(&repo, "prod");
 }
