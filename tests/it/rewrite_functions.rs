@@ -18,7 +18,7 @@ images:
     newName: ghcr.io/x/tool
 patches:
   - target: {kind: Service, namespace: shop}
-    patch: '[{op: add, path: /spec/type, value: NodePort}]'
+    patch: '- {op: add, path: /spec/type, value: NodePort}'
 ";
 
 fn with_kustomization() -> Repo {
