@@ -222,18 +222,7 @@ impl ItemPairer<'_> {
         let (mut olds, mut news) = self.free_in(stretch);
         olds.retain(|&old| !self.old[old].goes_by_flag());
         news.retain(|&new| !self.new[new].goes_by_flag());
-        let stays_in_stretch = |&(_, new): &(usize, usize)| stretch.new_range().contains(&new);
-        let kept =
-            stretch.old_range().filter_map(|old| Some((old, self.pairing.new_of[old]?))).filter(stays_in_stretch);
-        let (kept_olds, mut kept_news): (Vec<usize>, Vec<usize>) = kept.unzip();
-        kept_news.sort_unstable();
         for (&old_position, &new_position) in olds.iter().zip(&news) {
-            // From `[a, b]` to `[x, a]`, `x` is on the other side of `a`, and so not in the place of `b`.
-            let passes_kept_item = kept_olds.partition_point(|&old| old < old_position)
-                != kept_news.partition_point(|&new| new < new_position);
-            if passes_kept_item && old_position != new_position {
-                continue;
-            }
             let (old, new) = (&self.old[old_position], &self.new[new_position]);
             let are_scalars =
                 old.value.kind().is_some() && new.value.kind().is_some() && !old.has_other_topic_than(new);
