@@ -1,6 +1,7 @@
 //! What a policy may answer about a change, and the policy of the merge driver.
 
 use super::change::{Change, Reason};
+use crate::resource::KnownRenames;
 use crate::tree::{Side, Sides, Value};
 
 /// What becomes of one change of theirs.
@@ -58,6 +59,11 @@ pub trait Policy: Sync {
     /// Whether their quoting, indentation, key order, file names and file modes come along.
     fn takes_layout(&self) -> bool {
         true
+    }
+
+    /// What earlier merges found of the resources that one side has renamed.
+    fn known_renames(&self) -> KnownRenames {
+        KnownRenames::default()
     }
 
     /// What an earlier merge found of the items of a list that only theirs changed. `list` gives the list's place.

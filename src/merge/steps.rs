@@ -48,7 +48,7 @@ fn merge_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&H
     // merge starts again.
     let mut indivisible = BTreeSet::new();
     loop {
-        let alignment = Alignment::new(&files, &indivisible, LayoutRule::of(policy));
+        let alignment = Alignment::new(&files, &indivisible, policy);
         let context = PlanContext { policy, alignment: &alignment, catalog: &catalog, host, merge_embedded };
         let results: Vec<_> =
             (0..files.len()).into_par_iter().map(|file| plan_write_verify(&context, FileId(file))).collect();
@@ -113,7 +113,7 @@ fn agreeing_line_merge(context: &PlanContext, id: FileId, data: &Value, log: &De
 
 fn decide_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&HostString>) -> Vec<Decision> {
     let (files, catalog, indivisible) = (align_files(snapshots), catalog_of(snapshots), BTreeSet::new());
-    let alignment = Alignment::new(&files, &indivisible, LayoutRule::of(policy));
+    let alignment = Alignment::new(&files, &indivisible, policy);
     let context =
         PlanContext { policy, alignment: &alignment, catalog: &catalog, host, merge_embedded: decide_embedded };
     let decide_file = |file: usize| {

@@ -10,10 +10,14 @@ use super::item_pairing::pair_items;
 use super::pairing::Pairing;
 use super::similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, replaced_word};
 use crate::kinds::{Certainty, Kinds, Schema, Topic};
+use crate::tree::Value;
 
 /// How alike the contents of two resources must be if they have one kind and name, and if they have only one kind.
 const LEAST_LIKENESS_WITH_SAME_NAME: f32 = 0.4;
 const LEAST_LIKENESS_WITH_NEW_NAME: f32 = 0.6;
+
+/// How much likeness a few edits may cost.
+const ROOM_FOR_EDITS: f32 = 0.15;
 
 /// What is added to the likeness of two resources that are in one file, and of two whose names are related.
 const SAME_FILE_BONUS: f32 = 0.1;
@@ -46,6 +50,12 @@ pub fn match_resources<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> 
     );
     matcher.round(Some("file name and likeness"), file_name_if_nameless, pair_of_one_file_name);
     matcher.pairing
+}
+
+/// Whether two versions of a resource are so alike that they would be matched after a rename and a few more edits.
+pub fn survives_rename(old: &Value, new: &Value) -> bool {
+    let [old, new] = [old, new].map(|value| Features::of_all_but(value, NAMING_FIELDS, None));
+    old.likeness(&new) >= LEAST_LIKENESS_WITH_NEW_NAME + ROOM_FOR_EDITS
 }
 
 struct ResourceMatcher<'a> {

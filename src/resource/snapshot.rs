@@ -7,6 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::identity::Resource;
+use super::known_renames::KnownRenames;
 use super::matching::match_resources;
 use super::pairing::Pairing;
 use super::parse_cache;
@@ -60,8 +61,13 @@ impl Snapshot {
 
     /// Matches the positions in [`Snapshot::resources`] of an older version to those of this one.
     pub fn match_from(&self, old: &Snapshot) -> Pairing {
+        self.match_knowing(old, &KnownRenames::default())
+    }
+
+    /// As [`Snapshot::match_from`], where some resources are known to be one however unlike they are.
+    pub fn match_knowing(&self, old: &Snapshot, renames: &KnownRenames) -> Pairing {
         let [old, new] = [old, self].map(|snapshot| snapshot.resources().map(|(_, resource)| resource).collect_vec());
-        match_resources(&old, &new)
+        renames.complete(match_resources(&old, &new), &old, &new)
     }
 
     /// The schemas of its CRDs.

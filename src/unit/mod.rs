@@ -44,6 +44,7 @@ mod rewriting;
 mod rewritten_source;
 mod shared_upgrades;
 mod stored;
+mod their_names;
 mod transition;
 mod trigger;
 mod unit_merge;
@@ -77,6 +78,7 @@ pub use record::{FilledField, FilledToken, MutationSource, PromotedRange, Record
 pub use rewrite::Rewrite;
 pub use rewriting::{RewriteChange, Rewritten, SuggestedRewrite, rewrite_base, rewrite_snapshot};
 pub use shared_upgrades::{with_all_upgrades, with_shared_upgrades};
+pub use their_names::renames_between_siblings;
 pub use transition::{FlagIntent, Transition};
 pub use trigger::{CelRule, Link, Trigger};
 pub use unit_merge::UnitMerge;

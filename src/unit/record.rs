@@ -110,10 +110,23 @@ pub struct ResourceLog {
     /// It is empty for a file that is not read as data.
     #[serde(default, skip_serializing_if = "is_default")]
     pub id: ResourceId,
+    /// What the source of the merge calls it, where that is needed to match the two again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub their_name: Option<String>,
+    /// If it is much unlike the base's, the digests by which it is found again after a rename.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sample: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<RecordEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<WithheldEntry>,
+}
+
+impl ResourceLog {
+    /// Whether it names a resource and says nothing of it.
+    pub fn is_empty(&self) -> bool {
+        self.fields.is_empty() && self.withheld.is_empty() && self.their_name.is_none() && self.sample.is_none()
+    }
 }
 
 /// A field that links have filled.

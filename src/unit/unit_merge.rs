@@ -13,8 +13,9 @@ use super::load::Unit;
 use super::pins::Pins;
 use super::promotions::{last_promotions, promotions};
 use super::protection::{MergeRules, ProtectionPolicy};
-use super::provenance::UnitProvenance;
+use super::provenance::{UnitProvenance, record_samples};
 use super::record::{MutationSource, Record, WithheldKey};
+use super::their_names::{TheirName, their_names};
 use super::transition::{FlagIntent, Transition};
 use super::unitfile::Upstream;
 use super::withheld::{
@@ -22,7 +23,7 @@ use super::withheld::{
 };
 use crate::base::{RecordName, ResourceId, join, problem};
 use crate::format::UnreadableKind;
-use crate::merge::{self, Change, Decision, Merged, Reason, Subject, Verdict};
+use crate::merge::{self, Change, Decision, Merged, Policy, Reason, Subject, Verdict};
 use crate::resource::{FileContent, Snapshot};
 use crate::tree::{PathId, Side, Sides, Value};
 
@@ -41,6 +42,8 @@ pub struct UnitMerge<'a> {
     retried_keys: FxHashSet<WithheldKey>,
     /// For a promotion, the source at the end of its range.
     promoted: Option<Snapshot>,
+    /// The resources that the source of the last merge has under other names.
+    their_names: Vec<TheirName>,
     effects: Effects,
 }
 
@@ -77,6 +80,7 @@ impl<'a> UnitMerge<'a> {
             retried: FxHashSet::default(),
             retried_keys: FxHashSet::default(),
             promoted: None,
+            their_names: Vec::new(),
             effects,
         }
     }
@@ -145,6 +149,7 @@ impl<'a> UnitMerge<'a> {
             ProtectionPolicy::new(&provenance, rules)?.excluding(&self.unit.unitfile, &[old, &self.content, new]);
         let merged =
             merge::merge(sides, &WithoutRestored::new(&self.withheld, &self.content, new, &provenance, &protecting));
+        self.their_names = their_names(sides, &merged.snapshot, &protecting.known_renames());
         for withheld in self.withheld.iter_mut().filter(|withheld| withheld.id.is_empty()) {
             if let Some(new_path) = merged.renames.get(&*withheld.resource) {
                 withheld.resource = new_path.to_string();
@@ -252,7 +257,7 @@ impl<'a> UnitMerge<'a> {
             self.record.base = if unit.branch.is_some() { None } else { Some(base.digest()?) };
             unit.base = Some(base);
         }
-        let after = unit.provenance();
+        let after = self.provenance_after(&unit);
         // On a variant branch, only what comes from its upstream is eligible.
         let is_from_elsewhere = unit.branch.as_ref().is_some_and(|branch| !branch.is_source_of(&self.record));
         let intent = if is_from_elsewhere { FlagIntent::HandEdit } else { FlagIntent::FromUpstream };
@@ -262,6 +267,8 @@ impl<'a> UnitMerge<'a> {
             self.drop_withdrawn(source, theirs, &after);
         }
         take_samples(&mut self.withheld, &unit);
+        self.record_their_names(&after);
+        record_samples(&unit.content, &after, &mut self.record);
         for withheld in self.withheld {
             self.record.log(&withheld.resource, &withheld.id).withheld.push(withheld.entry);
         }
@@ -269,6 +276,29 @@ impl<'a> UnitMerge<'a> {
         self.record.supersedes = superseded.map(|record| record.name.clone()).collect();
         unit.records.push(self.record.seal()?);
         Ok((unit, self.effects.without_passed_over()))
+    }
+
+    /// The provenance of the `unit` that the mutation gives, which lacks its record as yet.
+    fn provenance_after(&self, unit: &Unit) -> UnitProvenance {
+        let mut indexes = unit.record_indexes("");
+        if let Some(own) = indexes.first_mut() {
+            for name in &self.their_names {
+                own.renames.add(name.ours.to_string(), name.theirs.to_string());
+            }
+        }
+        UnitProvenance::assess(&unit.content, unit.base.as_ref(), indexes)
+    }
+
+    /// Notes their name for each resource that could not be matched without it. One that has a withheld change gets it
+    /// too, so that no later edit can hide that change.
+    fn record_their_names(&mut self, after: &UnitProvenance) {
+        let with_withheld: FxHashSet<_> = self.withheld.iter().map(|withheld| &withheld.id).collect();
+        for TheirName { ours, theirs, is_evident } in &self.their_names {
+            let Some(id) = after.resource(ours).map(|resource| &resource.lineage.id) else { continue };
+            if !is_evident || with_withheld.contains(id) {
+                self.record.log(&ours.to_string(), id).their_name = Some(theirs.to_string());
+            }
+        }
     }
 
     /// Lists each withheld change once, under the new names of its resource and its list items.

@@ -163,3 +163,36 @@ fn the_newer_upgrade_is_known_after_its_commit_was_squashed() {
     repo.run(PROMOTE);
     assert_eq!(repo.read("prod/values.yaml"), VALUES.replace("one", "three"));
 }
+
+#[test]
+fn our_deletion_outlasts_a_promoted_deletion_of_its_parent() {
+    let with_debug = "image: one\ndebug:\n  level: 1\n  port: 80\n";
+    let repo = with_siblings();
+    release(&repo, with_debug, &["stage", "prod"]);
+    repo.commit("prod/values.yaml", "image: one\ndebug:\n  level: 1\n");
+    repo.commit("stage/values.yaml", "image: one\n");
+    repo.run(PROMOTE);
+    for level in ["level: 2", "level: 3"] {
+        release(&repo, &with_debug.replace("level: 1", level), &["prod"]);
+        assert_eq!(repo.read("prod/values.yaml"), "image: one\n");
+        assert_eq!(repo.withheld("prod"), ["debug"]);
+    }
+}
+
+#[test]
+fn a_resource_that_both_took_under_different_names_does_not_come_twice() {
+    let config_map =
+        |name: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n  size: small\n");
+    let repo = with_siblings();
+    for (name, unit) in [("db", "stage"), ("store", "prod")] {
+        repo.commit("base/db.yaml", config_map(name));
+        repo.run(&format!("git unit upgrade {unit}"));
+    }
+    repo.run(PROMOTE);
+    assert_eq!(repo.read("prod/db.yaml"), config_map("store"));
+    assert_eq!(repo.withheld("prod"), ["metadata.name"]);
+
+    repo.run("git reset -q --hard HEAD~; git rm -q prod/db.yaml; git commit -qm Drop");
+    repo.run(&format!("{PROMOTE}; test ! -e prod/db.yaml"));
+    assert_eq!(repo.withheld("prod"), [""]);
+}

@@ -162,3 +162,51 @@ fn an_item_of_ours_is_not_taken_for_their_deletion() {
     repo.run("git unit take prod '*'");
     assert_has(&repo.read("prod/role.yaml"), &["[services]", "[get, list]"]);
 }
+
+/// Our rename, and their deletion of the data, leave nothing by which the two versions could be matched.
+#[test]
+fn a_renamed_resource_is_still_theirs_when_they_have_deleted_most_of_it() {
+    let emptied = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: db\nimmutable: true\n";
+    for (source, merge) in [("base", "git unit upgrade prod"), ("stage", "git unit promote stage prod")] {
+        let repo = with_prod_of("db.yaml", &config_map("db", "small"));
+        repo.run("git unit clone base stage");
+        repo.commit("prod/db.yaml", config_map("store", "large"));
+        for text in [emptied.to_owned(), emptied.replace("true", "false")] {
+            repo.commit(&format!("{source}/db.yaml"), &text);
+            repo.run(merge);
+            assert_eq!(repo.withheld("prod"), ["data"], "{merge}");
+        }
+        repo.run("git unit take prod '*'");
+        assert_eq!(repo.read("prod/db.yaml"), emptied.replace("db", "store").replace("true", "false"), "{merge}");
+    }
+}
+
+#[test]
+fn a_renamed_file_is_still_theirs_when_they_have_deleted_most_of_it() {
+    let repo = with_prod_of("values.yaml", CACHE);
+    repo.run("git mv prod/values.yaml prod/ours.yaml");
+    repo.edit("prod/ours.yaml", "size: 1", "size: 9");
+    for image in ["two", "three"] {
+        repo.commit("base/values.yaml", format!("image: {image}\n"));
+        assert_eq!(upgrade(&repo), ["cache"]);
+        assert_eq!(repo.read("prod/ours.yaml"), format!("image: {image}\ncache:\n  size: 9\n  ttl: 1\n"));
+    }
+    repo.run("test ! -e prod/values.yaml");
+}
+
+/// The upgrade has seen how unlike upstream's our `db` is. A resource that only takes its place is another one.
+#[test]
+fn a_much_edited_resource_is_followed_through_a_later_rename() {
+    let ours = config_map("db", "large").replace("owner: data", "owner: us").replace("east", "west");
+    let unrelated = config_map("store", "tiny").replace("owner: data", "owner: web").replace("east", "west");
+    for (successor, listed) in [(ours.replace("db", "store"), &[][..]), (unrelated, &[""])] {
+        let repo = with_prod_of("db.yaml", &config_map("db", "small"));
+        repo.commit("prod/db.yaml", &ours);
+        repo.edit("base/other.yaml", "1", "2");
+        upgrade(&repo);
+        repo.commit("prod/db.yaml", &successor);
+        repo.commit("base/db.yaml", config_map("db", "small") + "  tier: one\n");
+        assert_eq!(upgrade(&repo), listed);
+        assert_eq!(repo.read("prod/db.yaml").contains("tier: one"), listed.is_empty());
+    }
+}

@@ -9,11 +9,12 @@ use crate::blame::upstream_as_taken;
 use crate::commands::selection::Selection;
 use crate::commands::upgrade::{self, UpstreamVersion};
 use crate::git::Repo;
-use crate::resource::Snapshot;
+use crate::resource::{KnownRenames, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
     LocalValues, MutationSource, NewerUpgrade, OfferedChanges, PromotedRange, Record, Rewritten, Unit, UnitMerge,
-    Upstream, WithheldChanges, last_promotions, unmatched_entry_warnings, with_all_upgrades, with_shared_upgrades,
+    Upstream, WithheldChanges, last_promotions, renames_between_siblings, unmatched_entry_warnings, with_all_upgrades,
+    with_shared_upgrades,
 };
 use crate::upstream::{DirectoryNames, FetchedUpstream, UpstreamLocation, follows_head};
 
@@ -86,6 +87,7 @@ struct Changes {
     /// What our last upgrade has made outdated in the source, at the start of the range and at its end.
     outdated_at_start: NewerUpgrade,
     outdated_at_end: NewerUpgrade,
+    renames: KnownRenames,
     /// Why nothing could be set aside.
     warning: Option<String>,
 }
@@ -135,7 +137,7 @@ impl Promotion<'_> {
         let upstream = Upstream { commit: self.end.to_string(), path: self.source_dir.to_string(), ..location };
         let course = self.course(head)?;
         let start = &course.start;
-        let Changes { old, outdated_at_start, outdated_at_end, warning } = self.changes_since(start);
+        let Changes { old, outdated_at_start, outdated_at_end, renames, warning } = self.changes_since(start);
         let mut rules = self.selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
         rules.local_to_source = self.source.local_values.entries().clone();
         // What comes from the source's base may hold a value that is local now.
@@ -153,6 +155,7 @@ impl Promotion<'_> {
             }
         }
         rules.newer_upgrade = outdated_at_end;
+        rules.renames = renames;
         merge.merge(&old, new, &rules, Some(&upstream))?;
 
         // A change that we have already must be recorded too, or the next promotion would miss its undoing.
@@ -210,6 +213,7 @@ impl Promotion<'_> {
             Relation::Sibling => {
                 let (our_base, ahead) = (self.unit.base_snapshot(), self.source.who_is_ahead(&new_source));
                 changes.outdated_at_end = NewerUpgrade::between(&our_base, &new_source.base_snapshot(), ahead);
+                changes.renames = renames_between_siblings(self.unit, &new_source);
                 if was_so_related {
                     changes.outdated_at_start = NewerUpgrade::between(&our_base, &old_source.base_snapshot(), ahead);
                     changes.old = with_shared_upgrades(&start.content, self.unit, &old_source, &new_source);

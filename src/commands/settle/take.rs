@@ -54,7 +54,8 @@ pub fn take(transaction: Transaction, dir: &RepoPath, typed: &[Address], in_the_
         let mut record =
             Record { upstream: group.source.clone(), partial: is_promoted, ..transaction.record(source, &next) };
         // A change stays listed while any part of it is open.
-        let still_open = group.open(&content, &UnitProvenance::assess(&content, next.base.as_ref(), Vec::new()));
+        let after = UnitProvenance::assess(&content, next.base.as_ref(), next.record_indexes(""));
+        let still_open = group.open(&content, &after);
         chosen.retain(|open| taken.keys.contains(open.withheld.key()));
         record.settles = chosen.iter().flat_map(OpenChange::keys).unique().collect();
         record.settles.retain(|key| !still_open.iter().any(|open| open.withheld.key() == key));

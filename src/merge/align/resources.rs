@@ -14,8 +14,8 @@ use super::replacements::split_replacements;
 use crate::format::Format;
 use crate::kinds::{Kinds, Schema};
 use crate::merge::entry_ref::EntryRef;
-use crate::merge::policy::LayoutRule;
-use crate::resource::{Pairing, ParsedFile, Resource, ResourceRef, list_items, match_resources};
+use crate::merge::policy::{LayoutRule, Policy};
+use crate::resource::{KnownRenames, Pairing, ParsedFile, Resource, ResourceRef, list_items, match_resources};
 use crate::tree::{Side, Sides, Value};
 
 /// The key under which a `kind: List` has its objects.
@@ -70,7 +70,8 @@ pub struct Alignment<'a> {
 }
 
 impl<'a> Alignment<'a> {
-    pub fn new(files: &'a [FileVersions<'a>], indivisible: &'a BTreeSet<FileId>, layout: LayoutRule) -> Self {
+    pub fn new(files: &'a [FileVersions<'a>], indivisible: &'a BTreeSet<FileId>, policy: &dyn Policy) -> Self {
+        let (layout, renames) = (LayoutRule::of(policy), policy.known_renames());
         let mut alignment = Alignment {
             files,
             indivisible,
@@ -79,8 +80,8 @@ impl<'a> Alignment<'a> {
             files_with_moves: FxHashSet::default(),
             lists_with_moves: FxHashSet::default(),
         };
-        let documents = align_versions(Sides::from_fn(|side| alignment.documents_of(side)));
-        let mut resources = with_list_items(documents);
+        let documents = align_versions(Sides::from_fn(|side| alignment.documents_of(side)), &renames);
+        let mut resources = with_list_items(documents, &renames);
         resources.sort_by_key(AlignedResource::rank);
         for resource in resources {
             alignment.add(resource, layout);
@@ -164,7 +165,7 @@ impl AlignedResource<'_> {
 }
 
 /// Aligns the objects again together with the items of Lists, so that each is followed into and out of a List.
-fn with_list_items(documents: Vec<AlignedResource<'_>>) -> Vec<AlignedResource<'_>> {
+fn with_list_items<'a>(documents: Vec<AlignedResource<'a>>, renames: &KnownRenames) -> Vec<AlignedResource<'a>> {
     let is_list = |document: &AlignedResource| document.versions.iter().flatten().all(is_editable_list);
     if !documents.iter().any(is_list) {
         return documents;
@@ -190,7 +191,7 @@ fn with_list_items(documents: Vec<AlignedResource<'_>>) -> Vec<AlignedResource<'
     for side in Side::ALL {
         objects[side].sort_by_key(|version| (version.file_id, version.resource.document, version.resource.item));
     }
-    aligned.extend(align_versions(objects));
+    aligned.extend(align_versions(objects, renames));
     aligned
 }
 
@@ -220,14 +221,14 @@ fn items_of<'a>(list_version: &ResourceVersion<'a>, list: ListId) -> Vec<Resourc
 }
 
 /// Aligns resources within each format, since text cannot move from one format to another.
-fn align_versions(all: Sides<Vec<ResourceVersion<'_>>>) -> Vec<AlignedResource<'_>> {
+fn align_versions<'a>(all: Sides<Vec<ResourceVersion<'a>>>, renames: &KnownRenames) -> Vec<AlignedResource<'a>> {
     let format_of = |version: &ResourceVersion| version.file.format.map(Format::name);
     let mut aligned = Vec::new();
     for format in all.iter().flatten().map(format_of).unique() {
         let candidates =
             all.map(|versions| versions.iter().filter(|version| format_of(version) == format).collect_vec());
         let resources = candidates.map(|versions| versions.iter().map(|version| &version.resource).collect_vec());
-        for position in align_resources(&resources) {
+        for position in align_resources(&resources, renames) {
             let versions = Sides::from_fn(|side| position[side].map(|at| candidates[side][at].clone()));
             aligned.push(AlignedResource { versions, destination: None, list: None });
         }
@@ -235,13 +236,16 @@ fn align_versions(all: Sides<Vec<ResourceVersion<'_>>>) -> Vec<AlignedResource<'
     aligned
 }
 
-/// What both sides added is one resource only if it has the same identity.
-fn align_resources(resources: &Sides<Vec<&Resource>>) -> Positions {
+/// What both sides added is one resource only if it has the same identity, or is known to be one.
+fn align_resources(resources: &Sides<Vec<&Resource>>, renames: &KnownRenames) -> Positions {
     fn place_in_file(resource_ref: &ResourceRef) -> Option<impl std::hash::Hash + Eq> {
         Some((&resource_ref.file, resource_ref.identity(), resource_ref.ordinal))
     }
     let resource_ref = |side: Side, position: usize| &resources[side][position].resource_ref;
-    let mut pairings = BasePairings::new(|side| match_resources(&resources.base, &resources[side]));
+    let mut pairings = BasePairings::new(|side| {
+        let (old, new) = (&resources.base, &resources[side]);
+        renames.complete(match_resources(old, new), old, new)
+    });
     split_replaced_documents(resources, &mut pairings);
     pairings.split_clashing_renames(|side, position| {
         // A document without a name goes by its file.
@@ -259,6 +263,7 @@ fn align_resources(resources: &Sides<Vec<&Resource>>) -> Positions {
             |at| ours(at).identity().filter(|identity| !in_base.contains(identity)),
             |at| theirs(at).identity(),
         );
+        added.link_unique(|at| renames.our_name(ours(at)), |at| renames.our_name(theirs(at)));
         added
     })
 }

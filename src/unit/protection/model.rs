@@ -193,12 +193,14 @@ impl<'a> Protection<'a> {
         absences.filter(|absence| change.field_path.agrees_with(&absence.path)).collect()
     }
 
-    /// An object that we deleted may come again in a form that the merge takes for new, such as another format.
+    /// An object that we deleted may come again in a form that the merge takes for new, such as another format or name.
     fn deleted_object_readded_by(&self, change: &Change) -> Option<&ResourceRef> {
         if change.field_path.depth() > 0 || change.values.base.is_some() {
             return None;
         }
-        let resource_ref = change.resource_ref();
+        let theirs = change.resource_ref();
+        let our_name = self.rules.renames.our_name(&theirs).map(|printed| ResourceRef::parse(printed, &theirs.file));
+        let resource_ref = our_name.unwrap_or(theirs);
         let deleted: &FxHashMap<[&str; 4], &ResourceRef> = &self.deleted_objects;
         deleted.get(&resource_ref.identity()?).copied()
     }

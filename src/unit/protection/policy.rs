@@ -6,7 +6,7 @@ use super::model::{PinEffect, Protection};
 use super::rules::MergeRules;
 use crate::base::{RepoPath, below};
 use crate::merge::{Change, Policy, Reason, Verdict};
-use crate::resource::{ResourceRef, Snapshot};
+use crate::resource::{KnownRenames, ResourceRef, Snapshot};
 use crate::unit::exclusions::Exclusions;
 use crate::unit::provenance::UnitProvenance;
 use crate::unit::unitfile::Unitfile;
@@ -86,5 +86,11 @@ impl<'a> ProtectionPolicy<'a> {
 impl Policy for ProtectionPolicy<'_> {
     fn decide(&self, change: &Change) -> Verdict {
         self.exclusions.verdict(change, self.protection.provenance, self.decide_by_protection(change))
+    }
+
+    fn known_renames(&self) -> KnownRenames {
+        let mut renames = self.protection.provenance.renames.clone();
+        renames.extend(&self.protection.rules.renames);
+        renames
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::filter::FieldFilter;
 use crate::base::RepoPath;
 use crate::merge::Change;
-use crate::resource::{FieldPath, ResourceRef};
+use crate::resource::{FieldPath, KnownRenames, ResourceRef};
 use crate::tree::{Address, PathId};
 use crate::unit::exclusions::AddressSet;
 use crate::unit::newer_upgrade::NewerUpgrade;
@@ -28,6 +28,8 @@ pub struct MergeRules {
     pub newer_upgrade: NewerUpgrade,
     /// What the source of the changes has declared local.
     pub local_to_source: AddressSet,
+    /// In a promotion, the resources that both units have from their upstream, and call by different names.
+    pub renames: KnownRenames,
 }
 
 impl MergeRules {

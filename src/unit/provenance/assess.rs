@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use super::model::{FieldProvenance, ResourceProvenance, UnitProvenance};
 use super::record_index::{RecordIndex, ValueOrigin};
 use super::rules::ResourceRecords;
+use super::unlike_resources::link_by_samples;
 use crate::format::Node;
 use crate::merge::moved_files;
-use crate::resource::{Field, FieldPath, ParsedFile, Resource, ResourceRef, Snapshot, fields};
+use crate::resource::{Field, FieldPath, KnownRenames, Pairing, ParsedFile, Resource, ResourceRef, Snapshot, fields};
 use crate::tree::Path;
 use crate::unit::base::{Base, ResourceLineage};
 use crate::unit::pins::Pins;
@@ -45,21 +46,28 @@ impl UnitProvenance {
         record_indexes: Vec<RecordIndex>,
         coverage: Coverage,
     ) -> UnitProvenance {
-        let mut pins = Pins::default();
+        let (mut pins, mut renames) = (Pins::default(), KnownRenames::default());
         for index in &record_indexes {
             pins.add(&index.pins, "");
+            renames.extend(&index.renames);
         }
         let moved_files = base.filter(|_| !pins.is_empty()).map(|base| moved_files(&base.snapshot, content));
+        let no_base = Base::default();
+        let base = base.unwrap_or(&no_base);
+        let mut pairing = content.match_knowing(&base.snapshot, &renames);
+        if let Some(index) = record_indexes.first() {
+            link_by_samples(&mut pairing, content, base, index, &mut renames);
+        }
         let mut provenance = UnitProvenance {
             resources: Vec::new(),
             record_indexes,
             pins,
+            renames,
             catalog: content.catalog(),
             moved_files: moved_files.unwrap_or_default(),
             positions: FxHashMap::default(),
         };
-        let no_base = Base::default();
-        let all = pair_with_base(content, base.unwrap_or(&no_base)).into_par_iter().with_max_len(1);
+        let all = pair_with_base(content, base, &pairing).into_par_iter().with_max_len(1);
         provenance.resources = all.filter_map(|versions| provenance.assess_resource(&versions, coverage)).collect();
         for (position, resource) in provenance.resources.iter().enumerate() {
             provenance.positions.entry(resource.resource_ref.clone()).or_insert(position);
@@ -133,8 +141,7 @@ impl UnitProvenance {
 }
 
 /// The content's resources in their order, then those that only the base has.
-fn pair_with_base<'a>(content: &'a Snapshot, base: &'a Base) -> Vec<ResourceVersions<'a>> {
-    let pairing = content.match_from(&base.snapshot);
+fn pair_with_base<'a>(content: &'a Snapshot, base: &'a Base, pairing: &Pairing) -> Vec<ResourceVersions<'a>> {
     let in_base = base.snapshot.resources().map(|(_, resource)| resource).zip(&base.lineages).collect_vec();
     let mut all = Vec::new();
     for (ours, position) in content.resources().zip(&pairing.old_of) {

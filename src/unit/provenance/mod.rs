@@ -7,7 +7,9 @@ mod eligible;
 mod model;
 mod record_index;
 mod rules;
+mod unlike_resources;
 
 pub use assess::Coverage;
 pub use model::{Absence, FieldProvenance, ResourceProvenance, UnitProvenance};
 pub use record_index::{RecordIndex, ValueOrigin};
+pub use unlike_resources::record_samples;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::record_index::{RecordIndex, ValueOrigin};
 use crate::base::UnitPath;
 use crate::merge::Change;
-use crate::resource::{Field, FieldPath, Masking, ResourceRef, SchemaCatalog};
+use crate::resource::{Field, FieldPath, KnownRenames, Masking, ResourceRef, SchemaCatalog};
 use crate::tree::{Path, Value};
 use crate::unit::base::ResourceLineage;
 use crate::unit::pins::{Pin, Pins};
@@ -21,6 +21,7 @@ pub struct UnitProvenance {
     /// The records of the unit, then those of the directories inside it.
     pub record_indexes: Vec<RecordIndex>,
     pub pins: Pins,
+    pub renames: KnownRenames,
     pub catalog: SchemaCatalog,
     /// Our path for each file of the base that we have moved. Only pins need it, so without any it is empty.
     pub moved_files: BTreeMap<UnitPath, UnitPath>,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::base::{RecordName, ResourceId, UnitPath, join};
-use crate::resource::{Field, FieldPath};
+use crate::resource::{Field, FieldPath, KnownRenames, ResourceRef};
 use crate::tree::{Path, PathId};
 use crate::unit::exclusions::AddressSet;
 use crate::unit::pins::{Pin, Pins};
@@ -40,6 +40,8 @@ pub struct RecordIndex {
     entries: FxHashMap<ResourceId, FxHashMap<PathId, Vec<IndexedEntry>>>,
     names: FxHashMap<ResourceId, Vec<String>>,
     pinned_files: FxHashMap<ResourceId, Vec<UnitPath>>,
+    samples: FxHashMap<ResourceId, String>,
+    pub renames: KnownRenames,
     /// The origin of what equals the base and has no record.
     pub inherited: ValueOrigin,
     pub has_base: bool,
@@ -56,6 +58,8 @@ impl RecordIndex {
             entries: FxHashMap::default(),
             names: FxHashMap::default(),
             pinned_files: FxHashMap::default(),
+            samples: FxHashMap::default(),
+            renames: KnownRenames::default(),
             inherited: ValueOrigin {
                 source: first.map_or(MutationSource::Clone, |record| record.source),
                 protected: false,
@@ -76,8 +80,15 @@ impl RecordIndex {
             if !names.contains(&log.resource) {
                 names.push(log.resource.clone());
             }
+            if let Some(their_name) = &log.their_name {
+                let in_snapshot = |printed: &str| ResourceRef::parse(printed, "").within(&self.dir).to_string();
+                self.renames.add(in_snapshot(&log.resource), in_snapshot(their_name));
+            }
+            if let Some(sample) = &log.sample {
+                self.samples.insert(log.id.clone(), sample.clone());
+            }
             // A record that gives a resource's file and nothing else ties a pin on that file to the resource.
-            if log.fields.is_empty() && log.withheld.is_empty() && !log.resource.contains(':') {
+            if log.is_empty() && !log.resource.contains(':') {
                 let file = UnitPath::new(join(&self.dir, &log.resource));
                 self.pinned_files.entry(log.id.clone()).or_default().push(file);
             }
@@ -101,6 +112,11 @@ impl RecordIndex {
     /// The files that a resource was in when it was pinned, where the base has it in another.
     pub fn pinned_files(&self, id: &ResourceId) -> &[UnitPath] {
         self.pinned_files.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The newest sample of a resource that is much unlike the base's.
+    pub fn sample(&self, id: &ResourceId) -> Option<&str> {
+        self.samples.get(id).map(String::as_str)
     }
 
     /// What the newest record for a field's path says, if it wrote the value that the field has.

@@ -43,6 +43,11 @@ pub fn absence_entries(
                 eligible_absence(after.recorded_path(root))
             });
         }
+        if !wanted && intent != FlagIntent::TakenOnRequest {
+            // What we had deleted stays protected although its parent has gone too, since that may come back.
+            let inside = old_absences.iter().filter(|old| old.protected && root.agrees_with(&old.path));
+            entries.extend(inside.map(|old| deletion_by_hand(old.path.clone())));
+        }
     }
     let Some(step) = step else { return entries };
     // What we had deleted stays protected although the base has lost it too.

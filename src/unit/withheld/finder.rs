@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::change::WithheldChange;
 use super::list_items::known_item_changes;
 use crate::merge::{Change, KnownItemChange, Policy, Verdict};
+use crate::resource::KnownRenames;
 use crate::tree::Value;
 use crate::unit::provenance::UnitProvenance;
 
@@ -86,6 +87,10 @@ impl Policy for RetryPolicy<'_> {
 
     fn takes_layout(&self) -> bool {
         false
+    }
+
+    fn known_renames(&self) -> KnownRenames {
+        self.finder.provenance.renames.clone()
     }
 
     fn known_item_changes(&self, list: &Change, ours: &[Value], theirs: &[Value]) -> Vec<KnownItemChange> {

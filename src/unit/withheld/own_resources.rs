@@ -7,53 +7,33 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::change::WithheldChange;
-use crate::base::{ResourceId, short_hash};
+use crate::base::ResourceId;
 use crate::merge::Subject;
-use crate::resource::{FieldPath, ParsedFile, Resource, Schema, fields};
+use crate::resource::{ContentDigests, ParsedFile, Resource, sample_digest, samples_of};
 use crate::unit::load::Unit;
-
-/// How many fields or lines a sample has at most.
-const SAMPLE_SIZE: usize = 16;
-/// The share of a sample that a resource with another name must have, in percent.
-const LEAST_LIKENESS: usize = 60;
-/// These fields name a resource, and say nothing of its content.
-const NAMING_FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata.name", "metadata.namespace"];
 
 /// A resource, or a file without resources, that the content has and the base lacks.
 struct OwnResource {
     name: String,
     /// It is empty for a file.
     id: ResourceId,
-    /// The digests of its fields, or of its lines.
-    digests: FxHashSet<String>,
+    digests: ContentDigests,
 }
 
 impl OwnResource {
     fn of_resource(resource: &Resource) -> OwnResource {
-        let kind = resource.resource_ref.name.as_ref().map_or("", |name| &*name.kind);
-        let mut digests = FxHashSet::default();
-        for field in fields(Some((&resource.value, None)), None, FieldPath::root(Schema::default())) {
-            let path = field.field_path.storage_path().to_string();
-            if let Some(value) = field.value.filter(|_| !NAMING_FIELDS.contains(&&*path)) {
-                digests.insert(digest(&[kind.as_bytes(), path.as_bytes(), value.fingerprint().as_bytes()]));
-            }
-        }
+        let digests = ContentDigests::of_resource(resource);
         OwnResource { name: resource.resource_ref.to_string(), id: resource.resource_ref.fresh_id(), digests }
     }
 
     fn of_file(file: &ParsedFile) -> OwnResource {
-        let lines = file.blob.bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        let digests = lines.filter(|line| !line.is_empty()).map(|line| digest(&[line])).collect();
+        let digests = ContentDigests::of_lines(file);
         OwnResource { name: file.path.to_string(), id: ResourceId::default(), digests }
     }
 
     fn is_subject_of(&self, withheld: &WithheldChange) -> bool {
         self.id == withheld.id && (!self.id.is_empty() || self.name == withheld.resource)
     }
-}
-
-fn digest(parts: &[&[u8]]) -> String {
-    short_hash(parts)[..8].to_owned()
 }
 
 fn own_resources(unit: &Unit) -> Vec<OwnResource> {
@@ -86,13 +66,14 @@ pub fn take_samples(changes: &mut [WithheldChange], unit: &Unit) {
         return;
     }
     let all = own_resources(unit);
-    let digest_counts = all.iter().flat_map(|own| &own.digests).counts();
+    let samples = samples_of(all.iter().map(|own| &own.digests));
     let name_counts = all.iter().map(|own| &own.name).counts();
     for withheld in outside {
-        let Some(own) = all.iter().find(|own| own.is_subject_of(withheld)) else { continue };
-        let name = (name_counts[&own.name] == 1).then(|| digest(&[own.name.as_bytes()]));
-        let telling = own.digests.iter().filter(|digest| digest_counts[digest] == 1).sorted().take(SAMPLE_SIZE);
-        withheld.entry.sample = Some(name.iter().chain(telling).join(" "));
+        let Some((own, sample)) = all.iter().zip(&samples).find(|(own, _)| own.is_subject_of(withheld)) else {
+            continue;
+        };
+        let name = (name_counts[&own.name] == 1).then(|| sample_digest(&[own.name.as_bytes()]));
+        withheld.entry.sample = Some(name.as_deref().iter().chain(sample).join(" "));
     }
 }
 
@@ -117,14 +98,14 @@ pub fn follow_moves(changes: &mut [WithheldChange], unit: &Unit) {
 
 /// The one resource that has the name in the change's sample, or else the one that has most of its digests.
 fn successor<'a>(withheld: &WithheldChange, all: &'a [OwnResource]) -> Option<&'a OwnResource> {
-    let name = digest(&[withheld.resource.as_bytes()]);
+    let name = sample_digest(&[withheld.resource.as_bytes()]);
     let mut sample: FxHashSet<&str> = withheld.entry.sample.as_ref().unwrap_or(&name).split_whitespace().collect();
     if sample.remove(&*name)
         && let Ok(own) = all.iter().filter(|own| own.name == withheld.resource).exactly_one()
     {
         return Some(own);
     }
-    let shared = |own: &OwnResource| sample.iter().filter(|digest| own.digests.contains(**digest)).count();
-    let alike = all.iter().filter(|own| !sample.is_empty() && shared(own) * 100 >= sample.len() * LEAST_LIKENESS);
+    let sample = Vec::from_iter(sample);
+    let alike = all.iter().filter(|own| own.digests.has_most_of(&sample));
     alike.exactly_one().ok()
 }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::WithheldChange;
 use crate::merge::{Change, Policy, Verdict};
-use crate::resource::{ResourceRef, Snapshot};
+use crate::resource::{KnownRenames, ResourceRef, Snapshot};
 use crate::unit::provenance::UnitProvenance;
 
 /// Ignores their addition of a resource whose deletion is still withheld, and leaves all else to another policy.
@@ -28,7 +28,9 @@ impl<'a> WithoutRestored<'a> {
         let deletions: FxHashMap<_, _> = deletions.map(|deletion| (&deletion.id, deletion)).collect();
         let mut restored = FxHashSet::default();
         if !deletions.is_empty() {
-            for ((_, resource), our_position) in theirs.resources().zip(theirs.match_from(ours).old_of) {
+            for ((_, resource), our_position) in
+                theirs.resources().zip(theirs.match_knowing(ours, &provenance.renames).old_of)
+            {
                 let kept = our_position.and_then(|position| provenance.resources.get(position));
                 let deletion = kept.and_then(|kept| deletions.get(&kept.lineage.id));
                 if deletion.is_some_and(|deletion| deletion.was_about(&resource.value)) {
@@ -52,5 +54,9 @@ impl Policy for WithoutRestored<'_> {
 
     fn takes_layout(&self) -> bool {
         self.policy.takes_layout()
+    }
+
+    fn known_renames(&self) -> KnownRenames {
+        self.policy.known_renames()
     }
 }
