@@ -16,8 +16,8 @@ use crate::git::{BranchTip, Repo, RepoView};
 use crate::merge::Change;
 use crate::resource::{FieldPath, Snapshot, fields};
 use crate::unit::{
-    Base, MUTATIONS, OpenChange, Unit, UpstreamBranch, WithheldGroup, first_parent_line, is_own_file, kept_out,
-    upstream_branch_name,
+    Base, MUTATIONS, OpenChange, Unit, UpstreamBranch, VariantCommit, WithheldGroup, first_parent_line, is_own_file,
+    kept_out, upstream_branch_name, upstream_chain,
 };
 
 /// A commit that has come into the checked branch, and that may be one of its variants.
@@ -33,9 +33,15 @@ struct Arrival {
 pub fn undone_changes(repo: &Repo, scope: &CheckScope, range: &CheckedRange) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for arrival in arrivals(repo, scope, range)? {
-        let Some(upstream) = upstream_branch_name(repo, &RepoView::Commit(arrival.variant))? else { continue };
-        if is_checking(repo, scope, &upstream, arrival.before)? {
-            findings.extend(undone_by(repo, &arrival, &upstream, &range.after)?);
+        let mut chain = upstream_chain(repo, arrival.variant, None)?;
+        while let Some(last) = chain.last()
+            && !is_checking(repo, scope, &last.upstream, arrival.before)?
+        {
+            chain.pop();
+        }
+        let Some(direct) = chain.last() else { continue };
+        for keeper in &chain {
+            findings.extend(undone_by(repo, &arrival, keeper, direct, &range.after)?);
         }
     }
     Ok(findings.into_iter().unique_by(|finding| (finding.file.clone(), finding.message.clone())).collect())
@@ -99,15 +105,18 @@ fn is_checking(repo: &Repo, scope: &CheckScope, upstream: &str, before: Option<O
     Ok(is_its_tip || upstream_branch_name(repo, &RepoView::Commit(before))?.is_none())
 }
 
-/// The findings for one variant of the branch `upstream`, whose files are now those of `result`.
-fn undone_by(repo: &Repo, arrival: &Arrival, upstream: &str, result: &RepoView) -> Result<Vec<Finding>> {
-    let (view, formats) = (RepoView::Commit(arrival.variant), FormatRegistry::of_repo(repo));
+/// The findings for what `keeper` has kept out. It is the variant that arrived, or one between that and the checked
+/// branch, whose own variant is `direct` and whose files are now those of `result`.
+fn undone_by(
+    repo: &Repo,
+    arrival: &Arrival,
+    keeper: &VariantCommit,
+    direct: &VariantCommit,
+    result: &RepoView,
+) -> Result<Vec<Finding>> {
+    let (view, formats) = (RepoView::Commit(keeper.commit), FormatRegistry::of_repo(repo));
     let mut variant = Unit::as_stored(repo, &view, &RepoPath::root(), repo.files(&view, &[""], is_own_file)?)?;
-    let mut branch = UpstreamBranch { name: upstream.to_owned(), tip: None, base: None };
-    let last_merged = match branch.last_recorded(&variant.records) {
-        Some(commit) => repo.try_commit(&commit.to_string())?,
-        None => None,
-    };
+    let (upstream, last_merged) = (&direct.upstream, direct.recorded);
     let Some(before) = arrival.before.or(last_merged) else { return Ok(Vec::new()) };
     // What has never had upstream's changes cannot lose them. A shallow clone may be unable to tell.
     if let Some(last_merged) = last_merged
@@ -123,14 +132,16 @@ fn undone_by(repo: &Repo, arrival: &Arrival, upstream: &str, result: &RepoView) 
         anyhow::Ok(Snapshot::parse_reusing(repo.files(view, &[""], is_wanted)?, formats, &[known]))
     };
     let upstream_files = read(&RepoView::Commit(before), &Snapshot::default())?;
-    variant.content = read(&view, &upstream_files)?;
-    branch.tip = Some(BranchTip { rev: upstream.to_owned(), commit: before });
-    variant.follow_branch(repo, arrival.variant, branch, &is_wanted)?;
+    variant.content = read(&RepoView::Commit(arrival.variant), &upstream_files)?;
+    let tip = if keeper.upstream == *upstream { Some(before) } else { keeper.merged };
+    let tip = tip.map(|commit| BranchTip { rev: keeper.upstream.clone(), commit });
+    let branch = UpstreamBranch { name: keeper.upstream.clone(), tip, base: None };
+    variant.follow_branch(repo, keeper.commit, branch, &is_wanted)?;
     if variant.base.is_none() {
         variant.base = Some(Base::bare(upstream_files.clone()));
     }
 
-    let group = WithheldGroup { theirs: upstream_files, ..kept_out(repo, &variant, arrival.variant)? };
+    let group = WithheldGroup { theirs: upstream_files, ..kept_out(repo, &variant, keeper.commit)? };
     let lacking_in = |content: &Snapshot| {
         let mut unit = variant.clone();
         unit.content = content.clone();

@@ -115,3 +115,40 @@ fn work_on_the_variant_itself_passes() {
         }
     }
 }
+
+/// prod follows staging, which follows main. staging has withheld main's replicas and prod its level, and prod has then
+/// fixed the timeout. main is checked out, and tagged `before`.
+fn with_variant_of_a_variant() -> Repo {
+    let repo = Repo::new();
+    repo.commit("app/values.yaml", START);
+    repo.run(
+        "git switch -qc staging; git unit init --branch main; git switch -qc prod; git unit init --branch staging",
+    );
+    repo.run("git unit set-protection app --protect values.yaml:level values.yaml:image; git switch -q main");
+    repo.commit("app/values.yaml", START.replace("replicas: 2", "replicas: 3").replace("info", "debug"));
+    repo.run("git switch -q staging; git unit merge main --only values.yaml:level");
+    repo.edit("app/values.yaml", "web:1", "web:next");
+    repo.run("git switch -q prod; git unit upgrade");
+    repo.edit("app/values.yaml", "timeout: 30", "timeout: 60");
+    repo.run("git switch -q main; git tag before");
+    repo
+}
+
+#[test]
+fn a_variant_of_a_variant_undoes_nothing_and_does_not_become_the_upstream() {
+    let repo = with_variant_of_a_variant();
+    repo.refuses("git unit init --branch prod", &["prod is a variant of main"]);
+    repo.run("git unit merge prod");
+    assert_has(&repo.read("app/values.yaml"), &["web:1", "replicas: 3", "debug", "timeout: 60"]);
+    assert_eq!(repo.run("git ls-files Unitfile .mutations"), "");
+    assert_eq!(undone(&repo, "--base before"), NONE);
+}
+
+#[test]
+fn a_plain_merge_of_a_variant_of_a_variant_is_caught() {
+    let repo = with_variant_of_a_variant();
+    for merge in ["git merge -q --ff-only prod", "git merge -q --no-ff prod"] {
+        repo.run(&format!("git reset -q --hard before; {merge}"));
+        assert_eq!(undone(&repo, "--base before"), [3, 5], "{merge}");
+    }
+}

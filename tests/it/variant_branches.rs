@@ -202,6 +202,58 @@ fn what_a_merged_sibling_kept_out_of_upstreams_changes_stays_on_offer() {
 }
 
 #[test]
+fn what_a_merged_sibling_only_kept_out_is_not_rolled_back() {
+    for settle in [":", "git unit dismiss . '*'"] {
+        let repo = with_prod();
+        repo.run("git switch -q main");
+        repo.commit("Dockerfile", "FROM web:1\n");
+        repo.run("git switch -q prod; git unit merge main; git switch -qc staging main; git unit init --branch main");
+        repo.run("git unit set-protection . --protect Dockerfile; git switch -q main");
+        repo.commit("Dockerfile", "FROM web:2\n");
+        edit_on(&repo, "main", "web1", "web2");
+        edit_on(&repo, "main", "info", "debug");
+        repo.run("git switch -q prod; git unit upgrade");
+        edit_on(&repo, "main", "debug", "trace");
+        repo.run(&format!("git switch -q staging; git unit merge main --only values.yaml:image; {settle}"));
+        edit_on(&repo, "staging", "replicas: 2", "replicas: 5");
+        let merged = repo.attempt("git switch -q prod; git unit merge staging");
+        assert_has(&merged.err, &["staging withheld upstream's change to app/values.yaml:level"]);
+        assert_has(&repo.read(VALUES), &["web2", "replicas: 5", "debug"]);
+        assert_eq!(repo.read("Dockerfile"), "FROM web:2\n");
+        assert_has(&repo.withheld(".").join(" "), &["level"]);
+    }
+}
+
+#[test]
+fn a_siblings_own_value_is_merged_although_it_kept_a_change_out() {
+    let repo = with_withheld();
+    repo.run("git switch -qc staging main; git unit init --branch main; git unit merge prod");
+    assert_has(&repo.read(VALUES), &["replicas: 10"]);
+}
+
+#[test]
+fn only_is_refused_where_no_record_would_list_the_rest() {
+    let repo = with_withheld();
+    edit_on(&repo, "prod", "info", "warn");
+    repo.run("git tag fixed; git switch -q main");
+    for theirs in ["prod", "fixed"] {
+        repo.refuses(&format!("git unit merge {theirs} --only values.yaml:level"), &["--only", "no upstream"]);
+    }
+}
+
+#[test]
+fn the_upstream_of_others_does_not_follow_a_branch_that_it_merges() {
+    let repo = with_withheld();
+    repo.run("git branch topic main");
+    edit_on(&repo, "topic", "info", "warn");
+    repo.run("git switch -q main; git unit merge topic");
+    assert_has(&repo.read(VALUES), &["warn"]);
+    assert_eq!(repo.run("git ls-files Unitfile .mutations"), "");
+    repo.run("git unit init --branch topic");
+    assert_has(&repo.read("Unitfile"), &["upstream_branch: topic"]);
+}
+
+#[test]
 fn an_edit_from_a_branch_that_is_not_the_upstream_is_an_override() {
     let repo = with_withheld();
     repo.run("git branch topic");

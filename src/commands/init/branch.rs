@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::base::{RepoPath, problem};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Effects, MutationSource, Record, UpstreamBranch};
+use crate::unit::{Effects, MutationSource, Record, UpstreamBranch, upstream_chain};
 
 /// Makes this branch a variant of the branch `upstream`, without merging. It may have followed another until now.
 pub fn init_branch(transaction: Transaction, upstream: &str) -> Result<Outcome> {
@@ -18,8 +18,14 @@ pub fn init_branch(transaction: Transaction, upstream: &str) -> Result<Outcome> 
     let Some(tip) = repo.branch_tip(&name)? else {
         return Err(problem(format!("there is no branch `{upstream}`"), "`git branch --all` lists them"));
     };
-    if repo.shared_branch_name("HEAD").as_ref() == Some(&name) {
+    let our_name = repo.shared_branch_name("HEAD");
+    if our_name.as_ref() == Some(&name) {
         return Err(problem(format!("{name} cannot be its own upstream"), "switch to the variant branch first"));
+    }
+    let chain = upstream_chain(repo, tip.commit, Some(&name))?;
+    if let Some(our_name) = our_name.filter(|ours| chain.iter().any(|variant| variant.upstream == *ours)) {
+        let hint = format!("`git unit merge {upstream}` merges it back without making it the upstream");
+        return Err(problem(format!("{name} is a variant of {our_name}, so it cannot be its upstream"), hint));
     }
     let mut next = unit.clone();
     next.unitfile.upstream_branch = Some(name.clone());

@@ -7,7 +7,7 @@ use super::git_files::MergeCommits;
 use super::inputs::MergeInputs;
 use super::own_files::{OwnFilesMerge, follow_directory_rename, follow_pins};
 use super::relation::{Relation, TheirBranch};
-use crate::base::{RepoPath, below};
+use crate::base::{Oid, RepoPath, below, problem};
 use crate::commands::selection::Selection;
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
@@ -31,6 +31,12 @@ pub fn merge_fields(
     let before = repo.files(&committed, &[""], |path| reader.wants(path) || is_own_file(path))?;
     let mut unit = root_unit(repo, &committed, &before)?;
     let theirs = TheirBranch::find(repo, &mut unit, &before, commits, &|path| reader.wants(path))?;
+    if !selection.only.is_empty() && !theirs.relation.is_recorded() {
+        let cause =
+            "--only cannot leave changes for later here: this branch has no upstream, so no record would list them";
+        let hint = format!("merge all of {}, or copy single commits with `git cherry-pick -x`", commits.name);
+        return Err(problem(cause, hint));
+    }
     let mut rules = rules_by_directory(transaction, &unit, &inputs.units, selection)?;
     rules.local_to_source = inputs.local_to_them.clone();
 
@@ -210,31 +216,44 @@ impl FieldMerge<'_> {
         }
     }
 
-    /// Their files. A variant of ours is taken as if it had kept none of our changes out, so that it undoes none.
-    fn their_content(&self, known: &Snapshot, warnings: &mut Vec<String>) -> Result<Snapshot> {
-        let repo = self.transaction.repo;
-        if !self.theirs.is_our_variant {
-            let is_wanted = |path: &str| self.reader.wants(path) && !is_own_file(path);
-            let files = repo.files(&RepoView::Commit(self.commits.theirs), &[""], is_wanted)?;
-            return Ok(Snapshot::parse_reusing(files, FormatRegistry::of_repo(repo), &[known, &self.unit.content]));
+    /// Their files. What a variant has kept out of its upstream's changes is no change of its own, so it undoes nothing
+    /// that the merge base `old` has.
+    fn their_content(&self, old: &Snapshot, warnings: &mut Vec<String>) -> Result<Snapshot> {
+        let (repo, ancestry) = (self.transaction.repo, &self.theirs.ancestry);
+        let is_wanted = |path: &str| self.reader.wants(path) && !is_own_file(path);
+        let files = repo.files(&RepoView::Commit(self.commits.theirs), &[""], is_wanted)?;
+        let mut content = Snapshot::parse_reusing(files, FormatRegistry::of_repo(repo), &[old, &self.unit.content]);
+        for commit in ancestry.that_may_undo(repo, self.commits)? {
+            let (variant, mut kept_out) = self.variant_at(commit)?;
+            let (provenance, exclusions) = (variant.provenance(), Exclusions::of(&variant.unitfile));
+            if !ancestry.is_our_direct_variant() {
+                // Its base may have changes that neither of us has taken, and this merge must not bring them.
+                kept_out.theirs = old.clone();
+            }
+            if !ancestry.is_our_variant {
+                kept_out = kept_out.without_contested(&content, &provenance);
+            }
+            if kept_out.changes.is_empty() {
+                continue;
+            }
+            let taken = kept_out.take(&content, &provenance, &|_| true).merged;
+            let changes = taken.decisions.iter().map(|decision| &decision.change);
+            let withheld = changes.filter(|change| exclusions.reason_to_pass_over(change, &provenance).is_none());
+            let whose = if ancestry.is_our_variant { "our" } else { "upstream's" };
+            for address in withheld.map(|change| change.masked_address()).unique() {
+                warnings.push(format!("{} withheld {whose} change to {address}, so ours is kept", self.commits.name));
+            }
+            content = taken.snapshot;
         }
-        let (variant, kept_out) = self.their_unit()?;
-        let (provenance, exclusions) = (variant.provenance(), Exclusions::of(&variant.unitfile));
-        let taken = kept_out.take(&variant.content, &provenance, &|_| true).merged;
-        let changes = taken.decisions.iter().map(|decision| &decision.change);
-        let withheld = changes.filter(|change| exclusions.reason_to_pass_over(change, &provenance).is_none());
-        for address in withheld.map(|change| change.masked_address()).unique() {
-            warnings.push(format!("{} withheld our change to {address}, so ours is kept", self.commits.name));
-        }
-        Ok(taken.snapshot)
+        Ok(content)
     }
 
-    /// Their branch as a unit, and what it has kept out of its upstream's changes.
-    fn their_unit(&self) -> Result<(Unit, WithheldGroup)> {
-        let (repo, view) = (self.transaction.repo, RepoView::Commit(self.commits.theirs));
+    /// A commit of a variant branch as a unit, and what it has kept out of its upstream's changes.
+    fn variant_at(&self, commit: Oid) -> Result<(Unit, WithheldGroup)> {
+        let (repo, view) = (self.transaction.repo, RepoView::Commit(commit));
         let files = repo.files(&view, &[""], |path| self.reader.wants(path) || is_own_file(path))?;
         let variant = Unit::from_files(repo, &view, &RepoPath::root(), files)?;
-        let kept_out = kept_out(repo, &variant, self.commits.theirs)?;
+        let kept_out = kept_out(repo, &variant, commit)?;
         Ok((variant, kept_out))
     }
 
@@ -251,8 +270,8 @@ impl FieldMerge<'_> {
                 return Ok(None);
             }
             // Git will count what they kept out as merged, so it must be listed here.
-            if self.theirs.upstream.as_ref() == Some(&branch.name) {
-                merge.carry(self.their_unit()?.1);
+            for variant in self.theirs.ancestry.variants_of(&branch.name) {
+                merge.carry(self.variant_at(variant.commit)?.1);
             }
         }
         self.reader.base(&merge_base, &unit.content).map(Some)

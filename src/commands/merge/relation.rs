@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::git_files::MergeCommits;
-use crate::base::RepoPath;
+use crate::base::{Oid, RepoPath};
 use crate::git::{BranchTip, Repo, RepoView};
 use crate::resource::Files;
 use crate::unit::{
-    DIGESTS, MUTATIONS, MergeBase, UNITFILE, Unit, Unitfile, UpstreamBranch, kept_out, upstream_branch_name,
+    DIGESTS, MUTATIONS, MergeBase, UNITFILE, Unit, Unitfile, UpstreamBranch, VariantCommit, kept_out,
+    upstream_branch_name, upstream_chain,
 };
 
 /// What a merge is to our branch.
@@ -39,7 +40,7 @@ pub struct TheirBranch {
     pub relation: Relation,
     /// This merge is our first, and names them as our upstream.
     pub becomes_upstream: bool,
-    pub is_our_variant: bool,
+    pub ancestry: Ancestry,
     /// They have a commit whose changes we have not been offered.
     pub has_news: bool,
 }
@@ -55,14 +56,18 @@ impl TheirBranch {
     ) -> Result<TheirBranch> {
         let (our_name, name) = (repo.shared_branch_name("HEAD"), repo.shared_branch_name(commits.name));
         let upstream = upstream_branch_name(repo, &RepoView::Commit(commits.theirs))?;
-        let is_our_variant = is_our_variant(repo, commits)?;
-        let becomes_upstream = name.is_some() && name != our_name && !is_our_variant && names_no_upstream(our_files)?;
+        let ancestry = Ancestry::of(repo, commits)?;
+        let becomes_upstream = name.is_some()
+            && name != our_name
+            && !ancestry.is_our_variant
+            && names_no_upstream(our_files)?
+            && !has_variants(repo, our_name.as_deref())?;
         if becomes_upstream {
             unit.unitfile.upstream_branch = name.clone();
         }
         let has_news = commits.bases != [commits.theirs];
         let mut theirs =
-            TheirBranch { name, upstream, relation: Relation::NoUpstream, becomes_upstream, is_our_variant, has_news };
+            TheirBranch { name, upstream, relation: Relation::NoUpstream, becomes_upstream, ancestry, has_news };
         let Some(our_upstream) = unit.unitfile.upstream_branch.clone() else { return Ok(theirs) };
 
         let is_named = theirs.name.as_ref() == Some(&our_upstream);
@@ -96,29 +101,87 @@ impl TheirBranch {
     /// Whether the pins and the filter in their root Unitfile are a variant's, and have only come to its upstream or are
     /// about to.
     pub fn has_settings_of_a_variant(&self) -> bool {
-        self.is_our_variant || self.upstream.is_some() && self.upstream == self.name
+        self.ancestry.is_our_variant || self.upstream.is_some() && self.upstream == self.name
     }
 }
 
-/// Whether their Unitfile names our branch as its upstream.
-fn is_our_variant(repo: &Repo, commits: &MergeCommits) -> Result<bool> {
-    let Some(upstream) = upstream_branch_name(repo, &RepoView::Commit(commits.theirs))? else { return Ok(false) };
-    Ok(match repo.shared_branch_name("HEAD") {
-        _ if repo.shared_branch_name(commits.name).as_ref() == Some(&upstream) => false,
-        Some(our_name) => upstream == our_name,
-        None => repo.branch_tip(&upstream)?.is_some_and(|tip| tip.commit == commits.ours),
-    })
+/// The variant branches through which the merged commit has had its upstreams' changes.
+pub struct Ancestry {
+    /// The merged commit comes first. If they are our variant, the last one has our branch as its upstream.
+    pub variants: Vec<VariantCommit>,
+    /// Our branch is their upstream, or that of one of their upstreams.
+    pub is_our_variant: bool,
 }
 
-/// If they are our variant, the files without fields in which they have kept a change of ours out. Git would undo it.
+impl Ancestry {
+    fn of(repo: &Repo, commits: &MergeCommits) -> Result<Ancestry> {
+        let (our_name, name) = (repo.shared_branch_name("HEAD"), repo.shared_branch_name(commits.name));
+        let mut ancestry = Ancestry { variants: Vec::new(), is_our_variant: false };
+        for variant in upstream_chain(repo, commits.theirs, name.as_deref())? {
+            ancestry.is_our_variant = match &our_name {
+                Some(our_name) => variant.upstream == *our_name,
+                None => repo.branch_tip(&variant.upstream)?.is_some_and(|tip| tip.commit == commits.ours),
+            };
+            ancestry.variants.push(variant);
+            if ancestry.is_our_variant {
+                break;
+            }
+        }
+        Ok(ancestry)
+    }
+
+    /// Whether our branch is their own upstream.
+    pub fn is_our_direct_variant(&self) -> bool {
+        self.is_our_variant && self.variants.len() == 1
+    }
+
+    /// The commits of the variants that may have kept out a change that we have. Against a merge base that is the
+    /// variant's own commit, a change that it kept out makes no difference.
+    pub fn that_may_undo(&self, repo: &Repo, commits: &MergeCommits) -> Result<Vec<Oid>> {
+        if self.is_our_direct_variant() {
+            return Ok(vec![commits.theirs]);
+        }
+        let mut found = Vec::new();
+        for variant in &self.variants {
+            let Some(merged) = variant.merged else { continue };
+            for &base in commits.bases {
+                if repo.is_ancestor(base, merged)? {
+                    found.push(variant.commit);
+                    break;
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// The variants between the merged commit and the branch `upstream`. There are none if it is not their upstream.
+    pub fn variants_of(&self, upstream: &str) -> &[VariantCommit] {
+        let last = self.variants.iter().position(|variant| variant.upstream == upstream);
+        last.map_or(&[], |last| &self.variants[..=last])
+    }
+}
+
+/// The files without fields in which they have kept out a change that we may have. Git would undo it.
 pub fn files_kept_out(repo: &Repo, commits: &MergeCommits) -> Result<BTreeSet<String>> {
-    if !is_our_variant(repo, commits)? {
-        return Ok(BTreeSet::new());
+    let mut paths = BTreeSet::new();
+    for commit in Ancestry::of(repo, commits)?.that_may_undo(repo, commits)? {
+        let view = RepoView::Commit(commit);
+        let variant = Unit::as_stored(repo, &view, &RepoPath::root(), repo.files(&view, &[MUTATIONS], |_| true)?)?;
+        let changes = kept_out(repo, &variant, commit)?.changes.into_iter();
+        paths.extend(changes.filter(|change| change.id.is_empty()).map(|change| change.resource));
     }
-    let view = RepoView::Commit(commits.theirs);
-    let variant = Unit::as_stored(repo, &view, &RepoPath::root(), repo.files(&view, &[MUTATIONS], |_| true)?)?;
-    let changes = kept_out(repo, &variant, commits.theirs)?.changes.into_iter();
-    Ok(changes.filter(|change| change.id.is_empty()).map(|change| change.resource).collect())
+    Ok(paths)
+}
+
+/// Whether another branch names ours as its upstream.
+fn has_variants(repo: &Repo, our_name: Option<&str>) -> Result<bool> {
+    let Some(our_name) = our_name else { return Ok(false) };
+    for branch in repo.branches()?.into_iter().filter(|branch| branch.name != our_name) {
+        if upstream_branch_name(repo, &RepoView::Commit(branch.commit))?.as_deref() == Some(our_name) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether the root is neither a variant of a directory, nor has a Unitfile that names a branch.

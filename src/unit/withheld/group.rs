@@ -96,6 +96,16 @@ impl WithheldGroup {
         decisions.iter().filter_map(|decision| OpenChange::find(&finder, &decision.change)).collect()
     }
 
+    /// Leaves out the changes in whose place `content` has an edit, and not just what the old base had.
+    pub fn without_contested(self, content: &Snapshot, provenance: &UnitProvenance) -> WithheldGroup {
+        let mut changes = Vec::new();
+        for OpenChange { withheld, change, covered } in self.open(content, provenance) {
+            let listed = covered.into_iter().chain([withheld]);
+            changes.extend(listed.filter(|withheld| !withheld.against_old_base(&change).contested));
+        }
+        WithheldGroup { changes, ..self }
+    }
+
     /// Applies the changes that `policy` no longer keeps out.
     pub fn retry(&self, content: &Snapshot, provenance: &UnitProvenance, policy: &ProtectionPolicy) -> Retried {
         let decide = |withheld: &WithheldChange, difference: &Change| {
