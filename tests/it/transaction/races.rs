@@ -100,7 +100,7 @@ fn race(seed: u64, command: &str) {
     assert_ne!(whole, "");
     let calls = undisturbed.read("../calls");
     let call_with = |word: &str| calls.lines().position(|call| call.contains(word)).unwrap() + 1;
-    let (last_prepared, branch_moves) = (call_with("checkout-index"), call_with("update-ref"));
+    let (last_prepared, branch_moves) = (call_with("checkout-index"), call_with("update-ref -m"));
 
     let disturbance = prop_oneof![
         3 => select(ACTIONS).prop_map(Disturbance::Act),
