@@ -223,7 +223,7 @@ impl<'a> FetchedUpstream<'a> {
     }
 
     /// Reads its content. What another repository keeps in Git LFS is downloaded, for this one commit.
-    fn content(&self) -> Result<Files> {
+    pub(super) fn content(&self) -> Result<Files> {
         let dir = self.upstream.dir();
         let read = || content_of(self.repo(), &RepoView::Commit(self.commit), &dir);
         let mut files = read()?;

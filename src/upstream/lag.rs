@@ -114,7 +114,11 @@ impl<'a> LagCalculator<'a> {
         };
         let Some(fetched) = fetched else { return Ok(None) };
         let read_files = || {
-            let content = content_of(fetched.repo(), &RepoView::Commit(fetched.commit), &upstream.dir())?;
+            let content = if is_stale {
+                content_of(fetched.repo(), &RepoView::Commit(fetched.commit), &upstream.dir())?
+            } else {
+                fetched.content()?
+            };
             fetched.local_values()?.remove_from(fetched.repo(), content)
         };
         let files = match self.files.get(upstream, || read_files().map(Arc::new).map_err(Problem::of)) {

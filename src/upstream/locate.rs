@@ -132,7 +132,8 @@ pub fn locate_offline(home: &Repo, url: Option<&str>, rev: &str, history: Histor
         return Some(LocatedCommit { copy: None, history: History::With, commit, tag, all_tags });
     };
     let shallow_copy = home.fetched_shallow(url).filter(|_| history == History::Without);
-    let copies = [(shallow_copy, History::Without), (home.fetched(url), History::With)];
+    // Only the copy with history has what was downloaded from Git LFS.
+    let copies = [(home.fetched(url), History::With), (shallow_copy, History::Without)];
     let copies = copies.into_iter().filter_map(|(copy, history)| Some((copy?, history))).collect_vec();
     let all_tags: Arc<[Tag]> = copies.iter().flat_map(|(copy, _)| copy.tags().unwrap_or_default()).collect();
     let tag = tag_named(rev, &all_tags, Some(url)).ok()?;
