@@ -293,6 +293,17 @@ fn a_file_that_lfs_has_not_fetched_is_one_field() {
 
 #[test]
 #[ignore = "needs git-lfs"]
+fn a_release_with_files_in_lfs_is_up_to_date() {
+    let upstream = with_lfs();
+    upstream.run("git tag v1.0.0");
+    let ours = upstream.beside("ours", "git init -q ours");
+    ours.run("git unit clone --repo ../repo --ref v1.0.0 base v");
+    assert_has(&ours.run("git unit status v"), &["Up to date"]);
+    assert_has(&ours.run("git unit status --offline v"), &["Up to date"]);
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
 fn what_another_repository_has_in_lfs_is_downloaded() {
     let upstream = with_lfs();
     let ours = upstream.beside("ours", "git init -q ours");

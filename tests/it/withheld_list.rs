@@ -210,3 +210,40 @@ fn a_much_edited_resource_is_followed_through_a_later_rename() {
         assert_eq!(repo.read("prod/db.yaml").contains("tier: one"), listed.is_empty());
     }
 }
+
+#[test]
+fn the_return_of_a_field_that_both_sides_lacked_is_listed() {
+    let repo = Repo::new();
+    repo.commit("base/v.yaml", "image: one\ncache:\n  size: 1\n  debug: true\n");
+    repo.run("git unit clone base prod");
+    repo.commit("prod/v.yaml", "image: one\ncache:\n  size: 5\n");
+    repo.commit("base/v.yaml", "image: one\n");
+    repo.run("git unit upgrade prod; git revert --no-edit HEAD~; git unit upgrade prod");
+    assert_eq!(repo.withheld("prod"), ["cache.debug"]);
+    repo.run("git unit take prod '*'");
+    assert_eq!(repo.read("prod/v.yaml"), "image: one\ncache:\n  size: 5\n  debug: true\n");
+}
+
+#[test]
+fn the_return_of_a_resource_lists_the_fields_that_we_lack() {
+    let job = |spec: &str| format!("kind: Job\nmetadata: {{name: sync}}\nspec: {{{spec}}}\n");
+    let repo = Repo::with_base();
+    repo.commit("base/job.yaml", job("size: 1, debug: true"));
+    repo.run("git unit clone base prod");
+    repo.commit("prod/job.yaml", job("size: 5"));
+    repo.run("git rm -q base/job.yaml; git commit -qm Drop; git unit upgrade prod");
+    repo.run("git revert --no-edit HEAD~; git unit upgrade prod; git unit upgrade prod");
+    assert_eq!(repo.withheld("prod"), ["spec.debug"]);
+    assert_eq!(repo.read("prod/job.yaml"), job("size: 5"));
+}
+
+#[test]
+fn a_withheld_addition_stays_listed_when_it_is_paired_with_a_resource_of_ours() {
+    let repo = Repo::with_base();
+    repo.run("git unit clone base prod; git unit clone base stage");
+    repo.commit("stage/job.yaml", "kind: Job\nmetadata: {name: sync}\nspec: {size: 1, debug: true}\n");
+    repo.edit("stage/app.yaml", "app:1", "app:2");
+    repo.run("git unit promote stage prod --only Deployment/web");
+    repo.commit("prod/job.yaml", "kind: Job\nmetadata: {name: sync-prod}\nspec: {size: 1, debug: true}\n");
+    assert_eq!(repo.withheld("prod"), ["metadata.name"]);
+}

@@ -116,6 +116,10 @@ impl WithheldChange {
         if place.depth() == path.0.len() || was.is_none() {
             return theirs.map(Value::fingerprint) == *was;
         }
+        // Where we have nothing, we agreed with their deletion, so the return of that part is a new change.
+        if self.is_deletion() && difference.values.ours.is_none() {
+            return false;
+        }
         parts.as_ref().is_some_and(|parts| parts.had(&place.current_storage_path().0[path.0.len()..], theirs))
     }
 

@@ -51,9 +51,10 @@ impl<'a> WithheldFinder<'a> {
     fn in_resource_of(&self, difference: &Change) -> Vec<&'a WithheldChange> {
         let resource_ref = difference.resource_ref();
         let id = self.provenance.resource(&resource_ref).map(|resource| &resource.lineage.id);
-        let name = resource_ref.to_string();
+        // A change that adds a resource is listed under their name for it, and may since be paired with one of ours.
+        let names = difference.resource_refs.iter().flatten().map(ToString::to_string).collect_vec();
         let files = difference.resource_refs.iter().flatten().map(|own| &*own.file);
-        let keys = id.map(|id| &**id).into_iter().chain([&*name]).chain(files).unique();
+        let keys = id.map(|id| &**id).into_iter().chain(names.iter().map(String::as_str)).chain(files).unique();
         let candidates = keys.filter_map(|key| self.by_resource.get(key)).flatten().copied();
         // Overlays share names, so a name counts only where there is no id to go by.
         let is_same_resource =
