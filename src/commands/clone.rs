@@ -38,7 +38,7 @@ pub fn clone(
     effects.upstream = Some(fetched.upstream.clone());
     effects.warnings.extend(warnings);
     effects.warnings.extend(transaction.left_behind(&upstream));
-    effects.warnings.extend(fetched.local_values()?.warnings_for_clone());
+    effects.warnings.extend(fetched.checked_local_values()?.warnings_for_clone());
     effects.warnings.extend(encrypted_files_warning(effects.made.iter().map(|made| &made.change), &content, dir));
     if content.files.contains_key(INVENTORY_FILE) {
         let dir = repo.relative_path(dir);

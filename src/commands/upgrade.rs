@@ -46,7 +46,7 @@ impl<'a> UpstreamVersion<'a> {
     pub fn of(fetched: FetchedUpstream<'a>) -> Result<UpstreamVersion<'a>> {
         Ok(UpstreamVersion {
             files: fetched.files(NamedBy::Unitfile)?,
-            local_values: fetched.local_values()?,
+            local_values: fetched.checked_local_values()?,
             fetched,
             uncommitted_lineages: Lineages::default(),
             source: MutationSource::Upgrade,

@@ -79,7 +79,9 @@ pub use protection::{FieldFilter, FilterFacts, MergeRules};
 pub use provenance::{FieldProvenance, ResourceProvenance, UnitProvenance, ValueOrigin};
 pub use record::{FilledField, FilledToken, MutationSource, PromotedRange, Record, RecordEntry};
 pub use rewrite::Rewrite;
-pub use rewriting::{RewriteChange, Rewritten, SuggestedRewrite, rewrite_base, rewrite_snapshot};
+pub use rewriting::{
+    RewriteChange, Rewritten, SuggestedRewrite, not_turned_back_warnings, rewrite_base, rewrite_snapshot,
+};
 pub use shared_upgrades::{with_all_upgrades, with_shared_upgrades};
 pub use their_names::renames_between_siblings;
 pub use transition::{FlagIntent, Transition};

@@ -197,6 +197,13 @@ impl<'a> FetchedUpstream<'a> {
         LocalValues::read(self.repo(), self.commit, &self.upstream.dir(), recipient)
     }
 
+    /// As [`Self::local_values`], for a command that takes its files. It fails if a rename has left an entry behind.
+    pub fn checked_local_values(&self) -> Result<LocalValues> {
+        let local_values = self.local_values()?;
+        local_values.refuse_renamed(self.repo(), self.commit)?;
+        Ok(local_values)
+    }
+
     /// Reads its content, without its local values. It is an error if it has no content.
     pub fn files(&self, named_by: NamedBy) -> Result<Files> {
         let files = self.content()?;

@@ -256,3 +256,31 @@ fn a_bump_of_every_environment_freezes_none() {
     repo.run(&format!("git unit set-protection prod --protect '{IMAGE}'; git unit upgrade prod"));
     assert_has(&repo.read("prod/app.yaml"), &["app:3"]);
 }
+
+#[test]
+fn a_local_file_that_was_renamed_stops_a_command_until_its_entry_is_corrected() {
+    let repo = Repo::with_prod();
+    repo.run("git unit clone base staging");
+    repo.write("staging/creds.env", "KEY=one\n");
+    declare(&repo, "staging/Unitfile", "local: [creds.env]");
+    repo.run("git unit clone staging canary; git mv staging/creds.env staging/new.env; git commit -qm Rename");
+    repo.commit("staging/new.env", "OTHER=two\n");
+    for command in ["promote staging prod", "upgrade canary", "clone staging other"] {
+        let words = ["`creds.env` under `local` in staging/Unitfile", "staging/new.env"];
+        repo.refuses(&format!("git unit {command}"), &words);
+    }
+    repo.edit("staging/Unitfile", "[creds.env]", "[creds.env, new.env]");
+    repo.run("git unit promote staging prod && git unit upgrade canary");
+    assert!(!repo.run("ls prod canary").contains(".env"));
+
+    // What was deleted cannot flow.
+    repo.run("git rm -q staging/new.env; git commit -qm Delete; git unit promote staging prod");
+}
+
+#[test]
+fn a_local_field_of_a_renamed_object_stops_an_upgrade() {
+    let repo = Repo::with_prod();
+    declare(&repo, "base/Unitfile", "local: ['Deployment/web:spec.replicas']");
+    repo.commit("base/app.yaml", repo.read("base/app.yaml").replace("name: web", "name: store"));
+    repo.refuses("git unit upgrade prod", &["`Deployment/web:spec.replicas` under `local`", "shop/store"]);
+}

@@ -232,3 +232,83 @@ fn a_variant_branch_has_no_rewrites() {
     repo.run("git switch -q prod");
     repo.refuses("git unit merge main", &["a variant branch cannot have rewrites"]);
 }
+
+#[test]
+fn a_rewrite_leaves_encoded_values_and_a_function_that_is_run_does_not() {
+    let repo = Repo::new();
+    let encoded = "\
+apiVersion: v1
+kind: Secret
+metadata:
+  name: tls-NAME
+data:
+  key: ab/dev+c
+stringData:
+  path: /var/lib/MyCompany2/NAME/DatabasePassword/primary
+  pem: |
+    for NAME
+    -----BEGIN CERTIFICATE-----
+    ab/dev+c
+    -----END CERTIFICATE-----
+  sops: ENC[AES256_GCM,data:ab/dev+c,type:str]
+  token: qT7xLmZp0aRkWv3B/dev+nHs9YcUeJd2GfXo5iKt
+---
+apiVersion: example.com/v1
+kind: Other
+metadata:
+  name: other
+data: {host: NAME}
+binaryData: {a: ab/dev+c}
+spec: {caBundle: ab/dev+c, encryptedData: {a: ab/dev+c}}
+";
+    repo.commit("dev/s.yaml", encoded.replace("NAME", "dev"));
+    repo.run("git unit clone dev prod --rewrite 'search-replace dev prod'");
+    assert_eq!(repo.read("prod/s.yaml"), encoded.replace("NAME", "prod"));
+    repo.run("git unit run dev search-replace de xy");
+    assert_has(&repo.read("dev/s.yaml"), &["key: ab/xyv+c"]);
+}
+
+#[test]
+fn a_rewrite_replaces_whole_words_in_both_directions() {
+    let repo = Repo::new();
+    repo.commit("dev/v.yaml", "host: db.dev.svc\nteam: developers_dev\n");
+    repo.run("git unit clone dev prod --rewrite 'search-replace dev prod'");
+    let hotfix = "host: db.prod.svc\nteam: developers_prod\ncatalog: http://products.prod.svc\n";
+    assert!(hotfix.starts_with(&repo.read("prod/v.yaml")));
+    repo.commit("prod/v.yaml", hotfix);
+    repo.run("git unit promote prod dev");
+    assert_eq!(repo.read("dev/v.yaml"), "host: db.dev.svc\nteam: developers_dev\ncatalog: http://products.dev.svc\n");
+}
+
+#[test]
+fn a_promoted_tag_comes_with_upstreams_name_of_the_image() {
+    let pod = |images: &[&str]| {
+        let containers = images.iter().enumerate().map(|(n, image)| format!("  - name: c{n}\n    image: {image}\n"));
+        format!(
+            "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\nspec:\n  containers:\n{}",
+            String::from_iter(containers)
+        )
+    };
+    for rewrites in ["'set-registry m.io'", "'set-registry ghcr.io m.io' --rewrite 'set-registry docker.io m.io'"] {
+        let repo = Repo::new();
+        repo.commit("dev/pod.yaml", pod(&["ghcr.io/shop/web:1", "nginx:1"]));
+        repo.run(&format!("git unit clone dev prod; git unit clone dev staging --rewrite {rewrites}"));
+        repo.commit("staging/pod.yaml", pod(&["m.io/shop/web:2", "m.io/library/nginx:2"]));
+        for target in ["prod", "dev"] {
+            assert_eq!(repo.attempt(&format!("git unit promote staging {target}")).err, "");
+            assert_eq!(repo.read(&format!("{target}/pod.yaml")), pod(&["ghcr.io/shop/web:2", "nginx:2"]));
+        }
+    }
+}
+
+#[test]
+fn a_promotion_names_the_fields_in_which_a_rewrite_is_not_turned_back() {
+    let repo = with_prod(MIRROR);
+    repo.write("prod/cache.yaml", CACHE.replace("shop", "prod"));
+    repo.edit("prod/app.yaml", "shop/app:1", "shop/other:1");
+    let warnings = [
+        "`set-namespace prod` of prod cannot be turned back in v1/Service:prod/web-cache:metadata.namespace",
+        "`set-registry mirror.example.com` of prod cannot be turned back in apps/v1/Deployment:shop/web:spec.",
+    ];
+    assert_has(&repo.attempt("git unit promote prod base").err, &warnings);
+}

@@ -12,9 +12,9 @@ use crate::git::Repo;
 use crate::resource::{KnownRenames, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
-    LocalValues, MutationSource, NewerUpgrade, OfferedChanges, PromotedRange, Record, Rewritten, Unit, UnitMerge,
-    Upstream, WithheldChanges, last_promotions, renames_between_siblings, unmatched_entry_warnings, with_all_upgrades,
-    with_shared_upgrades,
+    LocalValues, MutationSource, NewerUpgrade, OfferedChanges, PromotedRange, Record, Rewrite, Rewritten, Unit,
+    UnitMerge, Upstream, WithheldChanges, last_promotions, not_turned_back_warnings, renames_between_siblings,
+    unmatched_entry_warnings, with_all_upgrades, with_shared_upgrades,
 };
 use crate::upstream::{DirectoryNames, FetchedUpstream, UpstreamLocation, follows_head};
 
@@ -31,7 +31,9 @@ pub fn promote(
     let CommitRange { start, end } = CommitRange::parse(repo, range, head)?;
     let names = DirectoryNames::of(repo, head, &location.dir())?;
     let mut source = Source { repo, names, target: &unit, local_values: LocalValues::default() };
-    source.local_values = source.local_values_at(end)?.and(&source.local_values_at(head)?);
+    let local_today = source.local_values_at(head)?;
+    local_today.refuse_renamed(repo, head)?;
+    source.local_values = source.local_values_at(end)?.and(&local_today);
     let Rewritten { snapshot: new, warnings, .. } = source.rewritten_at(end)?;
     let source_dir = source.names.at(repo, end)?.clone();
     let last_change = repo.commits_touching(end, &[], &source_dir, Some(1))?.first().copied();
@@ -88,6 +90,8 @@ struct Changes {
     outdated_at_start: NewerUpgrade,
     outdated_at_end: NewerUpgrade,
     renames: KnownRenames,
+    /// The rewrites that set the source apart from the target.
+    source_rewrites: Vec<Rewrite>,
     /// Why nothing could be set aside.
     warning: Option<String>,
 }
@@ -137,7 +141,8 @@ impl Promotion<'_> {
         let upstream = Upstream { commit: self.end.to_string(), path: self.source_dir.to_string(), ..location };
         let course = self.course(head)?;
         let start = &course.start;
-        let Changes { old, outdated_at_start, outdated_at_end, renames, warning } = self.changes_since(start);
+        let Changes { old, outdated_at_start, outdated_at_end, renames, source_rewrites, warning } =
+            self.changes_since(start);
         let mut rules = self.selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
         rules.local_to_source = self.source.local_values.entries().clone();
         // What comes from the source's base may hold a value that is local now.
@@ -167,6 +172,13 @@ impl Promotion<'_> {
         let (next, mut effects) = if is_worth_a_record { merge.finish(None)? } else { merge.abandon() };
 
         effects.warnings.extend(warning);
+        effects.warnings.extend(not_turned_back_warnings(
+            &self.source_dir,
+            &source_rewrites,
+            &unit.unitfile.rewrite,
+            &unit.content,
+            &next.content,
+        ));
         effects.warnings.extend(self.source.local_values.warnings());
         effects.warnings.extend(unmatched_entry_warnings(transaction.repo, unit, &[new])?);
         effects.warnings.extend(transaction.left_behind(&upstream));
@@ -208,6 +220,9 @@ impl Promotion<'_> {
             }
         };
         let relation = self.source.relation(&new_source);
+        if relation != Relation::Unrelated {
+            changes.source_rewrites = new_source.unitfile.rewrite.clone();
+        }
         let was_so_related = self.source.relation(&old_source) == relation;
         match relation {
             Relation::Sibling => {

@@ -6,6 +6,7 @@
 mod call;
 mod documents;
 mod editable;
+mod encoded;
 mod kustomization;
 mod namespace;
 mod registry;
@@ -18,5 +19,6 @@ pub use call::{Scope, USAGE, apply};
 pub use documents::with_documents;
 pub use editable::{EditableResource, EditableResources, Place};
 pub use kustomization::is_kustomization;
+pub use registry::restore_registry;
 pub use scalar_types::{converted_for_field, is_canonical_json};
 pub use set_and_delete::Caller;

@@ -3,13 +3,15 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use itertools::Itertools;
 use regex::Regex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::editable::EditableResources;
 use super::kustomization::is_for_kustomize;
 use crate::base::{below, join, problem};
 use crate::kinds::well_known::{CONTAINER_KEYS, DEFINITION_KIND};
+use crate::resource::Snapshot;
 use crate::tree::{ScalarKind, Value};
 
 const DOCKER_HUB: &str = "docker.io";
@@ -54,6 +56,54 @@ pub fn set_registry(resources: &mut EditableResources, from: Option<&str>, to: &
     });
     resources.pass_over_unread(|text| text.contains("image:") && text.contains(from.unwrap_or("")));
     Ok(())
+}
+
+/// Turns back what [`set_registry`] with `from` and `to` did to `original`. An image that was made from one of
+/// `original` gets that one's name, and keeps its own tag. Any other image below `to` moves to `otherwise`, if given.
+pub fn restore_registry(
+    resources: &mut EditableResources,
+    original: &Snapshot,
+    (from, to): (Option<&str>, &str),
+    otherwise: Option<&str>,
+) -> Result<()> {
+    let change = RegistryChange { from: from.map(prefix).transpose()?, to: prefix(to)? };
+    let way_back = otherwise.map(prefix).transpose()?.map(|to| RegistryChange { from: Some(change.to.clone()), to });
+    let mut original_names: FxHashMap<String, FxHashSet<String>> = FxHashMap::default();
+    for (_, resource) in original.resources() {
+        map_images_and_entries(&resource.resource_ref.file, &resource.value, &mut |image| {
+            let (name, _) = split(image)?;
+            let moved = change.moved(name).unwrap_or_else(|| name.to_owned());
+            original_names.entry(moved).or_default().insert(name.to_owned());
+            None
+        });
+    }
+    let mut restored = |image: &str| {
+        let (name, version) = split(image)?;
+        // Images from two registries may have got one name.
+        let known = original_names.get(name).filter(|names| names.iter().map(|name| full_name(name)).all_equal());
+        match known.and_then(|names| names.iter().max_by_key(|name| (name.len(), *name))) {
+            Some(original_name) => Some(format!("{original_name}{version}")),
+            None => way_back.as_ref()?.moved(image),
+        }
+    };
+    resources.each_resource(|resource_ref, value| map_images_and_entries(&resource_ref.file, value, &mut restored));
+    Ok(())
+}
+
+/// As [`map_images`] for a resource in `file`, and also for the names in a kustomization's `images`.
+fn map_images_and_entries(file: &str, value: &Value, change: &mut dyn FnMut(&str) -> Option<String>) -> Value {
+    if value.text_at(&["kind"]) == Some(DEFINITION_KIND) {
+        return value.clone();
+    }
+    let changed = map_images(value, Holder::Other, change);
+    let Some(entries) = value.get("images").filter(|_| is_for_kustomize(file, value)) else { return changed };
+    let entries = entries.map_children(|_, entry| {
+        entry.map_children(|key, child| {
+            let name = child.text().filter(|_| matches!(key, "name" | "newName"));
+            name.and_then(&mut *change).map_or_else(|| child.clone(), Value::string)
+        })
+    });
+    changed.with_at(&["images"], Some(entries))
 }
 
 /// A registry as it was typed, in full: `bitnami` stands for `docker.io/bitnami`.

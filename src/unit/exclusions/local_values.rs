@@ -12,7 +12,7 @@ use crate::base::{Blob, Oid, RepoPath, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{self, Change, Policy, Verdict};
-use crate::resource::{FileContent, Files, ParsedFile, ResourceRef, SchemaCatalog, Snapshot, names_resource};
+use crate::resource::{FileContent, Files, ParsedFile, Resource, ResourceRef, SchemaCatalog, Snapshot, names_resource};
 use crate::tree::{Address, Sides};
 use crate::unit::own_files::{UNITFILE, content_of, is_unitfile, owner_of};
 use crate::unit::stored;
@@ -28,10 +28,10 @@ pub enum Recipient {
 /// What one version of a directory keeps to itself.
 #[derive(Clone, Default)]
 pub struct LocalValues {
-    dir: RepoPath,
-    entries: AddressSet,
+    pub(super) dir: RepoPath,
+    pub(super) entries: AddressSet,
     /// That version's content. It is read only if there are entries.
-    content: Snapshot,
+    pub(super) content: Snapshot,
 }
 
 impl LocalValues {
@@ -123,6 +123,13 @@ impl LocalValues {
         Ok(version.files.into_values().filter_map(without_local_values).collect())
     }
 
+    /// The first resource of another version that has a local value, under whatever name.
+    pub(super) fn first_local_resource_of(&self, version: &Snapshot) -> Option<String> {
+        let removal = Removal::new(self, version);
+        let (_, resource) = version.resources().find(|(_, own)| removal.has_local_value(own))?;
+        Some(resource.resource_ref.to_string())
+    }
+
     /// Whether an entry starts with the name of this file.
     fn has_entry_inside(&self, path: &str) -> bool {
         let file = ResourceRef::of_file(&join(&self.dir, path));
@@ -179,9 +186,11 @@ impl<'a> Removal<'a> {
     }
 
     fn has_local_values(&self, snapshot: &Snapshot) -> bool {
-        snapshot
-            .resources()
-            .any(|(_, own)| self.entries.names_field_of(&self.names(&own.resource_ref), &own.value, &self.catalog))
+        snapshot.resources().any(|(_, own)| self.has_local_value(own))
+    }
+
+    fn has_local_value(&self, resource: &Resource) -> bool {
+        self.entries.names_field_of(&self.names(&resource.resource_ref), &resource.value, &self.catalog)
     }
 
     /// It is `None` unless all the local values are gone, and nothing else is.

@@ -4,11 +4,13 @@
 //! - `incoming.rs` passes over the changes at such places. They are recorded as withheld changes are, but not listed, so
 //!   they come up again when an entry is removed.
 //! - `local_values.rs` removes a unit's local values from the files that another unit takes from it.
+//! - `renamed.rs` stops a command if a rename has taken a local value out from under its entry.
 //! - `warnings.rs` tells of entries that match nothing, and of encrypted files that `local` should perhaps name.
 
 mod address_set;
 mod incoming;
 mod local_values;
+mod renamed;
 mod warnings;
 
 pub use address_set::AddressSet;

@@ -14,4 +14,4 @@ mod undo;
 pub use apply::{Rewritten, rewrite_base, rewrite_snapshot};
 pub use changed::{RewriteChange, with_edits_that_rewrites_make};
 pub use suggest::{SuggestedRewrite, suggest_rewrites};
-pub use undo::without_rewrites;
+pub use undo::{not_turned_back_warnings, without_rewrites};
