@@ -225,6 +225,17 @@ fn what_a_merged_sibling_only_kept_out_is_not_rolled_back() {
 }
 
 #[test]
+fn a_pin_from_a_sibling_holds_the_value_that_we_keep() {
+    let repo = with_prod();
+    repo.run("git unit init --branch main; git switch -qc staging main; git unit init --branch main");
+    repo.run("git unit set-protection app --protect values.yaml:level");
+    edit_on(&repo, "main", "info", "debug");
+    repo.run("git unit upgrade; git switch -q prod; git unit upgrade; git unit merge staging; git unit check");
+    assert_has(&repo.read(VALUES), &["debug"]);
+    assert_has(&repo.read("Unitfile"), &["level", "debug"]);
+}
+
+#[test]
 fn a_siblings_own_value_is_merged_although_it_kept_a_change_out() {
     let repo = with_withheld();
     repo.run("git switch -qc staging main; git unit init --branch main; git unit merge prod");

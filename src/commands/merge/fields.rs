@@ -14,9 +14,9 @@ use crate::git::{Repo, RepoView};
 use crate::resource::{Files, Snapshot};
 use crate::transaction::{Transaction, WritePlan};
 use crate::unit::{
-    Base, DIGESTS, Effects, Exclusions, MUTATIONS, MergeBase, MergeRules, MutationSource, Record, Transition, UNITFILE,
-    Unit, UnitMerge, Unitfile, Upstream, UpstreamBranch, WithheldChanges, WithheldGroup, is_own_file, kept_out,
-    unmatched_entry_warnings,
+    Base, DIGESTS, Effects, Exclusions, MUTATIONS, MergeBase, MergeRules, MutationSource, Pin, Record, Transition,
+    UNITFILE, Unit, UnitMerge, Unitfile, Upstream, UpstreamBranch, WithheldChanges, WithheldGroup, is_own_file,
+    kept_out, unmatched_entry_warnings,
 };
 
 /// Plans the part of a merge that is not Git's. `inputs.files` must lack the files that Git merges.
@@ -106,9 +106,26 @@ fn write_root_files(old: &Unit, next: &Unit, files: &mut Files) -> Result<()> {
     let merged = files.get(UNITFILE);
     let mut unitfile = merged.map(|blob| Unitfile::read(UNITFILE, &blob.bytes)).transpose()?.unwrap_or_default();
     unitfile.upstream_branch = next.unitfile.upstream_branch.clone();
+    hold_merged_values(&mut unitfile.pins, old, next);
     let blob = unitfile.write(merged)?;
     files.insert(UNITFILE.to_owned(), blob);
     Ok(())
+}
+
+/// Lets each pin on a field that the merge brings hold the merged value, since theirs may not have come with it.
+fn hold_merged_values(pins: &mut [Pin], old: &Unit, next: &Unit) {
+    let is_ours = |pin: &Pin| old.unitfile.pins.iter().any(|own| own.address == pin.address);
+    let brought = pins.iter_mut().filter(|pin| pin.value.is_some() && !is_ours(pin)).collect_vec();
+    if brought.is_empty() {
+        return;
+    }
+    let provenance = next.provenance();
+    for pin in brought {
+        let renewed = pin.holding(&provenance, &next.content);
+        if renewed.value.is_some() {
+            *pin = renewed;
+        }
+    }
 }
 
 /// Reads the sides of a merge: all configuration, and any other file that a branch has changed.
