@@ -128,7 +128,7 @@ pub struct BlamedField {
     pub pin: Option<Arc<Pin>>,
     /// Whether the field has the same value in its unit's base.
     pub equals_base: bool,
-    /// The rewrite that made the value of upstream's.
+    /// The rewrite that turned upstream's value into this one.
     pub rewrite: Option<Rewrite>,
     /// Its earlier states, newest first, if a log was asked for.
     pub past: Vec<PastValue>,

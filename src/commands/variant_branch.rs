@@ -23,11 +23,11 @@ impl<'a> NamedDirectory<'a> {
     pub fn find(repo: &'a Repo, view: RepoView, dir: &RepoPath) -> Result<Self> {
         let mut upstream_branch = upstream_branch_name(repo, &view)?;
         if upstream_branch.is_some() {
-            let mut is_the_branchs = repo.exists(&view, dir)?;
+            let mut belongs_to_branch = repo.exists(&view, dir)?;
             for dir in dir.parents().chain([dir.clone()]) {
-                is_the_branchs &= !repo.exists(&view, &join(&dir, DIGESTS))?;
+                belongs_to_branch &= !repo.exists(&view, &join(&dir, DIGESTS))?;
             }
-            upstream_branch.take_if(|_| !is_the_branchs);
+            upstream_branch.take_if(|_| !belongs_to_branch);
         }
         let unit = if upstream_branch.is_some() { RepoPath::root() } else { dir.clone() };
         Ok(NamedDirectory { repo, view, named: dir.clone(), unit, upstream_branch })

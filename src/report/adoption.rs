@@ -17,7 +17,7 @@ use crate::merge::Change;
 use crate::resource::ResourceRef;
 use crate::unit::{Adoption, SuggestedRewrite};
 
-/// Prints each list that is not empty. What the next upgrade would change comes last, where it is seen.
+/// Prints each list that is not empty.
 pub fn print_adoption(
     screen: &mut Screen,
     adoption: &Adoption,

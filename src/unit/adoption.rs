@@ -22,8 +22,9 @@ pub struct Adoption {
 impl Adoption {
     /// Sorts the differences between a copy and its base into overrides and resources without a counterpart.
     pub fn of(base: &Snapshot, copy: &Snapshot) -> Adoption {
-        let mut adoption = Adoption { suggestions: suggest_rewrites(base, copy), ..Adoption::default() };
-        for change in merge::differences(base, copy) {
+        let differences = merge::differences(base, copy);
+        let mut adoption = Adoption { suggestions: suggest_rewrites(base, copy, &differences), ..Adoption::default() };
+        for change in differences {
             let is_whole = change.field_path.depth() == 0 && matches!(change.subject, Subject::Value | Subject::File);
             if is_whole && change.values.ours.is_none() {
                 adoption.only_ours.push(change.resource_ref());

@@ -21,10 +21,10 @@ pub enum PinnedValue {
 impl Pin {
     /// The same pin, holding what `content` has at its address.
     pub fn holding(&self, provenance: &UnitProvenance, content: &Snapshot) -> Pin {
-        let unknowing = Pin { value: None, digest: None, ..self.clone() };
+        let without_value = Pin { value: None, digest: None, ..self.clone() };
         // New resources come to fit a `*`, so what it names changes without any edit.
         if self.address.is_glob() {
-            return unknowing;
+            return without_value;
         }
         let mut fields = Vec::new();
         let mut files = addresses::files_without_fields(provenance, content, &self.address);
@@ -39,7 +39,7 @@ impl Pin {
         let may_be_locked = files.is_empty() && content.files.values().any(|file| file.blob.is_locked);
         let is_encrypted = |file: &&ParsedFile| file.blob.is_encrypted() || file.blob.is_locked;
         if may_be_locked || files.iter().any(is_encrypted) {
-            return unknowing;
+            return without_value;
         }
         let value = match (&fields[..], digests.len()) {
             ([(resource_ref, path, value)], 1) => Some(quote(&Masking::Full.value(resource_ref, path, value))),
@@ -49,7 +49,7 @@ impl Pin {
             [one] => one.clone(),
             several => short_hash(several.iter().sorted()),
         };
-        Pin { value, digest: Some(digest), ..unknowing }
+        Pin { value, digest: Some(digest), ..without_value }
     }
 
     /// Whether `content` still has what the pin holds.

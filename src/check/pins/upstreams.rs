@@ -34,7 +34,7 @@ struct History<'a> {
 }
 
 /// Past versions of one file of upstream, each list from the newest to the oldest.
-pub struct FileHistory {
+pub struct PastVersions {
     pub since_taken: Vec<Snapshot>,
     pub earlier: Vec<Snapshot>,
 }
@@ -76,7 +76,7 @@ impl<'a> Upstreams<'a> {
     }
 
     /// The past of a file in each upstream.
-    pub fn histories_of(&self, file: &UnitPath) -> Result<Vec<FileHistory>> {
+    pub fn histories_of(&self, file: &UnitPath) -> Result<Vec<PastVersions>> {
         let mut all = Vec::new();
         for History { fetched, dir, tip, taken } in &self.histories {
             let (repo, path) = (fetched.as_ref().map_or(self.repo, FetchedUpstream::repo), dir.join(file));
@@ -90,7 +90,7 @@ impl<'a> Upstreams<'a> {
             };
             let last_taken = taken.first().unwrap_or(tip);
             let since_taken = if last_taken == tip { Vec::new() } else { versions(*tip, taken)? };
-            all.push(FileHistory { since_taken, earlier: versions(*last_taken, &[])? });
+            all.push(PastVersions { since_taken, earlier: versions(*last_taken, &[])? });
         }
         Ok(all)
     }

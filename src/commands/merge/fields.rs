@@ -144,7 +144,7 @@ impl SideReader<'_> {
         merge_base.read(&|path| self.wants(path), known)
     }
 
-    fn is_gits(&self, path: &str) -> bool {
+    fn is_merged_by_git(&self, path: &str) -> bool {
         self.inputs.changed_paths.contains(path) && !self.inputs.files.iter().any(|files| files.contains_key(path))
     }
 }
@@ -185,18 +185,19 @@ impl FieldMerge<'_> {
             };
             // Git's result would replace what a retry writes to a file that Git merges.
             let blob = |side: &Snapshot, path: &str| side.files.get(path).map(|file| file.blob.clone());
-            let is_changed_by_git = |path: &str| self.reader.is_gits(path) && blob(&old, path) != blob(&new, path);
+            let is_changed_by_git =
+                |path: &str| self.reader.is_merged_by_git(path) && blob(&old, path) != blob(&new, path);
             let changes = group.changes.extract_if(.., |change| is_changed_by_git(&change.resource)).collect();
             merge.carry(WithheldGroup { source: group.source.clone(), theirs: Snapshot::default(), changes });
             merge.retry(&group, self.rules)?;
             has_retried = true;
         }
 
-        old.files.retain(|path, _| !self.reader.is_gits(path));
+        old.files.retain(|path, _| !self.reader.is_merged_by_git(path));
         old.files.extend(
             new.files
                 .iter()
-                .filter(|(path, _)| self.reader.is_gits(path))
+                .filter(|(path, _)| self.reader.is_merged_by_git(path))
                 .map(|(path, file)| (path.clone(), file.clone())),
         );
         merge.merge(&old, &new, self.rules, Some(&source).filter(|_| relation != Relation::Upstream))?;

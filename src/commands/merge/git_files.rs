@@ -82,8 +82,8 @@ impl GitFiles {
 
     /// Adds Git's results and its conflicts to the plan for the other files.
     pub fn add_to(self, repo: &Repo, plan: &mut WritePlan) -> Result<()> {
-        let is_gits = |path: &String| self.paths.iter().any(|file| below(path, file).is_some());
-        let is_conflict = |message: &MergeMessage| message.is_conflict && message.paths.iter().any(is_gits);
+        let is_merged_by_git = |path: &String| self.paths.iter().any(|file| below(path, file).is_some());
+        let is_conflict = |message: &MergeMessage| message.is_conflict && message.paths.iter().any(is_merged_by_git);
         let messages = self.merge.messages.into_iter().filter(is_conflict).map(|message| message.text).collect();
         let mut stages = self.merge.stages;
         stages.retain(|path, _| self.paths.contains(path));

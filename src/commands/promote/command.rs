@@ -74,7 +74,7 @@ impl CommitRange {
 }
 
 /// Where a promotion starts, and what it does to the start of the next.
-struct Course {
+struct StartChoice {
     start: Start,
     /// It starts elsewhere than the last one ended, so the next still has to offer what this one skips.
     is_partial: bool,
@@ -139,21 +139,21 @@ impl Promotion<'_> {
     fn plan(&self, location: Upstream, new: &Snapshot, head: Oid) -> Result<WritePlan> {
         let (transaction, unit) = (self.transaction, self.unit);
         let upstream = Upstream { commit: self.end.to_string(), path: self.source_dir.to_string(), ..location };
-        let course = self.course(head)?;
-        let start = &course.start;
+        let start_choice = self.start_choice(head)?;
+        let start = &start_choice.start;
         let Changes { old, outdated_at_start, outdated_at_end, renames, source_rewrites, warning } =
             self.changes_since(start);
         let mut rules = self.selection.rules(transaction, &unit.unitfile, &unit.dir, &unit.dir)?;
         rules.local_to_source = self.source.local_values.entries().clone();
         // What comes from the source's base may hold a value that is local now.
         let old = self.source.local_values.remove_from_parsed(transaction.repo, old)?;
-        let mut merge = UnitMerge::new(unit, self.record(&upstream, &course, new)?);
+        let mut merge = UnitMerge::new(unit, self.record(&upstream, &start_choice, new)?);
 
         rules.newer_upgrade = outdated_at_start;
         for group in WithheldChanges::of(transaction.repo, unit)?.groups {
             if !group.source.as_ref().is_some_and(|recorded| self.source.is(recorded)) {
                 merge.carry(group);
-            } else if course.is_partial {
+            } else if start_choice.is_partial {
                 merge.retry(&group, &rules)?;
             } else {
                 merge.retry(&group.moved_to(&upstream, old.clone()), &rules)?;
@@ -164,7 +164,7 @@ impl Promotion<'_> {
         merge.merge(&old, new, &rules, Some(&upstream))?;
 
         // A change that we have already must be recorded too, or the next promotion would miss its undoing.
-        let offers_news = course
+        let offers_news = start_choice
             .offered_before
             .as_ref()
             .is_some_and(|before| OfferedChanges::between(&start.content, new).has_any_between(before, new));
@@ -192,11 +192,11 @@ impl Promotion<'_> {
         WritePlan::of(unit, &next, self.summary(start.commit), effects)
     }
 
-    fn course(&self, head: Oid) -> Result<Course> {
+    fn start_choice(&self, head: Oid) -> Result<StartChoice> {
         let usual = Start::after_last_promotions(&self.source, head);
         let Some(commit) = self.start else {
             let start = usual?;
-            return Ok(Course { offered_before: Some(start.content.clone()), start, is_partial: false });
+            return Ok(StartChoice { offered_before: Some(start.content.clone()), start, is_partial: false });
         };
         // With a start from the user, it is no error that the usual one cannot be found.
         let (start, offered_before) = (Start::at(&self.source, commit)?, usual.ok().map(|usual| usual.content));
@@ -204,7 +204,7 @@ impl Promotion<'_> {
             Some(before) => before.blobs() != start.content.blobs(),
             None => !self.transaction.repo.shallow_commits().is_empty(),
         };
-        Ok(Course { start, is_partial, offered_before })
+        Ok(StartChoice { start, is_partial, offered_before })
     }
 
     fn changes_since(&self, start: &Start) -> Changes {
@@ -242,13 +242,13 @@ impl Promotion<'_> {
         changes
     }
 
-    fn record(&self, upstream: &Upstream, course: &Course, new: &Snapshot) -> Result<Record> {
-        let changes = OfferedChanges::in_the_clear(&course.start.content, new, &self.unit.content).write();
+    fn record(&self, upstream: &Upstream, start_choice: &StartChoice, new: &Snapshot) -> Result<Record> {
+        let changes = OfferedChanges::in_the_clear(&start_choice.start.content, new, &self.unit.content).write();
         let mut record = self.transaction.record(MutationSource::Merge, self.unit);
         record.upstream = Some(upstream.clone());
         record.range = Some(PromotedRange { changes, ..self.source.range_up_to(self.end)? });
-        record.partial = course.is_partial;
-        if !course.is_partial {
+        record.partial = start_choice.is_partial;
+        if !start_choice.is_partial {
             record.follows = self.last_promotions().iter().map(|last| last.name.clone()).collect();
         }
         Ok(record)

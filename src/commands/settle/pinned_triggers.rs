@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::taken_pins::is_pinned;
 use crate::functions::apply_triggers;
 use crate::git::Repo;
 use crate::merge::{self, Change, Policy, Verdict};
@@ -17,8 +18,7 @@ pub fn run_triggers_under_pins(repo: &Repo, unit: Unit, effects: &mut Effects) -
     }
     let provenance = unit.provenance();
     let taken = effects.made.iter().map(|made| &made.change);
-    let pinned =
-        taken.filter(|change| provenance.pins.on_change_named(change, &provenance.resource_refs(change)).is_some());
+    let pinned = taken.filter(|change| is_pinned(change, &provenance));
     let places = pinned.map(|change| (change.resource_ref(), change.field_path.storage_path())).collect_vec();
     if places.is_empty() {
         return Ok(unit);

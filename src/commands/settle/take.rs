@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::choice::Choice;
 use super::pinned_triggers::run_triggers_under_pins;
-use super::taken_pins::{lift_pins, renew_pins};
+use super::taken_pins::{is_pinned, lift_pins, renew_pins};
 use crate::base::{RepoPath, ResourceId, problem, shown};
 use crate::merge::{Change, Subject, Verdict};
 use crate::transaction::{Outcome, Transaction, WritePlan};
@@ -90,10 +90,6 @@ fn refuse_unnamed(
     }
     let cause = format!("taking {named} would remove our {unasked}, which cannot stand beside it");
     Err(problem(cause, "add --force to give that up, or dismiss the change"))
-}
-
-fn is_pinned(change: &Change, provenance: &UnitProvenance) -> bool {
-    provenance.pins.on_change_named(change, &provenance.resource_refs(change)).is_some()
 }
 
 /// A file without fields and a deleted resource get no entries. If one is pinned, its name tells `check` that it was taken.

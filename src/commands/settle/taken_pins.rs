@@ -5,6 +5,11 @@ use itertools::Itertools;
 use crate::merge::{Change, Subject};
 use crate::unit::{FlagChange, Pin, PinnedValue, Unit, UnitProvenance, addresses};
 
+/// Whether a pin is on a change, under any name that its resource has or had.
+pub fn is_pinned(change: &Change, provenance: &UnitProvenance) -> bool {
+    provenance.pins.on_change_named(change, &provenance.resource_refs(change)).is_some()
+}
+
 /// Removes each pin that is on one of the changes and on nothing else. `provenance` is that of the unit before them.
 pub fn lift_pins(unit: &mut Unit, changes: &[&Change], provenance: &UnitProvenance) -> Vec<FlagChange> {
     let is_spent = |pin: &mut Pin| {

@@ -44,13 +44,13 @@ pub fn find_copies(repo: &Repo, ours: &[Oid], theirs: Oid, bases: &[Oid]) -> Res
             copies.push(copy_of(original));
         } else if index.named_ids.contains(&commit.id) {
             continue;
-        } else if let Some(twins) = index.by_authorship.get(&*commit.authorship) {
+        } else if let Some(same_authorship) = index.by_authorship.get(&*commit.authorship) {
             // The copy is the later one. Within one second, only the reflog can tell.
-            let is_older = |twin: &&CommitStamp| {
-                twin.committed < commit.committed
-                    || twin.committed == commit.committed && picked_here.contains(&commit.id)
+            let is_older = |theirs: &&CommitStamp| {
+                theirs.committed < commit.committed
+                    || theirs.committed == commit.committed && picked_here.contains(&commit.id)
             };
-            copies.extend(twins.iter().copied().filter(is_older).map(copy_of));
+            copies.extend(same_authorship.iter().copied().filter(is_older).map(copy_of));
         } else {
             copies.extend(squashes.find(commit, &our_commits)?);
         }

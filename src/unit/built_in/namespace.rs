@@ -20,10 +20,10 @@ const PATCH_KEYS: [&str; 2] = ["patches", "patchesJson6902"];
 /// service accounts. A rewrite also renames the unit's Namespace, if it has just one.
 pub fn set_namespace(resources: &mut EditableResources, namespace: &str, caller: Caller) {
     let mut cluster_scoped_kinds = FxHashSet::<&str>::default();
-    let (mut accounts, mut namespaces, mut left) = (Vec::new(), Vec::new(), FxHashSet::<&str>::default());
+    let (mut accounts, mut namespaces, mut old_namespaces) = (Vec::new(), Vec::new(), FxHashSet::<&str>::default());
     for resource in resources.items.iter().map(|item| item.resource) {
         let Some(name) = &resource.resource_ref.name else { continue };
-        left.extend(name.namespace.as_deref());
+        old_namespaces.extend(name.namespace.as_deref());
         match &*name.kind {
             SERVICE_ACCOUNT_KIND => accounts.push(name),
             "Namespace" if name.group().is_empty() => namespaces.push(name),
@@ -41,7 +41,7 @@ pub fn set_namespace(resources: &mut EditableResources, namespace: &str, caller:
     };
     resources.each_resource(|resource_ref, value| {
         if is_for_kustomize(&resource_ref.file, value) {
-            return moved_kustomization(value, &left, namespace);
+            return moved_kustomization(value, &old_namespaces, namespace);
         }
         let Some(name) = &resource_ref.name else { return value.clone() };
         if renamed == Some(name) {
@@ -66,14 +66,14 @@ fn names_account(subject: &Value, account: &ObjectName) -> bool {
 }
 
 /// Kustomize gives a kustomization's `namespace` the last say. One that has none gets one only if it generates objects,
-/// which would otherwise stay behind. `left` are the namespaces that the unit's objects leave.
-fn moved_kustomization(kustomization: &Value, left: &FxHashSet<&str>, namespace: &str) -> Value {
+/// which would otherwise stay behind. `old_namespaces` are the namespaces that the unit's objects leave.
+fn moved_kustomization(kustomization: &Value, old_namespaces: &FxHashSet<&str>, namespace: &str) -> Value {
     let set_at = |value: &Value, keys: &[&str]| value.with_at(keys, Some(Value::string(namespace)));
     let move_item = |key: &str, item: &Value| {
         if GENERATOR_KEYS.contains(&key) && item.get("namespace").is_some() {
             set_at(item, &["namespace"])
         } else if PATCH_KEYS.contains(&key)
-            && item.text_at(&["target", "namespace"]).is_some_and(|old| left.contains(old))
+            && item.text_at(&["target", "namespace"]).is_some_and(|old| old_namespaces.contains(old))
         {
             set_at(item, &["target", "namespace"])
         } else {

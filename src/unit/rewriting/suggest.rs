@@ -32,9 +32,10 @@ pub struct SuggestedRewrite {
 
 /// Proposes rewrites from the differences, and keeps those that leave fewer when they are tried. Each is tried after
 /// those that were kept before it, so they are meant to be used together and in their order.
-pub fn suggest_rewrites(base: &Snapshot, copy: &Snapshot) -> Vec<SuggestedRewrite> {
+/// `differences` are those from `base` to `copy`.
+pub fn suggest_rewrites(base: &Snapshot, copy: &Snapshot, differences: &[Change]) -> Vec<SuggestedRewrite> {
     let mut base = base.clone();
-    let mut differences = merge::differences(&base, copy);
+    let mut differences = differences.to_vec();
     let mut suggestions = Vec::new();
     // A word that was replaced in one place is no pattern. One namespace or one registry is.
     let proposers: [(Proposer, usize); 3] = [(registries, 1), (words, 2), (namespaces, 1)];
