@@ -312,3 +312,12 @@ fn a_promotion_names_the_fields_in_which_a_rewrite_is_not_turned_back() {
     ];
     assert_has(&repo.attempt("git unit promote prod base").err, &warnings);
 }
+
+#[test]
+fn a_warning_of_a_rewrite_that_is_not_turned_back_quotes_no_secret() {
+    let repo = with_prod(MIRROR);
+    repo.commit("prod/hooks.yaml", "hooks:\n- name: https://bot:hunter2@example.com\n  namespace: prod\n");
+    let warnings = repo.attempt("git unit promote prod base").err;
+    assert_has(&warnings, &["cannot be turned back in hooks.yaml:hooks[0].namespace"]);
+    assert!(!warnings.contains("hunter2"), "{warnings}");
+}

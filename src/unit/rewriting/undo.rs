@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::apply::rewrite_snapshot;
 use crate::base::{below, shown};
 use crate::merge::{self, Change, Policy, Subject, Verdict};
-use crate::resource::{Snapshot, address_of, fields};
+use crate::resource::{Masking, Snapshot, fields};
 use crate::tree::Sides;
 use crate::unit::base::Base;
 use crate::unit::built_in::{EditableResources, restore_registry};
@@ -73,7 +73,7 @@ pub fn not_turned_back_warnings(
             let new_value = field.value.as_ref().filter(|_| field.value != field.other_value);
             let Some(text) = new_value.and_then(|value| value.text()) else { continue };
             if let Some(rewrite) = unanswered.iter().find(|rewrite| writes(rewrite, field.field_path.field(), text)) {
-                let address = address_of(&change.resource_ref(), &field.field_path.path());
+                let address = Masking::Full.address(&change.resource_ref(), &field.field_path);
                 let source = shown(source);
                 warnings.push(format!("the rewrite `{rewrite}` of {source} cannot be turned back in {address}"));
             }
