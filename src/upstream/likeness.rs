@@ -169,7 +169,7 @@ impl<'a> Likeness<'a> {
                 Some(StoredVersion { commit: history.id(version.commit_position), blob: version.blob? })
             };
             let versions = versions.iter().filter_map(stored).unique_by(|version| version.blob).collect_vec();
-            self.count_versions(repo, path, format, &versions, progress)
+            self.count_versions(repo, dir, path, format, &versions, progress)
         };
         let counts_of_files: Vec<_> = files.par_iter().map(count_file).collect::<Result<_>>()?;
         let (mut best_commit, mut best_score) = (None, 0.0);
@@ -187,7 +187,7 @@ impl<'a> Likeness<'a> {
         Ok(best_commit.map(|commit| (commit, best_score)))
     }
 
-    /// One version of a file after the rewrites. If one of them fails on this file alone, it stays as it is.
+    /// One version of a file after the rewrites, which name it from the unit. If one of them fails on this file alone, it stays as it is.
     fn rewritten(&self, path: &str, format: Option<&'static dyn Format>, bytes: Vec<u8>) -> Vec<u8> {
         if self.rewrites.is_empty() {
             return bytes;
@@ -197,10 +197,11 @@ impl<'a> Likeness<'a> {
         rewritten.files.get(path).map_or(bytes, |file| file.blob.bytes.to_vec())
     }
 
-    /// Counts the fields of each version of one file, by its blob.
+    /// Counts the fields of each version of one file under `dir`, by its blob.
     fn count_versions(
         &self,
         repo: &Repo,
+        dir: &str,
         path: &str,
         format: Option<&'static dyn Format>,
         versions: &[StoredVersion],
@@ -213,7 +214,7 @@ impl<'a> Likeness<'a> {
         progress.expect(blobs.len());
         repo.prefetch(&blobs)?;
         repo.each_version(path, versions, |position, bytes| {
-            let bytes = self.rewritten(path, format, bytes.unwrap_or_default());
+            let bytes = self.rewritten(below(dir, path).unwrap_or(path), format, bytes.unwrap_or_default());
             // Parsing reuses what this version shares with the previous one.
             parsed = format
                 .and_then(|format| format.read_version(format::decode(bytes.clone()).ok()?, parsed.as_ref()).ok());

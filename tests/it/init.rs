@@ -170,3 +170,13 @@ fn init_suggests_nothing_for_single_edits() {
     repo.commit("staging/app.yaml", HOSTED);
     assert!(suggestions(&repo, "").is_empty());
 }
+
+#[test]
+fn a_rewrite_that_names_a_file_counts_in_the_search_for_the_base() {
+    let repo = Repo::new();
+    let oldest = repo.commit("base/values.yaml", "size: 1\nimage: web\n");
+    repo.commit("base/values.yaml", "size: 5\nimage: web\n");
+    repo.commit("prod/values.yaml", "size: 5\nimage: web\n");
+    repo.run("git unit init prod --upstream base --rewrite 'set ./values.yaml:size 5'");
+    assert_has(&repo.read("prod/Unitfile"), &[&oldest]);
+}
