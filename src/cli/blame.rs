@@ -100,7 +100,7 @@ impl BlameArgs {
             return self.run_layers(&repo, &query);
         }
 
-        let mut blame = blame(&repo, &query, &ProgressMeter::new())?;
+        let mut blame = report::while_preparing_to_print(&repo, || blame(&repo, &query, &ProgressMeter::new()))?;
         report::blame_warnings(&repo, &blame.warnings);
         if blame.resources.is_empty() && blame.warnings.is_empty() {
             let scope = repo.relative_path(&query.scope);

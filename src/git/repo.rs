@@ -41,6 +41,8 @@ pub struct Repo {
     pub(super) typed_urls: Mutex<Vec<String>>,
     /// What each remote has answered when it was asked for its refs, which happens once in a command.
     pub(super) remote_refs: Memo<String, Result<Arc<[ListedRef]>, Problem>>,
+    /// Whether the settings ask for colour, by whether the output is a terminal.
+    pub(super) color_choices: Memo<bool, bool>,
     /// If this is a copy of an upstream, the settings that let its commands reach that upstream.
     pub(super) lent_settings: Vec<(String, String)>,
 }
@@ -102,6 +104,7 @@ impl Repo {
             conversions: ConversionState::default(),
             typed_urls: Mutex::default(),
             remote_refs: Memo::default(),
+            color_choices: Memo::default(),
             lent_settings: Vec::new(),
             largest_file: usize::MAX,
             kept_blobs: None,

@@ -52,7 +52,7 @@ impl Repo {
     /// Whether Git's settings ask for colour, given whether the output is a terminal.
     pub fn wants_color(&self, terminal: bool) -> bool {
         let query = ["config", "--get-colorbool", "color.config-blame", if terminal { "true" } else { "false" }];
-        self.git().args(query).text().is_ok_and(|answer| answer == "true")
+        self.color_choices.get(&terminal, || self.git().args(query).text().is_ok_and(|answer| answer == "true"))
     }
 
     /// The shell command that pages Git's output, if one does.

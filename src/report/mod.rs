@@ -52,7 +52,7 @@ pub use outcome_json::outcome_json;
 pub use outcome_markdown::outcome_markdown;
 pub use page::{page, save_page};
 pub use progress_meter::ProgressMeter;
-pub use screen::{Screen, bytes, lines};
+pub use screen::{Screen, bytes, lines, while_preparing_to_print};
 pub use setup::setup_checks;
 pub use status::status;
 pub use status_json::status_json;

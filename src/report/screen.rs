@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::columns::{cut_end, width};
 use crate::git::Repo;
-use crate::resource::{is_hidden, printable};
+use crate::resource::{is_hidden, load_generator_files, printable};
 
 /// Ordinary text.
 pub const PLAIN: Style = Style::new();
@@ -196,6 +196,18 @@ impl Drop for Screen {
             let _ = pager.wait();
         }
     }
+}
+
+/// Runs `work`, and meanwhile asks Git what printing its result will need to know. That saves a quick command a
+/// tenth of its time.
+pub fn while_preparing_to_print<T>(repo: &Repo, work: impl FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            repo.wants_color(io::stdout().is_terminal());
+            load_generator_files();
+        });
+        work()
+    })
 }
 
 fn terminal_width() -> Option<usize> {

@@ -41,7 +41,9 @@ pub use pairing::Pairing;
 pub use parsed_file::{FileContent, ParsedFile};
 pub use path_printer::FieldPathPrinter;
 pub use samples::{ContentDigests, sample_digest, samples_of};
-pub use secrecy::{MASK, Masking, Secrecy, find_generator_files_in, has_secret_object, secret_value_lines};
+pub use secrecy::{
+    MASK, Masking, Secrecy, find_generator_files_in, has_secret_object, load_generator_files, secret_value_lines,
+};
 pub use select::{AddressMatch, match_path, names_field_or_line, names_resource};
 pub use similarity::{pair_texts, replaced_word};
 pub use snapshot::{Files, Snapshot};

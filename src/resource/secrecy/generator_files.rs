@@ -24,6 +24,11 @@ pub fn find_generator_files_in(repo: &Repo) {
     WORK_TREE.get_or_init(|| repo.root.clone());
 }
 
+/// Reads the kustomizations now, so that a command can do that beside other work.
+pub fn load_generator_files() {
+    LazyLock::force(&GENERATOR_FILES);
+}
+
 /// Whether a generator reads the file. Its path may start from a unit, so any generator's file that ends with it counts.
 pub fn is_generator_file(file: &str) -> bool {
     let is_named = |path: &String| path.strip_suffix(file).is_some_and(|dir| dir.is_empty() || dir.ends_with('/'));

@@ -1,5 +1,7 @@
 //! Replaces the secrets in values and in paths.
 
+use std::borrow::Cow;
+
 use super::level::{MASK, Masking, Secrecy};
 use super::names::is_harmless;
 use super::places::{PlaceRule, hidden_by_address, rule_at};
@@ -62,7 +64,7 @@ impl Masking {
             _ if text.contains(['\n', '{']) && hidden_by_address(resource, path) == AddressMatch::Below => {
                 Some(MASK.to_owned())
             }
-            _ => Some(self.text(text).into_owned()).filter(|masked| masked != text),
+            _ => Some(self.text(text)).filter(|masked| masked != text).map(Cow::into_owned),
         }
     }
 

@@ -18,6 +18,6 @@ mod places;
 mod text;
 mod urls;
 
-pub use generator_files::find_generator_files_in;
+pub use generator_files::{find_generator_files_in, load_generator_files};
 pub use level::{MASK, Masking, Secrecy};
 pub use text::{has_secret_object, secret_value_lines};

@@ -55,18 +55,33 @@ pub fn secrecy_of_name(name: &str) -> Secrecy {
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.trim_end_matches(|c: char| !c.is_ascii_alphabetic());
-    let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
-    let singular = letters.strip_suffix('s').unwrap_or(&letters);
-    let has_secret_ending = if let Some(before) = letters.strip_suffix("secret") {
-        WORDS_BEFORE_SECRET.iter().any(|word| before.ends_with(word)) || is_secret_variable(name)
+    let ends_with = |text: &str, ending: &str| without_ending(text, ending).is_some();
+    let singular = without_ending(name, "s").unwrap_or(name);
+    let has_secret_ending = if let Some(before) = without_ending(name, "secret") {
+        WORDS_BEFORE_SECRET.iter().any(|word| ends_with(before, word)) || is_secret_variable(name)
     } else {
-        SECRET_ENDINGS.iter().any(|ending| singular.ends_with(ending))
-            || SECRET_LAST_WORDS.iter().any(|word| letters.ends_with(word) && has_last_word_of(name, word.len()))
+        SECRET_ENDINGS.iter().any(|ending| ends_with(singular, ending))
+            || SECRET_LAST_WORDS.iter().any(|word| ends_with(name, word) && has_last_word_of(name, word.len()))
             || name.ends_with("tls.key")
     };
     has_secret_ending
-        && !letters.contains("existing")
-        && !ORDINARY_ENDINGS.iter().any(|ending| letters.ends_with(ending))
+        && !name.to_ascii_lowercase().contains("existing")
+        && !ORDINARY_ENDINGS.iter().any(|ending| ends_with(name, ending))
+}
+
+/// What is left of a name without an ending of lower-case letters. The name's case and punctuation are ignored, so
+/// `MY_API_KEY` without `apikey` is `MY_`. It is `None` if the name ends otherwise.
+#[inline]
+fn without_ending<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let mut rest = name.as_bytes();
+    for wanted in ending.bytes().rev() {
+        let position = rest.iter().rposition(u8::is_ascii_alphabetic)?;
+        if rest[position].to_ascii_lowercase() != wanted {
+            return None;
+        }
+        rest = &rest[..position];
+    }
+    name.get(..rest.len())
 }
 
 /// In an environment variable, `SECRET` is the value, unless it is one of the usual kinds of Kubernetes Secret.

@@ -5,13 +5,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use itertools::Itertools;
-
 use super::level::{MASK, Masking, Secrecy};
 use super::names::{is_harmless, secrecy_of_name};
 use super::urls::masked_urls;
 
 const QUOTES: [char; 2] = ['"', '\''];
+
+/// What may stand between a name and the `:` or `=` after it.
+const BEFORE_SEPARATOR: [char; 5] = ['"', '\'', '\\', ' ', '\t'];
 
 /// What may stand after a key whose value is on the lines below it.
 const VALUE_OPENERS: &[&str] = &["", "|", "|-", "|+", ">", ">-", ">+", "[", "\"\"\"", "'''"];
@@ -23,7 +24,7 @@ pub fn has_secret_object(text: &str) -> bool {
         value.strip_prefix("Secret").is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
     };
     let has_data = || text.replace("metadata", "").contains("data") || text.contains("stringData");
-    text.split("kind").skip(1).any(is_kind_secret) && has_data()
+    text.contains("Secret") && text.split("kind").skip(1).any(is_kind_secret) && has_data()
         || text.contains("secretGenerator") && text.contains("literals")
 }
 
@@ -111,27 +112,34 @@ fn indent_of(line: &str) -> usize {
 impl Masking {
     /// The text with the secrets in it masked. Each line stays a line.
     pub fn text(self, text: &str) -> Cow<'_, str> {
-        if self == Masking::Off || !text.contains([':', '=', '>']) && !text.contains("--") {
+        if self == Masking::Off || !has_separator(text) {
             return text.into();
         }
-        let masked_line = |(line, secrecy): (&str, Secrecy)| {
+        let mut masked = String::with_capacity(text.len());
+        let lines: Vec<&str> = text.split('\n').collect();
+        for (line, secrecy) in lines.iter().zip(secret_value_lines(lines.iter().copied())) {
             if self.hides(secrecy) && !line.trim().is_empty() {
-                format!("{}{MASK}", &line[..indent_of(line)])
+                masked.extend([&line[..indent_of(line)], MASK]);
+            } else if has_separator(line) {
+                masked.push_str(&self.masked_assignments(&masked_urls(line)));
             } else {
-                self.masked_assignments(&masked_urls(line))
+                masked.push_str(line);
             }
-        };
-        text.split('\n').zip(secret_value_lines(text.split('\n'))).map(masked_line).join("\n").into()
+            masked.push('\n');
+        }
+        masked.pop();
+        masked.into()
     }
 
     /// Masks each value in a line that follows a secret's name, and a private key that is written on one line.
-    fn masked_assignments(self, line: &str) -> String {
+    fn masked_assignments<'a>(self, line: &'a str) -> Cow<'a, str> {
         if self.hides(Secrecy::ByName)
+            && line.contains("-----BEGIN")
             && let Some((before, key)) = line.split_once("PRIVATE KEY-----")
             && before.contains("-----BEGIN")
             && !key.trim().is_empty()
         {
-            return format!("{}PRIVATE KEY-----{MASK}", self.masked_assignments(before));
+            return format!("{}PRIVATE KEY-----{MASK}", self.masked_assignments(before)).into();
         }
         let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
         let mut masked = String::new();
@@ -140,7 +148,8 @@ impl Masking {
             let start = position + skipped;
             position = line[start..].find(|c| !is_in_name(c)).map_or(line.len(), |length| start + length);
             let name = &line[start..position];
-            if self.hides(secrecy_of_name(name))
+            if may_have_value(name, &line[position..])
+                && self.hides(secrecy_of_name(name))
                 && let Some(value) = value_after(line, start..position)
             {
                 if !is_harmless(name, &line[value.clone()]) {
@@ -151,8 +160,18 @@ impl Masking {
                 position = value.end;
             }
         }
-        masked + &line[copied..]
+        if copied == 0 { line.into() } else { (masked + &line[copied..]).into() }
     }
+}
+
+/// Whether a text has any sign that may set a secret apart from its name, or that starts a PEM block. Most have none.
+fn has_separator(text: &str) -> bool {
+    memchr::memchr3(b':', b'=', b'>', text.as_bytes()).is_some() || text.contains("--")
+}
+
+/// Whether [`value_after`] is worth asking about a name. For the words of a sentence it is not.
+fn may_have_value(name: &str, after: &str) -> bool {
+    name.starts_with("--") || after.trim_start_matches(BEFORE_SEPARATOR).starts_with([':', '=', '>'])
 }
 
 /// Where the value of the name at `name` is, in `name=value`, `name: value`, `--name value` or `<name>value</name>`.
@@ -163,7 +182,7 @@ fn value_after(line: &str, name: Range<usize>) -> Option<Range<usize>> {
     if let Some(content) = after.strip_prefix('>').filter(|_| before.ends_with('<')) {
         return Some(span(content, content.find("</")?));
     }
-    let separator = after.trim_start_matches(['"', '\'', '\\', ' ', '\t']);
+    let separator = after.trim_start_matches(BEFORE_SEPARATOR);
     let rest = match separator.chars().next()? {
         '=' => &separator[1..],
         // Without a space or a quote, the colon is part of a word, as in the image `vault/token:1.2`.

@@ -1,5 +1,7 @@
 //! Masks the credentials of the URLs in a text.
 
+use std::borrow::Cow;
+
 use super::level::{MASK, Secrecy};
 use super::names::{is_empty_or_reference, secrecy_of_name};
 
@@ -7,7 +9,10 @@ use super::names::{is_empty_or_reference, secrecy_of_name};
 const SECRET_PARAMETERS: &[&str] = &["key", "secret", "sig", "signature", "x-amz-signature", "x-goog-signature"];
 
 /// The text with the login and the secret parameters of each URL masked.
-pub fn masked_urls(text: &str) -> String {
+pub fn masked_urls(text: &str) -> Cow<'_, str> {
+    if !text.contains("://") {
+        return text.into();
+    }
     let mut pieces = text.split("://");
     let mut before = pieces.next().unwrap_or_default();
     let mut masked = before.to_owned();
@@ -27,7 +32,7 @@ pub fn masked_urls(text: &str) -> String {
         masked.push_str(after);
         before = piece;
     }
-    masked
+    masked.into()
 }
 
 /// Splits `user:password@host/path` at its `@`. It is `None` if there is no login.
