@@ -17,6 +17,7 @@ mod install;
 mod kinds;
 mod live;
 mod merge;
+mod render;
 mod report;
 mod resource;
 mod settings;

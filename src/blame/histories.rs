@@ -4,10 +4,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::cache::Cache;
 use super::history::FileHistory;
 use crate::base::{Oid, below, parents};
-use crate::git::Repo;
+use crate::git::{Cache, Repo};
 
 /// Once so many histories are loaded, each further one covers the query's scope too.
 const MOST_NARROW_HISTORIES: usize = 3;

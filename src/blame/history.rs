@@ -9,9 +9,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::cache::Cache;
 use crate::base::Oid;
-use crate::git::{LogEntry, Repo};
+use crate::git::{Cache, LogEntry, Repo};
 
 /// With fewer new commits than this, reading them again costs less than rewriting the cached history.
 const FEWEST_COMMITS_TO_SAVE: usize = 32;

@@ -14,7 +14,6 @@
 
 mod attribute;
 mod blamed_resource;
-mod cache;
 mod file_group;
 mod file_marks;
 mod filter;

@@ -7,7 +7,6 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::cache::Cache;
 use super::file_marks::{FileMarks, ParentResource, ResourceMarks};
 use super::histories::Histories;
 use super::history::{FileHistory, FileVersion};
@@ -18,7 +17,7 @@ use super::version_reader::VersionReader;
 use super::versions::{MarkedVersion, MarkedVersions, PlannedVersion, plan_versions, removed_resources};
 use crate::base::{Oid, Progress, UnitPath};
 use crate::format::FormatRegistry;
-use crate::git::{Repo, StoredVersion};
+use crate::git::{Cache, Repo, StoredVersion};
 use crate::resource::{Resource, ResourceRef};
 
 /// Walks the history of files for one query. All threads share it.

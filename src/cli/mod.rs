@@ -21,6 +21,7 @@ mod merge_file;
 mod process;
 mod promote;
 mod rebuild;
+mod render_args;
 mod report;
 mod restore;
 mod run;

@@ -40,7 +40,7 @@ pub struct FileChange {
 }
 
 /// The entries of one tree, by their names.
-type Tree = BTreeMap<Vec<u8>, TreeEntry>;
+pub type Tree = BTreeMap<Vec<u8>, TreeEntry>;
 
 /// Parses a tree object, in which each entry is an octal mode, a space, a name, a zero byte and a binary id.
 fn parse_tree(object: &Object) -> Option<Tree> {
@@ -107,7 +107,7 @@ impl Repo {
     }
 
     /// The entries of a tree, or of a commit's tree.
-    fn tree(&self, oid: Oid) -> Result<Tree> {
+    pub fn tree(&self, oid: Oid) -> Result<Tree> {
         let object = self.object_named(format!("{oid}^{{tree}}"))?;
         parse_tree(&object).with_context(|| format!("the tree {} is damaged", object.oid))
     }

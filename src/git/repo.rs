@@ -48,7 +48,7 @@ pub struct Repo {
 }
 
 /// The variables that say where a repository is. Git sets some of them for hooks, relative to the current directory.
-pub(super) const LOCATION_VARIABLES: &[&str] =
+pub const LOCATION_VARIABLES: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
 
 impl Repo {

@@ -69,6 +69,11 @@ impl Repo {
         Ok(records.iter().filter_map(|record| record.get(3..)).map(str::to_owned).sorted().dedup().collect())
     }
 
+    /// The untracked files at or under `path` that Git ignores.
+    pub fn ignored_files(&self, path: &str) -> Result<Vec<String>> {
+        self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).paths([path]).records()
+    }
+
     /// As [`Repo::work_files`], with their filters undone, so that they compare with what [`Repo::files`] gives.
     pub fn read_work_files(&self, paths: &[String]) -> Result<BTreeMap<String, Blob>> {
         let mut files = self.work_files(paths)?;

@@ -65,6 +65,14 @@ impl Repo {
         self.undo_each_filter(stored.collect())
     }
 
+    /// Undoes the filters of files of a commit. Where no filter is in use today, it starts no process.
+    pub fn undo_filters_of_commit(&self, commit: Oid, files: &mut BTreeMap<String, Blob>) -> Result<()> {
+        if self.may_filter_without_signature() || files.values().any(|blob| has_signature(&blob.bytes)) {
+            self.undo_filters(AttributeSource::Tree(commit), files)?;
+        }
+        Ok(())
+    }
+
     /// Whether [`Repo::undo_filters`] can change any of these files of the work tree or of HEAD. It starts no process.
     pub(in crate::git) fn may_have_filters(&self, files: &BTreeMap<String, Blob>) -> bool {
         self.root.is_none() || self.uses_encryption() || files.values().any(|blob| has_signature(&blob.bytes))

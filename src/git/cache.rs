@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::git::Repo;
+use super::repo::Repo;
 
 /// Raise this whenever the same history would give other marks, or the layout of an entry changes.
 const REVISION: u32 = 5;
