@@ -145,6 +145,7 @@ fn blamed_field(
         rewrite: None,
         past: change.map(past_values).unwrap_or_default(),
         hops: Vec::new(),
+        places: None,
     }
 }
 

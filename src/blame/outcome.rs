@@ -10,6 +10,7 @@ use super::mark::ChangeKind;
 use super::warning::BlameWarning;
 use crate::base::{Oid, RepoPath, UnitPath, join, shown};
 use crate::git::CommitInfo;
+use crate::render::{FieldPlaces, SourceFile};
 use crate::resource::{FieldPath, Masking, ParsedFile, ResourceRef, Substitution};
 use crate::tree::{Path, Value};
 use crate::unit::{MutationSource, Pin, ResourceLineage, Rewrite, Unit, ValueOrigin};
@@ -113,6 +114,7 @@ impl BlamedResource {
 }
 
 /// A field, with the commit that last changed it and its provenance.
+#[derive(Clone)]
 pub struct BlamedField {
     pub field_path: FieldPath,
     /// None if the field was deleted.
@@ -134,12 +136,20 @@ pub struct BlamedField {
     pub past: Vec<PastValue>,
     /// The places that the value came through, nearest first, if upstream was followed.
     pub hops: Vec<UpstreamHop>,
+    /// For a rendered field or an effective value of layers, the lines that it comes from.
+    pub places: Option<Box<FieldPlaces>>,
 }
 
 impl BlamedField {
     /// Whether a merge must not overwrite the field, because of its origin or of a pin.
     pub fn is_protected(&self) -> bool {
         self.origin.protected || self.pin.is_some()
+    }
+
+    /// For a value of a layer that Git does not have, that layer's file. Such a value has no commit.
+    pub fn file_without_history(&self) -> Option<&SourceFile> {
+        let file = &self.places.as_ref()?.set_at.first()?.file;
+        (self.commit.is_zero() && !matches!(file, SourceFile::InRepo(_))).then_some(file)
     }
 
     /// Today's state, and then the earlier ones.

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::json::{CommitJson, JSON_VERSION};
 use super::options::{Detail, DisplayOptions};
+use super::places::PlacesJson;
 use super::screen::Screen;
 use crate::blame::{Blame, BlamedField, BlamedResource, ChangeKind};
 use crate::resource::{FieldPathPrinter, Substitution};
@@ -17,8 +18,10 @@ struct FieldJson<'a> {
     resource: String,
     path: &'a str,
     value: Option<Value>,
-    file: &'a str,
+    file: Option<&'a str>,
     line: Option<usize>,
+    #[serde(flatten)]
+    places: Option<PlacesJson<'a>>,
     kind: ChangeKind,
     #[serde(flatten)]
     commit: CommitJson<'a>,
@@ -104,14 +107,23 @@ fn field_json<'a>(
     path: &'a str,
     options: DisplayOptions,
 ) -> FieldJson<'a> {
+    let (file, line) = match &field.places {
+        Some(places) => places.set_at.first().map(|place| (place.file.name(), place.line)).unzip(),
+        None => (Some(&*resource.resource_ref.file), field.line),
+    };
+    let commit = match field.file_without_history() {
+        Some(_) => CommitJson::NONE,
+        None => CommitJson::in_blame(blame, field.chosen_in()),
+    };
     FieldJson {
         resource: resource.resource_ref.to_string(),
         path,
         value: field.value.as_ref().map(|value| options.value(&resource.resource_ref, &field.field_path, value)),
-        file: &resource.resource_ref.file,
-        line: field.line,
+        file,
+        line,
+        places: PlacesJson::of(options, &resource.resource_ref, field),
         kind: field.kind,
-        commit: CommitJson::in_blame(blame, field.chosen_in()),
+        commit,
         source: field.origin.source,
         detail: resource.detail(field),
         rewrite: resource.rewrite(field),

@@ -5,6 +5,7 @@ use std::io;
 use super::blame_rows::{CommitColumns, DELETED, origin_lines, print_title};
 use super::columns::max_width;
 use super::options::DisplayOptions;
+use super::places::{FirstPlace, place_lines};
 use super::screen::{BAD, COMMIT, Cell, DIM, PLAIN, Screen, VALUE};
 use crate::blame::{Blame, BlamedField, BlamedResource};
 use crate::resource::brief;
@@ -19,6 +20,9 @@ pub fn blame_log(screen: &mut Screen, blame: &Blame, options: DisplayOptions) ->
         for field in &resource.fields {
             screen.line(&format!("  {}", options.path(&resource.resource_ref, &field.field_path)), PLAIN)?;
             print_states(screen, &states(blame, resource, field, options))?;
+            for line in place_lines(screen, options, &resource.resource_ref, field, FirstPlace::BelowRow) {
+                screen.line(&line, DIM)?;
+            }
             if let Some(last_hop) = field.hops.last() {
                 let CommitColumns { author, date, summary, .. } = CommitColumns::of(blame, last_hop.commit);
                 screen.line(&format!("    The newest value was chosen by {author} on {date}: {summary}"), PLAIN)?;

@@ -10,11 +10,14 @@ use super::screen::{BOLD, Cell, DIM, Screen};
 use super::words::{WHOLE_RESOURCE, count};
 use crate::base::Oid;
 use crate::blame::{Blame, BlamedField, BlamedResource};
+use crate::render::SourceFile;
 use crate::resource::{FieldPath, ResourceRef, brief};
 use crate::unit::MutationSource;
 
 /// What is printed for the value of a deleted field.
 pub const DELETED: &str = "(deleted)";
+const OUTSIDE: &str = "(outside the repository, so it has no commits)";
+const IGNORED: &str = "(not in Git, so it has no commits)";
 
 /// One row of a blame: a field, or a whole subtree that was deleted in one commit.
 pub struct BlameRow<'a> {
@@ -87,6 +90,9 @@ impl<'a> CommitColumns<'a> {
     /// Names the mutation's source as the author if the field's value was computed. Whoever ran a function did not
     /// choose its values one by one.
     pub fn for_field(self, field: &BlamedField) -> CommitColumns<'a> {
+        if field.file_without_history().is_some() {
+            return CommitColumns { author: "(no commit)", date: "", id: String::new(), summary: "" };
+        }
         let author = match field.hops.last().map_or(field.origin.source, |hop| hop.source) {
             MutationSource::Function => "(function)",
             MutationSource::Trigger => "(trigger)",
@@ -100,7 +106,14 @@ impl<'a> CommitColumns<'a> {
 
 /// Prints a resource's name and file, on two lines if they don't fit on one.
 pub fn print_title(screen: &mut Screen, options: DisplayOptions, resource: &BlamedResource) -> io::Result<()> {
-    let ResourceTitle { name, file } = options.title(&resource.resource_ref);
+    let ResourceTitle { mut name, mut file } = options.title(&resource.resource_ref);
+    // The file of a rendered resource is a directory, and so is not the one that its fields are set in.
+    match resource.fields.first().and_then(BlamedField::file_without_history) {
+        Some(source) if source.name() != &*resource.resource_ref.file => {}
+        Some(SourceFile::Outside(_)) => (name, file) = (resource.resource_ref.to_string(), OUTSIDE.into()),
+        Some(_) => file = IGNORED.into(),
+        None => {}
+    }
     if !file.is_empty() && !screen.fits(width(&name) + 2 + width(&file)) {
         screen.line(&name, BOLD)?;
         return screen.line(&file, DIM);

@@ -10,6 +10,7 @@ use super::blame_rows::{BlameRow, CommitColumns, origin_lines, print_title};
 use super::columns::{cut_middle, max_width, width};
 use super::options::{Detail, DisplayOptions};
 use super::path_column::{INDENT, PrintedPath, heading_lengths};
+use super::places::{FirstPlace, PlaceColumn, place_lines};
 use super::screen::{BAD, COMMIT, Cell, DIM, OURS, Screen, VALUE};
 use super::words::count;
 use crate::blame::{Blame, BlamedField, BlamedResource};
@@ -127,12 +128,19 @@ impl<'a> TablePrinter<'a> {
     }
 
     fn print_lines(&self, screen: &mut Screen, resource: &BlamedResource, lines: &[TableLine]) -> io::Result<()> {
-        let widths = Widths::of(lines, self.author_width, screen.width);
+        let first_place = if self.has_few_fields { FirstPlace::BelowRow } else { FirstPlace::InColumn };
+        let mut places = PlaceColumn::default();
+        if first_place == FirstPlace::InColumn {
+            let fields = lines.iter().map(|line| line.row.field).collect_vec();
+            places = PlaceColumn::of(screen, self.options, &resource.resource_ref, &fields);
+        }
+        places.print_files(screen)?;
+        let widths = Widths::of(lines, self.author_width, places.width(), screen.width);
         let paths = lines.iter().map(|line| &line.path).collect_vec();
         let path_room = if screen.width.is_some() { widths.path } else { usize::MAX };
         let mut last_heading = "";
         let mut last_origin = Vec::new();
-        for (line, heading_length) in lines.iter().zip(heading_lengths(&paths, path_room)) {
+        for (position, (line, heading_length)) in lines.iter().zip(heading_lengths(&paths, path_room)).enumerate() {
             let (heading, rest) = line.path.text.split_at(heading_length);
             if !heading.is_empty() && heading != last_heading {
                 let room = screen.width.unwrap_or(0).saturating_sub(2);
@@ -141,13 +149,17 @@ impl<'a> TablePrinter<'a> {
             last_heading = heading;
 
             let path = if heading.is_empty() { Cow::from(rest) } else { [INDENT, rest].concat().into() };
-            print_line(screen, line, flag(resource, line.row.field), &path, &widths)?;
+            print_line(screen, line, flag(resource, line.row.field), &path, places.cell(position), &widths)?;
             if self.has_few_fields {
                 self.print_what_was_cut(screen, resource, line, &widths)?;
             }
 
-            let origin = origin_lines(self.blame, self.options, resource, line.row.field);
-            if origin != last_origin {
+            let mut origin = place_lines(screen, self.options, &resource.resource_ref, line.row.field, first_place);
+            // The items of a list all hide the same list, which is said once. Other places are given for each row.
+            let shadow_count = line.row.field.places.as_ref().map_or(0, |places| places.shadows.len());
+            let has_own_places = origin.len() > shadow_count;
+            origin.extend(origin_lines(self.blame, self.options, resource, line.row.field));
+            if has_own_places || origin != last_origin {
                 for text in &origin {
                     screen.row(&[Cell::new(text, DIM).width(screen.width)])?;
                 }
@@ -198,6 +210,8 @@ fn flag(resource: &BlamedResource, field: &BlamedField) -> &'static str {
 struct Widths {
     path: usize,
     value: usize,
+    /// With the spaces after it. It is 0 if the table does not say where its fields are set.
+    place: usize,
     author: usize,
     /// `None` if the screen has no limit.
     summary: Option<usize>,
@@ -205,18 +219,18 @@ struct Widths {
 
 impl Widths {
     /// The path and the value get what they need if that fits. Otherwise the value gets two fifths of their room.
-    fn of(lines: &[TableLine], author: usize, screen_width: Option<usize>) -> Widths {
+    fn of(lines: &[TableLine], author: usize, place: usize, screen_width: Option<usize>) -> Widths {
         let path = max_width(lines.iter().map(|line| &line.path.text));
         let value = max_width(lines.iter().map(|line| &line.value));
         let Some(screen_width) = screen_width else {
-            return Widths { path: path.min(72), value: value.min(40), author, summary: None };
+            return Widths { path: path.min(72), value: value.min(40), place, author, summary: None };
         };
         let author = author.min(if screen_width < 100 { 11 } else { 16 });
-        let room = screen_width.saturating_sub(FIXED_WIDTH + author).max(24);
-        let path_and_value = if screen_width < 110 { room } else { room * 4 / 5 };
+        let room = screen_width.saturating_sub(FIXED_WIDTH + place + author).max(24);
+        let path_and_value = if screen_width < 110 + place { room } else { room * 4 / 5 };
         let path = path.min(path_and_value - value.min(path_and_value * 2 / 5));
         let value = value.min(path_and_value - path);
-        Widths { path, value, author, summary: Some(room - path - value) }
+        Widths { path, value, place, author, summary: Some(room - path - value) }
     }
 
     /// Whether there is room for enough of a commit's summary to be of use.
@@ -225,7 +239,14 @@ impl Widths {
     }
 }
 
-fn print_line(screen: &mut Screen, line: &TableLine, flag: &str, path: &str, widths: &Widths) -> io::Result<()> {
+fn print_line(
+    screen: &mut Screen,
+    line: &TableLine,
+    flag: &str,
+    path: &str,
+    place: &str,
+    widths: &Widths,
+) -> io::Result<()> {
     let path_and_value = widths.path + widths.value;
     let (mut path, mut value) = (Cow::from(path), Cow::from(&line.value));
     let mut path_width = widths.path;
@@ -244,6 +265,7 @@ fn print_line(screen: &mut Screen, line: &TableLine, flag: &str, path: &str, wid
         Cell::new(flag, OURS).width(2),
         Cell::plain(&path).width(path_width + 2),
         Cell::new(&value, value_style).width(value_width + 2),
+        Cell::new(place, DIM).width(widths.place),
         Cell::plain(line.commit.author).width(widths.author),
         Cell::plain(" "),
         Cell::new(line.commit.date, DIM).width(11),

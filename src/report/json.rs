@@ -17,8 +17,8 @@ pub const JSON_VERSION: u32 = 1;
 /// A commit. For uncommitted edits the id is all zeros, and only the author is given.
 #[derive(Serialize)]
 pub struct CommitJson<'a> {
-    commit: String,
-    author: &'a str,
+    commit: Option<String>,
+    author: Option<&'a str>,
     email: Option<&'a str>,
     time: Option<&'a str>,
     summary: Option<&'a str>,
@@ -26,6 +26,10 @@ pub struct CommitJson<'a> {
 }
 
 impl<'a> CommitJson<'a> {
+    /// What stands for the commit of a value whose file Git does not have.
+    pub const NONE: CommitJson<'static> =
+        CommitJson { commit: None, author: None, email: None, time: None, summary: None, boundary: false };
+
     /// A commit that a blame names.
     pub fn in_blame(blame: &'a Blame, commit: Oid) -> CommitJson<'a> {
         CommitJson::new(commit, blame.commits.get(&commit))
@@ -38,8 +42,8 @@ impl<'a> CommitJson<'a> {
 
     fn new(commit: Oid, info: Option<&'a CommitInfo>) -> CommitJson<'a> {
         CommitJson {
-            commit: commit.to_string(),
-            author: info.map_or(Blame::NOBODY, |info| &info.author),
+            commit: Some(commit.to_string()),
+            author: Some(info.map_or(Blame::NOBODY, |info| &info.author)),
             email: info.map(|info| &*info.email),
             time: info.map(|info| &*info.time),
             summary: info.map(|info| &*info.summary),

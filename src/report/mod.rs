@@ -27,6 +27,7 @@ mod outcome_json;
 mod outcome_markdown;
 mod page;
 mod path_column;
+mod places;
 mod progress_meter;
 mod screen;
 mod setup;
