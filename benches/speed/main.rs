@@ -5,6 +5,7 @@
 //! cargo bench -- scaling            # scaling alone
 //! cargo bench -- generate PLACE     # make the generated history, and keep it
 //! cargo bench -- blame REPO DIR     # blame, beside `git blame` on each file
+//! cargo bench -- rendered REPO SCOPE DIR [VALUES...]  # rendered blame, beside rendering each revision
 //! cargo bench -- upgrades REPO DIR  # a unit with overrides, upgraded through every commit
 //! cargo bench -- fleet [PLACE]      # 500 variants, upgraded and listed
 //! cargo bench -- branches [PLACE]   # 50 variant branches, listed
@@ -15,6 +16,7 @@ mod branches;
 mod cluster;
 mod fleet;
 mod history;
+mod rendered;
 mod upgrades;
 
 use std::path::Path;
@@ -126,6 +128,9 @@ fn main() -> Result<()> {
         ["scaling"] => scaling(scratch),
         ["generate", place] => generate(Path::new(place), Size { commits: 30_000, files: 400, variables: 5 }),
         ["blame", source, dir] => clone(source).and_then(|_| blame(&repo, dir)),
+        ["rendered", source, scope, dir, ref values @ ..] => {
+            clone(source).and_then(|_| rendered::run(&repo, scope, dir, values))
+        }
         ["upgrades", source, dir] => clone(source).and_then(|_| upgrades::run(&repo, dir)),
         ["fleet"] => fleet::run(scratch),
         ["fleet", place] => fleet::run(Path::new(place)),
@@ -133,7 +138,7 @@ fn main() -> Result<()> {
         ["branches", place] => branches::run(Path::new(place)),
         ["apply"] => cluster::run(scratch),
         _ => bail!(
-            "give no argument, or one of: scaling, apply, fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR"
+            "give no argument, or one of: scaling, apply, fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR, rendered REPO SCOPE DIR [VALUES...]"
         ),
     }
 }

@@ -18,6 +18,15 @@ use crate::git::{Repo, RepoView};
 use crate::unit::DIGESTS;
 
 /// Attributes the fields of resources to commits.
+pub trait Attribute {
+    /// How many of the newest versions a search for single fields looks at, in one try after another.
+    fn version_limits(&self) -> &'static [usize];
+
+    /// Blames resources, which must be grouped by file. With a limit, only so many versions of each file are walked.
+    fn attribute(&self, resources: &[&ResourceToBlame], version_limit: Option<usize>) -> Result<Vec<Attributed>>;
+}
+
+/// Attributes fields by the history of the files that they are written in.
 pub struct Attributor<'a> {
     pub repo: &'a Repo,
     /// None if the repository has no commit yet.
@@ -37,9 +46,12 @@ struct FileToBlame<'a> {
     size: Option<usize>,
 }
 
-impl Attributor<'_> {
-    /// Blames resources, which must be grouped by file. With a limit, only so many versions of each file are walked.
-    pub fn attribute(&self, resources: &[&ResourceToBlame], version_limit: Option<usize>) -> Result<Vec<Attributed>> {
+impl Attribute for Attributor<'_> {
+    fn version_limits(&self) -> &'static [usize] {
+        &[8, 32, 128]
+    }
+
+    fn attribute(&self, resources: &[&ResourceToBlame], version_limit: Option<usize>) -> Result<Vec<Attributed>> {
         let Some(walker) = self.walker else {
             return Ok(resources
                 .iter()
@@ -71,7 +83,9 @@ impl Attributor<'_> {
         attributed.sort_by_key(|(order, _)| *order);
         Ok(attributed.into_iter().flat_map(|(_, resources)| resources).collect())
     }
+}
 
+impl Attributor<'_> {
     /// Whether a file has uncommitted edits.
     fn is_edited(&self, path: &str) -> bool {
         self.view.dirty().binary_search_by(|edited| (**edited).cmp(path)).is_ok()

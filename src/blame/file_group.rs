@@ -131,6 +131,14 @@ fn parse_outside_units(repo: &Repo, query: &BlameQuery, files: Files) -> Snapsho
 }
 
 impl FileGroup {
+    /// The group of one file that is in no unit.
+    pub fn of_file(file: Arc<ParsedFile>) -> FileGroup {
+        let files_in_scope = FxHashSet::from_iter([file.path.to_string()]);
+        let content = Snapshot::from_iter([file]);
+        let provenance = UnitProvenance::assess(&content, None, Vec::new());
+        FileGroup { unit: None, dir: String::new(), content, provenance, files_in_scope }
+    }
+
     /// Makes the group of those `files` that are at `paths`.
     fn read(
         repo: &Repo,

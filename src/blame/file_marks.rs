@@ -52,15 +52,18 @@ impl FileMarks {
         if self.resources.len() == resources.len() {
             return self.clone();
         }
-        let unknown = resources.iter().map(|resource| ResourceMarks {
-            mark: Mark::older_than_limit(),
-            lineage: Arc::new(ResourceLineage::fresh(&resource.resource_ref)),
-        });
+        let unknown = resources.iter().map(ResourceMarks::older_than_limit);
         Arc::new(FileMarks { resources: unknown.collect(), ..(**self).clone() })
     }
 }
 
 impl ResourceMarks {
+    /// The marks of a resource that is older than the versions that the walk was limited to.
+    pub fn older_than_limit(resource: &Resource) -> ResourceMarks {
+        let lineage = Arc::new(ResourceLineage::fresh(&resource.resource_ref));
+        ResourceMarks { mark: Mark::older_than_limit(), lineage }
+    }
+
     /// Marks a resource, given what it was in each parent that has it.
     pub fn new(marker: &Marker, resource: &Resource, parents: &[&ParentResource]) -> ResourceMarks {
         let name = &resource.resource_ref;

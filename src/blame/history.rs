@@ -147,6 +147,11 @@ impl FileHistory {
         self.positions.contains_key(&commit)
     }
 
+    /// The position of a commit, if it is part of this history.
+    pub fn position(&self, commit: Oid) -> Option<u32> {
+        self.positions.get(&commit).copied()
+    }
+
     /// The id of the commit at a position.
     pub fn id(&self, position: u32) -> Oid {
         self.commits[position as usize].id

@@ -11,6 +11,8 @@
 //!    the resources that came from other files.
 //! 4. `attribute.rs` joins the marks of the newest version with the provenance. The result is a [`Blame`].
 //! 5. `follow.rs` goes on into each value's upstream, if the query asks for that.
+//!
+//! `rendered/` makes the same marks for what Kustomize, Helm or another program renders.
 
 mod attribute;
 mod blamed_resource;
@@ -27,6 +29,7 @@ mod moves;
 mod once_map;
 mod outcome;
 mod query;
+mod rendered;
 mod search;
 mod setters;
 mod sources;
@@ -44,6 +47,7 @@ pub use layers::{Layers, blame_layers};
 pub use mark::ChangeKind;
 pub use outcome::{Blame, BlamedField, BlamedResource};
 pub use query::{BlameQuery, IgnoredCommits};
+pub use rendered::blame_rendered;
 pub use setters::LastSetters;
 pub use sources::MutationSources;
 pub use warning::BlameWarning;

@@ -41,6 +41,14 @@ impl BlameQuery {
             folds_large_files: false,
         }
     }
+
+    /// The commits that take no blame.
+    pub(super) fn ignored_commits(&self, repo: &Repo) -> Result<FxHashSet<Oid>> {
+        match self.view.commit() {
+            Some(tip) => self.ignored.resolve(repo, tip),
+            None => Ok(FxHashSet::default()),
+        }
+    }
 }
 
 /// Commits that take no blame. A value that one of them changed is blamed on the change before.
@@ -53,7 +61,7 @@ pub struct IgnoredCommits {
 
 impl IgnoredCommits {
     /// The listed commits, and those by the listed authors that `tip` reaches.
-    pub(super) fn resolve(&self, repo: &Repo, tip: Oid) -> Result<FxHashSet<Oid>> {
+    fn resolve(&self, repo: &Repo, tip: Oid) -> Result<FxHashSet<Oid>> {
         let mut ignored = self.commits.clone();
         if !self.authors.is_empty() {
             for commit in repo.all_commit_infos(tip)?.into_values() {

@@ -3,24 +3,22 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::attribute::Attributor;
+use super::attribute::Attribute;
 use super::blamed_resource::Attributed;
 use super::file_group::ResourceToBlame;
 use super::outcome::{BlamedField, BlamedResource};
 use super::query::BlameQuery;
-use crate::base::{problem, shown};
+use crate::base::{below, problem, shown};
+use crate::render::{CHART_FILE, KUSTOMIZATION_NAMES};
 use crate::resource::{ResourceRef, names_field_or_line, nearest};
 use crate::tree::Address;
-
-/// How many of a file's newest versions a search for single fields looks at, in one try after another.
-const VERSION_LIMITS: [usize; 3] = [8, 32, 128];
 
 /// Blames the fields of `resources` that the address selects. It is an error if there are none.
 ///
 /// If the address names something that exists today, only the history of its files is walked. Otherwise it may be an
 /// earlier name or a deleted path, which only history knows, so more files are walked.
 pub fn blame_address(
-    attributor: &Attributor,
+    attributor: &dyn Attribute,
     query: &BlameQuery,
     address: &Address,
     resources: &[ResourceToBlame],
@@ -44,7 +42,7 @@ pub fn blame_address(
 
     let mut blamed = attributed.into_iter().map(|attributed| attributed.resource).collect_vec();
     if !blamed.iter().any(|resource| resource.fields.iter().any(field_selector(address, resource))) {
-        return Err(nothing_matches(query, address, &blamed));
+        return Err(nothing_matches(query, address, &blamed, resources));
     }
     for resource in &mut blamed {
         let is_selected = field_selector(address, resource);
@@ -56,7 +54,7 @@ pub fn blame_address(
 
 /// Looks at more and more versions, until every field at the address has its commit.
 fn attribute_from_newest_versions(
-    attributor: &Attributor,
+    attributor: &dyn Attribute,
     address: &Address,
     resources: &[&ResourceToBlame],
 ) -> Result<Vec<Attributed>> {
@@ -64,7 +62,7 @@ fn attribute_from_newest_versions(
         let is_selected = field_selector(address, resource);
         older_than_limit.iter().any(|&position| is_selected(&resource.fields[position]))
     };
-    for limit in VERSION_LIMITS {
+    for &limit in attributor.version_limits() {
         let attributed = attributor.attribute(resources, Some(limit))?;
         if !attributed.iter().any(lacks_a_commit) {
             return Ok(attributed);
@@ -84,15 +82,24 @@ fn field_selector<'a>(address: &'a Address, resource: &BlamedResource) -> impl F
 }
 
 /// The error for an address that selects nothing. Its hint suggests addresses that are spelled alike.
-fn nothing_matches(query: &BlameQuery, address: &Address, resources: &[BlamedResource]) -> anyhow::Error {
-    let fields = resources
+fn nothing_matches(
+    query: &BlameQuery,
+    address: &Address,
+    blamed: &[BlamedResource],
+    all: &[ResourceToBlame],
+) -> anyhow::Error {
+    let fields = blamed
         .iter()
         .flat_map(|resource| resource.fields.iter().map(move |field| (&resource.resource_ref, &field.field_path)));
     let suggestions = nearest(address, fields).join(", ");
-    let hint = if suggestions.is_empty() {
+    let mut hint = if suggestions.is_empty() {
         format!("there is no configuration under {}", shown(&query.scope))
     } else {
         format!("the nearest are {suggestions}")
     };
+    let marks_a_target = |name: &str| name == CHART_FILE || KUSTOMIZATION_NAMES.contains(&name);
+    if all.iter().filter_map(|resource| below(&query.scope, &resource.resource_ref.file)).any(marks_a_target) {
+        hint += "; for the fields that this directory renders to, add --rendered";
+    }
     problem(format!("no file, revision or field matches `{address}`"), hint)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::attribute::Attributor;
+use super::attribute::{Attribute, Attributor};
 use super::file_group::{FileGroup, read_file_groups};
 use super::marker::WalkOptions;
 use super::outcome::{Blame, BlamedResource};
@@ -19,22 +19,39 @@ use crate::resource::SchemaCatalog;
 pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -> Result<Blame> {
     let (groups, history_overrides) = rayon::join(|| read_file_groups(repo, query), || repo.history_overrides());
     let (groups, history_overrides) = (groups?, history_overrides?);
-    let ignored = match query.view.commit() {
-        Some(tip) => query.ignored.resolve(repo, tip)?,
-        None => FxHashSet::default(),
-    };
-    let mut catalog = SchemaCatalog::default();
-    for group in &groups {
-        catalog.extend(&group.provenance.catalog);
-    }
-
-    // A log shows each value beside the commit that really set it. So in a log an ignored commit keeps its blame, and
-    // its rows are left out afterwards.
-    let walk_ignores = if query.wants_log { FxHashSet::default() } else { ignored.clone() };
-    let options = WalkOptions { history_overrides, catalog, ignored: walk_ignores, keeps_log: query.wants_log };
+    let ignored = query.ignored_commits(repo)?;
+    let options = walk_options(query, &groups, &ignored, history_overrides);
     let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, options, progress));
     let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
-    let mut resources = blame_resources(&attributor, query, &groups)?;
+    blame_groups(repo, query, groups, &ignored, &attributor)
+}
+
+/// The options with which the history of these files is walked.
+pub fn walk_options(
+    query: &BlameQuery,
+    groups: &[FileGroup],
+    ignored: &FxHashSet<Oid>,
+    history_overrides: Vec<u8>,
+) -> WalkOptions {
+    let mut catalog = SchemaCatalog::default();
+    for group in groups {
+        catalog.extend(&group.provenance.catalog);
+    }
+    // A log shows each value beside the commit that really set it. So in a log an ignored commit keeps its blame, and
+    // its rows are left out afterwards.
+    let ignored = if query.wants_log { FxHashSet::default() } else { ignored.clone() };
+    WalkOptions { history_overrides, catalog, ignored, keeps_log: query.wants_log }
+}
+
+/// Blames those fields of the files that the query asks for.
+pub fn blame_groups(
+    repo: &Repo,
+    query: &BlameQuery,
+    groups: Vec<FileGroup>,
+    ignored: &FxHashSet<Oid>,
+    attributor: &dyn Attribute,
+) -> Result<Blame> {
+    let mut resources = blame_resources(attributor, query, &groups)?;
     if query.wants_log {
         for field in resources.iter_mut().flat_map(|resource| &mut resource.fields) {
             field.past.retain(|past| !ignored.contains(&past.commit));
@@ -47,7 +64,11 @@ pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -
 }
 
 /// Blames the fields that the query asks for, in the order of their files' paths.
-fn blame_resources(attributor: &Attributor, query: &BlameQuery, groups: &[FileGroup]) -> Result<Vec<BlamedResource>> {
+fn blame_resources(
+    attributor: &dyn Attribute,
+    query: &BlameQuery,
+    groups: &[FileGroup],
+) -> Result<Vec<BlamedResource>> {
     let mut resources = groups.iter().flat_map(FileGroup::resources_to_blame).collect_vec();
     resources.sort_by(|a, b| a.resource_ref.file.cmp(&b.resource_ref.file));
     if let Some(address) = &query.address {

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::file_marks::{FileMarks, ParentResource, RemovedResource};
+use super::file_marks::{FileMarks, ParentResource, RemovedResource, ResourceMarks};
 use super::history::{FileHistory, FileVersion};
+use super::marker::{Marker, WalkOptions};
 use super::version_reader::ReadVersion;
 use crate::base::Oid;
 use crate::resource::{Resource, match_resources};
@@ -16,7 +18,7 @@ use crate::resource::{Resource, match_resources};
 pub struct PlannedVersion {
     pub version: FileVersion,
     /// For each parent of the commit, the position of the commit that made its version of the file, if it has one.
-    parents: Vec<Option<u32>>,
+    pub parents: Vec<Option<u32>>,
     /// Its marks, if they need not be made. The walk then goes no further back, and `parents` is empty.
     pub known_marks: Option<Arc<FileMarks>>,
     /// Which of `parents` has the same blob, as one does at most merges. The blob is then not parsed again.
@@ -80,12 +82,21 @@ pub struct MarkedVersion {
     text: Option<Arc<ReadVersion>>,
     /// If this version stands in for a merge that does not parse, these are that merge's other parents.
     pub other_parents: Vec<Arc<MarkedVersion>>,
+    /// Whether nothing is known of its resources, so that it may have had any value.
+    is_unknown: bool,
 }
 
 impl MarkedVersion {
     /// A version that parses.
     pub fn new(text: Arc<ReadVersion>, resources: Vec<Resource>, marks: Arc<FileMarks>) -> Arc<MarkedVersion> {
-        Arc::new(MarkedVersion { marks, resources, text: Some(text), other_parents: Vec::new() })
+        Arc::new(MarkedVersion { marks, resources, text: Some(text), ..MarkedVersion::default() })
+    }
+
+    /// A version that does not parse, and at which a limited walk stops. Its parents cannot stand in for it, so the
+    /// fields of its children count as older than the limit.
+    pub fn unknown(blob: Option<Oid>) -> Arc<MarkedVersion> {
+        let marks = Arc::new(FileMarks { blob, ..FileMarks::default() });
+        Arc::new(MarkedVersion { marks, is_unknown: true, ..MarkedVersion::default() })
     }
 
     /// What stands in for a version that does not parse. Its children are compared with its parents instead.
@@ -105,7 +116,13 @@ impl MarkedVersion {
     }
 
     /// For each resource of a child version, the resource of this version that it matches.
-    pub fn match_with_child(&self, child_resources: &[Resource]) -> Vec<Option<ParentResource>> {
+    fn match_with_child(&self, child_resources: &[Resource]) -> Vec<Option<ParentResource>> {
+        if self.is_unknown {
+            let unchanged = |resource: &Resource| {
+                Some(ParentResource { resource: resource.clone(), marks: ResourceMarks::older_than_limit(resource) })
+            };
+            return child_resources.iter().map(unchanged).collect();
+        }
         let pairing = match_resources(&self.resources.iter().collect_vec(), &child_resources.iter().collect_vec());
         pairing.old_of.iter().map(|&position| self.resource_at(position?)).collect()
     }
@@ -116,8 +133,46 @@ impl MarkedVersion {
     }
 }
 
+/// A version whose resources are to be marked.
+pub struct NewVersion<'a> {
+    /// The commit that made it.
+    pub commit: Oid,
+    pub blob: Option<Oid>,
+    pub resources: &'a [Resource],
+}
+
+impl NewVersion<'_> {
+    /// Marks the resources, given each parent's version.
+    ///
+    /// `find_moved` gets each resource's position and its match in each parent. It may put in matches from elsewhere.
+    pub fn mark(
+        self,
+        mut parents: Vec<Option<Arc<MarkedVersion>>>,
+        options: &WalkOptions,
+        find_moved: impl Fn(usize, &mut [Option<ParentResource>]) -> Result<()>,
+    ) -> Result<FileMarks> {
+        let NewVersion { commit, blob, resources } = self;
+        let other_parents = parents.iter().flatten().flat_map(|parent| &parent.other_parents).cloned().collect_vec();
+        parents.extend(other_parents.into_iter().map(Some));
+        let match_with = |parent: &Option<Arc<MarkedVersion>>| match parent {
+            Some(parent) => parent.match_with_child(resources),
+            None => vec![None; resources.len()],
+        };
+        let mut matches_by_parent = parents.iter().map(match_with).collect_vec();
+
+        let marker = Marker::new(commit, options);
+        let mut marks = Vec::with_capacity(resources.len());
+        for (position, resource) in resources.iter().enumerate() {
+            let mut in_parents = matches_by_parent.iter_mut().map(|matches| matches[position].take()).collect_vec();
+            find_moved(position, &mut in_parents)?;
+            marks.push(ResourceMarks::new(&marker, resource, &in_parents.iter().flatten().collect_vec()));
+        }
+        Ok(FileMarks { blob, resources: marks, removed: removed_resources(commit, resources, &parents) })
+    }
+}
+
 /// The resources that a file lacks in `commit`: those that its parents had already lost, and those that it removes.
-pub fn removed_resources(
+fn removed_resources(
     commit: Oid,
     resources: &[Resource],
     parents: &[Option<Arc<MarkedVersion>>],
@@ -144,15 +199,15 @@ pub struct MarkedVersions {
 }
 
 impl MarkedVersions {
-    /// The state before the first version of `plan` is marked.
-    pub fn new(plan: &[PlannedVersion]) -> MarkedVersions {
-        let unmarked_children = plan.iter().flat_map(|planned| planned.parents.iter().flatten().copied()).counts();
+    /// The state before the first version is marked. It takes the parents of each version of the walk.
+    pub fn new<'a>(parents: impl Iterator<Item = &'a Vec<Option<u32>>>) -> MarkedVersions {
+        let unmarked_children = parents.flatten().flatten().copied().counts();
         MarkedVersions { versions: FxHashMap::default(), unmarked_children, latest: Arc::default() }
     }
 
-    /// For each parent of the version's commit, its version of the file, if it has one.
-    pub fn parents_of(&self, planned: &PlannedVersion) -> Vec<Option<Arc<MarkedVersion>>> {
-        planned.parents.iter().map(|&position| self.versions.get(&position?).cloned()).collect()
+    /// The versions that the commits at these positions made.
+    pub fn at(&self, positions: &[Option<u32>]) -> Vec<Option<Arc<MarkedVersion>>> {
+        positions.iter().map(|&position| self.versions.get(&position?).cloned()).collect()
     }
 
     /// A parsed text that is likely to have much in common with that of a child of `parents`.
@@ -161,15 +216,15 @@ impl MarkedVersions {
     }
 
     /// Adds a version, and frees those of its parents that have no other child left to mark.
-    pub fn add(&mut self, planned: &PlannedVersion, marked: Arc<MarkedVersion>) {
-        for parent in planned.parents.iter().flatten() {
+    pub fn add(&mut self, position: u32, parents: &[Option<u32>], marked: Arc<MarkedVersion>) {
+        for parent in parents.iter().flatten() {
             let Some(children) = self.unmarked_children.get_mut(parent) else { continue };
             *children -= 1;
             if *children == 0 {
                 self.versions.remove(parent);
             }
         }
-        self.versions.insert(planned.version.commit_position, marked.clone());
+        self.versions.insert(position, marked.clone());
         self.latest = marked;
     }
 }

@@ -7,14 +7,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::file_marks::{FileMarks, ParentResource, ResourceMarks};
+use super::file_marks::{FileMarks, ParentResource};
 use super::histories::Histories;
 use super::history::{FileHistory, FileVersion};
-use super::marker::{Marker, WalkOptions};
+use super::marker::WalkOptions;
 use super::moves::{MoveOrigin, Moves};
 use super::once_map::OnceMap;
 use super::version_reader::VersionReader;
-use super::versions::{MarkedVersion, MarkedVersions, PlannedVersion, plan_versions, removed_resources};
+use super::versions::{MarkedVersion, MarkedVersions, NewVersion, PlannedVersion, plan_versions};
 use crate::base::{Oid, Progress, UnitPath};
 use crate::format::FormatRegistry;
 use crate::git::{Cache, Repo, StoredVersion};
@@ -147,7 +147,7 @@ impl<'a> Walker<'a> {
         }
         tracing::debug!(path = file.path, versions = plan.len(), "cache miss: the newest version has no marks yet");
         self.progress.expect(plan.len());
-        let mut marked = MarkedVersions::new(&plan);
+        let mut marked = MarkedVersions::new(plan.iter().map(|planned| &planned.parents));
         read_blobs(self.repo, history, file.path, &plan, |index, bytes| {
             let planned = &plan[index];
             let version = self.visit(history, planned, bytes, &marked, file)?;
@@ -158,7 +158,7 @@ impl<'a> Walker<'a> {
             if checkpoints == Checkpoints::Save && can_save && is_checkpoint(plan.len() - 1 - index) {
                 self.cache.put(&file.key(history.id(planned.version.commit_position)), &version.marks);
             }
-            marked.add(planned, version);
+            marked.add(planned.version.commit_position, &planned.parents, version);
             self.progress.step();
             Ok(())
         })?;
@@ -175,12 +175,17 @@ impl<'a> Walker<'a> {
         marked: &MarkedVersions,
         file: FileToWalk,
     ) -> Result<Arc<MarkedVersion>> {
-        let parents = marked.parents_of(planned);
+        let parents = marked.at(&planned.parents);
         let text = match bytes {
             Some(bytes) => file.reader.read(bytes, marked.similar_text(&parents)).map(Arc::new),
             None => planned.text_of_identical_parent(&parents),
         };
         let Some(text) = text else {
+            let is_at_limit =
+                file.version_limit.is_some() && planned.known_marks.as_ref().is_some_and(|marks| marks.blob.is_some());
+            if is_at_limit {
+                return Ok(MarkedVersion::unknown(planned.version.blob));
+            }
             let commit = history.id(planned.version.commit_position);
             tracing::debug!(path = file.path, %commit, "a version does not parse, so its parents stand in for it");
             return Ok(MarkedVersion::stand_in(&parents));
@@ -199,32 +204,21 @@ impl<'a> Walker<'a> {
         history: &FileHistory,
         version: FileVersion,
         resources: &[Resource],
-        mut parents: Vec<Option<Arc<MarkedVersion>>>,
+        parents: Vec<Option<Arc<MarkedVersion>>>,
         file: FileToWalk,
     ) -> Result<FileMarks> {
-        let other_parents = parents.iter().flatten().flat_map(|parent| &parent.other_parents).cloned().collect_vec();
-        parents.extend(other_parents.into_iter().map(Some));
-        let match_with = |parent: &Option<Arc<MarkedVersion>>| match parent {
-            Some(parent) => parent.match_with_child(resources),
-            None => vec![None; resources.len()],
-        };
-        let mut matches_by_parent = parents.iter().map(match_with).collect_vec();
-
         let commit = history.id(version.commit_position);
-        let marker = Marker::new(commit, &self.options);
-        let mut marks = Vec::with_capacity(resources.len());
-        for (position, resource) in resources.iter().enumerate() {
-            let mut in_parents = matches_by_parent.iter_mut().map(|matches| matches[position].take()).collect_vec();
-            for index in parents_to_search(resource, &in_parents) {
+        NewVersion { commit, blob: version.blob, resources }.mark(parents, &self.options, |position, in_parents| {
+            let resource = &resources[position];
+            for index in parents_to_search(resource, in_parents) {
                 let Some(&parent) = history.parents(version.commit_position).get(index) else { break };
                 let parent = history.id(parent);
                 if let Some(origin) = self.moves_between(parent, commit)?.origin_in_other_file(file.path, position) {
                     in_parents[index] = self.follow_move(parent, resource, origin, file)?;
                 }
             }
-            marks.push(ResourceMarks::new(&marker, resource, &in_parents.iter().flatten().collect_vec()));
-        }
-        Ok(FileMarks { blob: version.blob, resources: marks, removed: removed_resources(commit, resources, &parents) })
+            Ok(())
+        })
     }
 
     fn moves_between(&self, parent: Oid, commit: Oid) -> Result<Arc<Moves>> {
@@ -269,8 +263,8 @@ fn parents_to_search(resource: &Resource, in_parents: &[Option<ParentResource>])
     in_parents.iter().positions(|old| !old.as_ref().is_some_and(has_same_name)).collect()
 }
 
-/// A hash of all that marks depend on, besides their [`VersionKey`].
-fn cache_salt(repo: &Repo, options: &WalkOptions) -> [u8; 16] {
+/// A hash of all that marks depend on, besides the key of their version.
+pub fn cache_salt(repo: &Repo, options: &WalkOptions) -> [u8; 16] {
     let mut hasher = xxhash_rust::xxh3::Xxh3::new();
     options.history_overrides.hash(&mut hasher);
     options.catalog.hash(&mut hasher);

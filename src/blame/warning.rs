@@ -1,5 +1,6 @@
 //! What a blame could not read or follow.
 
+use crate::base::Oid;
 use crate::format::yaml::keys_above_merge_key;
 use crate::format::{DuplicateKey, Unreadable};
 use crate::resource::{FileContent, ParsedFile};
@@ -16,6 +17,10 @@ pub enum BlameWarning {
     KeyAboveMergeKey { file: String, line: usize, key: Key },
     /// An upstream could not be followed, for the reason given.
     Unfollowed { upstream: String, why: String },
+    /// Git ignores a file that the renderer reads, so every revision was rendered with today's.
+    IgnoredInput { file: String },
+    /// So many revisions do not render, and were looked through. The newest of them failed for the reason given.
+    Unrendered { count: usize, newest: Oid, why: String },
 }
 
 impl BlameWarning {

@@ -10,10 +10,12 @@ use super::blame_filters::BlameFilterArgs;
 use super::blame_target::query_of;
 use super::exit::Exit;
 use super::process::open_repo;
-use crate::base::shown;
-use crate::blame::{Blame, BlameQuery, MutationSources, blame, blame_layers};
+use super::render_args::RenderArgs;
+use crate::base::{problem, shown};
+use crate::blame::{Blame, BlameQuery, MutationSources, blame, blame_layers, blame_rendered};
 use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::Repo;
+use crate::render::Renderer;
 use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
 
 #[derive(Clone)]
@@ -45,6 +47,8 @@ const EXAMPLES: &str = "Examples:
   git config-blame v1.2 values.yaml:image.tag
   git config-blame --log Deployment/web:spec.replicas
   git config-blame --skip-bots --follow-upstream prod/app.yaml:12
+  git config-blame --rendered overlays/prod Deployment/web:spec.replicas
+  git config-blame --rendered chart --values prod.yaml
   git config-blame --layers chart/values.yaml prod.yaml";
 
 /// Says who last set each field of your configuration, and why.
@@ -77,11 +81,14 @@ pub struct BlameArgs {
     #[arg(long)]
     show_secrets: bool,
     #[command(flatten)]
+    render: RenderArgs,
+    #[command(flatten)]
     filters: BlameFilterArgs,
 }
 
 impl BlameArgs {
     pub(super) fn run(self) -> Result<Exit> {
+        self.refuse_what_renderings_lack()?;
         let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
         // Both start Git, so they run side by side.
         let (ignored, query) = rayon::join(
@@ -100,17 +107,40 @@ impl BlameArgs {
             return self.run_layers(&repo, &query);
         }
 
-        let mut blame = report::while_preparing_to_print(&repo, || blame(&repo, &query, &ProgressMeter::new()))?;
+        let mut blame = report::while_preparing_to_print(&repo, || {
+            if self.render.is_on() {
+                blame_rendered(&Renderer::new(&repo, self.render.options(&repo)?), &query, &ProgressMeter::new())
+            } else {
+                blame(&repo, &query, &ProgressMeter::new())
+            }
+        })?;
         report::blame_warnings(&repo, &blame.warnings);
         if blame.resources.is_empty() && blame.warnings.is_empty() {
             let scope = repo.relative_path(&query.scope);
-            report::warning(&format!("there is no configuration in a format that we read at {}", shown(&scope)));
+            let scope = shown(&scope);
+            report::warning(&if self.render.is_on() {
+                format!("{scope} renders to nothing")
+            } else {
+                format!("there is no configuration in a format that we read at {scope}")
+            });
         }
         filter.apply(&mut blame)?;
         let exit = self.print(&repo, &query, &blame);
         // Freeing a large blame piece by piece would take as long as printing it.
         std::mem::forget(blame);
         exit
+    }
+
+    /// Fails if a rendered blame is asked for something that only files have.
+    fn refuse_what_renderings_lack(&self) -> Result<()> {
+        let (flag, hint) = match self.output {
+            _ if !self.render.is_on() => return Ok(()),
+            _ if !self.layers.is_empty() => ("--layers", "give a chart's values files with --values"),
+            _ if self.follow_upstream => ("--follow-upstream", "use it on the file and line that set the field"),
+            BlameOutput::Mutations => ("-o mutations", "merges work on source files, so ask it of those"),
+            _ => return Ok(()),
+        };
+        Err(problem(format!("{flag} does not apply to rendered fields"), hint))
     }
 
     fn print(&self, repo: &Repo, query: &BlameQuery, blame: &Blame) -> Result<Exit> {

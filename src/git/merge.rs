@@ -71,6 +71,13 @@ impl Repo {
         Ok(records.into_iter().tuples().map(|(_status, from, to)| (from, to)).collect())
     }
 
+    /// The old and the new path of each tracked file that the work tree has renamed since a commit.
+    pub fn uncommitted_renames(&self, old: Oid) -> Result<Vec<(String, String)>> {
+        let diff = ["diff-index", "-z", "-M", "-l0", "--diff-filter=R", "--name-status"];
+        let records = self.git().args(diff).args([old.to_string()]).records()?;
+        Ok(records.into_iter().tuples().map(|(_status, from, to)| (from, to)).collect())
+    }
+
     /// What `merge.ff` says.
     pub fn fast_forward_setting(&self) -> FastForward {
         match self.config("merge.ff").as_deref() {

@@ -63,6 +63,19 @@ pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
             BlameWarning::Unfollowed { upstream, why } => {
                 warning(&format!("cannot follow the upstream {upstream}: {why}"))
             }
+            BlameWarning::IgnoredInput { file } => warning(&format!(
+                "Git ignores {}, so every revision is rendered with today's, and its changes have no commit",
+                repo.relative_path(file)
+            )),
+            BlameWarning::Unrendered { count: 1, newest, why } => warning(&format!(
+                "1 revision does not render, so its changes are blamed on the next that does\n{}: {why}",
+                newest.short()
+            )),
+            BlameWarning::Unrendered { count, newest, why } => warning(&format!(
+                "{count} revisions do not render, so their changes are blamed on the next that does\n\
+                 the newest is {}: {why}",
+                newest.short()
+            )),
         }
     }
     if let Some(first) = templates.first() {

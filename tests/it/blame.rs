@@ -3,6 +3,17 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
+fn a_search_for_one_field_looks_through_any_number_of_versions_that_do_not_parse() {
+    let repo = Repo::new();
+    let first = repo.commit("values.yaml", "a: 1\n");
+    for version in 0..9 {
+        repo.commit("values.yaml", format!("a: [{version}\n"));
+    }
+    repo.commit("values.yaml", "a: 1\nb: 2\n");
+    assert_eq!(repo.field(".", "values.yaml:a")["commit"], first);
+}
+
+#[test]
 fn json_has_the_promised_shape() {
     let repo = Repo::with_base();
     repo.replace("base/app.yaml", "replicas: 2", "replicas: 3");

@@ -45,6 +45,7 @@ mod protection;
 mod real_readers;
 mod released;
 mod releases;
+mod rendered_blame;
 mod review;
 mod rewrite_functions;
 mod rewrite_histories;
