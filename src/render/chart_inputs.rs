@@ -3,7 +3,11 @@
 //! Helm looks for dependencies only in a chart's `charts/`, which `helm dependency build` fills and few people commit.
 //! Where a revision lacks one there, it gets what that command would have fetched, if we can be sure of that.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::bytes::Regex;
+use rustc_hash::FxHashSet;
 
 use super::collector::{Collector, Destination};
 use super::failure::{FailureKind, RenderFailure};
@@ -15,6 +19,7 @@ use crate::tree::Value;
 /// The files that list dependencies, and those that lock their versions. The second of each is from Helm 2.
 const DEPENDENCY_FILES: [&str; 2] = [CHART_FILE, "requirements.yaml"];
 const LOCK_FILES: [&str; 2] = ["Chart.lock", "requirements.lock"];
+const SCHEMA_FILE: &str = "values.schema.json";
 
 /// An item under `dependencies`.
 #[derive(PartialEq)]
@@ -65,6 +70,7 @@ fn add_chart_below(collector: &mut Collector, dir: &str, dependents: &mut Vec<St
         return Ok(());
     }
     collector.add_whole_dir(dir)?;
+    add_remote_schemas(collector, dir)?;
     dependents.push(dir.to_owned());
     let subcharts = join(dir, "charts");
     for dependency in listed_dependencies(collector, dir, DEPENDENCY_FILES)? {
@@ -85,6 +91,27 @@ fn add_chart_below(collector: &mut Collector, dir: &str, dependents: &mut Vec<St
         }
     }
     dependents.pop();
+    Ok(())
+}
+
+/// Helm fetches the URLs that a chart's schema refers to, but for those that the schema defines and the standard's own.
+fn add_remote_schemas(collector: &mut Collector, dir: &str) -> Result<()> {
+    static URL_FIELD: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r##"(?-u)"\$(id|ref|schema)"\s*:\s*"(https?://[^"#]*)"##).ok());
+    let Destination::File(path, file) = collector.route(dir, SCHEMA_FILE)?.destination else { return Ok(()) };
+    if collector.options.helm_arguments.iter().any(|argument| argument == "--skip-schema-validation") {
+        return Ok(());
+    }
+    let schema = collector.files.bytes(&path, &file)?;
+    let fields = URL_FIELD.iter().flat_map(|pattern| pattern.captures_iter(&schema));
+    let (defined, referred): (Vec<_>, Vec<_>) = fields.partition(|field| &field[1] == b"id");
+    let defined: FxHashSet<&[u8]> = defined.iter().map(|field| &field[2]).collect();
+    for field in referred {
+        let url = String::from_utf8_lossy(&field[2]);
+        if !defined.contains(&field[2]) && url.split('/').nth(2) != Some("json-schema.org") {
+            collector.add_remote(RenderFailure::remote_schema(&path, &url));
+        }
+    }
     Ok(())
 }
 

@@ -185,11 +185,11 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// Notes that the renderer would fetch `url`.
-    pub fn add_remote(&mut self, referrer: &str, url: &str) {
+    /// Notes that the renderer would fetch something. `refusal` counts unless the user allows that.
+    pub fn add_remote(&mut self, refusal: RenderFailure) {
         self.inputs.has_remote = true;
         if !self.options.allows_remote {
-            self.refuse(RenderFailure::remote(referrer, url));
+            self.refuse(refusal);
         }
     }
 

@@ -4,11 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::process::NO_NETWORK_HOST;
+use super::process::wanted_the_network;
 use super::target::{RenderTarget, Tool};
 use crate::base::{problem, scrub_urls, shown};
 
 const ALLOW_REMOTE_HINT: &str = "commit a copy of it; or, if you trust every revision, pass --allow-remote or run: git config unit.allowRemote true";
+const REMOTE_SCHEMA_HINT: &str =
+    "pass --helm-args=--skip-schema-validation; or, if you trust every revision, --allow-remote";
 
 /// The kinds of failure that callers or users treat differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -75,8 +77,12 @@ impl RenderFailure {
     }
 
     pub(super) fn remote(file: &str, url: &str) -> RenderFailure {
-        let cause = format!("{file} names `{url}`, which is remote, and rendering does not use the network");
+        let cause = format!("{file} names {url}, which is remote, and rendering does not use the network");
         RenderFailure::new(FailureKind::Remote, cause, ALLOW_REMOTE_HINT)
+    }
+
+    pub(super) fn remote_schema(file: &str, url: &str) -> RenderFailure {
+        RenderFailure { hint: REMOTE_SCHEMA_HINT.to_owned(), ..RenderFailure::remote(file, url) }
     }
 
     pub(super) fn outside(cause: String) -> RenderFailure {
@@ -89,12 +95,8 @@ impl RenderFailure {
         let dir = shown(&target.dir);
         let is_kustomize = target.tool == Tool::Kustomize;
         let (kind, hint) = match &target.tool {
-            Tool::Helm { .. } if message.contains(NO_NETWORK_HOST) => {
-                let hint =
-                    "rendering does not use the network; pass --helm-args=--skip-schema-validation, or --allow-remote";
-                (FailureKind::Remote, hint.to_owned())
-            }
-            _ if message.contains(NO_NETWORK_HOST) => {
+            Tool::Helm { .. } if wanted_the_network(message) => (FailureKind::Remote, REMOTE_SCHEMA_HINT.to_owned()),
+            _ if wanted_the_network(message) => {
                 let hint = "rendering does not use the network; if you trust every revision, pass --allow-remote";
                 (FailureKind::Remote, hint.to_owned())
             }
@@ -123,7 +125,16 @@ impl RenderFailure {
                 (FailureKind::BuildFailed, hint)
             }
         };
+        let message = without_literals(message);
         RenderFailure::new(kind, format!("`{}` fails on {dir}: {message}", target.tool.name()), hint)
+    }
+}
+
+/// Where one of a generator's literals is wrong, Kustomize quotes them all, and they may be a Secret's.
+fn without_literals(message: &str) -> String {
+    match message.split_once("literal sources") {
+        Some((start, _)) => format!("{start}a generator has a literal that is not KEY=VALUE"),
+        None => message.to_owned(),
     }
 }
 

@@ -190,12 +190,16 @@ impl Search<'_, '_> {
     /// Follows a reference, unless it is remote.
     fn follow(&mut self, referrer: Referrer, reference: &str) -> Result<Option<Destination>> {
         if is_remote(reference) {
-            self.collector.add_remote(referrer.file, reference);
+            self.collector.add_remote(RenderFailure::remote(referrer.file, reference));
             return Ok(None);
         }
         let destination = self.collector.follow(referrer.file, referrer.dir, reference)?;
-        if let Destination::Missing(path) = &destination {
-            self.collector.add_ignored(path)?;
+        if let Destination::Missing(path) = &destination
+            && !self.collector.add_ignored(path)?
+        {
+            let cause = format!("{} names `{reference}`, which does not exist", referrer.file);
+            let hint = "add it, or take it out of that file";
+            self.collector.refuse(RenderFailure::new(FailureKind::BuildFailed, cause, hint));
         }
         Ok(Some(destination))
     }
@@ -220,7 +224,8 @@ impl Search<'_, '_> {
             }
         }
         if let (Some(repository), false) = (repository, is_present) {
-            self.collector.add_remote(referrer.file, &join(repository.trim_end_matches('/'), name));
+            self.collector
+                .add_remote(RenderFailure::remote(referrer.file, &join(repository.trim_end_matches('/'), name)));
         }
         Ok(())
     }
@@ -243,7 +248,7 @@ fn strings_by_field(document: &Value) -> Vec<(String, &str)> {
 
 /// Whether a string that could be a path is a document instead.
 fn is_inline(text: &str) -> bool {
-    text.trim_end().contains('\n') || text.starts_with('{')
+    text.contains('\n') || text.contains(": ") || text.trim_start().starts_with(['{', '['])
 }
 
 /// Whether Kustomize takes the reference for a URL or a Git repository.
