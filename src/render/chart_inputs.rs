@@ -13,7 +13,7 @@ use super::collector::{Collector, Destination};
 use super::failure::{FailureKind, RenderFailure};
 use super::files::{Entry, parse_yaml};
 use super::target::CHART_FILE;
-use crate::base::{Blob, FileMode, RepoPath, join, shown};
+use crate::base::{Blob, FileMode, RepoPath, below, join, shown};
 use crate::tree::Value;
 
 /// The files that list dependencies, and those that lock their versions. The second of each is from Helm 2.
@@ -71,23 +71,27 @@ fn add_chart_below(collector: &mut Collector, dir: &str, dependents: &mut Vec<St
     }
     collector.add_whole_dir(dir)?;
     add_remote_schemas(collector, dir)?;
+    let (Destination::Dir(subcharts) | Destination::Missing(subcharts)) = collector.route(dir, "charts")?.destination
+    else {
+        return Ok(());
+    };
+    let committed = collector.files.names_in(&subcharts)?;
     dependents.push(dir.to_owned());
-    let subcharts = join(dir, "charts");
     for dependency in listed_dependencies(collector, dir, DEPENDENCY_FILES)? {
-        if let Destination::Dir(subchart) = collector.route(&subcharts, &dependency.name)?.destination {
-            add_chart_below(collector, &subchart, dependents)?;
-        } else if collector.files.file_names_in(&subcharts)?.iter().any(|file| dependency.version_in(file).is_some()) {
-            // Its archive is committed.
-        } else if let Some(path) = dependency.repository.strip_prefix("file://") {
-            if let Destination::Dir(source) = collector.follow(&join(dir, CHART_FILE), dir, path)? {
-                link_subchart(collector, &subcharts, &dependency.name, &source);
-                add_chart_below(collector, &source, dependents)?;
+        if committed.iter().any(|name| dependency.version_in(name).is_some()) {
+            continue;
+        }
+        match collector.route(&subcharts, &dependency.name)?.destination {
+            Destination::Dir(subchart) => add_chart_below(collector, &subchart, dependents)?,
+            Destination::Missing(_) if committed.contains(&dependency.name) => {}
+            Destination::Missing(subchart) if let Some(path) = dependency.repository.strip_prefix("file://") => {
+                if let Destination::Dir(source) = collector.follow(&join(dir, CHART_FILE), dir, path)? {
+                    link_subchart(collector, &subchart, &source)?;
+                    add_chart_below(collector, &source, dependents)?;
+                }
             }
-        } else if let Some(archive) = fetched_archive(collector, dir, &dependency)? {
-            let path = join(&subcharts, &archive);
-            if let Some(blob) = collector.files.store.work_file(&path)? {
-                collector.inputs.entries.insert(RepoPath::new(path), Entry::Loaded(blob));
-            }
+            Destination::Missing(_) => add_fetched_archive(collector, dir, &subcharts, &dependency)?,
+            _ => {}
         }
     }
     dependents.pop();
@@ -115,11 +119,34 @@ fn add_remote_schemas(collector: &mut Collector, dir: &str) -> Result<()> {
     Ok(())
 }
 
-/// Puts a symlink to the chart in `source` among the subcharts. Each revision so gets its own version of that chart.
-fn link_subchart(collector: &mut Collector, subcharts: &str, name: &str, source: &str) {
-    let target = "../".repeat(subcharts.split('/').count()) + source;
+/// Makes the chart in `source` appear at `subchart`. Each revision so gets its own version of that chart.
+fn link_subchart(collector: &mut Collector, subchart: &str, source: &str) -> Result<()> {
+    let Some(way_to_subchart) = below(source, subchart) else {
+        add_link(collector, subchart, source);
+        return Ok(());
+    };
+    // A chart's test charts often lie within it. Helm would go round in circles in a link to all of it.
+    for name in collector.files.names_in(source)? {
+        if below(&name, way_to_subchart).is_none() {
+            add_link(collector, &join(subchart, &name), &join(source, &name));
+        }
+    }
+    Ok(())
+}
+
+fn add_link(collector: &mut Collector, path: &str, destination: &str) {
+    let target = "../".repeat(path.matches('/').count()) + destination;
     let link = Blob::new(FileMode::Symlink, target.into_bytes());
-    collector.inputs.entries.insert(RepoPath::new(join(subcharts, name)), Entry::Loaded(link));
+    collector.inputs.entries.insert(RepoPath::new(path), Entry::Loaded(link));
+}
+
+fn add_fetched_archive(collector: &mut Collector, dir: &str, subcharts: &str, dependency: &Dependency) -> Result<()> {
+    let Some(name) = fetched_archive(collector, dir, dependency)? else { return Ok(()) };
+    let path = join(subcharts, &name);
+    if let Some(archive) = collector.files.store.work_file(&path)? {
+        collector.inputs.entries.insert(RepoPath::new(path), Entry::Loaded(archive));
+    }
+    Ok(())
 }
 
 /// The name of the archive in the work tree's `charts/` that holds the version which this revision asks for.

@@ -1,6 +1,6 @@
 //! Looks up paths in many states of the repository. What those states share is read once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -244,21 +244,19 @@ impl ViewFiles<'_> {
         Ok(entries)
     }
 
-    /// The names of the files, but not of the directories, directly in a directory.
-    pub fn file_names_in(&self, dir: &str) -> Result<Vec<String>> {
-        let mut names = Vec::new();
+    /// The names of the files and directories directly in a directory.
+    pub fn names_in(&self, dir: &str) -> Result<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
         if let Some(entry) = self.stored(dir)?.filter(|entry| entry.mode == FileMode::Directory) {
             names.extend(self.store.tree(entry.oid)?.keys().map(|name| String::from_utf8_lossy(name).into_owned()));
         }
-        let edited = self.edited_under(dir).filter_map(|path| below(dir, path));
-        names.extend(edited.filter(|name| !name.contains('/')).map(str::to_owned));
-        let mut present = Vec::new();
-        for name in names {
-            if self.file(&join(dir, &name))?.is_some() {
-                present.push(name);
+        names.retain(|name| !self.is_edited(&join(dir, name)));
+        for path in self.edited_under(dir) {
+            if self.edited_file(path)?.is_some() {
+                names.extend(below(dir, path).and_then(|rest| rest.split('/').next()).map(str::to_owned));
             }
         }
-        Ok(present)
+        Ok(names)
     }
 
     /// The content of a file, or the target of a symlink.

@@ -292,6 +292,16 @@ fn helm_gets_each_revisions_own_local_dependency() {
 
 #[test]
 #[ignore = "needs helm"]
+fn a_chart_can_depend_on_the_chart_that_holds_it() {
+    let repo = library_chart();
+    repo.commit("lib/examples/app/Chart.yaml", depending_on("1.0.0", "file://../.."));
+    assert_eq!(value(&repo, "lib/examples/app", "data.level"), "info");
+    repo.commit("lib/Chart.yaml", depending_on("1.0.0", "file://."));
+    repo.refuses(&blame("lib"), &["the chart lib depends on itself"]);
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn helm_gets_the_users_release_and_namespace() {
     let repo = library_chart();
     assert_eq!(value(&repo, "lib", "data.release"), "release-name.default");
