@@ -46,6 +46,7 @@ mod real_readers;
 mod released;
 mod releases;
 mod rendered_blame;
+mod renderers;
 mod review;
 mod rewrite_functions;
 mod rewrite_histories;
