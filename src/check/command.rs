@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::back_merges::undone_changes;
+use super::builds::{CheckedChange, broken_builds};
 use super::earlier::remove_earlier;
 use super::pins;
 use super::range::CheckedRange;
@@ -14,12 +15,15 @@ use super::state::RepoState;
 use crate::base::{Finding, Oid, problem};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
+use crate::render::Renderer;
 use crate::settings;
 use crate::unit::is_unitfile;
 
 pub struct CheckResult {
     /// How many files were read.
     pub files: usize,
+    /// How many overlays and charts were built, if that was asked for.
+    pub targets: Option<usize>,
     /// The problems that make the check fail.
     pub findings: Vec<Finding>,
     /// What may be a problem, or may be a dialect that we do not read.
@@ -28,13 +32,20 @@ pub struct CheckResult {
     pub earlier_problems: usize,
 }
 
-pub fn check(repo: &Repo, request: &CheckRequest) -> Result<CheckResult> {
+/// With a `renderer`, overlays and charts are built too.
+pub fn check(repo: &Repo, request: &CheckRequest, renderer: Option<&Renderer>) -> Result<CheckResult> {
     let upstream = request.upstream.as_ref().map(|rev| repo.commit(rev)).transpose()?;
     let mut range = CheckedRange::of(repo, &request.scope, upstream)?;
     FormatRegistry::of_repo(repo).check()?;
     let state = RepoState::of(repo, range.after.clone())?;
     if let PathLimit::Typed(_) = request.paths {
         refuse_unknown_paths(request, &state, &range)?;
+    }
+    // An overlay that the user names is also built for a change to its base, which lies elsewhere.
+    let before = commits_before(repo, request, &range);
+    let change = CheckedChange { before: &before, after: &range.after, files: &range.changed };
+    let builds = renderer.map(|renderer| broken_builds(renderer, request, &change)).transpose()?;
+    if let PathLimit::Typed(_) = request.paths {
         range.changed.retain(|path| request.paths.includes(path));
     }
 
@@ -47,7 +58,7 @@ pub fn check(repo: &Repo, request: &CheckRequest) -> Result<CheckResult> {
     if let CheckScope::All = request.scope {
         findings.retain(|rated| is_about_asked_path(request, &rated.finding));
     } else {
-        for commit in commits_before(repo, request, &range) {
+        for commit in before {
             if !findings.is_empty() {
                 let before = RepoState::of(repo, RepoView::Commit(commit))?;
                 earlier_problems += remove_earlier(&mut findings, &before, &state, &paths, &request.placeholders)?;
@@ -60,9 +71,14 @@ pub fn check(repo: &Repo, request: &CheckRequest) -> Result<CheckResult> {
     let is_left_out = |path: &str| matches!(request.paths, PathLimit::Typed(_)) && !request.paths.includes(path);
     undone.retain(|finding| !is_skipped(finding) && !is_left_out(&finding.file));
     findings.extend(undone.into_iter().map(RatedFinding::error));
+    let targets = builds.as_ref().map(|builds| builds.targets);
+    if let Some(builds) = builds {
+        findings.extend(builds.findings);
+        earlier_problems += builds.earlier_problems;
+    }
 
     findings.sort_by(|a, b| (&a.finding.file, a.finding.line).cmp(&(&b.finding.file, b.finding.line)));
-    let mut result = CheckResult { files, findings: Vec::new(), warnings: Vec::new(), earlier_problems };
+    let mut result = CheckResult { files, targets, findings: Vec::new(), warnings: Vec::new(), earlier_problems };
     for RatedFinding { finding, severity } in findings {
         match severity {
             Severity::Error => result.findings.push(finding),

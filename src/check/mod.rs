@@ -5,8 +5,10 @@
 //!   `kustomizations.rs` and `packages.rs`. `unreadable.rs` tells a broken file from one that we merely cannot read.
 //! - `earlier.rs` sets aside the findings that were there before the change.
 //! - `pins/` and `back_merges.rs` have the rules that are about a change, and not about a state.
+//! - `builds.rs` renders overlays and charts, for `--rendered`.
 
 mod back_merges;
+mod builds;
 mod command;
 mod earlier;
 mod file_rules;

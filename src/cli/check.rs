@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::process::open_repo;
+use super::renderer_args::RendererArgs;
 use crate::check::{CheckRequest, CheckScope, PathLimit, Placeholders};
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
@@ -18,9 +19,14 @@ enum CheckOutput {
     Github,
 }
 
+const EXAMPLES: &str = "Examples:
+  git unit check prod
+  git unit check --base origin/prod --upstream origin/main
+  git unit check --rendered --base origin/main";
+
 /// Fail on broken configuration and on overwritten pins, in hooks and CI
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  git unit check prod\n  git unit check --base origin/prod --upstream origin/main")]
+#[command(after_help = EXAMPLES)]
 pub struct CheckArgs {
     /// The files and directories to check [default: all]
     #[arg(value_name = "PATH")]
@@ -46,12 +52,15 @@ pub struct CheckArgs {
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: CheckOutput,
+    #[command(flatten)]
+    render: RendererArgs,
 }
 
 impl CheckArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
-        let result = crate::check::check(&repo, &self.request(&repo)?)?;
+        let renderer = self.render.renderer(&repo)?;
+        let result = crate::check::check(&repo, &self.request(&repo)?, renderer.as_ref())?;
         let mut screen = Screen::new(Some(&repo));
         let printed = match self.output {
             CheckOutput::Text => report::findings(&mut screen, &repo, &result, Detail::full_if(!self.quiet)),

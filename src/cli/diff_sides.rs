@@ -25,7 +25,7 @@ pub fn sides_of(repo: &Repo, a: Option<&str>, b: Option<&str>) -> Result<[DiffSi
         return Ok([side(&format!("HEAD:{a}"), head, &path), side(a, work_tree, &path)]);
     }
     if b.is_none()
-        && !a.contains(':')
+        && is_range(repo, a)
         && let Some((from, to)) = a.split_once("..")
     {
         return sides_of_range(repo, from, to);
@@ -38,6 +38,11 @@ pub fn sides_of(repo: &Repo, a: Option<&str>, b: Option<&str>) -> Result<[DiffSi
     let old_path = old.path.as_deref().or(new.path.as_deref()).unwrap_or("");
     let new_path = new.path.as_deref().unwrap_or(old_path);
     Ok([side(a, old.view, old_path), side(b.unwrap_or(WORK_TREE), new.view, new_path)])
+}
+
+/// Whether a word names both sides, as `A..B` and `A...B` do.
+pub fn is_range(repo: &Repo, word: &str) -> bool {
+    word.contains("..") && !word.contains(':') && !repo.is_on_disk(word)
 }
 
 /// A path that stands after `--`, as it is named from each side. One of the sides must have it.

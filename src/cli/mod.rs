@@ -22,6 +22,7 @@ mod process;
 mod promote;
 mod rebuild;
 mod render_args;
+mod renderer_args;
 mod report;
 mod restore;
 mod run;

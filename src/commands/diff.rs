@@ -210,7 +210,7 @@ fn with_reported_names(change: Change, old: &DiffSide, new: &DiffSide) -> Change
 }
 
 /// Splits a subtree that came, went or changed its shape into its fields. A whole resource stays one change.
-fn by_field(change: Change) -> Vec<Change> {
+pub(super) fn by_field(change: Change) -> Vec<Change> {
     if change.subject != Subject::Value || change.field_path.depth() == 0 {
         return vec![change];
     }

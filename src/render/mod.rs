@@ -7,6 +7,7 @@
 
 mod chart_inputs;
 mod collector;
+mod discovery;
 mod failure;
 mod files;
 mod inputs;
@@ -19,6 +20,7 @@ mod renderer;
 mod scratch;
 mod target;
 
+pub use discovery::{FoundTarget, find_targets, refuse_unused_values};
 pub use failure::{FailureKind, RenderFailure};
 pub use inputs::{Inputs, InputsDigest};
 pub use options::{RenderOptions, split_words};

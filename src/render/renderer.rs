@@ -60,6 +60,10 @@ impl<'r> Renderer<'r> {
         self.store.repo
     }
 
+    pub fn options(&self) -> &RenderOptions {
+        &self.options
+    }
+
     /// The cache of renderings. It can also keep what is derived from one, under its [`Renderer::key`].
     pub fn cache(&self) -> &Cache {
         &self.cache

@@ -4,7 +4,7 @@ use std::io;
 
 use super::changes::describe_place;
 use super::columns::width;
-use super::options::DisplayOptions;
+use super::options::{DisplayOptions, ResourceTitle};
 use super::screen::{BOLD, Cell, DIM, PLAIN, Screen, VALUE};
 use crate::merge::Change;
 use crate::resource::ResourceRef;
@@ -21,7 +21,8 @@ pub struct ChangeListing {
 }
 
 struct ResourceRows {
-    resource: ResourceRef,
+    /// It is `None` for rows that many resources have alike.
+    resource: Option<ResourceRef>,
     rows: Vec<Row>,
 }
 
@@ -34,10 +35,18 @@ struct Row {
 impl ChangeListing {
     /// Adds a row. The resource's file is named from the repository's root.
     pub fn add(&mut self, resource: &ResourceRef, sign: char, path: String, note: String) {
-        let row = Row { sign, path, note };
+        self.add_row(Some(resource), Row { sign, path, note });
+    }
+
+    /// Adds a row that many resources have alike.
+    pub fn add_for_many(&mut self, sign: char, path: String, note: String) {
+        self.add_row(None, Row { sign, path, note });
+    }
+
+    fn add_row(&mut self, resource: Option<&ResourceRef>, row: Row) {
         match self.groups.last_mut() {
-            Some(group) if group.resource == *resource => group.rows.push(row),
-            _ => self.groups.push(ResourceRows { resource: resource.clone(), rows: vec![row] }),
+            Some(group) if group.resource.as_ref() == resource => group.rows.push(row),
+            _ => self.groups.push(ResourceRows { resource: resource.cloned(), rows: vec![row] }),
         }
     }
 
@@ -58,7 +67,10 @@ impl ChangeListing {
             screen.line("  (none)", DIM)?;
         }
         for group in &self.groups {
-            let title = options.title(&group.resource);
+            let title = match &group.resource {
+                Some(resource) => options.title(resource),
+                None => ResourceTitle { name: "In many resources".to_owned(), file: String::new() },
+            };
             screen.row(&[
                 Cell::plain("  "),
                 Cell::plain(&title.name),

@@ -46,9 +46,11 @@ fn total(result: &CheckResult) -> String {
     if parts.is_empty() {
         parts.push(if result.earlier_problems == 0 { "nothing is amiss" } else { "nothing new is amiss" }.to_owned());
     }
-    let mut total = format!("Checked {}: {}.", count(result.files, "file"), parts.join(", "));
+    let built = result.targets.map_or(String::new(), |targets| format!(" and built {}", count(targets, "target")));
+    let mut total = format!("Checked {}{built}: {}.", count(result.files, "file"), parts.join(", "));
     if result.earlier_problems > 0 {
-        total += &format!(" `git unit check` lists {} from before.", count(result.earlier_problems, "problem"));
+        let command = if result.targets.is_some() { "git unit check --rendered" } else { "git unit check" };
+        total += &format!(" `{command}` lists {} from before.", count(result.earlier_problems, "problem"));
     }
     total
 }
@@ -72,13 +74,17 @@ fn skip_hint(finding: &Finding) -> Option<String> {
 
 /// Prints the findings as JSON.
 pub fn findings_json(screen: &mut Screen, result: &CheckResult) -> io::Result<()> {
-    screen.json(&json!({
+    let mut object = json!({
         "version": JSON_VERSION,
         "files": result.files,
         "findings": result.findings,
         "warnings": result.warnings,
         "earlier_problems": result.earlier_problems,
-    }))
+    });
+    if let Some(targets) = result.targets {
+        object["targets"] = targets.into();
+    }
+    screen.json(&object)
 }
 
 /// Prints the findings as workflow commands, which GitHub shows beside the lines of a pull request.

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::changes::{describe_place, excerpts};
 use super::options::DisplayOptions;
 use super::screen::Screen;
-use super::words::first_few;
+use super::words::{count, first_few};
 use crate::base::{parents, shown};
 use crate::merge::Change;
 use crate::resource::printable;
@@ -21,8 +21,10 @@ use crate::tree::Value;
 pub const MAX_PAGE_BYTES: usize = 58_000;
 /// A longer code span is cut.
 const MAX_CODE_CHARACTERS: usize = 200;
+/// A longer quotation is cut.
+const MAX_QUOTED_SPANS: usize = 8;
 /// A change that this many resources have alike, as a new version label is, is listed once.
-const MANY_RESOURCES: usize = 4;
+pub const MANY_RESOURCES: usize = 4;
 const MANY_RESOURCES_TITLE: &str = "**In many resources**";
 
 /// Text as a code span on one line.
@@ -79,6 +81,31 @@ impl<'a> MarkdownPage<'a> {
         self.text.extend([if self.text.is_empty() { "" } else { "\n" }, markdown.trim_end(), "\n"]);
     }
 
+    /// Adds what a program said, as a quotation. A long line goes on in further code spans.
+    pub fn quotation(&mut self, text: &str) {
+        let mut spans = Vec::new();
+        for line in text.lines().map(|line| printable(line.trim()).chars().collect_vec()) {
+            spans.extend(line.chunks(MAX_CODE_CHARACTERS).map(|part| format!("> {}", code(&String::from_iter(part)))));
+        }
+        if spans.len() > MAX_QUOTED_SPANS {
+            spans.truncate(MAX_QUOTED_SPANS);
+            spans.push("> …".to_owned());
+        }
+        self.paragraph(&spans.join("\\\n"));
+    }
+
+    /// Lets `add` write each section until the page has `max_bytes`, and then says how many are left out.
+    pub fn sections<T>(&mut self, sections: &[T], max_bytes: usize, add: impl Fn(&mut Self, &T)) {
+        for (position, section) in sections.iter().enumerate() {
+            if self.text.len() >= max_bytes {
+                let left_out = count(sections.len() - position, "more section");
+                self.paragraph(&format!("… and {left_out}, which `-o json` lists."));
+                return;
+            }
+            add(self, section);
+        }
+    }
+
     /// Adds rows under their titles until the page has `max_bytes`, and then says how many are left out.
     pub fn tables(&mut self, headers: &[&str], rows: &[TableRow], max_bytes: usize) {
         let mut last_title = None;
@@ -128,8 +155,10 @@ impl<'a> MarkdownPage<'a> {
             Some(name) if unit.is_some() => {
                 format!("**{}** in {}", code(&format!("{}/{}", name.kind, name.name)), code(&resource.file))
             }
-            Some(_) => format!("**{}** in {}", code(&resource.to_string()), code(&resource.file)),
-            None => format!("**{}**", code(&resource.to_string())),
+            Some(_) if !resource.file.is_empty() => {
+                format!("**{}** in {}", code(&resource.to_string()), code(&resource.file))
+            }
+            _ => format!("**{}**", code(&resource.to_string())),
         };
         let may_join = reason.is_none() && change.values.iter().flatten().all(Value::is_field);
         let value_cell = |excerpt: Option<String>| excerpt.as_deref().map_or("*absent*".to_owned(), code);

@@ -31,7 +31,7 @@ pub struct DisplayOptions<'a> {
 /// The heading above the rows of one resource.
 pub struct ResourceTitle {
     pub name: String,
-    /// Empty if the resource is a whole file, since the name then says it.
+    /// Empty if the resource is a whole file, since the name then says it, and if it is rendered and so in no file.
     pub file: String,
 }
 
@@ -64,7 +64,8 @@ impl<'a> DisplayOptions<'a> {
     /// The heading for a resource whose file is named from the repository's root.
     pub fn title(&self, resource: &ResourceRef) -> ResourceTitle {
         let typed = ResourceRef { file: UnitPath::new(self.repo.relative_path(&resource.file)), ..resource.clone() };
-        let file = if resource.name.is_some() { typed.file.to_string() } else { String::new() };
+        let has_own_file = resource.name.is_some() && !resource.file.is_empty();
+        let file = if has_own_file { typed.file.to_string() } else { String::new() };
         ResourceTitle { name: typed.to_string(), file }
     }
 }

@@ -15,6 +15,7 @@ const RULES: &[&str] = &[
     "duplicate-key",
     "duplicate-resource",
     "missing-file",
+    "render",
     "unitfile",
     "damage",
     "trigger",

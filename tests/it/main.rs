@@ -46,6 +46,8 @@ mod real_readers;
 mod released;
 mod releases;
 mod rendered_blame;
+mod rendered_check;
+mod rendered_diff;
 mod renderers;
 mod review;
 mod rewrite_functions;
