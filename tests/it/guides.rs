@@ -1,5 +1,5 @@
 //! Runs the `sh` blocks of each guide in one shell. A `text` block shows what the block before it prints.
-//! `UPDATE=1 cargo test guides` writes those anew.
+//! `UPDATE=1 cargo test guides` writes those anew; add `-- --include-ignored` for the guide that needs renderers.
 
 use std::path::Path;
 
@@ -7,6 +7,8 @@ use regex::{Captures, Regex};
 
 use crate::support::*;
 
+const GUIDES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/guides");
+const RENDERED_GUIDE: &str = "rendered.md";
 const END: &str = "-- end of block --\n";
 
 fn without_ids_and_dates(text: &str) -> String {
@@ -35,8 +37,14 @@ fn follow(guide: &Path) {
 
 #[test]
 fn the_guides_do_what_they_show() {
-    let guides = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/guides")).unwrap();
-    assert!(guides.map(|guide| follow(&guide.unwrap().path())).count() > 0);
+    let guides = std::fs::read_dir(GUIDES).unwrap().map(|guide| guide.unwrap().path());
+    assert!(guides.filter(|guide| !guide.ends_with(RENDERED_GUIDE)).map(|guide| follow(&guide)).count() > 0);
+}
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn the_guide_to_rendered_values_does_what_it_shows() {
+    follow(&Path::new(GUIDES).join(RENDERED_GUIDE));
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn a_chart_is_rendered_with_each_values_file_and_random_values_are_no_changes() 
     );
     assert_eq!(
         columns(&found["hidden"], &["path", "hidden_in", "reaches"]),
-        json!([["size", [prod], ["web"]], ["color", ["web", prod], []]])
+        json!([["color", ["web", prod], []], ["size", [prod], ["web"]]])
     );
     assert_eq!(found["targets"][0]["varying_fields"], json!(["v1/ConfigMap:web:data.nonce"]));
     assert_eq!(columns(&diff(&repo, "--values web/values-prod.yaml")["targets"], &["name"]), json!([[prod]]));
