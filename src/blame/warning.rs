@@ -13,8 +13,14 @@ pub enum BlameWarning {
     Unparsed { file: String, why: Unreadable },
     /// A map has a key twice. The last one counts.
     DuplicateKey { file: String, line: usize, key: Key },
-    /// A `<<` below a key brings in another value for it. Helm takes that one, and we show the key's own.
+    /// A `<<` below a key brings in another value for it. Helm takes that one, unlike other readers.
     KeyAboveMergeKey { file: String, line: usize, key: Key },
+    /// A layer from outside the repository has no bytes, as when the command that was to print it has failed.
+    EmptyLayer { name: String },
+    /// A chart depends on a subchart that its `charts` directory lacks.
+    MissingSubchart { name: String },
+    /// A subchart could not be read, for the reason given.
+    UnreadSubchart { name: String, why: String },
     /// An upstream could not be followed, for the reason given.
     Unfollowed { upstream: String, why: String },
     /// Git ignores a file that the renderer reads, so every revision was rendered with today's.
@@ -24,7 +30,7 @@ pub enum BlameWarning {
 }
 
 impl BlameWarning {
-    /// The warnings about the values that Helm reads otherwise than we do.
+    /// The warnings about the values that Helm reads otherwise than their authors may think.
     pub fn for_helm(path: &str, file: &ParsedFile) -> Vec<BlameWarning> {
         let Some(text) = file.parsed() else { return Vec::new() };
         let warnings = keys_above_merge_key(text).into_iter().map(|found| BlameWarning::KeyAboveMergeKey {

@@ -9,6 +9,7 @@ use clap::Parser;
 use super::blame_filters::BlameFilterArgs;
 use super::blame_target::query_of;
 use super::exit::Exit;
+use super::layers_target::layers_target;
 use super::process::open_repo;
 use super::render_args::RenderArgs;
 use crate::base::{problem, shown};
@@ -65,7 +66,7 @@ pub struct BlameArgs {
     /// With -o mutations, add values, sources and a table of the mutations
     #[arg(short, long)]
     verbose: bool,
-    /// Show Helm's effective values for these files, the defaults first, and the overrides that do nothing
+    /// Show Helm's effective values for these files, the defaults first, and the overrides that do nothing. An address may follow the files
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["log", "since", "author", "filter"])]
     layers: Vec<String>,
     /// List every value that each field has had
@@ -168,17 +169,17 @@ impl BlameArgs {
     }
 
     fn run_layers(&self, repo: &Repo, query: &BlameQuery) -> Result<Exit> {
-        ensure!(
-            matches!(self.output, BlameOutput::Table | BlameOutput::Json) && query.address.is_none(),
-            "--layers takes no address, and prints a table or JSON"
-        );
-        let files: Vec<_> = self.layers.iter().map(|file| repo.path_of(file)).collect::<Result<_>>()?;
-        let layers = blame_layers(repo, query, &files, &ProgressMeter::new())?;
+        ensure!(matches!(self.output, BlameOutput::Table | BlameOutput::Json), "--layers prints a table or JSON");
+        let (query, files) = layers_target(repo, query, &self.words, &self.layers)?;
+        let mut options = DisplayOptions::new(repo, self.show_secrets);
+        if matches!(self.output, BlameOutput::Json) {
+            options = options.for_json();
+        }
+        let layers = blame_layers(repo, &query, files, options.masking, &ProgressMeter::new())?;
         report::blame_warnings(repo, &layers.blame.warnings);
         let mut screen = Screen::paged(repo);
-        let options = DisplayOptions::new(repo, self.show_secrets);
         let printed = match self.output {
-            BlameOutput::Json => report::layers_json(&mut screen, &layers, options.for_json()),
+            BlameOutput::Json => report::layers_json(&mut screen, &layers, options),
             _ => report::layers_table(&mut screen, &layers, options),
         };
         Exit::Done.after(printed.and_then(|()| screen.finish()))

@@ -12,6 +12,7 @@ mod exit;
 mod import;
 mod init;
 mod install;
+mod layers_target;
 mod link;
 mod live;
 mod logging;

@@ -1,6 +1,7 @@
 //! Where in the sources a value is set, and what it overrides. `--rendered` and `--layers` both answer in these types.
 
 use crate::base::RepoPath;
+use crate::git::Repo;
 use crate::tree::Value;
 
 /// The file of a [`Place`].
@@ -20,6 +21,14 @@ impl SourceFile {
         match self {
             SourceFile::InRepo(path) | SourceFile::Ignored(path) => path,
             SourceFile::Outside(name) => name,
+        }
+    }
+
+    /// Its name as the user would type it.
+    pub fn typed(&self, repo: &Repo) -> String {
+        match self {
+            SourceFile::InRepo(path) | SourceFile::Ignored(path) => repo.relative_path(path),
+            SourceFile::Outside(name) => name.clone(),
         }
     }
 }

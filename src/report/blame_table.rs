@@ -156,8 +156,10 @@ impl<'a> TablePrinter<'a> {
 
             let mut origin = place_lines(screen, self.options, &resource.resource_ref, line.row.field, first_place);
             // The items of a list all hide the same list, which is said once. Other places are given for each row.
-            let shadow_count = line.row.field.places.as_ref().map_or(0, |places| places.shadows.len());
-            let has_own_places = origin.len() > shadow_count;
+            let has_own_places =
+                line.row.field.places.as_ref().is_some_and(|places| {
+                    first_place == FirstPlace::BelowRow || places.set_at.len() > 1 || places.varies
+                });
             origin.extend(origin_lines(self.blame, self.options, resource, line.row.field));
             if has_own_places || origin != last_origin {
                 for text in &origin {

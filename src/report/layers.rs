@@ -2,73 +2,80 @@
 
 use std::io;
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
 use super::blame_json::{FieldSection, print_sections};
 use super::blame_table::{Table, print_tables};
 use super::options::{Detail, DisplayOptions};
 use super::screen::{BOLD, DIM, Screen};
-use crate::blame::Layers;
+use crate::blame::{BlamedField, BlamedResource, Layers};
+use crate::tree::Step;
 
 /// The key of the overrides that the defaults do not have.
 const ORPHANED: &str = "orphaned";
 
-/// The heading of each of the [`sections`].
-const HEADINGS: [&str; 4] = [
-    "Effective values, under the file that wins",
-    "Removed by null",
-    "Overrides that the defaults do not have",
-    "Overrides that equal the default",
-];
+/// One list of the output.
+struct Section<'a> {
+    /// Its key in JSON.
+    key: &'static str,
+    heading: &'static str,
+    resources: &'a [BlamedResource],
+}
 
-fn sections(layers: &Layers) -> [FieldSection<'_>; 4] {
+fn sections(layers: &Layers) -> [Section<'_>; 4] {
     [
-        FieldSection { key: "fields", fields: layers.effective() },
-        FieldSection { key: "removed", fields: layers.removed() },
-        FieldSection { key: ORPHANED, fields: layers.orphaned() },
-        FieldSection { key: "redundant", fields: layers.redundant() },
+        Section {
+            key: "fields",
+            heading: "Effective values, under the file that wins",
+            resources: &layers.blame.resources,
+        },
+        Section { key: "removed", heading: "Removed by null", resources: &layers.removed },
+        Section { key: ORPHANED, heading: "Overrides that the defaults do not have", resources: &layers.orphaned },
+        Section { key: "redundant", heading: "Overrides that equal the default", resources: &layers.redundant },
     ]
 }
 
 /// Prints the effective values and the overrides that do nothing, as JSON.
 pub fn layers_json(screen: &mut Screen, layers: &Layers, options: DisplayOptions) -> io::Result<()> {
-    print_sections(screen, &layers.blame, &sections(layers), options, Detail::Brief)
+    let sections = sections(layers).map(|Section { key, resources, .. }| {
+        let fields = resources.iter().flat_map(|resource| resource.fields.iter().map(move |field| (resource, field)));
+        FieldSection { key, fields: fields.collect() }
+    });
+    print_sections(screen, &layers.blame, &sections, options, Detail::Brief)
 }
 
 /// Prints the effective values and the overrides that do nothing, with a table for each file.
 pub fn layers_table(screen: &mut Screen, layers: &Layers, options: DisplayOptions) -> io::Result<()> {
-    let sections = sections(layers).into_iter().zip(HEADINGS).filter(|(section, _)| !section.fields.is_empty());
-    for (position, (section, heading)) in sections.enumerate() {
+    for (position, section) in sections(layers).iter().filter(|section| !section.resources.is_empty()).enumerate() {
         if position > 0 {
             screen.blank()?;
         }
-        screen.line(heading, BOLD)?;
-        print_tables(screen, &layers.blame, &tables_by_file(&section), options, Detail::Full)?;
+        screen.line(section.heading, BOLD)?;
+        let tables = section.resources.iter().map(table_without_copies).collect_vec();
+        print_tables(screen, &layers.blame, &tables, options, Detail::Full)?;
         if section.key == ORPHANED {
-            print_when_dropped(screen, layers, &section, options)?;
+            for dropped in &layers.dropped {
+                let path = options.path(&dropped.resource_ref, &dropped.field_path);
+                screen.line(&format!("  The defaults dropped {path} in {}.", dropped.commit.short()), DIM)?;
+            }
         }
+    }
+    if !layers.turned_off.is_empty() {
+        screen.blank()?;
+        screen.line(&format!("Subcharts that are turned off: {}", layers.turned_off.iter().join(", ")), DIM)?;
     }
     Ok(())
 }
 
-fn tables_by_file<'a>(section: &FieldSection<'a>) -> Vec<Table<'a>> {
-    let mut tables = Vec::new();
-    for run in section.fields.chunk_by(|(resource, _), (next, _)| std::ptr::eq(*resource, *next)) {
-        let (resource, _) = run[0];
-        tables.push(Table { resource, fields: run.iter().map(|(_, field)| *field).collect() });
-    }
-    tables
-}
-
-fn print_when_dropped(
-    screen: &mut Screen,
-    layers: &Layers,
-    orphaned: &FieldSection,
-    options: DisplayOptions,
-) -> io::Result<()> {
-    for (resource, field) in &orphaned.fields {
-        if let Some(commit) = layers.dropped_in(field) {
-            let path = options.path(&resource.resource_ref, &field.field_path);
-            screen.line(&format!("  The defaults dropped {path} in {}.", commit.short()), DIM)?;
-        }
-    }
-    Ok(())
+/// Helm copies each global to every subchart. A table leaves out the copies, unless they hide more than the global does.
+fn table_without_copies(resource: &BlamedResource) -> Table<'_> {
+    let shadow_count = |field: &BlamedField| field.places.as_ref().map_or(0, |places| places.shadows.len());
+    let mut globals = FxHashSet::default();
+    let is_new = |field: &&BlamedField| {
+        let steps = field.field_path.index_path().0;
+        let global = steps.iter().position(|step| matches!(step, Step::Key(key) if &**key == "global"));
+        global.is_none_or(|start| globals.insert((steps[start..].to_vec(), field.line, shadow_count(field))))
+    };
+    Table { resource, fields: resource.fields.iter().filter(is_new).collect() }
 }

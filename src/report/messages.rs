@@ -57,9 +57,14 @@ pub fn blame_warnings(repo: &Repo, warnings: &[BlameWarning]) {
                 warning(&format!("{}:{line}: duplicate key `{key}`; the last one counts", repo.relative_path(file)))
             }
             BlameWarning::KeyAboveMergeKey { file, line, key } => warning(&format!(
-                "{}:{line}: Helm takes `{key}` from the `<<` below it, and not the value shown; put the `<<` first",
+                "{}:{line}: Helm takes `{key}` from the `<<` below it, and not from this line; put the `<<` first",
                 repo.relative_path(file)
             )),
+            BlameWarning::EmptyLayer { name } => warning(&format!("{name} is empty")),
+            BlameWarning::MissingSubchart { name } => warning(&format!(
+                "the subchart {name} is not in charts/, so its defaults are left out; `helm dependency build` fetches it"
+            )),
+            BlameWarning::UnreadSubchart { name, why } => warning(&format!("the subchart {name} is left out: {why}")),
             BlameWarning::Unfollowed { upstream, why } => {
                 warning(&format!("cannot follow the upstream {upstream}: {why}"))
             }

@@ -9,7 +9,7 @@ use super::columns::{cut_middle, max_width, width};
 use super::options::DisplayOptions;
 use super::screen::{DIM, Screen};
 use crate::blame::BlamedField;
-use crate::render::{FieldPlaces, Place, SourceFile};
+use crate::render::{FieldPlaces, Place};
 use crate::resource::{ResourceRef, brief};
 use crate::tree::Value;
 
@@ -59,16 +59,13 @@ fn masked_value(options: DisplayOptions, resource: &ResourceRef, field: &BlamedF
     Some(options.value(&ResourceRef::of_file(place.file.name()), &field.field_path, &value))
 }
 
-/// A file as the user would type it.
-fn typed_name(options: DisplayOptions, file: &SourceFile) -> String {
-    match file {
-        SourceFile::InRepo(path) | SourceFile::Ignored(path) => options.repo.relative_path(path),
-        SourceFile::Outside(name) => name.clone(),
-    }
+/// The places that a table shows for a field. A deleted one is set nowhere.
+fn places_of(field: &BlamedField) -> Option<&FieldPlaces> {
+    field.places.as_deref().filter(|_| field.value.is_some())
 }
 
 fn file_and_line(options: DisplayOptions, place: &Place) -> String {
-    format!("{}:{}", typed_name(options, &place.file), place.line)
+    format!("{}:{}", place.file.typed(options.repo), place.line)
 }
 
 /// The column of one table that says where each row is set. Where whole file names do not fit, it has numbers for them.
@@ -83,7 +80,7 @@ pub struct PlaceColumn {
 impl PlaceColumn {
     /// The column for the fields of a resource.
     pub fn of(screen: &Screen, options: DisplayOptions, resource: &ResourceRef, fields: &[&BlamedField]) -> Self {
-        if fields.iter().all(|field| field.places.is_none()) {
+        if fields.iter().all(|field| places_of(field).is_none()) {
             return PlaceColumn::default();
         }
         let sources = fields.iter().map(|field| first_source(options, resource, field)).collect_vec();
@@ -122,10 +119,10 @@ impl PlaceColumn {
 
 /// The file that a field's cell names, and the text after it. The file is left out if the table's title names it.
 fn first_source(options: DisplayOptions, resource: &ResourceRef, field: &BlamedField) -> (Option<String>, String) {
-    let Some(places) = &field.places else { return (None, String::new()) };
+    let Some(places) = places_of(field) else { return (None, String::new()) };
     match (places.set_at.first(), &places.template) {
         (Some(place), _) if place.file.name() == &*resource.file => (None, format!("line {}", place.line)),
-        (Some(place), _) => (Some(typed_name(options, &place.file)), format!(":{}", place.line)),
+        (Some(place), _) => (Some(place.file.typed(options.repo)), format!(":{}", place.line)),
         (None, Some(template)) => (Some(options.repo.relative_path(template)), String::new()),
         (None, None) => (None, UNTRACED.into()),
     }
@@ -146,7 +143,7 @@ pub fn place_lines(
     field: &BlamedField,
     first_place: FirstPlace,
 ) -> Vec<String> {
-    let Some(places) = field.places.as_deref() else { return Vec::new() };
+    let Some(places) = places_of(field) else { return Vec::new() };
     // Each line is a label and a file. Where it is too long, the file's middle gives way, and its line number stays.
     let line = |label: &str, file: &str| {
         let label = format!("      {label}");
@@ -164,7 +161,9 @@ pub fn place_lines(
     if first_place == FirstPlace::BelowRow {
         lines.extend(template_line(options, places).map(|(label, file)| line(label, &file)));
     }
-    for place in &places.shadows {
+    // Many values files start as a copy of the defaults, so a long table leaves out what hides only its own value.
+    let is_listed = |place: &&Place| first_place == FirstPlace::BelowRow || place.value != field.value;
+    for place in places.shadows.iter().filter(is_listed) {
         let value = masked_value(options, resource, field, place).map_or("the value".into(), |value| brief(&value));
         let value = cut_middle(&value, if screen.width.is_some() { SHADOW_WIDTH } else { usize::MAX });
         lines.push(line(&format!("hides {value} at "), &file_and_line(options, place)));

@@ -195,55 +195,6 @@ fn the_table_folds_the_strings_of_a_large_file() {
 }
 
 #[test]
-fn helms_layers_show_what_wins() {
-    let repo = Repo::new();
-    repo.commit(
-        "values.yaml",
-        "image: {tag: 1, pull: always}\nold: 1\nlist: [a, b]\nprobe: {path: /}\nlabels: {}\nkeep: {a: 1}\n",
-    );
-    let prod = repo.commit(
-        "prod.yaml",
-        "image: {tag: 2, pull: always}\nold: 2\nlist: [c]\nprobe: null\nlabels: {x: y}\nkeep: {}\n",
-    );
-    let dropped = repo.edit("values.yaml", "old: 1\n", "");
-    let layers = repo.json("git config-blame --layers values.yaml prod.yaml -o json");
-    let list = |name: &str| {
-        layers[name]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| format!("{}:{}", text(&it["file"]), text(&it["path"])))
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    assert_eq!(
-        list("fields"),
-        "values.yaml:keep.a prod.yaml:image.tag prod.yaml:image.pull prod.yaml:old prod.yaml:list[0] prod.yaml:labels.x"
-    );
-    assert_eq!(
-        [list("removed"), list("orphaned"), list("redundant")],
-        ["prod.yaml:probe", "prod.yaml:old", "prod.yaml:image.pull"]
-    );
-    assert_eq!(layers["fields"][1]["commit"], prod);
-    assert_has(
-        &repo.run("git config-blame --layers values.yaml prod.yaml"),
-        &[&format!("dropped old in {}", &dropped[..7])],
-    );
-    repo.refuses("git config-blame --layers values.yaml nothing.yaml", &["nothing.yaml is not a file"]);
-}
-
-#[test]
-fn a_null_that_a_later_layer_replaces_removes_no_default() {
-    let repo = Repo::new();
-    repo.write("values.yaml", "limits: {cpu: 1, memory: 2}\n");
-    repo.write("common.yaml", "limits: null\n");
-    repo.commit("prod.yaml", "limits: {cpu: 5}\n");
-    let fields = repo.fields("--layers values.yaml common.yaml prod.yaml");
-    let rows = fields.iter().map(|it| format!("{} {}", text(&it["path"]), it["value"]));
-    assert_eq!(rows.collect::<Vec<_>>(), ["limits.memory 2", "limits.cpu 5"]);
-}
-
-#[test]
 fn an_override_in_a_string_outlasts_a_revision_that_is_not_read_by_path() {
     let repo = Repo::new();
     repo.commit(

@@ -29,6 +29,8 @@ mod guides;
 mod init;
 mod install;
 mod laws;
+mod layers;
+mod layers_like_helm;
 mod local_and_ignore;
 mod manual;
 mod merge_file;
