@@ -16,7 +16,6 @@ use crate::base::{problem, shown};
 use crate::blame::{Blame, BlameQuery, MutationSources, blame, blame_layers, blame_rendered};
 use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::Repo;
-use crate::render::Renderer;
 use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
 
 #[derive(Clone)]
@@ -109,8 +108,8 @@ impl BlameArgs {
         }
 
         let mut blame = report::while_preparing_to_print(&repo, || {
-            if self.render.is_on() {
-                blame_rendered(&Renderer::new(&repo, self.render.options(&repo)?), &query, &ProgressMeter::new())
+            if let Some(renderer) = self.render.renderer(&repo)? {
+                blame_rendered(&renderer, &query, &ProgressMeter::new())
             } else {
                 blame(&repo, &query, &ProgressMeter::new())
             }

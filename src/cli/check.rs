@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::process::open_repo;
-use super::renderer_args::RendererArgs;
+use super::render_args::RenderArgs;
 use crate::check::{CheckRequest, CheckScope, PathLimit, Placeholders};
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
@@ -53,7 +53,7 @@ pub struct CheckArgs {
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: CheckOutput,
     #[command(flatten)]
-    render: RendererArgs,
+    render: RenderArgs,
 }
 
 impl CheckArgs {

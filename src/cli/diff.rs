@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::diff_sides::{is_range, path_within, sides_of};
 use super::exit::Exit;
 use super::process::open_repo;
-use super::renderer_args::RendererArgs;
+use super::render_args::RenderArgs;
 use crate::commands;
 use crate::format::MAX_FILE_BYTES;
 use crate::render::Renderer;
@@ -55,7 +55,7 @@ pub struct DiffArgs {
     #[arg(long)]
     show_secrets: bool,
     #[command(flatten)]
-    render: RendererArgs,
+    render: RenderArgs,
 }
 
 impl DiffArgs {

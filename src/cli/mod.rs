@@ -23,7 +23,6 @@ mod process;
 mod promote;
 mod rebuild;
 mod render_args;
-mod renderer_args;
 mod report;
 mod restore;
 mod run;

@@ -1,11 +1,10 @@
 //! The flags that `git config-blame`, `git unit diff` and `git unit check` share for rendered values.
-#![allow(dead_code)]
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 
 use crate::git::Repo;
-use crate::render::{RenderOptions, split_words};
+use crate::render::{RenderOptions, Renderer, split_words};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("rendering").args(["rendered", "render_with"]).multiple(true)))]
@@ -37,6 +36,9 @@ pub struct RenderArgs {
     /// Let the renderer fetch remote bases and charts, in every revision [default: Git's unit.allowRemote]
     #[arg(long, requires = "rendering", help_heading = "Rendering")]
     allow_remote: bool,
+    /// Neither read nor write the cache of renderings
+    #[arg(long, requires = "rendering", help_heading = "Rendering")]
+    no_cache: bool,
 }
 
 impl RenderArgs {
@@ -45,8 +47,17 @@ impl RenderArgs {
         self.rendered || self.render_with.is_some()
     }
 
+    /// The renderer, if the command is about rendered values.
+    pub fn renderer<'r>(&self, repo: &'r Repo) -> Result<Option<Renderer<'r>>> {
+        if !self.is_on() {
+            return Ok(None);
+        }
+        let renderer = Renderer::new(repo, self.options(repo)?);
+        Ok(Some(if self.no_cache { renderer.without_cache() } else { renderer }))
+    }
+
     /// What the flags say, and where they are silent, the user's Git configuration.
-    pub fn options(&self, repo: &Repo) -> Result<RenderOptions> {
+    fn options(&self, repo: &Repo) -> Result<RenderOptions> {
         let mut options = RenderOptions::configured(repo)?;
         options.values = self.values.iter().map(|typed| repo.path_of(typed)).collect::<Result<_>>()?;
         options.command = self.render_with.clone();

@@ -208,6 +208,9 @@ fn a_rendering_is_cached_until_its_inputs_or_the_renderers_version_change() {
     assert_eq!(value(&repo, "app", "data.level"), "info");
     assert_eq!(runs(&repo), runs_before);
 
+    assert_eq!(value(&repo, "app --no-cache", "data.level"), "info");
+    assert!(runs(&repo) > runs_before);
+
     repo.write("../version", "2");
     assert_eq!(value(&repo, "app", "version"), "v2");
     repo.replace("app/settings.yaml", "info", "debug");
