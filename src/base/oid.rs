@@ -45,9 +45,8 @@ impl Oid {
 
     /// Its first seven hexadecimal digits.
     pub fn short(&self) -> String {
-        let mut short = hex::encode(&self.bytes[..4]);
-        short.pop();
-        short
+        let [a, b, c, d, ..] = self.bytes;
+        format!("{:07x}", u32::from_be_bytes([a, b, c, d]) >> 4)
     }
 }
 

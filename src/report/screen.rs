@@ -113,13 +113,21 @@ impl Screen {
 
     fn push_cell(&mut self, cell: &Cell) -> io::Result<()> {
         let escaped = printable(cell.text);
-        let text = cell.width.map_or(Cow::Borrowed(&*escaped), |columns| cut_end(&escaped, columns));
+        let mut text = Cow::Borrowed(&*escaped);
+        let mut padding = 0;
+        if let Some(columns) = cell.width {
+            let mut used = width(&text);
+            if used > columns {
+                text = cut_end(&escaped, columns);
+                used = width(&text);
+            }
+            padding = columns.saturating_sub(used);
+        }
         if self.has_color && !text.trim_start().is_empty() {
             write!(self.buffer, "{style}{text}{style:#}", style = cell.style)?;
         } else {
             self.buffer.extend(text.as_bytes());
         }
-        let padding = cell.width.map_or(0, |columns| columns.saturating_sub(width(&text)));
         self.buffer.resize(self.buffer.len() + padding, b' ');
         Ok(())
     }

@@ -40,6 +40,9 @@ pub fn conventional_rules(schema: &Schema, field: &str) -> ListRules {
 
 /// The name of each item of the list under the key `field`.
 pub fn name_items(items: &[Value], schema: &Schema, field: &str) -> Vec<ItemName> {
+    if items.is_empty() {
+        return Vec::new();
+    }
     let rules = conventional_rules(schema, field);
     let keys = item_keys(items, &rules);
     let key_counts = keys.iter().flatten().counts();

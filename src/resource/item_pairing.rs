@@ -20,6 +20,9 @@ const FEWEST_FIELDS_IF_RENAMED: usize = 3;
 
 /// Pairs the items of the list under the key `field`, by the rules that hold in any document.
 pub fn pair_items(old: &[Value], new: &[Value], schema: &Schema, field: &str) -> Pairing {
+    if old.is_empty() || new.is_empty() {
+        return Pairing::new(old.len(), new.len());
+    }
     pair_items_by(old, new, &conventional_rules(schema, field))
 }
 

@@ -38,6 +38,9 @@ const WORDS_BEFORE_SECRET: &[&str] = &[
 /// These end as a secret's name does, and name a key of a Secret, a directive of nginx or a directory.
 const ORDINARY_ENDINGS: &[&str] = &["passwordsecretkey", "tokensecretkey", "proxypass", "fastcgipass", "uwsgipass"];
 
+/// Every name that the rules above call a secret's contains one of these.
+const SECRET_STEMS: &[&str] = &["key", "pass", "pwd", "secret", "token"];
+
 /// Values that switch a feature or grant a permission, as in `automountServiceAccountToken` and `id-token`.
 const SWITCHES: &[&str] = &["true", "false", "yes", "no", "on", "off", "null", "~", "none", "read", "write"];
 
@@ -51,6 +54,12 @@ pub fn secrecy_of_name(name: &str) -> Secrecy {
     } else {
         Secrecy::None
     }
+}
+
+/// Whether any word of a text may be a secret's name. This is much quicker than asking about each word.
+pub fn may_name_a_secret(text: &str) -> bool {
+    let lower_case = text.to_ascii_lowercase();
+    !settings::current().secrets.hide.keys.is_empty() || SECRET_STEMS.iter().any(|stem| lower_case.contains(stem))
 }
 
 fn is_secret_name(name: &str) -> bool {
@@ -135,6 +144,14 @@ mod tests {
         for name in ordinary.split(' ') {
             assert!(!is_secret_name(name), "{name}");
         }
+    }
+
+    #[test]
+    fn the_quick_test_of_a_text_knows_every_ending() {
+        for name in SECRET_ENDINGS.iter().chain(SECRET_LAST_WORDS).chain(&["clientSecret", "tls.key"]) {
+            assert!(may_name_a_secret(&name.to_uppercase()), "{name}");
+        }
+        assert!(!may_name_a_secret("replicas: 2"));
     }
 
     #[test]

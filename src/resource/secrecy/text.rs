@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::level::{MASK, Masking, Secrecy};
-use super::names::{is_harmless, secrecy_of_name};
+use super::names::{is_harmless, may_name_a_secret, secrecy_of_name};
 use super::urls::masked_urls;
 
 const QUOTES: [char; 2] = ['"', '\''];
@@ -112,7 +112,7 @@ fn indent_of(line: &str) -> usize {
 impl Masking {
     /// The text with the secrets in it masked. Each line stays a line.
     pub fn text(self, text: &str) -> Cow<'_, str> {
-        if self == Masking::Off || !has_separator(text) {
+        if self == Masking::Off || !may_hold_a_secret(text) {
             return text.into();
         }
         let mut masked = String::with_capacity(text.len());
@@ -120,7 +120,7 @@ impl Masking {
         for (line, secrecy) in lines.iter().zip(secret_value_lines(lines.iter().copied())) {
             if self.hides(secrecy) && !line.trim().is_empty() {
                 masked.extend([&line[..indent_of(line)], MASK]);
-            } else if has_separator(line) {
+            } else if may_hold_a_secret(line) {
                 masked.push_str(&self.masked_assignments(&masked_urls(line)));
             } else {
                 masked.push_str(line);
@@ -164,9 +164,11 @@ impl Masking {
     }
 }
 
-/// Whether a text has any sign that may set a secret apart from its name, or that starts a PEM block. Most have none.
-fn has_separator(text: &str) -> bool {
-    memchr::memchr3(b':', b'=', b'>', text.as_bytes()).is_some() || text.contains("--")
+/// Whether a text has a URL, or else a secret's name and a sign that may set a value apart from it. The first line of a
+/// PEM block has both of the latter. Most texts have neither, and need no closer look.
+fn may_hold_a_secret(text: &str) -> bool {
+    let has_separator = memchr::memchr3(b':', b'=', b'>', text.as_bytes()).is_some() || text.contains("--");
+    has_separator && (text.contains("://") || may_name_a_secret(text))
 }
 
 /// Whether [`value_after`] is worth asking about a name. For the words of a sentence it is not.
