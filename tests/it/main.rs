@@ -50,6 +50,7 @@ mod releases;
 mod rendered_blame;
 mod rendered_check;
 mod rendered_diff;
+mod rendered_places;
 mod renderers;
 mod review;
 mod rewrite_functions;

@@ -74,11 +74,11 @@ fn each_set_of_inputs_is_rendered_once_and_one_field_stops_early() {
     let revert = repo.edit("base/app.yaml", "app:11", "app:10");
     assert_eq!(commit_of(&repo, RENDER, IMAGE), revert);
     let for_one_field = runs(&repo);
-    assert!(for_one_field <= 4, "{for_one_field}");
+    assert!(for_one_field <= 5, "{for_one_field}");
 
     assert_eq!(commit_of(&repo, RENDER, REPLICAS), first);
-    // Today's inputs are rendered twice, to see whether any value varies.
-    assert_eq!(for_one_field + runs(&repo), 11 + 1);
+    // Today's inputs are rendered again to see whether any value varies, and with markers to find the places.
+    assert_eq!(for_one_field + runs(&repo), 11 + 2);
     repo.fields(RENDER);
     assert_eq!(runs(&repo), 0);
 }
@@ -180,6 +180,7 @@ fn kustomize_is_followed_through_an_earlier_base_and_a_hashed_name() {
     assert_eq!(commit_of(&repo, target, REPLICAS), scaled);
     assert_eq!(commit_of(&repo, target, "ConfigMap/settings-*:data.A"), first);
     assert_eq!(commit_of(&repo, target, "ConfigMap/settings-*:data.B"), set_b);
+    assert_eq!(repo.field(target, "deploy/base/app.yaml:7")["path"], "spec.replicas");
     // The second run has the warning from the cache.
     for _ in 0..2 {
         let warning = repo.attempt(&format!("git config-blame {target}")).err;

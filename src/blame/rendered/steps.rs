@@ -15,7 +15,7 @@ use crate::blame::query::BlameQuery;
 use crate::blame::steps::{blame_groups, walk_options};
 use crate::blame::warning::BlameWarning;
 use crate::format::yaml::Yaml;
-use crate::render::{FieldPlaces, RenderFailure, Renderer};
+use crate::render::{FieldPlaces, RenderFailure, Renderer, trace_places};
 use crate::resource::{FileContent, ParsedFile, ResourceRef, names_resource};
 use crate::tree::Address;
 
@@ -47,9 +47,16 @@ pub fn blame_rendered(renderer: &Renderer, query: &BlameQuery, progress: &dyn Pr
             .extend(inputs.ignored().iter().map(|file| BlameWarning::IgnoredInput { file: file.to_string() }));
         anyhow::Ok((blame, varying_fields(renderer, current, &file, rendered_at)?))
     };
-    let (mut blame, varying) = find_commits()?;
+    let (commits, places) = std::thread::scope(|scope| {
+        let tracing = scope.spawn(|| trace_places(renderer, &target, &inputs, &output));
+        (find_commits(), tracing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let ((mut blame, varying), places) = (commits?, places?);
 
-    add_places(&mut blame, |position| FieldPlaces { varies: varying.contains(&position), ..FieldPlaces::default() });
+    add_places(&mut blame, |position| FieldPlaces {
+        varies: varying.contains(&position),
+        ..places.of(position.resource, position.field)
+    });
     if let Some(address) = source_line {
         keep_fields_set_at(&mut blame, address)?;
     }
