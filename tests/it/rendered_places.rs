@@ -373,6 +373,21 @@ fn a_chart_is_traced_through_layered_values_subcharts_and_templates() {
 
 #[test]
 #[ignore = "needs helm"]
+fn a_packed_subchart_and_the_fallback_of_a_default_are_traced() {
+    let repo = repo_with(CHART);
+    repo.write("web/charts/db/values.schema.json", r#"{"properties": {"user": {"enum": ["app"]}}}"#);
+    repo.run("helm package web/charts/db -d web/charts; rm -r web/charts/db");
+    repo.commit("tag.yaml", "image:\n  tag: \"3.1\"\n");
+    Blamed::of(&repo, "--rendered web --values tag.yaml").has(&[
+        ("Database spec.port", "web/values.yaml:11 over web/charts/db-1.0.0.tgz/db/values.yaml:1"),
+        ("Database spec.user", "web/charts/db-1.0.0.tgz/db/values.yaml:2"),
+        ("Database kind", "web/charts/db-1.0.0.tgz/db/templates/db.yaml:2"),
+        ("App spec.image", "tag.yaml:2 web/values.yaml:3 over web/values.yaml:4 web/Chart.yaml:4"),
+    ]);
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn values_that_steer_a_chart_or_break_it_are_traced_with_the_others() {
     let repo = repo_with(
         "\

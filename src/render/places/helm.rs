@@ -7,8 +7,8 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scalars::{Scalar, keys_of, scalars_of_yaml};
-use super::site::{Batch, Relation, Site, Survey};
-use super::sources::{FileId, Sources};
+use super::site::{Batch, Relation, Site, SiteId, Survey};
+use super::sources::{Edit, FileId, Sources};
 use super::templates::template_files;
 use super::text::{respelled, text_of};
 use crate::base::{RepoPath, join};
@@ -16,6 +16,11 @@ use crate::render::CHART_FILE;
 use crate::tree::ScalarKind;
 
 static ACTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}").expect("the pattern is valid"));
+static DEFAULT: LazyLock<Regex> = LazyLock::new(|| {
+    let path = |name: &str| format!(r"\$?\.(?<{name}>(?:Values|Chart)[A-Za-z0-9_.]+)");
+    let pattern = format!(r"(?:{} *\| *)?default +{}(?: +{})?", path("piped"), path("fallback"), path("given"));
+    Regex::new(&pattern).expect("the pattern is valid")
+});
 /// Functions whose result depends on more than whether a value is empty.
 const COMPARISONS: &[&str] = &[
     "eq",
@@ -57,6 +62,7 @@ pub fn survey(sources: &Sources, chart: &RepoPath, values_files: &[RepoPath]) ->
         let is_subchart = *source.path != own_chart_file;
         sites.extend(scalars_of_yaml(sources, file).into_iter().filter_map(|scalar| chart_site(scalar, is_subchart)));
     }
+    note_fallbacks(&mut sites, sources, &conditions);
     Survey { sites, copy_removals: Vec::new(), overrides_by_key: true }
 }
 
@@ -92,6 +98,34 @@ fn note_overrides(sites: &mut [Site]) {
     }
 }
 
+/// Notes which sites stand on the two sides of a `default`, as in `.Values.image.tag | default .Chart.AppVersion`.
+fn note_fallbacks(sites: &mut [Site], sources: &Sources, conditions: &Conditions) {
+    let mut by_path = FxHashMap::<String, Vec<SiteId>>::default();
+    for (id, site) in sites.iter().enumerate().filter(|(_, site)| site.scalar.value.text().is_some()) {
+        let keys = keys_of(&site.scalar.holders);
+        if sources.get(site.scalar.file).path.ends_with(CHART_FILE) {
+            by_path.entry(format!("Chart.{}", keys.join(".")).to_lowercase()).or_default().push(id);
+            continue;
+        }
+        // In a subchart's templates, the path lacks the subchart's name.
+        for start in 0..keys.len().min(2) {
+            by_path.entry(format!("Values.{}", keys[start..].join(".")).to_lowercase()).or_default().push(id);
+        }
+    }
+    let sites_at = |path: &str| by_path.get(&path.to_lowercase()).map_or(&[][..], Vec::as_slice);
+    for (preferred, fallback) in &conditions.defaults {
+        let fallbacks =
+            sites_at(fallback).iter().copied().filter(|&id| sites[id].batch != Batch::Identity).collect_vec();
+        for &id in sites_at(preferred) {
+            let site = &mut sites[id];
+            if !fallbacks.is_empty() && site.removal.is_empty() && site.scalar.string_line.is_none() {
+                site.removal = vec![Edit::replace(site.scalar.file, site.scalar.span, "\"\"")];
+            }
+            site.fallbacks.extend(&fallbacks);
+        }
+    }
+}
+
 /// What the templates' actions test. It only decides which values are marked together.
 #[derive(Default)]
 struct Conditions {
@@ -99,6 +133,8 @@ struct Conditions {
     compared: FxHashSet<String>,
     /// The last keys of the paths in `if`.
     tested: FxHashSet<String>,
+    /// For each `default`, the path that it prefers and the one that it falls back on, such as `Chart.AppVersion`.
+    defaults: FxHashSet<(String, String)>,
 }
 
 impl Conditions {
@@ -112,6 +148,10 @@ impl Conditions {
                 let strings = words.iter().filter(|word| word.starts_with('"'));
                 conditions.compared.extend(strings.map(|string| string.to_string()));
                 conditions.compared.extend(paths.clone().map(|keys| last_keys(&keys, 2)));
+            }
+            for found in DEFAULT.captures_iter(action.as_str()) {
+                let path = |name: &str| found.name(name).map(|path| path.as_str().to_owned());
+                conditions.defaults.extend(path("piped").or_else(|| path("given")).zip(path("fallback")));
             }
             if words.contains(&"if") {
                 conditions.tested.extend(paths.map(|keys| last_keys(&keys, 1)));

@@ -207,7 +207,7 @@ impl Surveyor<'_> {
         let names: FxHashSet<String> = identities.map(|site| site.scalar.text().to_owned()).collect();
         for site in &mut survey.sites {
             match site.batch {
-                Batch::Ordinary => site.batch = steering.batch_of(&site.scalar, &names),
+                Batch::Ordinary => site.batch = steering.batch_of(site, &names),
                 Batch::Identity | Batch::Affix => site.selectors = steering.selectors_of(site, &names, sources),
                 _ => {}
             }
@@ -227,17 +227,20 @@ impl Surveyor<'_> {
 }
 
 impl Steering {
-    fn batch_of(&self, scalar: &Scalar, names: &FxHashSet<String>) -> Batch {
+    fn batch_of(&self, site: &Site, names: &FxHashSet<String>) -> Batch {
+        let scalar = &site.scalar;
         let (key, text) = (scalar.key(), scalar.text());
         // A JSON patch adds an item as its `value`.
         let may_be_item = is_item_field(scalar) || keys_of(&scalar.holders).ends_with(&["value", key]);
         let is_selected_label = self.selected_words.contains(key) && self.selected_words.contains(text);
         let is_renamed_again = key == "newName" && self.images.contains(text);
-        if may_be_item && self.item_keys.contains(&(key.into(), text.into())) || self.tested.contains(text) {
+        let is_tested = self.tested.contains(text) && site.removal.is_empty();
+        let is_reference = names.contains(text) && !["newName", "newTag"].contains(&key);
+        if may_be_item && self.item_keys.contains(&(key.into(), text.into())) || is_tested {
             Batch::Fixed
         } else if is_selected_label || is_renamed_again {
             Batch::Compared
-        } else if names.contains(text) || key == "image" && self.images.contains(text) {
+        } else if is_reference || key == "image" && self.images.contains(text) {
             Batch::Reference
         } else {
             Batch::Ordinary

@@ -3,6 +3,7 @@
 //! The renderer is observed, and never imitated. Copies of the sources get a marker in each value, and a field that
 //! shows a marker takes that value. What we know of Kustomize and Helm only decides which values are marked together.
 
+mod archives;
 mod flows;
 mod helm;
 mod kustomize;
@@ -30,7 +31,7 @@ use self::templates::TemplateLines;
 use super::{Inputs, RenderFailure, RenderTarget, Renderer, Tool};
 
 /// Raise this whenever the same inputs would give other places, or the layout of [`Places`] changes.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 /// The renderings in which to find what flows where. Template lines and overridden values take up to 12 more.
 const MOST_RENDERINGS: usize = 48;
 /// Nothing is known of what steers another program, and it may be slow.
@@ -44,12 +45,17 @@ pub fn trace_places(renderer: &Renderer, target: &RenderTarget, inputs: &Inputs,
     if let Some(places) = renderer.cache().get(&key) {
         return Ok(places);
     }
-    let blobs = renderer.read(inputs)?;
-    let sources = Sources::new(&blobs);
+    let mut blobs = renderer.read(inputs)?;
+    let mut editable_inputs = inputs.clone();
+    if matches!(target.tool, Tool::Helm { .. }) {
+        editable_inputs = archives::unpack_subcharts(&mut blobs, editable_inputs);
+    }
     // A schema can only refuse markers.
-    let schemas = blobs.keys().filter(|path| path.rsplit('/').next() == Some("values.schema.json"));
-    let lenient_inputs = schemas.fold(inputs.clone(), |inputs, schema| inputs.without_file(schema));
-    let prober = Prober::new(renderer, target, lenient_inputs, &sources);
+    for schema in blobs.keys().filter(|path| path.rsplit('/').next() == Some("values.schema.json")) {
+        editable_inputs = editable_inputs.without_file(&archives::path_for_renderer(schema));
+    }
+    let sources = Sources::new(&blobs);
+    let prober = Prober::new(renderer, target, editable_inputs, &sources);
     let places = observe(&prober, target, output);
     tracing::debug!(renderings = prober.renderings(), "traced the places of a rendering");
     if !prober.had_passing_failure() && renderer.may_store(target, inputs, output) {

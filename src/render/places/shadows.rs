@@ -1,6 +1,7 @@
 //! Finds the values that would flow into a field but for an override, by taking the overrides away layer by layer.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::flows::{Experiment, Flows};
 use super::markers::Markers;
@@ -18,11 +19,14 @@ pub fn shadows(experiment: &Experiment, survey: &Survey, flows: &Flows) -> Vec<V
     let mut is_winner = vec![false; sites.len()];
     flows.sites.iter().flatten().for_each(|&id| is_winner[id] = true);
     let mut is_removed = (0..sites.len()).map(|id| is_winner[id] && !sites[id].removal.is_empty()).collect_vec();
+    // A chart's `appVersion` wins in a label, and may still be hidden in an image.
+    let fallbacks: FxHashSet<SiteId> = sites.iter().flat_map(|site| site.fallbacks.iter().copied()).collect();
+    let may_be_hidden = |id: &SiteId| fallbacks.contains(id) || sites[*id].may_be_shadow && !is_winner[*id];
     let mut renderings_left = MOST_RENDERINGS;
     let mut has_more_layers = is_removed.contains(&true) || !survey.copy_removals.is_empty();
     while has_more_layers {
         has_more_layers = false;
-        let marked = (0..sites.len()).filter(|&id| sites[id].may_be_shadow && !is_winner[id] && !is_removed[id]);
+        let marked = (0..sites.len()).filter(may_be_hidden).filter(|&id| !is_removed[id]);
         let markers = Markers::new(sites, &marked.collect_vec(), experiment.taken);
         if markers.edits.is_empty() {
             break;
@@ -33,7 +37,8 @@ pub fn shadows(experiment: &Experiment, survey: &Survey, flows: &Flows) -> Vec<V
             for (field, marked) in counterparts.into_iter().enumerate() {
                 for id in marked.unwrap_or_default().sites {
                     let overrides = |&winner: &SiteId| {
-                        !survey.overrides_by_key || sites[winner].scalar.key() == sites[id].scalar.key()
+                        let has_same_key = sites[winner].scalar.key() == sites[id].scalar.key();
+                        !survey.overrides_by_key || has_same_key || sites[winner].fallbacks.contains(&id)
                     };
                     if flows.sites[field].iter().any(overrides) && !shadows[field].contains(&id) {
                         shadows[field].push(id);

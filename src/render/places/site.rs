@@ -51,6 +51,8 @@ pub struct Site {
     pub removal: Vec<Edit>,
     /// Whether it is marked in the search for overridden values.
     pub may_be_shadow: bool,
+    /// The sites that a template's `default` may take in its place.
+    pub fallbacks: Vec<SiteId>,
 }
 
 impl Site {
@@ -65,6 +67,7 @@ impl Site {
             selectors: Vec::new(),
             removal: Vec::new(),
             may_be_shadow: false,
+            fallbacks: Vec::new(),
         }
     }
 }
@@ -75,6 +78,6 @@ pub struct Survey {
     pub sites: Vec<Site>,
     /// Edits that take away the overrides which copy one field to another, and so have no value of their own.
     pub copy_removals: Vec<Edit>,
-    /// Whether a value can override only values with its own key.
+    /// Whether a value can override only its fallbacks, and values with its own key.
     pub overrides_by_key: bool,
 }

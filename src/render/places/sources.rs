@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use itertools::Itertools;
 
+use super::archives::path_for_renderer;
 use crate::base::{Blob, RepoPath};
 use crate::format::{ParsedText, Span, decode};
 use crate::render::{Inputs, RenderTarget, Renderer, Rendering};
@@ -106,7 +107,7 @@ impl<'a> Prober<'a> {
         let mut inputs = self.inputs.clone();
         for (file, edits) in &in_order.chunk_by(|edit| edit.file) {
             let source = self.sources.get(file);
-            inputs = inputs.with_file(&source.path, source.edited(edits));
+            inputs = inputs.with_file(&path_for_renderer(&source.path), source.edited(edits));
         }
         self.renderings.fetch_add(1, Ordering::Relaxed);
         let rendering = self.renderer.render_afresh(self.target, &inputs);
