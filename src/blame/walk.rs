@@ -303,7 +303,7 @@ fn read_blobs(
 
 /// Whether a version is cached, as those are that lie 0, 1, 4, 16 and so on behind the newest. After a rebase or a
 /// switch of branches, the work to redo is then within four times the distance moved.
-fn is_checkpoint(versions_behind: usize) -> bool {
+pub fn is_checkpoint(versions_behind: usize) -> bool {
     let is_power_of_four = versions_behind.is_power_of_two() && versions_behind.trailing_zeros().is_multiple_of(2);
     versions_behind == 0 || is_power_of_four
 }

@@ -87,6 +87,15 @@ impl Cache {
         }
     }
 
+    /// Makes an entry the newest, so that it is the last to go when the cache is full.
+    pub fn renew(&self, key: &impl Serialize) {
+        let Some(path) = self.path_of(key) else { return };
+        let file = std::fs::File::options().write(true).open(path);
+        if let Err(error) = file.and_then(|file| file.set_modified(SystemTime::now())) {
+            tracing::debug!(%error, "a cache entry could not be renewed");
+        }
+    }
+
     fn path_of(&self, key: &impl Serialize) -> Option<PathBuf> {
         let salted_key = postcard::to_extend(key, self.salt.clone()).ok()?;
         Some(self.dir.as_ref()?.join(format!("{:032x}", xxh3_128(&salted_key))))

@@ -84,6 +84,23 @@ fn each_set_of_inputs_is_rendered_once_and_one_field_stops_early() {
 }
 
 #[test]
+fn a_branch_that_is_merged_later_starts_from_cached_marks() {
+    let (repo, first) = with_overlay();
+    for tag in 1..=6 {
+        repo.edit("base/app.yaml", &format!("app:{tag}"), &format!("app:{}", tag + 1));
+    }
+    repo.fields(RENDER);
+    repo.run("git switch -qc side HEAD~");
+    let port = repo.edit("base/app.yaml", "port: 80", "port: 81");
+    repo.run("git switch -q main; git merge -q side");
+
+    // The walk has the merge, its two parents, and the revision at which they forked.
+    assert_has(&repo.attempt(&format!("GIT_UNIT_LOG=debug git config-blame {RENDER}")).err, &["revisions=4 "]);
+    assert_eq!(commit_of(&repo, RENDER, "Service/web:spec.ports[0].port"), port);
+    assert_eq!(commit_of(&repo, RENDER, REPLICAS), first);
+}
+
+#[test]
 fn revisions_that_do_not_render_are_looked_through_and_counted() {
     let (repo, first) = with_overlay();
     for broken in ["s/one", "s/two", "s/three", "s/spec:/spec: [/"] {

@@ -5,6 +5,7 @@
 //! are traced. `varying.rs` finds the values that differ on every run.
 
 mod ahead;
+mod checkpoint;
 mod location;
 mod plan;
 mod steps;

@@ -3,15 +3,14 @@
 //! The inputs are looked up anew at each such revision, since a base that is used today need not have been used before.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::checkpoint::Checkpoint;
 use super::location::{Located, locate, locate_in_parent};
 use crate::base::{Oid, RepoPath, below, parents};
-use crate::blame::file_marks::FileMarks;
 use crate::blame::history::FileHistory;
 use crate::git::{Cache, RepoView};
 use crate::render::{Inputs, InputsDigest, RenderTarget, Renderer};
@@ -36,7 +35,7 @@ pub struct Revision {
 /// Why a walk need not go further back than a revision.
 pub enum Start {
     /// An earlier run has marked it.
-    Marked(Arc<FileMarks>),
+    Marked(Checkpoint),
     /// The walk is limited to newer revisions.
     Limit,
 }
@@ -144,6 +143,17 @@ impl Planner<'_> {
         skip_unchanged_parents(&mut revisions, &unchanged);
         Ok(Search::Done(revisions))
     }
+}
+
+/// The positions of a revision and of all among `revisions` that lead to it.
+pub fn ancestors_of(position: u32, revisions: &[Revision]) -> FxHashSet<u32> {
+    let mut reached = FxHashSet::from_iter([position]);
+    for revision in revisions.iter().rev() {
+        if reached.contains(&revision.position) {
+            reached.extend(revision.parents.iter().flatten());
+        }
+    }
+    reached
 }
 
 /// Adds a commit to those to visit. If two of its children differ on where the target was, a place counts where it is.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::ahead::each_in_order;
-use super::plan::{Planner, Revision, Start};
+use super::checkpoint::{Checkpoint, Unrendered};
+use super::plan::{Planner, Revision, Start, ancestors_of};
 use crate::base::{Oid, Progress, UnitPath};
 use crate::blame::attribute::Attribute;
 use crate::blame::blamed_resource::{Attributed, join_marks_and_provenance};
@@ -20,7 +20,7 @@ use crate::blame::marker::WalkOptions;
 use crate::blame::once_map::OnceMap;
 use crate::blame::version_reader::VersionReader;
 use crate::blame::versions::{MarkedVersion, MarkedVersions, NewVersion};
-use crate::blame::walk::cache_salt;
+use crate::blame::walk::{cache_salt, is_checkpoint};
 use crate::blame::warning::BlameWarning;
 use crate::format::yaml::Yaml;
 use crate::git::{Cache, RepoView};
@@ -43,8 +43,9 @@ pub struct RenderedWalker<'a> {
     history_cache: Cache,
     /// A hash of the options, which is part of each checkpoint's key.
     salt: [u8; 16],
-    /// The revisions that the latest walk looked through, oldest first.
-    unrendered: RefCell<Vec<Unrendered>>,
+    /// The revisions that the latest walk looked through, oldest first. Each comes with its position, or with that of
+    /// the checkpoint that lists it.
+    unrendered: RefCell<Vec<(u32, Unrendered)>>,
 }
 
 /// Renders revisions for any thread.
@@ -53,22 +54,6 @@ struct Renderings<'a> {
     current: Current<'a>,
     /// For each set of inputs that has been tried, why it does not render, if it does not.
     failures: OnceMap<(RenderTarget, InputsDigest), Option<RenderFailure>>,
-}
-
-/// A revision that does not render.
-#[derive(Clone, Serialize, Deserialize)]
-struct Unrendered {
-    commit: Oid,
-    why: String,
-    /// Whether it would fail again.
-    is_lasting: bool,
-}
-
-/// What the cache keeps of a walk: the marks of its newest commit, and all that it looked through on the way.
-#[derive(Serialize, Deserialize)]
-struct Checkpoint {
-    marks: Arc<FileMarks>,
-    unrendered: Vec<Unrendered>,
 }
 
 impl Renderings<'_> {
@@ -131,8 +116,8 @@ impl<'a> RenderedWalker<'a> {
     /// The warning about the revisions that were looked through, if there were any.
     pub fn warning(&self) -> Option<BlameWarning> {
         let unrendered = self.unrendered.borrow();
-        let newest = unrendered.last()?;
-        let count = unrendered.iter().map(|revision| revision.commit).collect::<FxHashSet<_>>().len();
+        let (_, newest) = unrendered.last()?;
+        let count = unrendered.iter().unique_by(|(_, revision)| revision.commit).count();
         Some(BlameWarning::Unrendered { count, newest: newest.commit, why: newest.why.clone() })
     }
 
@@ -147,16 +132,29 @@ impl<'a> RenderedWalker<'a> {
         let planner =
             Planner { renderer, history_cache: &self.history_cache, view, target, inputs, start_at: &start_at };
         let revisions = planner.revisions()?;
-        if let [Revision { start: Some(Start::Marked(marks)), .. }] = &revisions[..] {
-            return Ok(marks.clone());
+        if let [Revision { position, start: Some(Start::Marked(checkpoint)), .. }] = &revisions[..] {
+            return Ok(self.start_from(*position, checkpoint));
         }
-        self.walk(&revisions)
+        let marks = self.walk(&revisions)?;
+        // A long walk can fill the cache, and the current rendering was stored before all others.
+        if let Ok(key) = renderer.key(target, inputs) {
+            renderer.cache().renew(&key);
+        }
+        Ok(marks)
+    }
+
+    /// Takes over what a checkpoint has looked through, and returns its marks.
+    fn start_from(&self, position: u32, checkpoint: &Checkpoint) -> Arc<FileMarks> {
+        self.unrendered.borrow_mut().extend(checkpoint.unrendered.iter().map(|revision| (position, revision.clone())));
+        checkpoint.marks.clone()
     }
 
     /// Marks the revisions, oldest first, and returns the marks of the last.
     fn walk(&self, revisions: &[Revision]) -> Result<Arc<FileMarks>> {
         let is_complete = !revisions.iter().any(|revision| matches!(revision.start, Some(Start::Limit)));
-        let newest_commit = revisions.iter().map(|revision| revision.commit).rfind(|commit| !commit.is_zero());
+        let committed = revisions.iter().rev().filter(|revision| !revision.commit.is_zero());
+        let to_save = committed.enumerate().filter(|(behind, _)| is_complete && is_checkpoint(*behind));
+        let to_save = to_save.map(|(_, revision)| revision.position).collect_vec();
         tracing::debug!(revisions = revisions.len(), is_complete, "cache miss: the newest revision has no marks yet");
         self.progress.expect(revisions.len());
 
@@ -171,10 +169,9 @@ impl<'a> RenderedWalker<'a> {
                 None => None,
             };
             if let (Some(version), Some(Ok(output)), None) = (&rendered, &rendering, &revision.start)
-                && is_complete
-                && Some(revision.commit) == newest_commit
+                && to_save.contains(&revision.position)
             {
-                self.save_checkpoint(revision, output, &version.marks)?;
+                self.save_checkpoint(revision, revisions, output, &version.marks)?;
             }
             let version = match (rendered, &revision.start) {
                 (Some(version), _) => version,
@@ -212,7 +209,7 @@ impl<'a> RenderedWalker<'a> {
         let resources = text.resources(&UnitPath::new(&*self.renderings.current.target.dir));
         let blob = digest_of(output);
         let marks = match &revision.start {
-            Some(Start::Marked(marks)) => marks.clone(),
+            Some(Start::Marked(checkpoint)) => self.start_from(revision.position, checkpoint),
             Some(Start::Limit) => Arc::new(FileMarks { blob, ..FileMarks::default() }).filled_in(&resources),
             None => {
                 let version = NewVersion { commit: revision.commit, blob, resources: &resources };
@@ -224,7 +221,7 @@ impl<'a> RenderedWalker<'a> {
 
     fn look_through(&self, revision: &Revision, why: String, is_lasting: bool) {
         tracing::debug!(commit = %revision.commit, why, "a revision does not render, so its parents stand in for it");
-        self.unrendered.borrow_mut().push(Unrendered { commit: revision.commit, why, is_lasting });
+        self.unrendered.borrow_mut().push((revision.position, Unrendered { commit: revision.commit, why, is_lasting }));
     }
 
     /// The key of the checkpoint at a commit. It is None for a log, because cached marks have no earlier values.
@@ -237,22 +234,25 @@ impl<'a> RenderedWalker<'a> {
     }
 
     /// The marks that an earlier run made for a commit, if they are of the text that it renders to now.
-    fn load_checkpoint(&self, commit: Oid, target: &RenderTarget, inputs: &Inputs) -> Option<Arc<FileMarks>> {
+    fn load_checkpoint(&self, commit: Oid, target: &RenderTarget, inputs: &Inputs) -> Option<Checkpoint> {
         let checkpoint: Checkpoint =
             self.renderings.renderer.cache().get(&self.checkpoint_key(commit, target, inputs)?)?;
         let output = self.renderings.of(target, inputs).ok()?.ok()?;
-        if checkpoint.marks.blob != digest_of(&output) {
-            return None;
-        }
-        // Checkpoints are found newest first.
-        self.unrendered.borrow_mut().splice(..0, checkpoint.unrendered);
-        Some(checkpoint.marks)
+        (checkpoint.marks.blob == digest_of(&output)).then_some(checkpoint)
     }
 
-    /// Stores the marks of a walk's newest commit, unless another run could give better ones.
-    fn save_checkpoint(&self, revision: &Revision, output: &[u8], marks: &Arc<FileMarks>) -> Result<()> {
+    /// Stores the marks of one of a walk's revisions, unless another run could give better ones.
+    fn save_checkpoint(
+        &self,
+        revision: &Revision,
+        all: &[Revision],
+        output: &[u8],
+        marks: &Arc<FileMarks>,
+    ) -> Result<()> {
         let renderer = self.renderings.renderer;
-        let unrendered = self.unrendered.borrow().iter().unique_by(|revision| revision.commit).cloned().collect_vec();
+        let (ancestors, so_far) = (ancestors_of(revision.position, all), self.unrendered.borrow());
+        let on_the_way = so_far.iter().filter(|(position, _)| ancestors.contains(position));
+        let unrendered = on_the_way.map(|(_, it)| it.clone()).unique_by(|it| it.commit).collect_vec();
         if unrendered.iter().any(|revision| !revision.is_lasting) || renderer.repo().has_read_locked_version() {
             return Ok(());
         }
