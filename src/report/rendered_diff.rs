@@ -59,6 +59,7 @@ pub fn rendered_diff_markdown(screen: &mut Screen, diff: &RenderedDiff, options:
     page.sections(&failures, MAX_BYTES_TO_FAILURES, |page, (heading, failure)| {
         page.paragraph(&format!("### {heading}"));
         page.quotation(&failure.cause);
+        page.quotation(&format!("hint: {}", failure.hint));
     });
     page.sections(&hidden_groups(diff), MAX_BYTES_TO_HIDDEN, |page, edits| {
         page.paragraph(&format!("### {}", words.hidden_heading(edits[0])));

@@ -232,4 +232,5 @@ fn a_directory_without_targets_is_refused() {
     let repo = Repo::with_base();
     assert_has(&repo.run("git unit diff --rendered"), &["no overlay or chart"]);
     repo.refuses("git unit diff --rendered base", &["no overlay or chart is in `base`", "--render-with"]);
+    repo.refuses("git unit diff --render-with true HEAD..HEAD gone", &["neither side has `gone`"]);
 }

@@ -44,7 +44,7 @@ pub fn touched_targets(
     if !paths.is_empty() {
         let mut chosen = FxHashSet::default();
         for path in paths {
-            chosen.extend(targets_for(path, &targets)?);
+            chosen.extend(targets_for(renderer, path, &targets)?);
         }
         targets.retain(|versions| versions.iter().flatten().any(|found| chosen.contains(&found.target)));
     }
@@ -59,11 +59,17 @@ pub fn touched_targets(
     Ok(TouchedTargets { targets, bases })
 }
 
-fn targets_for(path: &str, targets: &[Versions<FoundTarget>]) -> Result<Vec<RenderTarget>> {
+fn targets_for(renderer: &Renderer, path: &str, targets: &[Versions<FoundTarget>]) -> Result<Vec<RenderTarget>> {
     let all = || targets.iter().flatten().flatten();
     let mut chosen = all().filter(|found| found.is_at(path)).collect_vec();
     if chosen.is_empty() {
         chosen = all().filter(|found| found.reads_at(path)).collect();
+    }
+    if chosen.is_empty() && renderer.options().command.is_some() {
+        return Err(problem(
+            format!("neither side has `{}`", shown(path)),
+            "name the directory in which the command runs",
+        ));
     }
     if chosen.is_empty() {
         let cause = format!("no overlay or chart is in `{}`, and none reads it", shown(path));
