@@ -79,6 +79,7 @@ spec:
               value: unknown
         - name: proxy
           image: envoy
+          env: []
       volumes:
         - name: scratch
           emptyDir: {}
@@ -145,8 +146,9 @@ spec:
         ("Deployment metadata.name", "base/app.yaml:4"),
         ("Deployment kind", "base/app.yaml:2"),
         ("Deployment [name=app].name", "base/app.yaml:14"),
-        ("Deployment emptyDir", "base/app.yaml:25"),
-        ("ServiceAccount metadata.name", "base/app.yaml:30"),
+        ("Deployment [name=proxy].env", "base/app.yaml:23"),
+        ("Deployment emptyDir", "base/app.yaml:26"),
+        ("ServiceAccount metadata.name", "base/app.yaml:31"),
     ]);
     assert_eq!(blamed.field("Deployment spec.replicas")["shadows"][1]["value"], 1);
 }

@@ -11,7 +11,7 @@ use super::kustomize_files::{Role, scalars_by_role};
 use super::scalars::{Holder, Scalar, keys_of};
 use super::site::{Batch, Site, Survey};
 use super::sources::{Edit, FileId, Sources};
-use crate::tree::Value;
+use crate::tree::{ScalarKind, Value};
 
 /// The keys by which a strategic merge finds the items of Kubernetes' lists.
 const MERGE_KEYS: &[&str] = &[
@@ -93,6 +93,7 @@ impl Surveyor<'_> {
         let batch = match keys_of(&scalar.holders)[..] {
             ["metadata", "name" | "namespace"] | ["items", "metadata", "name" | "namespace"] => Batch::Identity,
             _ if is_type_or_directive(&scalar) => Batch::Fixed,
+            _ if may_stand_for_items(&scalar) && scalar.string_line.is_none() => Batch::Fixed,
             _ => Batch::Ordinary,
         };
         self.add(scalar, batch, Vec::new());
@@ -193,7 +194,7 @@ impl Surveyor<'_> {
         } else if is_item_field(&scalar) && MERGE_KEYS.contains(&scalar.key()) {
             self.steering.item_keys.insert((scalar.key().into(), scalar.text().into()));
             self.patch_keys.push(Site::new(scalar, Batch::Fixed));
-        } else if is_type_or_directive(&scalar) {
+        } else if is_type_or_directive(&scalar) || may_stand_for_items(&scalar) {
             self.patch_keys.push(Site::new(scalar, Batch::Fixed));
         } else {
             self.add_with_key_as_removal(scalar, Batch::Ordinary);
@@ -281,6 +282,11 @@ fn kind_of_owner(scalar: &Scalar) -> Option<String> {
 
 fn is_item_field(scalar: &Scalar) -> bool {
     matches!(&scalar.holders[..], [.., item, entry] if item.key.is_none() && entry.key.is_some())
+}
+
+/// Whether it is an empty list or a null. Kustomize may expect maps there, and would then refuse a marker.
+fn may_stand_for_items(scalar: &Scalar) -> bool {
+    scalar.value.as_list().is_some() || scalar.value.kind() == Some(ScalarKind::Null)
 }
 
 fn is_type_or_directive(scalar: &Scalar) -> bool {

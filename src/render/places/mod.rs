@@ -31,7 +31,7 @@ use self::templates::TemplateLines;
 use super::{Inputs, RenderFailure, RenderTarget, Renderer, Tool};
 
 /// Raise this whenever the same inputs would give other places, or the layout of [`Places`] changes.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 /// The renderings in which to find what flows where. Template lines and overridden values take up to 12 more.
 const MOST_RENDERINGS: usize = 48;
 /// Nothing is known of what steers another program, and it may be slow.

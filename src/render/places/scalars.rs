@@ -263,17 +263,18 @@ impl<'t> Walker<'t> {
 
     /// Lists the values in a string, if it holds maps or lists.
     fn configuration(&mut self, key: &str, string: &Passage) -> bool {
-        if string.depth > MOST_NESTED_STRINGS || string.text.contains("{{") && !string.text.starts_with("{\n") {
+        if string.depth > MOST_NESTED_STRINGS {
             return false;
         }
         let format = embedded::format_of(key, &Value::string(string.text)).unwrap_or(&Yaml);
         let terminated = format!("{}\n", string.text);
         let Ok(tree) = format.parse(&terminated) else { return false };
         let is_configuration = tree.root.entries().iter().any(|document| !document.node.value.is_field());
+        let count_before = self.scalars.len();
         if is_configuration {
             self.documents(&tree.root, string);
         }
-        is_configuration
+        self.scalars.len() > count_before
     }
 
     fn add(&mut self, value: Value, span: Span, end: usize, passage: &Passage) {
@@ -352,6 +353,7 @@ mod tests {
             "patch: \"a: b!\\nc: \\\"d!\\\"\\n\"\n",
             "patch: >-\n  [{\"a\": \"b!\"},\n  {\"c\": 2!}]\n",
             "script: |\n  echo \"one!\";\n\n  {{ two }}\n  three!\n",
+            "rule: |\n  c: \"{{ d }}!\"\n  e: [1!]\nname: \"{{ f }}!\"\n",
             "literal: A=\"b c!\"\nescape: \"\\u00e9\\n!\"\n",
         ] {
             assert_eq!(ends(&expected.replace('!', "")), expected);
