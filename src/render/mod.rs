@@ -3,7 +3,6 @@
 //! A [`Renderer`] finds the [`Inputs`] of a [`RenderTarget`] without running anything. It writes only those files to a
 //! scratch directory and runs the real program there. The output is cached by the inputs, the arguments and the
 //! program's version.
-#![allow(dead_code, unused_imports)]
 
 mod chart_inputs;
 mod collector;
@@ -27,5 +26,5 @@ pub use inputs::{Inputs, InputsDigest};
 pub use options::{RenderOptions, split_words};
 pub use place::{FieldPlaces, Place, SourceFile};
 pub use places::trace_places;
-pub use renderer::{RenderKey, Renderer, Rendering};
+pub use renderer::{Renderer, Rendering};
 pub use target::{CHART_FILE, KUSTOMIZATION_NAMES, RenderTarget, Tool};
