@@ -32,17 +32,24 @@ pub fn is_found_in(pattern: &str, value: &Value) -> bool {
     if expected == ITEM {
         return value.items().iter().any(|item| is_found_in(rest, item));
     }
-    value.entries().iter().any(|(key, child)| matches_step(expected, key) && is_found_in(rest, child))
+    // The step is split once, and not for each key, because this runs on every version of a document.
+    expected.split('|').any(|choice| {
+        value.entries().iter().any(|(key, child)| matches_choice(choice, key) && is_found_in(rest, child))
+    })
 }
 
 fn matches_step(expected: &str, step: &str) -> bool {
-    expected.split('|').any(|choice| match choice.strip_prefix('*') {
+    expected.split('|').any(|choice| matches_choice(choice, step))
+}
+
+fn matches_choice(choice: &str, step: &str) -> bool {
+    match choice.strip_prefix('*') {
         Some(ending) => step
             .len()
             .checked_sub(ending.len())
             .is_some_and(|start| step.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())),
         None => choice == step,
-    })
+    }
 }
 
 #[cfg(test)]
