@@ -7,14 +7,19 @@ use anyhow::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::blamed_resource::{Attributed, join_marks_and_provenance};
+use super::absences::Absences;
+use super::blamed_resource::{Attributed, join_deletion_and_provenance, join_marks_and_provenance};
 use super::file_group::ResourceToBlame;
 use super::file_marks::FileMarks;
+use super::outcome::BlamedResource;
+use super::removals::{blame_removed, removals, uncommitted_removals};
 use super::uncommitted::{UncommittedMarks, mark_uncommitted};
 use super::version_reader::VersionReader;
 use super::walk::{FileToWalk, Walker};
 use crate::base::{Oid, join};
+use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
+use crate::resource::ResourceRef;
 use crate::unit::DIGESTS;
 
 /// Attributes the fields of resources to commits.
@@ -24,6 +29,16 @@ pub trait Attribute {
 
     /// Blames resources, which must be grouped by file. With a limit, only so many versions of each file are walked.
     fn attribute(&self, resources: &[&ResourceToBlame], version_limit: Option<usize>) -> Result<Vec<Attributed>>;
+
+    /// Blames the `wanted` resources that were deleted under `scope`, and are none of `today`'s. Only files have such.
+    fn removed(
+        &self,
+        _scope: &str,
+        _today: &[ResourceToBlame],
+        _wanted: &dyn Fn(&ResourceRef) -> bool,
+    ) -> Result<Vec<BlamedResource>> {
+        Ok(Vec::new())
+    }
 }
 
 /// Attributes fields by the history of the files that they are written in.
@@ -71,17 +86,31 @@ impl Attribute for Attributor<'_> {
 
         // The largest files start first, so that no core is left alone with one of them at the end.
         files.sort_by_key(|file| Reverse(file.size));
+        let absences = Absences::new(walker);
         let attribute_file = |file: FileToBlame| {
-            let attributed = if self.is_edited(file.path) {
+            let mut attributed = if self.is_edited(file.path) {
                 attribute_edited_file(&file, &uncommitted)
             } else {
                 self.attribute_committed_file(walker, &file)?
             };
+            self.attribute_deleted_resources(walker, &file, &mut attributed)?;
+            for (resource, attributed) in file.resources.iter().zip(&mut attributed) {
+                absences.explain(resource, attributed)?;
+            }
             Ok((file.order, attributed))
         };
         let mut attributed: Vec<_> = files.into_iter().par_bridge().map(attribute_file).collect::<Result<_>>()?;
         attributed.sort_by_key(|(order, _)| *order);
         Ok(attributed.into_iter().flat_map(|(_, resources)| resources).collect())
+    }
+
+    fn removed(
+        &self,
+        scope: &str,
+        today: &[ResourceToBlame],
+        wanted: &dyn Fn(&ResourceRef) -> bool,
+    ) -> Result<Vec<BlamedResource>> {
+        self.walker.map_or(Ok(Vec::new()), |walker| blame_removed(self.repo, walker, scope, today, wanted))
     }
 }
 
@@ -105,7 +134,41 @@ impl Attributor<'_> {
         Ok(attributed)
     }
 
-    /// The commit to blame for those of a resource's absences whose deletion is not in its marks.
+    /// Blames anew, field by field, the resources of a file that were deleted from the base.
+    ///
+    /// That needs a walk of its own. So it is done only for a log, and to tell whether a pinned field ever existed.
+    fn attribute_deleted_resources(
+        &self,
+        walker: &Walker,
+        file: &FileToBlame,
+        attributed: &mut [Attributed],
+    ) -> Result<()> {
+        let needs_history = |resource: &ResourceToBlame| {
+            let is_pinned = || resource.provenance.fields.iter().any(|field| field.pin.is_some());
+            resource.place.is_none() && (walker.options.keeps_log || is_pinned())
+        };
+        if !file.resources.iter().any(|resource| needs_history(resource)) {
+            return Ok(());
+        }
+        let of_format = || FormatRegistry::of_repo(self.repo).of(file.path).map(VersionReader::opening_embedded);
+        let Some(reader) = file.walk.map(|walk| walk.reader).or_else(of_format) else { return Ok(()) };
+        let walk = FileToWalk { path: file.path, reader, version_limit: None };
+        let is_same = |a: &ResourceRef, b: &ResourceRef| a.identity() == b.identity() && a.ordinal == b.ordinal;
+        let mut found =
+            removals(walker, walk, &|name| file.resources.iter().any(|own| is_same(&own.resource_ref, name)))?;
+        if self.is_edited(file.path) {
+            found.extend(uncommitted_removals(walker, walk)?);
+        }
+        for (resource, attributed) in file.resources.iter().zip(attributed).filter(|(own, _)| needs_history(own)) {
+            let removal = found.iter().find(|old| is_same(&old.last.resource.resource_ref, &resource.resource_ref));
+            if let Some(removal) = removal {
+                *attributed = join_deletion_and_provenance(resource, removal.deleted_fields(walker), removal.commit);
+            }
+        }
+        Ok(())
+    }
+
+    /// The commit to blame for those of a resource's absences of which neither its marks nor [`Absences`] know more.
     ///
     /// It is the one that removed the resource from its file, or else the last to change that file, or else the base.
     fn commit_for_absences(

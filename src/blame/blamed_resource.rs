@@ -5,11 +5,11 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file_group::ResourceToBlame;
-use super::file_marks::ResourceMarks;
+use super::file_marks::{ParentResource, ResourceMarks};
 use super::mark::{ChangeKind, DeletedField, FieldChange, FieldChanges};
 use super::outcome::{BlamedField, BlamedResource, PastValue};
 use crate::base::Oid;
-use crate::resource::{Field, FieldPath, Substitution, fields, substitutions};
+use crate::resource::{Field, FieldPath, Masking, ResourceRef, Substitution, fields, substitutions};
 use crate::tree::{Path, Value};
 use crate::unit::{FieldProvenance, ResourceLineage, ValueOrigin};
 
@@ -18,6 +18,8 @@ pub struct Attributed {
     pub resource: BlamedResource,
     /// The positions of the fields that are older than the versions that were walked. Their commits are wrong.
     pub older_than_limit: Vec<usize>,
+    /// The positions of the absences whose deletion is not in the marks.
+    pub never_deleted: Vec<usize>,
 }
 
 /// Blames a resource's fields. An absence whose deletion is not in the marks is blamed on `absent_since`.
@@ -34,9 +36,46 @@ pub fn join_marks_and_provenance(
         }
         _ => FieldChanges::default(),
     };
+    join_changes(resource, marks, &changes, absent_since)
+}
+
+/// Blames a resource that was deleted from its base, given the fields that it has had.
+pub fn join_deletion_and_provenance(resource: &ResourceToBlame, deleted: Vec<DeletedField>, commit: Oid) -> Attributed {
+    join_changes(resource, None, &FieldChanges { present: Vec::new(), deleted }, commit)
+}
+
+/// Blames a resource of which only history knows, given what it last was and the fields that it has had.
+pub fn blamed_removed_resource(last: &ParentResource, deleted: &[DeletedField]) -> BlamedResource {
+    let resource_ref = &last.resource.resource_ref;
+    let blamed_deletion = |field: &DeletedField| BlamedField {
+        missing_from_depth: Some(field.missing_from_depth),
+        commit: field.change.commit.unwrap_or(Oid::UNCOMMITTED),
+        past: past_values(resource_ref, &field.field_path, &field.change),
+        ..BlamedField::absent(field.field_path.clone())
+    };
+    BlamedResource {
+        resource_ref: resource_ref.clone(),
+        base_ref: None,
+        lineage: ResourceLineage::clone(&last.marks.lineage),
+        unit: None,
+        apply_time: Vec::new(),
+        fields: deleted.iter().map(blamed_deletion).collect(),
+    }
+}
+
+fn join_changes(
+    resource: &ResourceToBlame,
+    marks: Option<&ResourceMarks>,
+    changes: &FieldChanges,
+    absent_since: Oid,
+) -> Attributed {
+    let provenance = resource.provenance;
     let mut fields = Vec::with_capacity(provenance.fields.len() + changes.deleted.len());
-    let mut older_than_limit = Vec::new();
-    for_each_field(resource, &changes, |field, change| {
+    let (mut older_than_limit, mut never_deleted) = (Vec::new(), Vec::new());
+    for_each_field(resource, changes, |field, change| {
+        if change.is_none() && field.field.value.is_none() {
+            never_deleted.push(fields.len());
+        }
         if change.is_some_and(|change| change.commit.is_none()) {
             older_than_limit.push(fields.len());
         }
@@ -51,7 +90,7 @@ pub fn join_marks_and_provenance(
         apply_time: provenance.value.as_ref().map(substitutions_by_target).unwrap_or_default(),
         fields,
     };
-    Attributed { resource, older_than_limit }
+    Attributed { resource, older_than_limit, never_deleted }
 }
 
 /// Gives each field that is as the base has it the last rewrite that wrote its value, if any did.
@@ -143,22 +182,35 @@ fn blamed_field(
         pin: provenance.pin.clone(),
         equals_base: is_present && field.value == field.other_value,
         rewrite: None,
-        past: change.map(past_values).unwrap_or_default(),
+        past: change.map(|change| past_values(&resource.resource_ref, &field.field_path, change)).unwrap_or_default(),
+        moves: change.map(|change| change.moves.clone()).unwrap_or_default(),
         hops: Vec::new(),
         places: None,
     }
 }
 
 /// The states that a field had before a change, newest first.
-fn past_values(mut change: &FieldChange) -> Vec<PastValue> {
+fn past_values(resource: &ResourceRef, path: &FieldPath, mut change: &FieldChange) -> Vec<PastValue> {
     let mut past = Vec::new();
+    let mut former_path = change.moves.last().map(|oldest| &oldest.from);
     while let Some(previous) = &change.previous {
         change = &previous.change;
+        former_path = change.moves.last().map(|oldest| &oldest.from).or(former_path);
         if let Some(commit) = change.commit {
-            past.push(PastValue { value: previous.value.clone(), kind: change.kind, commit });
+            let value = previous.value.as_ref().map(|value| match former_path {
+                Some(former_path) => masked_if_only_secret_at(resource, former_path, path, value),
+                None => value.clone(),
+            });
+            past.push(PastValue { value, kind: change.kind, commit, moves: change.moves.clone() });
         }
     }
     past
+}
+
+/// Outputs mask a field's values by the path that it has today. This masks one that is secret only by its former path.
+fn masked_if_only_secret_at(resource: &ResourceRef, former_path: &FieldPath, path: &FieldPath, value: &Value) -> Value {
+    let is_masked_today = Masking::Full.value(resource, path, value) != *value;
+    if is_masked_today { value.clone() } else { Masking::Full.value(resource, former_path, value) }
 }
 
 /// Joins the aliases that the resource's unit and its history know. The id is from history unless the base has it.

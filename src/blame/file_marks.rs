@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::mark::Mark;
 use super::marker::{Marker, ParentValue};
+use super::subtree_moves::mark_through_moves;
 use crate::base::Oid;
 use crate::resource::{Resource, ResourceRef};
 use crate::unit::ResourceLineage;
@@ -74,6 +75,6 @@ impl ResourceMarks {
         };
         let values =
             parents.iter().map(|parent| ParentValue { value: &parent.resource.value, mark: &parent.marks.mark });
-        ResourceMarks { mark: marker.mark(resource, &values.collect_vec()), lineage }
+        ResourceMarks { mark: mark_through_moves(marker, resource, &values.collect_vec()), lineage }
     }
 }

@@ -31,7 +31,7 @@ impl ChangeKind {
 }
 
 /// The last change to a field.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FieldChange {
     /// None if the change is older than the versions that the walk was limited to.
     pub commit: Option<Oid>,
@@ -39,6 +39,17 @@ pub struct FieldChange {
     /// The field's state before this change, if the walk keeps a log.
     #[serde(skip)]
     pub previous: Option<PreviousState>,
+    /// The moves of the field since this change, newest first, if the walk keeps a log.
+    #[serde(skip)]
+    pub moves: Vec<FieldMove>,
+}
+
+/// A commit gave a field another path, by moving a subtree that holds it or by renaming a key above it.
+#[derive(Clone)]
+pub struct FieldMove {
+    pub commit: Oid,
+    /// The path that the field had before.
+    pub from: FieldPath,
 }
 
 /// An earlier change to a field, and the value that it left.
@@ -59,7 +70,7 @@ pub enum Mark {
 }
 
 /// The marks of the children that a map or a list has, and of those that it has lost.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ChildMarks {
     /// The change to the value itself, if it is a field. That is so when it has lost all of its children.
     pub own_change: Option<Arc<FieldChange>>,
@@ -78,11 +89,12 @@ pub struct DeletedChild {
 }
 
 /// The tree of paths that a deleted value had.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum DeletedPaths {
     /// A field, with its last state if the walk keeps a log.
     Field(#[serde(skip)] Option<PreviousState>),
-    Collection(Vec<(Step, DeletedPaths)>),
+    /// A map or a list, with its last children and with those that it had lost before.
+    Collection { children: Vec<(Step, DeletedPaths)>, deleted_before: Vec<Arc<DeletedChild>> },
 }
 
 /// A mark as flat lists of fields.
@@ -102,16 +114,21 @@ pub struct DeletedField {
 }
 
 impl FieldChange {
+    /// A change after which the field has not moved.
+    pub fn new(commit: Option<Oid>, kind: ChangeKind, previous: Option<PreviousState>) -> FieldChange {
+        FieldChange { commit, kind, previous, moves: Vec::new() }
+    }
+
     /// The deletion of a field by a commit.
     pub fn deletion(commit: Oid, previous: Option<PreviousState>) -> Arc<FieldChange> {
-        Arc::new(FieldChange { commit: Some(commit), kind: ChangeKind::Deleted, previous })
+        Arc::new(FieldChange::new(Some(commit), ChangeKind::Deleted, previous))
     }
 }
 
 impl Mark {
     /// The mark of a value that is older than the versions that the walk was limited to.
     pub fn older_than_limit() -> Mark {
-        Mark::Whole(Arc::new(FieldChange { commit: None, kind: ChangeKind::Added, previous: None }))
+        Mark::Whole(Arc::new(FieldChange::new(None, ChangeKind::Added, None)))
     }
 
     /// The mark of a child, by its position in the order of [`ChildMarks::children`].
@@ -169,7 +186,7 @@ impl Mark {
 
 impl DeletedPaths {
     /// Lists the fields of a value that was at `field_path` until `commit` deleted it.
-    fn collect_fields(
+    pub fn collect_fields(
         &self,
         commit: Oid,
         field_path: FieldPath,
@@ -181,10 +198,14 @@ impl DeletedPaths {
                 let change = FieldChange::deletion(commit, last_state.clone());
                 out.push(DeletedField { field_path, missing_from_depth, change });
             }
-            DeletedPaths::Collection(children) => {
+            DeletedPaths::Collection { children, deleted_before } => {
                 let map = last_known_entries(children);
                 for (step, child) in children {
                     child.collect_fields(commit, path_of_deleted(&field_path, step, &map), missing_from_depth, out);
+                }
+                for child in deleted_before {
+                    let child_path = path_of_deleted(&field_path, &child.step, &map);
+                    child.paths.collect_fields(child.commit, child_path, field_path.depth() + 1, out);
                 }
             }
         }
@@ -208,7 +229,7 @@ fn last_known_entries(children: &[(Step, DeletedPaths)]) -> Value {
             DeletedPaths::Field(Some(state)) => state.value.clone(),
             // Only a log keeps values. Without one, any deleted object may have been a Secret.
             DeletedPaths::Field(None) => (&**key == "kind").then(|| Value::string("Secret")),
-            DeletedPaths::Collection(inner) => (&**key == "target").then(|| last_known_entries(inner)),
+            DeletedPaths::Collection { children: inner, .. } => (&**key == "target").then(|| last_known_entries(inner)),
         };
         entries.extend(value.map(|value| (key.clone(), value)));
     }

@@ -1,13 +1,14 @@
 //! Makes the mark of a value in one commit, by comparing it with the values that the commit's parents have there.
 
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mark::{ChangeKind, ChildMarks, DeletedChild, DeletedPaths, FieldChange, Mark, PreviousState};
+use super::mark::{ChangeKind, ChildMarks, DeletedChild, DeletedField, DeletedPaths, FieldChange, Mark, PreviousState};
 use crate::base::Oid;
-use crate::resource::{Resource, Schema, SchemaCatalog, name_items, pair_items};
+use crate::resource::{FieldPath, Resource, Schema, SchemaCatalog, name_items, pair_items};
 use crate::tree::{Step, Value, ValueData};
 
 /// All that marks depend on, besides the commits.
@@ -23,13 +24,23 @@ pub struct WalkOptions {
 
 /// Makes the marks of one commit's values.
 pub struct Marker<'a> {
-    options: &'a WalkOptions,
-    commit: Oid,
+    pub options: &'a WalkOptions,
+    pub commit: Oid,
     /// If the commit is ignored, a field that it updates keeps the change that it had.
     is_ignored: bool,
     /// All fields that the commit adds share this change, and all that it updates share the next one.
     addition: Arc<FieldChange>,
     update: Arc<FieldChange>,
+    /// What the commit does to the resource that is being marked, as far as that is known yet.
+    edits: Cell<Edits>,
+}
+
+/// What a commit does to a resource. This tells whether it may have moved a subtree.
+#[derive(Clone, Copy, Default)]
+pub struct Edits {
+    pub adds_subtree: bool,
+    pub sets_field: bool,
+    pub deletes: bool,
 }
 
 /// The value that a parent commit has at the same path, and its mark.
@@ -50,47 +61,60 @@ struct ParentCollection<'a> {
 
 /// An entry of a map, or an item of a list.
 #[derive(Clone, Copy)]
-struct Child<'a> {
+pub struct Child<'a> {
     /// It is empty for an item of a list.
-    key: &'a str,
-    value: &'a Value,
+    pub key: &'a str,
+    pub value: &'a Value,
 }
 
-/// What was at a path before an earlier commit deleted it. A log goes on from there when the path comes back.
+/// What was at a path before an earlier commit deleted it. Its history goes on from there when the path comes back.
 #[derive(Clone, Copy)]
-struct EarlierDeletion<'a> {
+pub struct EarlierDeletion<'a> {
     commit: Oid,
     paths: &'a DeletedPaths,
 }
 
 /// Where a value is. If the value is a list, this tells how its items are identified.
 #[derive(Clone, Copy)]
-struct Location<'a> {
-    schema: &'a Schema,
+pub struct Location<'a> {
+    pub schema: &'a Schema,
     /// The key whose value it is, or the empty string.
-    key: &'a str,
+    pub key: &'a str,
 }
 
 impl<'a> Marker<'a> {
     /// A marker that blames changes on `commit`.
     pub fn new(commit: Oid, options: &'a WalkOptions) -> Marker<'a> {
-        let change = |kind| Arc::new(FieldChange { commit: Some(commit), kind, previous: None });
+        let change = |kind| Arc::new(FieldChange::new(Some(commit), kind, None));
         Marker {
             options,
             commit,
             is_ignored: options.ignored.contains(&commit),
             addition: change(ChangeKind::Added),
             update: change(ChangeKind::Updated),
+            edits: Cell::default(),
         }
     }
 
     /// Marks a resource. Each field keeps the change of the first parent that has the same value there.
-    pub fn mark(&self, resource: &Resource, parents: &[ParentValue]) -> Mark {
+    pub fn mark(&self, resource: &Resource, parents: &[ParentValue]) -> (Mark, Edits) {
         let schema = self.options.catalog.schema(resource.resource_ref.name.as_ref());
-        self.mark_value(&resource.value, parents, Location { schema: &schema, key: "" }, None)
+        self.edits.take();
+        let mark = self.mark_value(&resource.value, parents, Location { schema: &schema, key: "" }, None);
+        (mark, self.edits.get())
     }
 
-    fn mark_value(
+    /// The fields of a resource that this commit deletes, and those that it had lost before.
+    pub fn deleted_fields(&self, resource: &Resource, mark: &Mark) -> Vec<DeletedField> {
+        let schema = self.options.catalog.schema(resource.resource_ref.name.as_ref());
+        let paths = self.deleted_paths(&resource.value, mark, Location { schema: &schema, key: "" });
+        let mut fields = Vec::new();
+        paths.collect_fields(self.commit, FieldPath::root(schema), 0, &mut fields);
+        fields
+    }
+
+    /// Marks a part of a resource.
+    pub fn mark_value(
         &self,
         value: &Value,
         parents: &[ParentValue],
@@ -100,7 +124,11 @@ impl<'a> Marker<'a> {
         if let Some(mark) = unchanged_mark(value, parents) {
             return mark;
         }
+        if !value.is_field() && !parents.iter().any(|parent| has_comparable_children(parent.value, value)) {
+            self.edits.set(Edits { adds_subtree: true, ..self.edits.get() });
+        }
         if parents.is_empty() && deletion.is_none() {
+            self.edits.set(Edits { sets_field: true, ..self.edits.get() });
             return Mark::Whole(self.addition.clone());
         }
         let own_change = value.is_field().then(|| self.field_change(value, parents, deletion));
@@ -116,10 +144,11 @@ impl<'a> Marker<'a> {
             return Mark::Whole(change.clone());
         }
 
-        let deleted = self.deleted_children(&collections, location);
+        let mut deleted = self.deleted_children(&collections, location);
+        deleted.extend(deletion.into_iter().flat_map(EarlierDeletion::children));
         // Naming a list's items takes time, and their steps are needed only to compare them with deleted ones.
-        let steps = if deleted.is_empty() && deletion.is_none() { Vec::new() } else { child_steps(value, location) };
-        let deletions_by_step = self.deletions_by_step(&deleted, deletion);
+        let steps = if deleted.is_empty() { Vec::new() } else { child_steps(value, location) };
+        let deletions_by_step = OnceCell::new();
 
         let mut marks = Vec::with_capacity(children.len());
         let mut child_parents = Vec::with_capacity(collections.len());
@@ -131,7 +160,9 @@ impl<'a> Marker<'a> {
                 marks.push(mark);
                 continue;
             }
-            let child_deletion = steps.get(position).and_then(|step| deletions_by_step.get(step)).copied();
+            let step_if_new = steps.get(position).filter(|_| child_parents.is_empty());
+            let child_deletion =
+                step_if_new.and_then(|step| deletions_by_step.get_or_init(|| by_step(&deleted)).get(step)).copied();
             let child_location = Location { schema: &child_schema(value, location, child.key), key: child.key };
             marks.push(self.mark_value(child.value, &child_parents, child_location, child_deletion));
         }
@@ -161,14 +192,17 @@ impl<'a> Marker<'a> {
             (Some((old_value, change)), _) if self.options.keeps_log => {
                 Some(PreviousState { change: change.clone(), value: Some(old_value.clone()) })
             }
-            (None, Some(EarlierDeletion { commit, paths: DeletedPaths::Field(last_state) })) => {
+            (None, Some(EarlierDeletion { commit, paths: DeletedPaths::Field(last_state) }))
+                if self.options.keeps_log =>
+            {
                 Some(PreviousState { change: FieldChange::deletion(commit, last_state.clone()), value: None })
             }
             _ => None,
         };
+        self.edits.set(Edits { sets_field: true, ..self.edits.get() });
         let shared = if parents.is_empty() { &self.addition } else { &self.update };
         match previous {
-            Some(_) => Arc::new(FieldChange { commit: Some(self.commit), kind: shared.kind, previous }),
+            Some(_) => Arc::new(FieldChange::new(Some(self.commit), shared.kind, previous)),
             None => shared.clone(),
         }
     }
@@ -183,6 +217,7 @@ impl<'a> Marker<'a> {
             if kept.clone().count() == parent.children.len() {
                 continue;
             }
+            self.edits.set(Edits { deletes: true, ..self.edits.get() });
             let kept: FxHashSet<usize> = kept.copied().collect();
             for (position, step) in child_steps(parent.value, location).into_iter().enumerate() {
                 if kept.contains(&position) {
@@ -214,29 +249,23 @@ impl<'a> Marker<'a> {
             let child_location = Location { schema: &child_schema(value, location, child.key), key: child.key };
             paths.push((step, self.deleted_paths(child.value, mark.child(position), child_location)));
         }
-        DeletedPaths::Collection(paths)
+        DeletedPaths::Collection { children: paths, deleted_before: mark.deleted_children().to_vec() }
     }
+}
 
-    /// For a log, what each child of a value was before it was deleted, alone or together with the whole value.
-    fn deletions_by_step<'d>(
-        &self,
-        deleted_children: &'d [Arc<DeletedChild>],
-        deletion_of_whole: Option<EarlierDeletion<'d>>,
-    ) -> FxHashMap<&'d Step, EarlierDeletion<'d>> {
-        let mut deletions = FxHashMap::default();
-        if !self.options.keeps_log {
-            return deletions;
-        }
-        for child in deleted_children {
-            deletions.insert(&child.step, EarlierDeletion { commit: child.commit, paths: &child.paths });
-        }
-        if let Some(EarlierDeletion { commit, paths: DeletedPaths::Collection(children) }) = deletion_of_whole {
-            for (step, paths) in children {
-                deletions.insert(step, EarlierDeletion { commit, paths });
-            }
-        }
-        deletions
+impl EarlierDeletion<'_> {
+    /// The children of the deleted value. They stay deleted if it comes back without them.
+    fn children(self) -> Vec<Arc<DeletedChild>> {
+        let DeletedPaths::Collection { children, deleted_before } = self.paths else { return Vec::new() };
+        let with_the_value =
+            children.iter().cloned().map(|(step, paths)| DeletedChild { step, commit: self.commit, paths });
+        with_the_value.map(Arc::new).chain(deleted_before.iter().cloned()).collect()
     }
+}
+
+/// What each of these children was before it was deleted. Of several deletions of one step, the last counts.
+fn by_step(deleted: &[Arc<DeletedChild>]) -> FxHashMap<&Step, EarlierDeletion<'_>> {
+    deleted.iter().map(|child| (&child.step, EarlierDeletion { commit: child.commit, paths: &child.paths })).collect()
 }
 
 impl<'a> ParentCollection<'a> {
@@ -257,7 +286,7 @@ impl<'a> ParentCollection<'a> {
 }
 
 /// For each new child, the position of the old one with the same key. Both lists are sorted by key.
-fn pair_sorted_keys(old: &[Child], new: &[Child]) -> Vec<Option<usize>> {
+pub fn pair_sorted_keys(old: &[Child], new: &[Child]) -> Vec<Option<usize>> {
     let joined = new.iter().merge_join_by(old.iter().enumerate(), |new, (_, old)| new.key.cmp(old.key));
     joined.filter(|pair| pair.has_left()).map(|pair| pair.right().map(|(position, _)| position)).collect()
 }
@@ -269,12 +298,12 @@ fn unchanged_mark(value: &Value, parents: &[ParentValue]) -> Option<Mark> {
 }
 
 /// Whether both are maps or both are lists, with the same tag, or else `old` has lost all of its children.
-fn has_comparable_children(old: &Value, new: &Value) -> bool {
+pub fn has_comparable_children(old: &Value, new: &Value) -> bool {
     (old.same_collection(new) && old.tag() == new.tag()) || (new.is_field() && !old.is_field())
 }
 
 /// A value's children, in the order of [`ChildMarks::children`].
-fn children_of(value: &Value) -> Vec<Child<'_>> {
+pub fn children_of(value: &Value) -> Vec<Child<'_>> {
     match value.as_map() {
         Some(map) => map.sorted().map(|(key, value)| Child { key, value }).collect(),
         None => value.items().iter().map(|value| Child { key: "", value }).collect(),

@@ -7,15 +7,19 @@
 //!
 //! 1. `file_group.rs` reads the files that the query is about, with the provenance that their units give them.
 //! 2. `history.rs` finds which commit made each version of each file.
-//! 3. `walk.rs` marks each file's versions, oldest first. `marker.rs` compares the values, and `moves.rs` finds
-//!    the resources that came from other files.
+//! 3. `walk.rs` marks each file's versions, oldest first. `marker.rs` compares the values. `moves.rs` and
+//!    `file_chains.rs` find the resources that came from other files, and `subtree_moves.rs` follows a subtree within one.
 //! 4. `attribute.rs` joins the marks of the newest version with the provenance. The result is a [`Blame`].
 //! 5. `follow.rs` goes on into each value's upstream, if the query asks for that.
 //!
 //! `rendered/` makes the same marks for what Kustomize, Helm or another program renders.
 
+mod absences;
 mod attribute;
 mod blamed_resource;
+#[expect(dead_code, reason = "the report does not look up absent cells yet")]
+mod deleted_fields;
+mod file_chains;
 mod file_group;
 mod file_marks;
 mod filter;
@@ -29,17 +33,22 @@ mod moves;
 mod once_map;
 mod outcome;
 mod query;
+mod removals;
 mod rendered;
 mod search;
 mod setters;
 mod sources;
 mod steps;
+mod subtree_matching;
+mod subtree_moves;
 mod uncommitted;
 mod version_reader;
 mod versions;
 mod walk;
 mod warning;
 
+#[expect(unused_imports, reason = "the report does not look up absent cells yet")]
+pub use deleted_fields::DeletedFields;
 pub use filter::BlameFilter;
 pub use follow::{blame, upstream_as_taken};
 pub use history::{FileHistory, FileVersion};

@@ -46,10 +46,9 @@ struct Step<'a> {
 }
 
 impl Moves {
-    /// Compares two commits. It looks at the whole repository, because a resource may come from anywhere.
-    pub fn find(repo: &Repo, parent: Oid, commit: Oid) -> Result<Moves> {
-        let changes = repo.changes(Some(parent), Some(commit), "")?;
-        let renames = pair_exact_renames(&changes);
+    /// Compares two commits by their `changes` in the whole repository, because a resource may come from anywhere.
+    pub fn find(repo: &Repo, parent: Oid, commit: Oid, changes: &[FileChange]) -> Result<Moves> {
+        let renames = pair_exact_renames(changes);
         let mut moves = Moves::default();
         for (old, new) in renames.pairs() {
             moves.renamed_files.insert(changes[new].path.clone(), UnitPath::new(&*changes[old].path));
@@ -75,6 +74,13 @@ impl Moves {
         }
         let origin = self.moved_resources.get(path)?.get(&position)?;
         (&*origin.file != path).then(|| origin.clone())
+    }
+
+    /// Whether the resource that was at a position of a file has another file or another name now.
+    pub fn has_moved(&self, old_path: &str, position: usize) -> bool {
+        let mut origins = self.moved_resources.values().flat_map(|origins| origins.values());
+        self.renamed_files.values().any(|renamed| **renamed == *old_path)
+            || origins.any(|origin| *origin.file == *old_path && origin.position == position)
     }
 
     /// Matches all the resources that the changed files had with all that they have.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::file_group::FileGroup;
-use super::mark::ChangeKind;
+use super::mark::{ChangeKind, FieldMove};
 use super::warning::BlameWarning;
 use crate::base::{Oid, RepoPath, UnitPath, join, shown};
 use crate::git::CommitInfo;
@@ -19,6 +19,8 @@ use crate::unit::{MutationSource, Pin, ResourceLineage, Rewrite, Unit, ValueOrig
 #[derive(Default)]
 pub struct Blame {
     pub resources: Vec<BlamedResource>,
+    /// The resources that history has deleted and that no base has, if the query asked for them.
+    pub removed: Vec<BlamedResource>,
     /// The author, time and summary of each commit that a field names. [`Oid::UNCOMMITTED`] has no entry.
     pub commits: FxHashMap<Oid, CommitInfo>,
     pub warnings: Vec<BlameWarning>,
@@ -134,6 +136,8 @@ pub struct BlamedField {
     pub rewrite: Option<Rewrite>,
     /// Its earlier states, newest first, if a log was asked for.
     pub past: Vec<PastValue>,
+    /// Its moves since `commit`, newest first, if a log was asked for.
+    pub moves: Vec<FieldMove>,
     /// The places that the value came through, nearest first, if upstream was followed.
     pub hops: Vec<UpstreamHop>,
     /// For a rendered field or an effective value of layers, the lines that it comes from.
@@ -141,6 +145,26 @@ pub struct BlamedField {
 }
 
 impl BlamedField {
+    /// A field that is absent, and of which nothing else is known.
+    pub(super) fn absent(field_path: FieldPath) -> BlamedField {
+        BlamedField {
+            missing_from_depth: Some(field_path.depth()),
+            field_path,
+            value: None,
+            line: None,
+            kind: ChangeKind::Deleted,
+            commit: Oid::UNCOMMITTED,
+            origin: ValueOrigin::HAND_EDIT,
+            pin: None,
+            equals_base: false,
+            rewrite: None,
+            past: Vec::new(),
+            moves: Vec::new(),
+            hops: Vec::new(),
+            places: None,
+        }
+    }
+
     /// Whether a merge must not overwrite the field, because of its origin or of a pin.
     pub fn is_protected(&self) -> bool {
         self.origin.protected || self.pin.is_some()
@@ -154,7 +178,8 @@ impl BlamedField {
 
     /// Today's state, and then the earlier ones.
     pub fn states(&self) -> impl Iterator<Item = PastValue> {
-        let today = PastValue { value: self.value.clone(), kind: self.kind, commit: self.commit };
+        let today =
+            PastValue { value: self.value.clone(), kind: self.kind, commit: self.commit, moves: self.moves.clone() };
         std::iter::once(today).chain(self.past.iter().cloned())
     }
 
@@ -171,6 +196,8 @@ pub struct PastValue {
     pub value: Option<Value>,
     pub kind: ChangeKind,
     pub commit: Oid,
+    /// The moves of the field while it was in this state, newest first.
+    pub moves: Vec<FieldMove>,
 }
 
 /// A field of an upstream or of a provider, from which a value was taken.

@@ -25,6 +25,8 @@ pub struct BlameQuery {
     pub wants_lineages: bool,
     /// Whether embedded configuration stays one field in a large file that is outside any unit.
     pub folds_large_files: bool,
+    /// Whether to fill [`super::Blame::removed`]. That walks the history of every deleted file in the scope.
+    pub lists_removed_resources: bool,
 }
 
 impl BlameQuery {
@@ -39,6 +41,7 @@ impl BlameQuery {
             follow_upstream: false,
             wants_lineages: true,
             folds_large_files: false,
+            lists_removed_resources: false,
         }
     }
 

@@ -10,7 +10,7 @@ use super::outcome::{BlamedField, BlamedResource};
 use super::query::BlameQuery;
 use crate::base::{below, problem, shown};
 use crate::render::{CHART_FILE, KUSTOMIZATION_NAMES};
-use crate::resource::{ResourceRef, names_field_or_line, nearest};
+use crate::resource::{ResourceRef, names_field_or_line, names_resource, nearest};
 use crate::tree::Address;
 
 /// Blames the fields of `resources` that the address selects. It is an error if there are none.
@@ -41,7 +41,13 @@ pub fn blame_address(
     };
 
     let mut blamed = attributed.into_iter().map(|attributed| attributed.resource).collect_vec();
-    if !blamed.iter().any(|resource| resource.fields.iter().any(field_selector(address, resource))) {
+    let has_match = |resource: &BlamedResource| resource.fields.iter().any(field_selector(address, resource));
+    if query.wants_log && !blamed.iter().any(has_match) {
+        tracing::debug!("the address names nothing in today's resources, so the deleted ones are searched");
+        let is_named = |name: &ResourceRef| address.readings.iter().any(|reading| names_resource(reading, name));
+        blamed.extend(attributor.removed(&query.scope, resources, &is_named)?);
+    }
+    if !blamed.iter().any(has_match) {
         return Err(nothing_matches(query, address, &blamed, resources));
     }
     for resource in &mut blamed {
@@ -58,7 +64,7 @@ fn attribute_from_newest_versions(
     address: &Address,
     resources: &[&ResourceToBlame],
 ) -> Result<Vec<Attributed>> {
-    let lacks_a_commit = |Attributed { resource, older_than_limit }: &Attributed| {
+    let lacks_a_commit = |Attributed { resource, older_than_limit, .. }: &Attributed| {
         let is_selected = field_selector(address, resource);
         older_than_limit.iter().any(|&position| is_selected(&resource.fields[position]))
     };

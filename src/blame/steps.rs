@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::attribute::{Attribute, Attributor};
-use super::file_group::{FileGroup, read_file_groups};
+use super::file_group::{FileGroup, ResourceToBlame, read_file_groups};
 use super::marker::WalkOptions;
 use super::outcome::{Blame, BlamedResource};
 use super::query::BlameQuery;
@@ -51,36 +51,43 @@ pub fn blame_groups(
     ignored: &FxHashSet<Oid>,
     attributor: &dyn Attribute,
 ) -> Result<Blame> {
-    let mut resources = blame_resources(attributor, query, &groups)?;
+    let mut to_blame = groups.iter().flat_map(FileGroup::resources_to_blame).collect_vec();
+    to_blame.sort_by(|a, b| a.resource_ref.file.cmp(&b.resource_ref.file));
+    let mut resources = blame_resources(attributor, query, &to_blame)?;
+    let mut removed = if query.lists_removed_resources {
+        attributor.removed(&query.scope, &to_blame, &|_| true)?
+    } else {
+        Vec::new()
+    };
     if query.wants_log {
-        for field in resources.iter_mut().flat_map(|resource| &mut resource.fields) {
+        for field in resources.iter_mut().chain(&mut removed).flat_map(|resource| &mut resource.fields) {
             field.past.retain(|past| !ignored.contains(&past.commit));
         }
     }
 
-    let commits = repo.commit_infos(commits_named_in(&resources))?;
+    let commits = repo.commit_infos(commits_named_in(resources.iter().chain(&removed)))?;
     let warnings = groups.iter().flat_map(FileGroup::warnings).collect();
-    Ok(Blame { resources, commits, warnings, file_groups: groups })
+    Ok(Blame { resources, removed, commits, warnings, file_groups: groups })
 }
 
-/// Blames the fields that the query asks for, in the order of their files' paths.
+/// Blames the fields that the query asks for.
 fn blame_resources(
     attributor: &dyn Attribute,
     query: &BlameQuery,
-    groups: &[FileGroup],
+    resources: &[ResourceToBlame],
 ) -> Result<Vec<BlamedResource>> {
-    let mut resources = groups.iter().flat_map(FileGroup::resources_to_blame).collect_vec();
-    resources.sort_by(|a, b| a.resource_ref.file.cmp(&b.resource_ref.file));
     if let Some(address) = &query.address {
-        return blame_address(attributor, query, address, &resources);
+        return blame_address(attributor, query, address, resources);
     }
     let attributed = attributor.attribute(&resources.iter().collect_vec(), None)?;
     Ok(attributed.into_iter().map(|attributed| attributed.resource).collect())
 }
 
-/// The commits that set any of the fields' values, today's or earlier ones.
-fn commits_named_in(resources: &[BlamedResource]) -> FxHashSet<Oid> {
-    let fields = resources.iter().flat_map(|resource| &resource.fields);
-    let commits = fields.flat_map(|field| field.past.iter().map(|past| past.commit).chain([field.commit]));
+/// The commits that set any of the fields' values, today's or earlier ones, or that moved them.
+fn commits_named_in<'a>(resources: impl Iterator<Item = &'a BlamedResource>) -> FxHashSet<Oid> {
+    let commits = resources.flat_map(|resource| &resource.fields).flat_map(|field| {
+        let moves = field.past.iter().flat_map(|past| &past.moves).chain(&field.moves).map(|moved| moved.commit);
+        field.past.iter().map(|past| past.commit).chain([field.commit]).chain(moves)
+    });
     commits.dedup().filter(|commit| !commit.is_zero()).collect()
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::file_chains::{ChainSearch, ChangedFile, FileChains};
 use super::file_marks::{ParentResource, ResourceMarks};
 use super::marker::Marker;
 use super::version_reader::VersionReader;
@@ -24,6 +25,14 @@ struct CommittedResource<'a> {
     file: FileToWalk<'a>,
     /// Its position among that file's resources.
     position: usize,
+}
+
+/// What HEAD has at a path.
+enum HeadText {
+    Absent,
+    /// A file that cannot be read.
+    Opaque,
+    Bytes(Vec<u8>),
 }
 
 /// Marks the resources in those of the `wanted` files that have edits.
@@ -47,25 +56,54 @@ pub fn mark_uncommitted<'a>(
     }
 
     let work_tree = repo.read_work_files(&edited_files.iter().map(|file| file.path.to_owned()).collect_vec())?;
-    let (mut committed, mut edited) = (Vec::new(), Vec::new());
-    for file in edited_files {
-        if let Some(blob) = work_tree.get(file.path).filter(|blob| !blob.is_opaque()) {
-            edited.extend(parse_resources(file, blob.bytes.to_vec()).unwrap_or_default());
-        }
-        let in_head = match resources_in_head(repo, view, file)? {
+    let head_texts: Vec<_> = edited_files.iter().map(|file| text_in_head(repo, view, file.path)).try_collect()?;
+    let (mut committed, mut edited, mut changed) = (Vec::new(), Vec::new(), Vec::new());
+    let mut is_any_replaced = false;
+    for (file, head_text) in edited_files.into_iter().zip(&head_texts) {
+        let work_text = work_tree.get(file.path).filter(|blob| !blob.is_opaque()).map(|blob| &blob.bytes[..]);
+        let in_work_tree = work_text.and_then(|text| parse_resources(file, text.to_vec())).unwrap_or_default();
+        let (old_text, parsed) = match head_text {
+            HeadText::Absent => (None, Some(Vec::new())),
+            HeadText::Opaque => (None, None),
+            HeadText::Bytes(text) => (Some(&text[..]), parse_resources(file, text.clone())),
+        };
+        let in_head = match parsed {
             Some(resources) => resources,
             None if wanted.contains_key(file.path) => resources_that_last_parsed(repo, walker, view, file)?,
             None => Vec::new(),
         };
+        is_any_replaced |= ChainSearch::for_edit(&in_head, &in_work_tree).is_some();
+        if old_text != work_text {
+            changed.push(ChangedFile { path: file.path, old: old_text, new: work_text });
+        }
+        edited.extend(in_work_tree);
         for (position, resource) in in_head.into_iter().enumerate() {
             committed.push(CommittedResource { resource, file, position });
         }
     }
 
-    let old_resources = committed.iter().map(|old| &old.resource).collect_vec();
-    let pairing = match_resources(&old_resources, &edited.iter().collect_vec());
+    let mut old_resources = committed.iter().map(|old| old.resource.clone()).collect_vec();
+    if is_any_replaced {
+        rename_chained_files(&changed, &mut old_resources)?;
+    }
+    let pairing = match_resources(&old_resources.iter().collect_vec(), &edited.iter().collect_vec());
     let pairs = edited.iter().zip(pairing.old_of).map(|(resource, old)| (resource, old.map(|index| &committed[index])));
     mark_pairs(walker, pairs.filter(|(resource, _)| wanted.contains_key(&*resource.resource_ref.file)))
+}
+
+/// Gives the resources of each file that was renamed in a chain the file's new path, so that they are matched there.
+fn rename_chained_files(changed: &[ChangedFile<&[u8]>], resources: &mut [Resource]) -> Result<()> {
+    let chains = FileChains::find(changed, ChainSearch::Alike, |file| {
+        Ok((file.old.map(<[u8]>::to_vec), file.new.map(<[u8]>::to_vec)))
+    })?;
+    let new_paths: FxHashMap<_, _> =
+        changed.iter().filter_map(|file| Some((chains.old_path(file.path)?, file.path))).collect();
+    for resource in resources {
+        if let Some(&path) = new_paths.get(&*resource.resource_ref.file) {
+            resource.resource_ref.file = UnitPath::new(path);
+        }
+    }
+    Ok(())
 }
 
 /// Marks each edited resource, given the committed one that it matches.
@@ -92,15 +130,13 @@ fn mark_pairs<'a>(
     Ok(uncommitted)
 }
 
-/// A file's resources in HEAD. The list is empty if HEAD lacks the file, and None if its version does not parse.
-fn resources_in_head(repo: &Repo, view: &RepoView, file: FileToWalk) -> Result<Option<Vec<Resource>>> {
-    let Some(head) = view.commit() else { return Ok(Some(Vec::new())) };
-    match repo.entry(head, file.path)? {
-        Some(entry) if entry.mode.is_regular() => {
-            read_resources(repo, file, StoredVersion { commit: head, blob: entry.oid })
-        }
-        _ => Ok(Some(Vec::new())),
-    }
+fn text_in_head(repo: &Repo, view: &RepoView, path: &str) -> Result<HeadText> {
+    let Some(head) = view.commit() else { return Ok(HeadText::Absent) };
+    let Some(entry) = repo.entry(head, path)?.filter(|entry| entry.mode.is_regular()) else {
+        return Ok(HeadText::Absent);
+    };
+    let bytes = repo.read_version(path, StoredVersion { commit: head, blob: entry.oid })?;
+    Ok(bytes.map_or(HeadText::Opaque, HeadText::Bytes))
 }
 
 /// A file's resources in the newest committed version that parses.

@@ -7,7 +7,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::file_marks::{FileMarks, ParentResource};
+use super::file_chains::{ChainSearch, FileChains, match_in_renamed_file};
+use super::file_marks::{FileMarks, ParentResource, RemovedResource};
 use super::histories::Histories;
 use super::history::{FileHistory, FileVersion};
 use super::marker::WalkOptions;
@@ -15,9 +16,9 @@ use super::moves::{MoveOrigin, Moves};
 use super::once_map::OnceMap;
 use super::version_reader::VersionReader;
 use super::versions::{MarkedVersion, MarkedVersions, NewVersion, PlannedVersion, plan_versions};
-use crate::base::{Oid, Progress, UnitPath};
+use crate::base::{Oid, Progress, UnitPath, below};
 use crate::format::FormatRegistry;
-use crate::git::{Cache, Repo, StoredVersion};
+use crate::git::{Cache, FileChange, Repo, StoredVersion};
 use crate::resource::{Resource, ResourceRef};
 
 /// Walks the history of files for one query. All threads share it.
@@ -25,14 +26,16 @@ pub struct Walker<'a> {
     repo: &'a Repo,
     progress: &'a dyn Progress,
     pub options: WalkOptions,
-    tip: Oid,
+    pub tip: Oid,
     histories: Histories,
     /// The marks that earlier runs made.
     cache: Cache,
     /// The marks that this run has made.
     finished_walks: OnceMap<VersionKey, FileMarks>,
-    /// The moves between two commits, by parent and child.
+    /// The files that differ between two commits, by parent and child, and what has moved between them.
+    changes: OnceMap<(Oid, Oid), Vec<FileChange>>,
     moves: OnceMap<(Oid, Oid), Moves>,
+    chains: OnceMap<(Oid, Oid, ChainSearch), FileChains>,
 }
 
 /// A file whose history is to be walked.
@@ -80,7 +83,18 @@ impl<'a> Walker<'a> {
             Cache::new(Some(cache_dir), &cache_salt(repo, &options))
         };
         let histories = Histories::new(tip, scope, history_cache);
-        Walker { repo, progress, options, tip, histories, cache, finished_walks: OnceMap::new(), moves: OnceMap::new() }
+        Walker {
+            repo,
+            progress,
+            options,
+            tip,
+            histories,
+            cache,
+            finished_walks: OnceMap::new(),
+            changes: OnceMap::new(),
+            moves: OnceMap::new(),
+            chains: OnceMap::new(),
+        }
     }
 
     /// In a partial clone, fetches in one request all the blobs that walking these files will read.
@@ -106,6 +120,45 @@ impl<'a> Walker<'a> {
     /// The commit that last changed or deleted a file.
     pub fn last_change(&self, path: &str) -> Result<Option<Oid>> {
         Ok(self.histories.covering(self.repo, path)?.last_change(self.tip, path))
+    }
+
+    /// The commit that deleted a file, if the tip lacks it.
+    pub fn deletion_of(&self, path: &str) -> Result<Option<Oid>> {
+        let history = self.histories.covering(self.repo, path)?;
+        let is_deleted = history.version(self.tip, path).is_some_and(|version| version.blob.is_none());
+        Ok(history.last_change(self.tip, path).filter(|_| is_deleted))
+    }
+
+    /// The parents of a commit that changed the file at `path`.
+    pub fn parents_of(&self, commit: Oid, path: &str) -> Result<Vec<Oid>> {
+        let history = self.histories.covering(self.repo, path)?;
+        let parents = history.position(commit).map_or(&[][..], |position| history.parents(position));
+        Ok(parents.iter().map(|&parent| history.id(parent)).collect())
+    }
+
+    /// The sorted paths of all files that there have been under `scope`.
+    pub fn paths_under(&self, scope: &str) -> Result<Vec<String>> {
+        let history = self.histories.covering(self.repo, scope)?;
+        let paths = history.files().map(|(path, _)| path).filter(|path| below(scope, path).is_some());
+        Ok(paths.sorted().map(str::to_owned).collect())
+    }
+
+    /// The resources that a file has in a commit, with their marks, and those that it has lost by then.
+    pub fn resources_at(&self, commit: Oid, file: FileToWalk) -> Result<(Vec<ParentResource>, Vec<RemovedResource>)> {
+        // With a limit nothing is remembered, and files that were often swapped would be walked again at each swap.
+        let marks = self.marks_at(commit, FileToWalk { version_limit: None, ..file }, Checkpoints::Save)?;
+        let Some(blob) = marks.blob else { return Ok(Default::default()) };
+        let bytes = self.repo.read_version(file.path, StoredVersion { commit, blob })?;
+        let text = bytes.and_then(|bytes| file.reader.read(bytes, None));
+        let resources = text.map(|text| text.resources(&UnitPath::new(file.path))).unwrap_or_default();
+        let marked = resources.into_iter().zip(marks.resources.iter().cloned());
+        Ok((marked.map(|(resource, marks)| ParentResource { resource, marks }).collect(), marks.removed.clone()))
+    }
+
+    /// Whether `commit` renamed or moved the resource that `parent` has at a position of a file.
+    pub fn has_moved(&self, parent: Oid, commit: Oid, path: &str, position: usize) -> Result<bool> {
+        Ok(self.moves_between(parent, commit)?.has_moved(path, position)
+            || self.chains_between(parent, commit, ChainSearch::Alike)?.has_renamed(path))
     }
 
     fn marks_at(&self, commit: Oid, file: FileToWalk, checkpoints: Checkpoints) -> Result<Arc<FileMarks>> {
@@ -208,7 +261,19 @@ impl<'a> Walker<'a> {
         file: FileToWalk,
     ) -> Result<FileMarks> {
         let commit = history.id(version.commit_position);
-        NewVersion { commit, blob: version.blob, resources }.mark(parents, &self.options, |position, in_parents| {
+        let new_version = NewVersion { commit, blob: version.blob, resources };
+        let mut through_chains = Vec::new();
+        for (index, &parent) in history.parents(version.commit_position).iter().enumerate() {
+            if let Some(search) = chain_search(&new_version, &parents, index) {
+                through_chains.push((index, self.follow_chain(history.id(parent), &new_version, search, file)?));
+            }
+        }
+        new_version.mark(parents, &self.options, |position, in_parents| {
+            for (index, matches) in &through_chains {
+                if let Some(Some(old)) = matches.get(position) {
+                    in_parents[*index] = Some(old.clone());
+                }
+            }
             let resource = &resources[position];
             for index in parents_to_search(resource, in_parents) {
                 let Some(&parent) = history.parents(version.commit_position).get(index) else { break };
@@ -221,8 +286,39 @@ impl<'a> Walker<'a> {
         })
     }
 
+    fn changes_between(&self, parent: Oid, commit: Oid) -> Result<Arc<Vec<FileChange>>> {
+        let compare = || self.repo.changes(Some(parent), Some(commit), "").map(Arc::new);
+        self.changes.get_or_compute((parent, commit), compare)
+    }
+
     fn moves_between(&self, parent: Oid, commit: Oid) -> Result<Arc<Moves>> {
-        self.moves.get_or_compute((parent, commit), || Moves::find(self.repo, parent, commit).map(Arc::new))
+        self.moves.get_or_compute((parent, commit), || {
+            Moves::find(self.repo, parent, commit, &self.changes_between(parent, commit)?).map(Arc::new)
+        })
+    }
+
+    fn chains_between(&self, parent: Oid, commit: Oid, search: ChainSearch) -> Result<Arc<FileChains>> {
+        self.chains.get_or_compute((parent, commit, search), || {
+            let changes = self.changes_between(parent, commit)?;
+            FileChains::in_commit(self.repo, parent, commit, &changes, search).map(Arc::new)
+        })
+    }
+
+    /// If a version of `file` was renamed in a chain, the match of each of its resources under the old name in `parent`.
+    fn follow_chain(
+        &self,
+        parent: Oid,
+        version: &NewVersion,
+        search: ChainSearch,
+        file: FileToWalk,
+    ) -> Result<Vec<Option<ParentResource>>> {
+        let chains = self.chains_between(parent, version.commit, search)?;
+        let Some(path) = chains.old_path(file.path) else { return Ok(Vec::new()) };
+        tracing::debug!(from = path, to = file.path, %parent, "following a file that was renamed in a chain");
+        let reader = file.reader.for_file(FormatRegistry::of_repo(self.repo), path);
+        let (old, _) = self.resources_at(parent, FileToWalk { path, reader, ..file })?;
+        let positions = match_in_renamed_file(old.iter().map(|old| &old.resource), version.resources);
+        Ok(positions.into_iter().map(|position| old.get(position?).cloned()).collect())
     }
 
     /// Walks the file from which a resource moved into `file`, and returns the resource as `parent` has it there.
@@ -249,6 +345,20 @@ impl<'a> Walker<'a> {
         let old_marks = self.marks_at(parent, old_file, Checkpoints::Skip)?;
         let marks = old_marks.resources.get(origin.position).cloned();
         Ok(marks.map(|marks| ParentResource { resource: old_resource, marks }))
+    }
+}
+
+/// The search for chains that is worth making between a version and the parent at an index, if any is.
+fn chain_search(version: &NewVersion, parents: &[Option<Arc<MarkedVersion>>], index: usize) -> Option<ChainSearch> {
+    let is_merged_unchanged = parents.iter().flatten().any(|parent| parent.marks.blob == version.blob);
+    match parents.get(index)? {
+        // A merge brings all the changes of a branch, and reading them again would be slow.
+        Some(parent) if is_merged_unchanged => {
+            ChainSearch::for_edit(&parent.resources, version.resources).map(|_| ChainSearch::SameBytes)
+        }
+        Some(parent) => ChainSearch::for_edit(&parent.resources, version.resources),
+        None if is_merged_unchanged => None,
+        None => Some(ChainSearch::Alike),
     }
 }
 

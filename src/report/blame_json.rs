@@ -59,6 +59,16 @@ struct StateJson<'a> {
     kind: ChangeKind,
     #[serde(flatten)]
     commit: CommitJson<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    moves: Vec<MoveJson<'a>>,
+}
+
+/// A commit that gave a field another path, and the path that it had before.
+#[derive(Serialize)]
+struct MoveJson<'a> {
+    from: String,
+    #[serde(flatten)]
+    commit: CommitJson<'a>,
 }
 
 /// A list of fields under one top-level key.
@@ -163,7 +173,12 @@ fn states_json<'a>(
     let mut states = Vec::new();
     for state in field.states() {
         let value = state.value.map(|value| options.value(&resource.resource_ref, &field.field_path, &value));
-        states.push(StateJson { value, kind: state.kind, commit: CommitJson::in_blame(blame, state.commit) });
+        let moves = state.moves.iter().map(|moved| MoveJson {
+            from: options.path(&resource.resource_ref, &moved.from),
+            commit: CommitJson::in_blame(blame, moved.commit),
+        });
+        let commit = CommitJson::in_blame(blame, state.commit);
+        states.push(StateJson { value, kind: state.kind, commit, moves: moves.collect() });
     }
     states
 }

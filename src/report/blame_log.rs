@@ -56,6 +56,10 @@ fn states<'a>(
 ) -> Vec<StateRow<'a>> {
     let mut rows = Vec::new();
     for state in field.states() {
+        for moved in &state.moves {
+            let note = format!("(moved from {})", options.path(&resource.resource_ref, &moved.from));
+            rows.push(StateRow { value: Some(note), commit: CommitColumns::of(blame, moved.commit) });
+        }
         let value = state.value.map(|value| brief(&options.value(&resource.resource_ref, &field.field_path, &value)));
         rows.push(StateRow { value, commit: CommitColumns::of(blame, state.commit) });
     }

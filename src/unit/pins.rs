@@ -133,6 +133,17 @@ impl<'a> ResourcePins<'a> {
         self.first(path, AddressMatch::Covers)
     }
 
+    /// Each of the pins.
+    pub fn all(&self) -> impl Iterator<Item = &'a Arc<Pin>> {
+        self.0.iter().map(|own| own.pin)
+    }
+
+    /// Whether one of these pins is on this place, or on something that holds it.
+    pub fn is_covered_by(&self, pin: &Arc<Pin>, path: &FieldPath) -> bool {
+        let own = self.0.iter().find(|own| Arc::ptr_eq(own.pin, pin));
+        own.is_some_and(|own| match_path(&pin.address, &own.names, path) == AddressMatch::Covers)
+    }
+
     /// Whether a pin is on something below this place.
     pub fn has_any_below(&self, path: &FieldPath) -> bool {
         self.first(path, AddressMatch::Below).is_some()

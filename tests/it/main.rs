@@ -4,6 +4,8 @@ mod apply_time;
 mod audit;
 mod back_merges;
 mod blame;
+mod blame_absences;
+mod blame_moves;
 mod branch_merges;
 mod branch_status;
 mod branches;

@@ -173,6 +173,7 @@ impl BlamedFiles {
             equals_base: false,
             rewrite: None,
             past: Vec::new(),
+            moves: Vec::new(),
             hops: Vec::new(),
             places: None,
         }

@@ -1,0 +1,238 @@
+//! Finds the files that one commit renamed to a path that was in use: in a *chain*, as `a` to `b` and `b` to `c`, or by
+//! swapping them. Git sees such a path as edited.
+//!
+//! A chain counts only if it is whole. It starts at a file that is gone or written anew, and ends at a new path or at its
+//! start. So a commit that gives `prod` the values of `staging`, and `staging` the next ones, renames nothing.
+
+use std::hash::Hash;
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::base::Oid;
+use crate::format::FormatRegistry;
+use crate::git::{FileChange, Repo, StoredVersion, TreeEntry};
+use crate::resource::{Pairing, Resource, ResourceRef, match_resources, pair_texts};
+use crate::tree::Value;
+
+/// Files that exchange a single value are edited, not swapped.
+const FEWEST_DIFFERENCES: usize = 2;
+/// A file is searched for if one in so many of its fields differs. Searching at each small edit would be slow.
+const FIELDS_PER_DIFFERENCE_FOR_SAME_BYTES: usize = 10;
+const FIELDS_PER_DIFFERENCE_FOR_ALIKE: usize = 2;
+
+/// Which renames a search finds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ChainSearch {
+    /// Those that keep a file's bytes. No file is read for that.
+    SameBytes,
+    /// Also those with edits.
+    Alike,
+}
+
+/// A file that differs between two versions of a repository. Each side has what identifies its bytes, if it has the file.
+pub struct ChangedFile<'a, Id> {
+    pub path: &'a str,
+    pub old: Option<Id>,
+    pub new: Option<Id>,
+}
+
+/// The old and the new text of a file.
+pub type Texts = (Option<Vec<u8>>, Option<Vec<u8>>);
+
+/// The old path of each file in a chain, by its new path.
+#[derive(Default)]
+pub struct FileChains(FxHashMap<String, String>);
+
+impl ChainSearch {
+    /// The search that is worth making for a path that has had these resources, if any is.
+    pub fn for_edit(old: &[Resource], new: &[Resource]) -> Option<ChainSearch> {
+        if old.is_empty() || new.is_empty() {
+            return None;
+        }
+        let [old, new] =
+            [old, new].map(|resources| resources.iter().map(|resource| resource.value.clone()).collect_vec());
+        let (differences, fields) = (differing_items(&old, &new), field_count(&old).max(field_count(&new)));
+        if differences < FEWEST_DIFFERENCES || differences * FIELDS_PER_DIFFERENCE_FOR_SAME_BYTES < fields {
+            None
+        } else if differences * FIELDS_PER_DIFFERENCE_FOR_ALIKE < fields {
+            Some(ChainSearch::SameBytes)
+        } else {
+            Some(ChainSearch::Alike)
+        }
+    }
+}
+
+impl FileChains {
+    /// The chains among the `changes` from `parent` to `commit`.
+    pub fn in_commit(
+        repo: &Repo,
+        parent: Oid,
+        commit: Oid,
+        changes: &[FileChange],
+        search: ChainSearch,
+    ) -> Result<FileChains> {
+        let blob = |entry: Option<TreeEntry>| entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid);
+        let files = (changes.iter())
+            .map(|change| ChangedFile { path: &change.path, old: blob(change.old), new: blob(change.new) })
+            .filter(|file| file.old != file.new && FormatRegistry::of_repo(repo).of(file.path).is_some())
+            .collect_vec();
+        if files.len() < 2 || !files.iter().any(ChangedFile::is_in_both) {
+            return Ok(FileChains::default());
+        }
+        if search == ChainSearch::Alike {
+            repo.prefetch(&files.iter().flat_map(|file| [file.old, file.new]).flatten().collect_vec())?;
+        }
+        FileChains::find(&files, search, |file| {
+            let read = |commit: Oid, blob: Option<Oid>| match blob {
+                Some(blob) => repo.read_version(file.path, StoredVersion { commit, blob }),
+                None => Ok(None),
+            };
+            Ok((read(parent, file.old)?, read(commit, file.new)?))
+        })
+    }
+
+    /// The chains among any changed files.
+    pub fn find<Id: Hash + Eq>(
+        files: &[ChangedFile<Id>],
+        search: ChainSearch,
+        read: impl Fn(&ChangedFile<Id>) -> Result<Texts>,
+    ) -> Result<FileChains> {
+        let mut renames = pair_same_bytes(files);
+        let mut may_start = files.iter().map(|file| file.new.is_none()).collect_vec();
+        if search == ChainSearch::Alike {
+            for index in pair_alike(files, &mut renames, read)? {
+                may_start[index] = true;
+            }
+        }
+        let mut old_paths = FxHashMap::default();
+        let mut is_visited = vec![false; files.len()];
+        // Every file that is not reached from one without a predecessor is in a cycle.
+        for start in renames.free_new().into_iter().chain(0..files.len()) {
+            let mut chain = Vec::new();
+            let mut end = start;
+            while !std::mem::replace(&mut is_visited[end], true)
+                && let Some(next) = renames.new_of[end]
+            {
+                chain.push((end, next));
+                end = next;
+            }
+            let is_whole = end == start || may_start[start] && files[end].old.is_none();
+            if is_whole && chain.iter().any(|&(from, _)| files[from].is_in_both()) {
+                old_paths.extend(chain.iter().map(|&(from, to)| (files[to].path.into(), files[from].path.into())));
+            }
+        }
+        Ok(FileChains(old_paths))
+    }
+
+    /// The path that a file had before, if it is in a chain.
+    pub fn old_path(&self, new_path: &str) -> Option<&str> {
+        self.0.get(new_path).map(String::as_str)
+    }
+
+    /// Whether the file at an old path is in a chain.
+    pub fn has_renamed(&self, old_path: &str) -> bool {
+        self.0.values().any(|old| old == old_path)
+    }
+}
+
+impl<Id> ChangedFile<'_, Id> {
+    fn is_in_both(&self) -> bool {
+        self.old.is_some() && self.new.is_some()
+    }
+}
+
+/// For each resource of a renamed file, its position among those that the file had under its old name.
+pub fn match_in_renamed_file<'a>(old: impl Iterator<Item = &'a Resource>, new: &[Resource]) -> Vec<Option<usize>> {
+    let Some(file) = new.first().map(|resource| &resource.resource_ref.file) else { return Vec::new() };
+    let renamed = |old: &Resource| Resource {
+        resource_ref: ResourceRef { file: file.clone(), ..old.resource_ref.clone() },
+        ..old.clone()
+    };
+    let old = old.map(renamed).collect_vec();
+    match_resources(&old.iter().collect_vec(), &new.iter().collect_vec()).old_of
+}
+
+/// Pairs old files with new ones that have the same bytes. Both sides of the result are indices into `files`.
+///
+/// Where several files have the same bytes, plain renames come first, and then paths that end in the most equal parts.
+fn pair_same_bytes<Id: Hash + Eq>(files: &[ChangedFile<Id>]) -> Pairing {
+    let mut renames = Pairing::new(files.len(), files.len());
+    for (takes_paths_in_use, equal_parts) in itertools::iproduct!([false, true], [3, 2, 1, 0]) {
+        let path_end = |index: usize| {
+            let file = &files[index];
+            (takes_paths_in_use || !file.is_in_both()).then(|| file.path.rsplit('/').take(equal_parts).collect_vec())
+        };
+        renames.link_unique(
+            |index| Some((files[index].old.as_ref()?, path_end(index)?)),
+            |index| Some((files[index].new.as_ref()?, path_end(index)?)),
+        );
+    }
+    renames
+}
+
+/// Pairs by their lines the files that are deleted, added or written anew, and returns the indices of those.
+fn pair_alike<Id>(
+    files: &[ChangedFile<Id>],
+    renames: &mut Pairing,
+    read: impl Fn(&ChangedFile<Id>) -> Result<Texts>,
+) -> Result<Vec<usize>> {
+    let (mut replaced, mut old_texts, mut new_texts) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, file) in files.iter().enumerate() {
+        let is_old_free = file.old.is_some() && renames.new_of[index].is_none();
+        let is_new_free = file.new.is_some() && renames.old_of[index].is_none();
+        if !is_old_free && !is_new_free {
+            continue;
+        }
+        let (old, new) = read(file)?;
+        let is_edited = match (&old, &new) {
+            (Some(old), Some(new)) => !pair_texts(&[old], &[new]).is_empty(),
+            _ => file.is_in_both(),
+        };
+        if is_edited {
+            continue;
+        }
+        replaced.push(index);
+        old_texts.extend(old.filter(|_| is_old_free).map(|text| (index, text)));
+        new_texts.extend(new.filter(|_| is_new_free).map(|text| (index, text)));
+    }
+    let [old, new] = [&old_texts, &new_texts].map(|texts| texts.iter().map(|(_, text)| &text[..]).collect_vec());
+    for (old, new) in pair_texts(&old, &new) {
+        renames.link(old_texts[old].0, new_texts[new].0);
+    }
+    Ok(replaced)
+}
+
+fn field_count(values: &[Value]) -> usize {
+    values.iter().map(Value::field_count).sum()
+}
+
+/// Roughly how many fields differ between two values. It takes time only for what has changed.
+fn differing_fields(old: &Value, new: &Value) -> usize {
+    if old == new {
+        return 0;
+    }
+    if !old.same_collection(new) {
+        return old.field_count().max(new.field_count());
+    }
+    let (Some(old), Some(new)) = (old.as_map(), new.as_map()) else { return differing_items(old.items(), new.items()) };
+    let entries = old.sorted().merge_join_by(new.sorted(), |(old, _), (new, _)| old.cmp(new));
+    let differences = entries.map(|entry| match entry.left_and_right() {
+        (Some((_, old)), Some((_, new))) => differing_fields(old, new),
+        (old, new) => old.or(new).map_or(0, |(_, only)| only.field_count()),
+    });
+    differences.sum()
+}
+
+/// The same for two lists. The items that only one of them has are compared in their order.
+fn differing_items(old: &[Value], new: &[Value]) -> usize {
+    let [old_digests, new_digests] = [old, new].map(|items| items.iter().map(Value::digest).collect::<FxHashSet<_>>());
+    let only_old = old.iter().filter(|item| !new_digests.contains(&item.digest()));
+    let only_new = new.iter().filter(|item| !old_digests.contains(&item.digest()));
+    let differences = only_old.zip_longest(only_new).map(|pair| match pair.left_and_right() {
+        (Some(old), Some(new)) => differing_fields(old, new),
+        (old, new) => old.or(new).map_or(0, Value::field_count),
+    });
+    differences.sum()
+}
