@@ -9,7 +9,7 @@ use super::render_args::RenderArgs;
 use crate::commands;
 use crate::format::MAX_FILE_BYTES;
 use crate::render::Renderer;
-use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
+use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DiffOutput {
@@ -51,6 +51,9 @@ pub struct DiffArgs {
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: DiffOutput,
+    /// List each change in full, with nothing folded or shortened
+    #[arg(short, long)]
+    verbose: bool,
     /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
@@ -72,7 +75,7 @@ impl DiffArgs {
             report::warning(warning);
         }
         let mut screen = Screen::paged(&repo);
-        let options = DisplayOptions::new(&repo, self.show_secrets);
+        let options = DisplayOptions::new(&repo, self.show_secrets).with_detail(Detail::full_if(self.verbose));
         let printed = match self.output {
             DiffOutput::Text => report::diff(&mut screen, &diff, options),
             DiffOutput::Json => report::diff_json(&mut screen, &diff, options.for_json()),
@@ -95,7 +98,7 @@ impl DiffArgs {
             report::warning(warning);
         }
         let mut screen = Screen::paged(repo);
-        let options = DisplayOptions::new(repo, self.show_secrets);
+        let options = DisplayOptions::new(repo, self.show_secrets).with_detail(Detail::full_if(self.verbose));
         let printed = match self.output {
             DiffOutput::Text => report::rendered_diff(&mut screen, &diff, options),
             DiffOutput::Json => report::rendered_diff_json(&mut screen, &diff, options.for_json()),

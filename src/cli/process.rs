@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use super::exit::Exit;
 use super::logging;
 use crate::base::{Problem, ProblemKind};
-use crate::git::Repo;
+use crate::git::{Repo, take_warnings};
 use crate::{report, resource, settings};
 
 /// Parsing allocates a great many small values, on every core.
@@ -28,7 +28,11 @@ pub enum Threads {
 /// Runs a command. If it fails, this prints the error and exits with `on_error`, or with 1 for a refusal.
 pub fn run(threads: Threads, on_error: Exit, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> ExitCode {
     logging::start();
-    let exit = run_on(threads, command).unwrap_or_else(|error| {
+    let result = run_on(threads, command);
+    for warning in take_warnings() {
+        report::warning(&format!("git: {warning}"));
+    }
+    let exit = result.unwrap_or_else(|error| {
         report::error(&error);
         let is_refusal = error.downcast_ref::<Problem>().is_some_and(|problem| problem.kind == ProblemKind::Refusal);
         if is_refusal { Exit::Failed } else { on_error }

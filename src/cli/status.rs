@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use super::exit::Exit;
 use super::process::open_repo;
 use crate::commands;
-use crate::report::{self, DisplayOptions, ProgressMeter, Screen};
+use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
 use crate::upstream::Network;
 
 /// The formats of `status` and `live status`.
@@ -35,6 +35,9 @@ pub struct StatusArgs {
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: StatusOutput,
+    /// List each change in full, with nothing folded or shortened
+    #[arg(short, long)]
+    verbose: bool,
     /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
@@ -44,7 +47,7 @@ impl StatusArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let repo = if self.branches { open_repo()?.keeping_blobs() } else { open_repo()? };
         let mut screen = Screen::new(Some(&repo));
-        let options = DisplayOptions::new(&repo, self.show_secrets);
+        let options = DisplayOptions::new(&repo, self.show_secrets).with_detail(Detail::full_if(self.verbose));
         let dir = self.dir.map(|dir| repo.path_of(&dir)).transpose()?;
         let network = if self.offline { Network::Offline } else { Network::Online };
         if self.all || self.branches {

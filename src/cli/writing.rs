@@ -8,10 +8,10 @@ use clap::ValueEnum;
 use super::exit::Exit;
 use super::process::open_repo;
 use crate::base::ProblemKind;
-use crate::commands::{ExternalInput, InputOrigin, Selection};
+use crate::commands::{ExternalInput, InputOrigin, Selection, written};
 use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
-use crate::report::{self, DisplayOptions, Grouping, ProgressMeter, Screen};
+use crate::report::{self, Detail, DisplayOptions, Grouping, ProgressMeter, Screen};
 use crate::transaction::{Outcome, Transaction, WriteOptions};
 use crate::tree::Address;
 
@@ -31,7 +31,7 @@ impl OnWithheld {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum WriteOutput {
-    /// A summary, and what was withheld
+    /// What was withheld, and what has changed
     #[value(alias = "table")]
     Text,
     /// Every change, grouped by its flag
@@ -56,6 +56,9 @@ pub struct WriteArgs {
     /// How to report
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
     output: WriteOutput,
+    /// List each change in full, with nothing folded or shortened
+    #[arg(short, long)]
+    verbose: bool,
     /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
@@ -80,12 +83,13 @@ impl WriteArgs {
         drop(meter);
 
         let mut screen = Screen::new(Some(&repo));
-        let display = DisplayOptions::new(&repo, self.show_secrets);
+        let display = DisplayOptions::new(&repo, self.show_secrets).with_detail(Detail::full_if(self.verbose));
+        let written = || written(&repo, &outcome);
         let printed = match self.output {
-            WriteOutput::Text => report::outcome(&mut screen, &outcome, display, Grouping::ByVerdict),
-            WriteOutput::Mutations => report::outcome(&mut screen, &outcome, display, Grouping::ByFlag),
+            WriteOutput::Text => report::outcome(&mut screen, &outcome, &written(), display, Grouping::ByVerdict),
+            WriteOutput::Mutations => report::outcome(&mut screen, &outcome, &written(), display, Grouping::ByFlag),
             WriteOutput::Json => report::outcome_json(&mut screen, &outcome, display.for_json()),
-            WriteOutput::Markdown => report::outcome_markdown(&mut screen, &outcome, display),
+            WriteOutput::Markdown => report::outcome_markdown(&mut screen, &outcome, &written(), display),
         };
         let printed = printed.and_then(|()| screen.finish());
         report::outcome_messages(&outcome, display);

@@ -210,12 +210,21 @@ fn with_reported_names(change: Change, old: &DiffSide, new: &DiffSide) -> Change
 }
 
 /// Splits a subtree that came, went or changed its shape into its fields. A whole resource stays one change.
-pub(super) fn by_field(change: Change) -> Vec<Change> {
+pub fn by_field(change: Change) -> Vec<Change> {
     if change.subject != Subject::Value || change.field_path.depth() == 0 {
         return vec![change];
     }
-    let new = change.values.theirs.as_ref().map(|value| (value, None));
     let mut parts = Vec::new();
+    if let Sides { ours: Some(old), theirs: Some(new), .. } = &change.values {
+        // No field stands for the tag of a map or a list, or for a scalar that one has replaced.
+        if old.tag() != new.tag() {
+            return vec![change];
+        }
+        if old.text().is_some() && !new.is_field() {
+            parts.push(Change { values: Sides::new(Some(old.clone()), Some(old.clone()), None), ..change.clone() });
+        }
+    }
+    let new = change.values.theirs.as_ref().map(|value| (value, None));
     for field in fields(new, change.values.ours.as_ref(), change.field_path.clone()) {
         if field.value != field.other_value {
             let old = field.other_value.filter(Value::is_field);

@@ -24,9 +24,10 @@ mod status;
 mod update;
 mod upgrade;
 mod variant_branch;
+mod written;
 
 pub use clone::clone;
-pub use diff::{Diff, DiffChange, DiffSide, Rewrites, diff};
+pub use diff::{Diff, DiffChange, DiffSide, Rewrites, by_field, diff};
 pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, branches_status, fleet_status, upgrade_all};
 pub use import::import;
 pub use init::{FirstBase, InitRequest, init, init_branch};
@@ -47,3 +48,4 @@ pub use status::{UnitStatus, WithheldStatus, status};
 pub use update::update;
 pub use upgrade::{upgrade, upgrade_branch, upgrade_from, upgrade_from_command};
 pub use variant_branch::NamedDirectory;
+pub use written::{Written, written};

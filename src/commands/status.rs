@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::generated::lag_of;
 use super::variant_branch::NamedDirectory;
@@ -11,8 +12,8 @@ use crate::base::{Oid, Progress, RepoPath, problem, shown};
 use crate::blame::{Blame, BlameQuery, LastSetters, blame, upstream_as_taken};
 use crate::git::{CommitInfo, Repo, RepoView};
 use crate::merge::{Change, Reason};
-use crate::resource::FileContent;
-use crate::tree::Address;
+use crate::resource::{FileContent, ResourceRef};
+use crate::tree::{Address, PathId, Value};
 use crate::unit::{
     OpenChange, Pin, PinnedValue, Unit, Upstream, UpstreamCommand, WithheldChanges, unmatched_entry_warnings,
     with_helm_ignore_of,
@@ -31,6 +32,8 @@ pub struct UnitStatus {
     pub lag: Option<Lag>,
     /// The blame of the unit's fields, which has their flags.
     pub blame: Blame,
+    /// What the base has at each protected field, by the resource's name from the root and the path.
+    pub base_values: FxHashMap<(ResourceRef, PathId), Value>,
     /// The files without fields that differ from the base's, from the root.
     pub edited_files: Vec<String>,
     pub withheld: Vec<WithheldStatus>,
@@ -84,6 +87,7 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
         command: unit.unitfile.upstream_command.clone(),
         has_base: unit.base.is_some(),
         lag,
+        base_values: base_values(&unit),
         edited_files: edited_files(&unit),
         withheld: withheld_with_setters(repo, head, &unit, &withheld, &our_blame, network, progress)?,
         blame: our_blame,
@@ -94,6 +98,19 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
         stale,
         warnings,
     })
+}
+
+fn base_values(unit: &Unit) -> FxHashMap<(ResourceRef, PathId), Value> {
+    let mut values = FxHashMap::default();
+    for resource in unit.overrides().resources {
+        let resource_ref = resource.resource_ref.within(&unit.dir);
+        for own in resource.fields.into_iter().filter(|own| own.origin.protected) {
+            if let Some(value) = own.field.other_value {
+                values.insert((resource_ref.clone(), own.field.field_path.id()), value);
+            }
+        }
+    }
+    values
 }
 
 /// How many changes `local` and `ignore` keep out. An entry that matches nothing gives a warning.

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Output, Stdio};
 use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
 
+use super::warnings;
 use crate::base::scrub_urls;
 
 /// A `git` command that is being put together. Its output is captured.
@@ -82,10 +83,15 @@ impl Git {
         self.bytes().map(drop)
     }
 
-    /// Runs the command and gives its output. A failure is an error that quotes Git.
+    /// Runs the command and gives its output. A failure is an error that quotes Git, and warnings are kept.
     pub fn bytes(self) -> Result<Vec<u8>> {
         let output = self.output()?;
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+        if !output.status.success() {
+            return Err(failure(&output));
+        }
+        let messages = String::from_utf8_lossy(&output.stderr);
+        messages.lines().filter(|line| line.starts_with("warning: ")).for_each(warnings::keep);
+        Ok(output.stdout)
     }
 
     /// Runs the command and gives its output as text, without the last line end.

@@ -30,6 +30,7 @@ mod search;
 mod settings;
 mod store;
 mod typed_paths;
+mod warnings;
 mod worktree;
 
 pub use branches::Branch;
@@ -48,4 +49,5 @@ pub use private_index::{IndexEdits, IndexEntries, IndexEntry, PrivateIndex};
 pub use refs::Tag;
 pub use repo::{LOCATION_VARIABLES, Repo};
 pub use search::files_containing;
+pub use warnings::take_warnings;
 pub use worktree::{RepoView, is_executable, quoted};

@@ -11,6 +11,7 @@ use super::batch::ObjectReader;
 use super::command::{Git, failure};
 use super::convert::ConversionState;
 use super::refs::ListedRef;
+use super::warnings;
 use crate::base::{Blob, FileMode, Memo, Oid, Problem, RepoPath, problem};
 
 /// A Git repository: the user's, or our copy of an upstream.
@@ -172,7 +173,13 @@ impl Repo {
     pub fn try_commit(&self, rev: &str) -> Result<Option<Oid>> {
         // A suffix would become part of the text that `:/text` searches for.
         let rev = if rev.starts_with(":/") { rev.to_owned() } else { format!("{rev}^{{commit}}") };
-        let output = self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &rev]).output()?;
+        // With `--quiet`, Git would not say that a name is ambiguous, or that a date is before the start of a reflog.
+        let output = self.git().args(["rev-parse", "--verify", "--end-of-options", &rev]).output()?;
+        if output.status.success() {
+            // The label is translated, so it cannot be asked for. The lines of `GIT_TRACE` start with the time.
+            let messages = String::from_utf8_lossy(&output.stderr);
+            messages.lines().filter(|line| line.starts_with(char::is_alphabetic)).for_each(warnings::keep);
+        }
         Ok(Oid::from_hex(String::from_utf8_lossy(&output.stdout).trim()))
     }
 

@@ -17,3 +17,8 @@ pub fn is_signed(document: &Value) -> bool {
 pub fn is_ciphertext(bytes: &[u8]) -> bool {
     HEADERS.iter().any(|header| bytes.starts_with(header.as_bytes()))
 }
+
+/// Whether SOPS writes the field at these keys anew whenever it saves a file.
+pub fn is_rewritten_on_signing(keys: &[&str]) -> bool {
+    matches!(keys, ["sops", "mac" | "lastmodified"] | ["sops_mac" | "sops_lastmodified"])
+}

@@ -14,7 +14,7 @@ mod map_rules;
 mod path_pattern;
 mod table;
 
-pub use encrypted::{is_ciphertext, is_signed};
+pub use encrypted::{is_ciphertext, is_rewritten_on_signing, is_signed};
 pub use identity::{Certainty, Topic};
 pub use kubernetes::{
     ObjectName, Schema, SchemaCatalog, is_cluster_scoped, list_items, well_known, without_server_fields,

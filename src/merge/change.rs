@@ -89,6 +89,8 @@ pub struct Change {
     pub remarks: Sides<String>,
     /// For some lines of a file, what the rest of the file says about their secrecy.
     pub secrecy: Secrecy,
+    /// For a file that SOPS has signed, the documents on each side. It changes as a whole, and they tell in which keys.
+    pub signed_documents: Option<Arc<Sides<Vec<Value>>>>,
     /// Why no policy may take it.
     pub obstacle: Option<Reason>,
     /// The fields of ours that cannot stand beside it.
@@ -116,6 +118,7 @@ impl Change {
             has_text_outside_fields: false,
             remarks: Sides::default(),
             secrecy: Secrecy::None,
+            signed_documents: None,
             obstacle: None,
             excluded_by: Vec::new(),
         }

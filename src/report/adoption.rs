@@ -6,12 +6,11 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::change_listing::ChangeListing;
-use super::changes::{change_kind, describe_effect};
 use super::json::ChangeJson;
 use super::options::DisplayOptions;
 use super::screen::{DIM, Screen};
 use super::status::print_list;
-use super::words::{count, sign};
+use super::words::count;
 use crate::base::RepoPath;
 use crate::merge::Change;
 use crate::resource::ResourceRef;
@@ -24,13 +23,7 @@ pub fn print_adoption(
     dir: &RepoPath,
     options: DisplayOptions,
 ) -> io::Result<()> {
-    let listing = |changes: &[Change]| {
-        let mut listing = ChangeListing::default();
-        for change in changes {
-            listing.add_change(options, dir, change, sign(change_kind(change)), describe_effect(options, change));
-        }
-        listing
-    };
+    let listing = |changes: &[Change]| ChangeListing::of(options, dir, changes);
     let title = |resource: &ResourceRef| {
         let title = options.title(&resource.within(dir));
         format!("{}  {}", title.name, title.file).trim_end().to_owned()

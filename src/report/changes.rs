@@ -1,15 +1,27 @@
-//! Describes one change in a few words: where it is, and what each side has.
+//! Describes one change: where it is, and what each side has.
 
+use super::comparison::Comparison;
+use super::encrypted_keys::changed_keys;
 use super::options::DisplayOptions;
+use super::value_text::{ABSENT, ShownValue, one_line_for_present};
 use super::words::WHOLE_RESOURCE;
 use crate::blame::ChangeKind;
-use crate::format::yaml::inline;
 use crate::merge::{Change, Subject};
-use crate::resource::brief;
-use crate::tree::{Side, Sides, Value};
+use crate::tree::{Side, Sides};
 
-/// A map or a list of up to this many fields is spelled out. A larger one is only counted.
-const MAX_INLINE_FIELDS: usize = 4;
+/// A change to list, with a remark such as why it was withheld.
+#[derive(Clone)]
+pub struct ListedChange<'a> {
+    pub change: &'a Change,
+    pub reason: Option<String>,
+}
+
+impl<'a> ListedChange<'a> {
+    /// A change without a remark.
+    pub fn plain(change: &'a Change) -> ListedChange<'a> {
+        ListedChange { change, reason: None }
+    }
+}
 
 /// What taking the change does to ours.
 pub fn change_kind(change: &Change) -> ChangeKind {
@@ -24,6 +36,7 @@ pub fn change_kind(change: &Change) -> ChangeKind {
 pub fn describe_place(options: DisplayOptions, change: &Change) -> String {
     let path = change.masked_path(options.masking).to_string();
     match change.subject {
+        Subject::File if change.signed_documents.is_some() => "(the encrypted file)".to_owned(),
         Subject::File => "(the file)".to_owned(),
         Subject::Lines => "(lines)".to_owned(),
         Subject::Comment => format!("{path} (comment)").trim_start().to_owned(),
@@ -33,51 +46,50 @@ pub fn describe_place(options: DisplayOptions, change: &Change) -> String {
     }
 }
 
-/// Each side's value on one line. Of a long text, that is the first line in which ours and theirs differ.
-pub fn excerpts(options: DisplayOptions, change: &Change) -> Sides<Option<String>> {
-    let values = Sides::from_fn(|side| options.side(change, side));
-    let skipped = shared_first_lines(&values.ours, &values.theirs);
-    Sides::from_fn(|side| {
-        let value = values[side].as_ref()?;
-        let is_small = !value.is_field() && value.field_count() <= MAX_INLINE_FIELDS && change.field_path.depth() > 0;
-        Some(if change.subject == Subject::File {
-            "(a file)".into()
-        } else if skipped > 0 {
-            format!("line {}: {}", skipped + 1, lines(&values[side]).nth(skipped).map_or("(the end)", str::trim))
-        } else if is_small {
-            inline(value)
-        } else {
-            brief(value)
-        })
-    })
+fn shown_side(options: DisplayOptions, change: &Change, side: Side) -> Option<ShownValue> {
+    Some(ShownValue { real: change.values[side].clone()?, masked: options.side(change, side)? })
 }
 
-fn lines(value: &Option<Value>) -> std::str::Lines<'_> {
-    value.as_ref().and_then(Value::text).unwrap_or("").lines()
-}
-
-/// How many lines two texts share before they differ. It is 0 for equal texts, and for those of one line each.
-fn shared_first_lines(ours: &Option<Value>, theirs: &Option<Value>) -> usize {
-    if ours == theirs || lines(ours).chain(lines(theirs)).count() <= 2 {
-        return 0;
+/// Each side's value on one line. Sides that differ never look the same.
+pub fn describe_sides(options: DisplayOptions, change: &Change) -> Sides<Option<String>> {
+    if change.subject == Subject::File {
+        let ours = &change.values.ours;
+        let name = |file| if ours.is_none() || ours.as_ref() == Some(file) { "(a file)" } else { "(another version)" };
+        return change.values.each(|file| name(file).to_owned());
     }
-    lines(ours).zip(lines(theirs)).take_while(|(our_line, their_line)| our_line == their_line).count()
+    let values = [Side::Ours, Side::Theirs, Side::Base].map(|side| shown_side(options, change, side));
+    let [ours, theirs, base] = one_line_for_present(values.each_ref().map(Option::as_ref), options.detail);
+    Sides::new(base, ours, theirs)
 }
 
 /// One side's value on one line, or `(absent)`.
 pub fn describe_side(options: DisplayOptions, change: &Change, side: Side) -> String {
-    excerpts(options, change)[side].clone().unwrap_or_else(|| "(absent)".into())
+    describe_sides(options, change)[side].clone().unwrap_or_else(|| ABSENT.into())
 }
 
-/// What taking the change does: `2 → 3`, `was 2` for a deletion, or `3` for an addition.
-pub fn describe_effect(options: DisplayOptions, change: &Change) -> String {
+/// Compares the values that two sides of a change have.
+pub fn compare_sides(options: DisplayOptions, change: &Change, [old, new]: [Side; 2]) -> Comparison {
     if change.subject == Subject::File {
-        return String::new();
+        if let Some(keys) = changed_keys(change, options.detail).filter(|keys| !keys.lines.is_empty()) {
+            return Comparison::Lines(keys);
+        }
+        let sides = describe_sides(options, change);
+        return Comparison::Values { old: sides[old].clone(), new: sides[new].clone() };
     }
-    let excerpts = excerpts(options, change);
-    match (excerpts.ours, excerpts.theirs) {
-        (Some(old), Some(new)) => format!("{old} → {new}"),
-        (Some(old), None) => format!("was {old}"),
-        (None, new) => new.unwrap_or_default(),
+    let values = [old, new].map(|side| shown_side(options, change, side));
+    let [old, new] = values.each_ref().map(Option::as_ref);
+    // One indented line of a file reads better as a line than in quotes.
+    let is_indented = |value: &ShownValue| value.masked.text().is_some_and(|text| text.starts_with([' ', '\t']));
+    if change.subject == Subject::Lines && old.into_iter().chain(new).any(is_indented) {
+        return Comparison::Lines(Comparison::lines(old, new, options.detail).without_numbers());
     }
+    match Comparison::of(old, new, options.detail) {
+        Comparison::Lines(diff) if change.subject != Subject::Value => Comparison::Lines(diff.without_numbers()),
+        comparison => comparison,
+    }
+}
+
+/// Compares our value with theirs, which shows what taking the change does.
+pub fn compare(options: DisplayOptions, change: &Change) -> Comparison {
+    compare_sides(options, change, [Side::Ours, Side::Theirs])
 }

@@ -7,25 +7,24 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::change_listing::ChangeListing;
-use super::changes::{change_kind, describe_effect};
+use super::changes::ListedChange;
 use super::json::{ChangeJson, JSON_VERSION};
-use super::markdown::{ListedChange, MAX_PAGE_BYTES, MarkdownPage, TableRow, code};
+use super::markdown::{MAX_PAGE_BYTES, MarkdownPage, TableRow, code};
 use super::options::DisplayOptions;
+use super::row_note::RowNote;
 use super::screen::{DIM, PLAIN, Screen};
-use super::words::{count, describe_pin, first_few, sign};
+use super::words::{count, describe_pin, names};
 use crate::commands::{Diff, DiffChange};
 use crate::unit::Pin;
 
 /// Prints the changes under their resources.
 pub fn diff(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Result<()> {
     let mut listing = ChangeListing::default();
-    for DiffChange { change, pin } in &diff.changes {
-        let mut note = describe_effect(options, change);
-        if let Some(pin) = pin {
-            note = format!("{note}  ({})", describe_pin(pin)).trim_start().to_owned();
-        }
-        listing.add_change(options, "", change, sign(change_kind(change)), note);
-    }
+    let listed = diff.changes.iter().map(|DiffChange { change, pin }| ListedChange {
+        change,
+        reason: pin.as_ref().map(|pin| format!("({})", describe_pin(pin))),
+    });
+    listing.add_changes(options, "", listed.collect(), RowNote::effect);
     let [from, to] = &diff.names;
     let heading = format!("From {from} to {to}: {}", totals(diff));
     if listing.is_empty() {
@@ -33,7 +32,7 @@ pub fn diff(screen: &mut Screen, diff: &Diff, options: DisplayOptions) -> io::Re
     } else {
         listing.print(screen, options, &heading)?;
     }
-    if let Some(sentence) = other_files(diff, |file| options.repo.relative_path(file)) {
+    if let Some(sentence) = other_files(diff, options, |file| options.repo.relative_path(file)) {
         screen.line(&sentence, DIM)?;
     }
     for (file, pin) in &diff.pinned_files {
@@ -84,7 +83,7 @@ pub fn diff_markdown(screen: &mut Screen, diff: &Diff, options: DisplayOptions) 
     let [from, to] = &diff.names;
     let mut page = MarkdownPage::new(options, "");
     page.paragraph(&format!("From {} to {}: {}.", code(from), code(to), totals(diff)));
-    if let Some(sentence) = other_files(diff, code) {
+    if let Some(sentence) = other_files(diff, options, code) {
         page.paragraph(&sentence);
     }
     // What is pinned comes first, so that a long page never leaves it out.
@@ -111,9 +110,9 @@ fn totals(diff: &Diff) -> String {
 }
 
 /// The sentence that names the differing files that have no fields, if there are any.
-fn other_files(diff: &Diff, format_name: impl Fn(&str) -> String) -> Option<String> {
+fn other_files(diff: &Diff, options: DisplayOptions, format_name: impl Fn(&str) -> String) -> Option<String> {
     if diff.other_files.is_empty() {
         return None;
     }
-    Some(format!("Also different, and not configuration: {}.", first_few(&diff.other_files, format_name)))
+    Some(format!("Also different, and not configuration: {}.", names(&diff.other_files, options.detail, format_name)))
 }

@@ -8,10 +8,13 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::changes::{describe_place, excerpts};
-use super::options::DisplayOptions;
+use super::changes::{ListedChange, compare, describe_place};
+use super::comparison::Comparison;
+use super::folding::{Folded, MANY_RESOURCES, fold_schemas};
+use super::line_diff::{DiffLine, LineDiff};
+use super::options::{Detail, DisplayOptions};
 use super::screen::Screen;
-use super::words::{count, first_few};
+use super::words::{count, names};
 use crate::base::{parents, shown};
 use crate::merge::Change;
 use crate::resource::printable;
@@ -23,20 +26,45 @@ pub const MAX_PAGE_BYTES: usize = 58_000;
 const MAX_CODE_CHARACTERS: usize = 200;
 /// A longer quotation is cut.
 const MAX_QUOTED_SPANS: usize = 8;
-/// A change that this many resources have alike, as a new version label is, is listed once.
-pub const MANY_RESOURCES: usize = 4;
 const MANY_RESOURCES_TITLE: &str = "**In many resources**";
 
-/// Text as a code span on one line.
+/// Text as a code span on one line. A long one is cut.
 pub fn code(text: &str) -> String {
     let mut text = printable(text).into_owned();
     if let Some((end, _)) = text.char_indices().nth(MAX_CODE_CHARACTERS) {
         text.replace_range(end.., "…");
     }
+    whole_code(&text)
+}
+
+/// Text as a code span on one line, however long it is.
+fn whole_code(text: &str) -> String {
+    let text = printable(text);
     let longest_backtick_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_backtick_run + 1);
     let space = if text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
     format!("{fence}{space}{text}{space}{fence}")
+}
+
+/// The cells for an old and a new value. Of a text, each has its changed lines, one below the other.
+pub fn value_cells(comparison: &Comparison) -> [String; 2] {
+    match comparison {
+        Comparison::Values { old, new } => [old, new].map(|side| side.as_deref().map_or("*absent*".into(), whole_code)),
+        Comparison::Lines(diff) => {
+            let omissions = diff.omissions().into_iter().map(|sentence| format!("*{sentence}*"));
+            [line_spans(diff, '-').join("<br>"), line_spans(diff, '+').chain(omissions).join("<br>")]
+        }
+    }
+}
+
+/// A code span for each line that has this sign or `~`, after the line's number.
+fn line_spans(diff: &LineDiff, sign: char) -> impl Iterator<Item = String> {
+    diff.lines.iter().filter(move |line| line.sign == sign || line.sign == '~').map(
+        |DiffLine { number, text, .. }| {
+            let span = if text.is_empty() { "*an empty line*".to_owned() } else { whole_code(text) };
+            number.map_or(String::new(), |number| format!("{number}: ")) + &span
+        },
+    )
 }
 
 /// One row of a table. Consecutive rows with the same title make one table.
@@ -44,12 +72,6 @@ pub struct TableRow {
     /// Empty for a table without a title.
     pub title: String,
     pub cells: Vec<String>,
-}
-
-/// A change to list, with the Markdown that says why it was withheld, if it was.
-pub struct ListedChange<'a> {
-    pub change: &'a Change,
-    pub reason: Option<String>,
 }
 
 /// The row of one change, before equal rows are joined.
@@ -65,7 +87,7 @@ pub struct MarkdownPage<'a> {
     text: String,
     options: DisplayOptions<'a>,
     /// The directory from which the changes' files are named.
-    dir: &'a str,
+    pub dir: &'a str,
     /// The units of a command on many. A change that several of them have is listed once, with their names.
     pub units: FxHashSet<&'a str>,
 }
@@ -97,22 +119,28 @@ impl<'a> MarkdownPage<'a> {
     /// Lets `add` write each section until the page has `max_bytes`, and then says how many are left out.
     pub fn sections<T>(&mut self, sections: &[T], max_bytes: usize, add: impl Fn(&mut Self, &T)) {
         for (position, section) in sections.iter().enumerate() {
-            if self.text.len() >= max_bytes {
+            if !self.has_room(0, max_bytes) {
                 let left_out = count(sections.len() - position, "more section");
-                self.paragraph(&format!("… and {left_out}, which `-o json` lists."));
+                self.paragraph(&format!("… and {left_out}, which `--verbose` lists."));
                 return;
             }
             add(self, section);
         }
     }
 
-    /// Adds rows under their titles until the page has `max_bytes`, and then says how many are left out.
+    /// Whether the page stays below `max_bytes` with so many more. With full detail it has no limit.
+    fn has_room(&self, bytes: usize, max_bytes: usize) -> bool {
+        self.options.detail == Detail::Full || self.text.len() + bytes < max_bytes
+    }
+
+    /// Adds the rows that keep the page below `max_bytes` under their titles, and then says how many are left out.
     pub fn tables(&mut self, headers: &[&str], rows: &[TableRow], max_bytes: usize) {
-        let mut last_title = None;
-        for (position, TableRow { title, cells }) in rows.iter().enumerate() {
-            if self.text.len() >= max_bytes {
-                self.paragraph(&format!("… and {} more, which `-o json` lists.", rows.len() - position));
-                return;
+        let (mut last_title, mut left_out) = (None, 0);
+        for TableRow { title, cells } in rows {
+            let line = format!("| {} |\n", cells.iter().map(|cell| escape_bars(cell)).join(" | "));
+            if !self.has_room(title.len() + line.len(), max_bytes) {
+                left_out += 1;
+                continue;
             }
             if last_title != Some(title) {
                 if !title.is_empty() {
@@ -121,13 +149,16 @@ impl<'a> MarkdownPage<'a> {
                 self.paragraph(&format!("| {} |\n|{}", headers.join(" | "), "---|".repeat(headers.len())));
                 last_title = Some(title);
             }
-            self.text += &format!("| {} |\n", cells.iter().map(|cell| escape_bars(cell)).join(" | "));
+            self.text += &line;
+        }
+        if left_out > 0 {
+            self.paragraph(&format!("… and {left_out} more, which `--verbose` lists."));
         }
     }
 
     /// Adds a table of old and new values for each resource.
     pub fn changes<'c>(&mut self, changes: impl Iterator<Item = &'c Change>) {
-        let listed = changes.map(|change| ListedChange { change, reason: None });
+        let listed = changes.map(ListedChange::plain);
         self.change_tables(&["Field", "Old", "New"], listed, MAX_PAGE_BYTES);
     }
 
@@ -138,15 +169,25 @@ impl<'a> MarkdownPage<'a> {
         changes: impl Iterator<Item = ListedChange<'c>>,
         max_bytes: usize,
     ) {
-        let rows = changes.map(|listed| self.change_row(listed)).collect_vec();
+        let folded = fold_schemas(self.options, changes.collect());
+        let rows = folded.into_iter().map(|folded| self.change_row(folded)).collect_vec();
         let mut headers = headers.to_vec();
         if !self.units.is_empty() {
             headers.push("Units");
         }
-        self.tables(&headers, &join_equal_rows(&rows), max_bytes);
+        self.tables(&headers, &join_equal_rows(&rows, self.options.detail), max_bytes);
     }
 
-    fn change_row(&self, ListedChange { change, reason }: ListedChange) -> ChangeRow<'a> {
+    fn change_row(&self, folded: Folded) -> ChangeRow<'a> {
+        let (ListedChange { change, reason }, path, [old, new]) = match folded {
+            Folded::Single(listed) => {
+                let change = listed.change;
+                (listed, describe_place(self.options, change), value_cells(&compare(self.options, change)))
+            }
+            Folded::Schema { first, path, totals } => {
+                (first, path, [String::new(), format!("{totals}; `--verbose` lists each")])
+            }
+        };
         let resource = change.resource_ref().within(self.dir);
         let unit = parents(&resource.file).find_map(|dir| self.units.get(dir)).copied();
         let resource = unit.and_then(|dir| resource.below(dir)).unwrap_or(resource);
@@ -160,11 +201,9 @@ impl<'a> MarkdownPage<'a> {
             }
             _ => format!("**{}**", code(&resource.to_string())),
         };
-        let may_join = reason.is_none() && change.values.iter().flatten().all(Value::is_field);
-        let value_cell = |excerpt: Option<String>| excerpt.as_deref().map_or("*absent*".to_owned(), code);
-        let excerpts = excerpts(self.options, change);
-        let mut cells =
-            vec![code(&describe_place(self.options, change)), value_cell(excerpts.ours), value_cell(excerpts.theirs)];
+        let is_field = change.field_path.depth() > 0 && change.values.iter().flatten().all(Value::is_field);
+        let may_join = self.options.detail == Detail::Brief && reason.is_none() && is_field && !old.is_empty();
+        let mut cells = vec![whole_code(&path), old, new];
         cells.extend(reason);
         ChangeRow { row: TableRow { title, cells }, unit, may_join }
     }
@@ -176,7 +215,7 @@ impl<'a> MarkdownPage<'a> {
 }
 
 /// Groups rows by title, and lists once those that several units have. What many resources have alike comes first.
-fn join_equal_rows(rows: &[ChangeRow]) -> Vec<TableRow> {
+fn join_equal_rows(rows: &[ChangeRow], detail: Detail) -> Vec<TableRow> {
     let joinable = rows.iter().filter(|change| change.may_join).map(|change| (&change.row.title, &change.row.cells));
     let resource_counts = joinable.unique().map(|(_, cells)| cells).counts();
 
@@ -195,7 +234,7 @@ fn join_equal_rows(rows: &[ChangeRow]) -> Vec<TableRow> {
     for (title, table) in tables {
         for (mut cells, units) in table {
             if !units.is_empty() {
-                cells.push(first_few(&Vec::from_iter(units), |dir| code(shown(dir))));
+                cells.push(names(&Vec::from_iter(units), detail, |dir| code(shown(dir))));
             }
             joined.push(TableRow { title: title.to_owned(), cells });
         }

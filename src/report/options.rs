@@ -26,6 +26,8 @@ pub struct DisplayOptions<'a> {
     /// Files are named from the current directory in this repository.
     pub repo: &'a Repo,
     pub masking: Masking,
+    /// Whether changes are folded, and long values shortened.
+    pub detail: Detail,
 }
 
 /// The heading above the rows of one resource.
@@ -38,7 +40,12 @@ pub struct ResourceTitle {
 impl<'a> DisplayOptions<'a> {
     /// The options for an output that people read. `show_secrets` is the flag of that name.
     pub fn new(repo: &'a Repo, show_secrets: bool) -> DisplayOptions<'a> {
-        DisplayOptions { repo, masking: if show_secrets { Masking::Off } else { Masking::Full } }
+        DisplayOptions { repo, masking: if show_secrets { Masking::Off } else { Masking::Full }, detail: Detail::Brief }
+    }
+
+    /// The same options with another detail.
+    pub fn with_detail(self, detail: Detail) -> DisplayOptions<'a> {
+        DisplayOptions { detail, ..self }
     }
 
     /// The same options for `-o json`, in which a value is not masked for its key's name alone.

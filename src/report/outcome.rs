@@ -1,39 +1,53 @@
 //! What a command that writes has done, for people.
 
-use std::collections::BTreeSet;
 use std::io;
 
+use itertools::Itertools;
+
 use super::adoption::print_adoption;
-use super::change_listing::ChangeListing;
-use super::changes::{change_kind, describe_effect, describe_side};
+use super::change_listing::{ChangeListing, Row};
+use super::changes::{ListedChange, describe_place};
 use super::columns::max_width;
 use super::messages;
 use super::options::DisplayOptions;
+use super::row_note::RowNote;
 use super::screen::{BAD, BOLD, Cell, DIM, PLAIN, Screen};
 use super::status::print_list;
-use super::words::{ELIGIBLE, OVERRIDDEN, count, describe_reason, sign};
-use crate::merge::{Change, Reason, Subject};
+use super::words::{ELIGIBLE, OVERRIDDEN, count, describe_reason, names};
+use crate::commands::{Written, by_field};
+use crate::merge::{Change, Reason};
 use crate::transaction::{Applied, Outcome};
-use crate::tree::Side;
+use crate::tree::Sides;
 use crate::unit::{FlagChange, UnitOutcome};
 
 /// How an outcome's changes are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
-    /// A command that was carried out lists what it withheld, and a dry run or a merge of a branch also what it changes.
+    /// What was withheld comes first, and then what has changed.
     ByVerdict,
     /// Every change is listed under its flag.
     ByFlag,
 }
 
 /// Prints what a command has done, or would do.
-pub fn outcome(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions, grouping: Grouping) -> io::Result<()> {
-    print_headline(screen, outcome)?;
-    print_units(screen, &outcome.effects.units, options)?;
+pub fn outcome(
+    screen: &mut Screen,
+    outcome: &Outcome,
+    written: &Written,
+    options: DisplayOptions,
+    grouping: Grouping,
+) -> io::Result<()> {
+    print_headline(screen, outcome, written)?;
+    print_units(screen, &outcome.effects.units, written, options)?;
     match grouping {
-        Grouping::ByVerdict => print_by_verdict(screen, outcome, options)?,
+        Grouping::ByVerdict => print_by_verdict(screen, outcome, written, options)?,
         Grouping::ByFlag => print_by_flag(screen, outcome, options)?,
     }
+    let mut dismissed = ChangeListing::default();
+    for change in &outcome.effects.dismissed {
+        add_withheld(&mut dismissed, outcome, change, String::new(), options);
+    }
+    dismissed.print_if_any(screen, options, "Dismissed")?;
     if let Some(adoption) = &outcome.effects.adoption {
         print_adoption(screen, adoption, &outcome.dir, options)?;
     }
@@ -53,7 +67,7 @@ pub fn outcome_messages(outcome: &Outcome, options: DisplayOptions) {
     }
 }
 
-fn print_headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
+fn print_headline(screen: &mut Screen, outcome: &Outcome, written: &Written) -> io::Result<()> {
     screen.line(&outcome.summary, BOLD)?;
     if let Some(branch) = &outcome.effects.new_upstream_branch {
         screen.line(&format!("  {branch} is now the upstream of this branch"), PLAIN)?;
@@ -68,14 +82,17 @@ fn print_headline(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {
         Applied::Conflicted => "Stopped at a conflict, the rest is staged".to_owned(),
         Applied::Committed(commit) => format!("Committed {}", commit.short()),
     };
-    let totals = totals(outcome).join(", ");
+    let totals = totals(outcome, written).join(", ");
     screen.line(&if totals.is_empty() { format!("{state}.") } else { format!("{state}: {totals}.") }, PLAIN)
 }
 
 /// The outcome's numbers that are not zero, such as `3 changes` and `1 dismissed`.
-fn totals(outcome: &Outcome) -> Vec<String> {
+fn totals(outcome: &Outcome, written: &Written) -> Vec<String> {
     let effects = &outcome.effects;
-    let mut totals = change_totals(effects.made.len(), effects.withheld.len());
+    let mut totals = change_totals(written.changes.len(), effects.withheld.len());
+    if !written.other_files.is_empty() {
+        totals.insert(written.changes.len().min(1), count(written.other_files.len(), "other file"));
+    }
     let failed = effects.units.iter().filter(|unit| unit.failure.is_some()).count();
     if failed > 0 {
         totals.push(format!("{} failed", count(failed, "unit")));
@@ -104,61 +121,61 @@ fn change_totals(made: usize, withheld: usize) -> Vec<String> {
 }
 
 /// Prints a row for each unit of a command on many.
-fn print_units(screen: &mut Screen, units: &[UnitOutcome], options: DisplayOptions) -> io::Result<()> {
+fn print_units(
+    screen: &mut Screen,
+    units: &[UnitOutcome],
+    written: &Written,
+    options: DisplayOptions,
+) -> io::Result<()> {
     let name_width = max_width(units.iter().map(|unit| options.repo.relative_path(&unit.dir))) + 4;
     for unit in units {
         screen.row(&[
             Cell::plain(&format!("  {}", options.repo.relative_path(&unit.dir))).width(name_width),
             Cell::new(unit.status(), if unit.failure.is_some() { BAD } else { PLAIN }).width(11),
-            Cell::plain(&change_totals(unit.made, unit.withheld).join(", ")),
+            Cell::plain(&change_totals(written.count_in(&unit.dir), unit.withheld).join(", ")),
         ])?;
     }
     Ok(())
 }
 
-fn print_by_verdict(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
+fn print_by_verdict(
+    screen: &mut Screen,
+    outcome: &Outcome,
+    written: &Written,
+    options: DisplayOptions,
+) -> io::Result<()> {
     let mut withheld = ChangeListing::default();
     for (change, reason) in &outcome.effects.withheld {
-        let note = format!("{} ({})", describe_withheld(options, change), describe_reason(*reason));
-        withheld.add_change(options, &outcome.dir, change, '!', note);
+        add_withheld(&mut withheld, outcome, change, format!("({})", describe_reason(*reason)), options);
     }
     withheld.print_if_any(screen, options, "Withheld")?;
 
+    ChangeListing::of(options, "", &written.changes).print_if_any(screen, options, "Changes")?;
+    let heading = "Changed files without fields";
+    // A branch may bring any amount of source code, which Git shows better.
     if outcome.is_from_branch {
-        print_merged(screen, outcome, options)?;
-    } else if outcome.applied == Applied::DryRun && outcome.effects.units.is_empty() {
-        let mut changes = ChangeListing::default();
-        for made in &outcome.effects.made {
-            add_made(&mut changes, outcome, &made.change, options);
-        }
-        changes.print_if_any(screen, options, "Changes")?;
+        print_list(screen, heading, written.other_files.iter().map(|file| options.repo.relative_path(file)).collect())?;
+    } else {
+        ChangeListing::of(options, "", &written.other_changes).print_if_any(screen, options, heading)?;
+    }
+    if !written.unaltered_files.is_empty() {
+        let files = names(&written.unaltered_files, options.detail, |file| options.repo.relative_path(file));
+        screen.blank()?;
+        screen.line(&format!("Changed in layout, name or mode alone: {files}."), DIM)?;
     }
     Ok(())
-}
-
-/// Names each field that a merge of a branch changes, and each other file.
-fn print_merged(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
-    let (mut fields, mut other_files) = (ChangeListing::default(), BTreeSet::new());
-    for change in outcome.effects.made.iter().map(|made| &made.change) {
-        if matches!(change.subject, Subject::Lines | Subject::File) {
-            other_files.insert(options.repo.relative_path(&outcome.dir.join(&change.resource_ref().file)));
-        } else {
-            add_made(&mut fields, outcome, change, options);
-        }
-    }
-    fields.print_if_any(screen, options, "Changes")?;
-    print_list(screen, "Changed files without fields", other_files.into_iter().collect())
 }
 
 fn print_by_flag(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
     let [mut skipped, mut protected, mut eligible]: [ChangeListing; 3] = Default::default();
     for (change, reason) in &outcome.effects.withheld {
-        let note = format!("{} (withheld: {})", describe_withheld(options, change), describe_reason(*reason));
         let listing = if *reason == Reason::Skipped { &mut skipped } else { &mut protected };
-        listing.add_change(options, &outcome.dir, change, '!', note);
+        add_withheld(listing, outcome, change, format!("(withheld: {})", describe_reason(*reason)), options);
     }
-    for made in &outcome.effects.made {
-        add_made(if made.protected { &mut protected } else { &mut eligible }, outcome, &made.change, options);
+    for (listing, is_protected) in [(&mut protected, true), (&mut eligible, false)] {
+        let made = outcome.effects.made.iter().filter(|made| made.protected == is_protected);
+        let changes = made.flat_map(|made| by_field(made.change.clone())).collect_vec();
+        listing.add_changes(options, &outcome.dir, changes.iter().map(ListedChange::plain).collect(), RowNote::effect);
     }
     skipped.print_if_any(screen, options, "Withheld")?;
     screen.blank()?;
@@ -167,20 +184,16 @@ fn print_by_flag(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions
     eligible.print(screen, options, ELIGIBLE)
 }
 
-fn add_made(listing: &mut ChangeListing, outcome: &Outcome, change: &Change, options: DisplayOptions) {
-    listing.add_change(options, &outcome.dir, change, sign(change_kind(change)), describe_effect(options, change));
-}
-
-/// What we kept and what they did, as in `ours 5; theirs 2 → 3`.
-fn describe_withheld(options: DisplayOptions, change: &Change) -> String {
-    let [base, ours, theirs] = Side::ALL.map(|side| describe_side(options, change, side));
-    if change.values.base == change.values.ours {
-        format!("ours {ours}; theirs {theirs}")
-    } else if base == theirs {
-        format!("ours {ours}; theirs changed")
-    } else {
-        format!("ours {ours}; theirs {base} → {theirs}")
-    }
+/// A withheld change is never folded, since it is settled by its own address.
+fn add_withheld(
+    listing: &mut ChangeListing,
+    outcome: &Outcome,
+    change: &Change,
+    remark: String,
+    options: DisplayOptions,
+) {
+    let (path, note) = (describe_place(options, change), RowNote::withheld(options, change, &Sides::default()));
+    listing.add_row(change.resource_ref().within(&outcome.dir), Row { sign: '!', path, note, remark });
 }
 
 fn print_conflicts(screen: &mut Screen, outcome: &Outcome) -> io::Result<()> {

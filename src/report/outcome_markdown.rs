@@ -4,11 +4,13 @@ use std::io;
 
 use itertools::Itertools;
 
-use super::markdown::{ListedChange, MAX_PAGE_BYTES, MarkdownPage, TableRow, code};
+use super::changes::ListedChange;
+use super::markdown::{MAX_PAGE_BYTES, MarkdownPage, TableRow, code};
 use super::options::DisplayOptions;
 use super::screen::Screen;
 use super::words::{count, describe_reason};
 use crate::base::shown;
+use crate::commands::Written;
 use crate::merge::{Change, Reason};
 use crate::transaction::Outcome;
 use crate::unit::{FlagChange, UnitOutcome};
@@ -20,12 +22,21 @@ const END_OF_WITHHELD: usize = MAX_PAGE_BYTES * 7 / 10;
 const MAX_NOTES: usize = 20;
 
 /// Prints the summary, and then tables of the units, the withheld changes and the changes taken.
-pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, options: DisplayOptions) -> io::Result<()> {
+pub fn outcome_markdown(
+    screen: &mut Screen,
+    outcome: &Outcome,
+    written: &Written,
+    options: DisplayOptions,
+) -> io::Result<()> {
     let effects = &outcome.effects;
     let mut page = MarkdownPage::new(options, &outcome.dir);
     page.units = effects.units.iter().map(|unit| &*unit.dir).collect();
     page.paragraph(&format!("## {}", code(&outcome.summary)));
-    page.paragraph(&format!("{} taken, {} withheld.", count(effects.made.len(), "change"), effects.withheld.len()));
+    let mut taken = count(written.changes.len(), "change");
+    if !written.other_files.is_empty() {
+        taken += &format!(" and {}", count(written.other_files.len(), "other file"));
+    }
+    page.paragraph(&format!("{taken} taken, {} withheld.", effects.withheld.len()));
     let notes = notes(outcome);
     if !notes.is_empty() {
         page.paragraph(&notes.join("\n"));
@@ -33,7 +44,11 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, options: Display
 
     let units =
         effects.units.iter().sorted_by_key(|unit| (unit.failure.is_none(), unit.withheld == 0, !unit.is_changed));
-    page.tables(&["Unit", "State", "Taken", "Withheld"], &units.map(unit_row).collect_vec(), END_OF_UNITS);
+    page.tables(
+        &["Unit", "State", "Taken", "Withheld"],
+        &units.map(|unit| unit_row(unit, written)).collect_vec(),
+        END_OF_UNITS,
+    );
     if !effects.withheld.is_empty() {
         page.paragraph("### Withheld");
         if effects.can_settle() {
@@ -42,9 +57,16 @@ pub fn outcome_markdown(screen: &mut Screen, outcome: &Outcome, options: Display
         let withheld = effects.withheld.iter().map(|(change, reason)| withheld_change(outcome, change, *reason));
         page.change_tables(&["Field", "Ours", "Theirs", "Why"], withheld, END_OF_WITHHELD);
     }
-    if !effects.made.is_empty() {
+    if !effects.dismissed.is_empty() {
+        page.paragraph("### Dismissed");
+        let dismissed = effects.dismissed.iter().map(ListedChange::plain);
+        page.change_tables(&["Field", "Ours", "Theirs"], dismissed, END_OF_WITHHELD);
+    }
+    if !written.changes.is_empty() || !written.other_changes.is_empty() {
         page.paragraph("### Taken");
-        page.changes(effects.made.iter().map(|made| &made.change));
+        page.dir = "";
+        page.changes(written.changes.iter().chain(&written.other_changes));
+        page.dir = &outcome.dir;
     }
     if let Some(adoption) = &effects.adoption {
         let lists = [("### Upstream's later changes", &adoption.later_changes), ("### Overrides", &adoption.overrides)];
@@ -65,16 +87,19 @@ fn notes(outcome: &Outcome) -> Vec<String> {
     for warning in &outcome.effects.warnings {
         notes.push(format!("- Warning: {}", code(warning)));
     }
-    notes.truncate(MAX_NOTES);
+    if notes.len() > MAX_NOTES {
+        let left_out = notes.split_off(MAX_NOTES).len();
+        notes.push(format!("- … and {left_out} more, which `-o json` lists."));
+    }
     notes
 }
 
-fn unit_row(unit: &UnitOutcome) -> TableRow {
+fn unit_row(unit: &UnitOutcome, written: &Written) -> TableRow {
     let state = match &unit.failure {
         Some(problem) => format!("**failed**: {}", code(&problem.cause)),
         None => unit.status().to_owned(),
     };
-    let cells = vec![code(shown(&unit.dir)), state, unit.made.to_string(), unit.withheld.to_string()];
+    let cells = vec![code(shown(&unit.dir)), state, written.count_in(&unit.dir).to_string(), unit.withheld.to_string()];
     TableRow { title: String::new(), cells }
 }
 

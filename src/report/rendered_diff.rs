@@ -5,13 +5,12 @@ use std::io;
 use itertools::Itertools;
 
 use super::change_listing::ChangeListing;
-use super::changes::{change_kind, describe_effect, describe_place};
-use super::markdown::{ListedChange, MANY_RESOURCES, MAX_PAGE_BYTES, MarkdownPage, code};
+use super::changes::ListedChange;
+use super::markdown::{MAX_PAGE_BYTES, MarkdownPage, code};
 use super::options::DisplayOptions;
 use super::screen::{BAD, DIM, PLAIN, Screen};
-use super::words::{count, first_few, sign};
+use super::words::{count, first_few};
 use crate::commands::{ComparedTarget, HiddenEdit, RenderedDiff, SharedChange, TargetStatus};
-use crate::merge::Change;
 use crate::render::RenderFailure;
 
 /// A list of targets names this many, and counts the others.
@@ -25,13 +24,11 @@ pub fn rendered_diff(screen: &mut Screen, diff: &RenderedDiff, options: DisplayO
     let words = Wording { diff, quote: str::to_owned };
     screen.line(&words.summary(), PLAIN)?;
     for changes in diff.changes.chunk_by(have_same_targets) {
-        let own = changes.iter().map(|shared| &shared.change);
-        let listing =
-            if diff.is_of_two_targets() { joined_listing(options, own.collect()) } else { listing_of(options, own) };
+        let listing = ChangeListing::of(options, "", changes.iter().map(|shared| &shared.change));
         listing.print_if_any(screen, options, &words.receivers(&changes[0]))?;
     }
     for edits in hidden_groups(diff) {
-        let listing = listing_of(options, edits.iter().map(|edit| &edit.change));
+        let listing = ChangeListing::of(options, "", edits.iter().map(|edit| &edit.change));
         listing.print_if_any(screen, options, &words.hidden_heading(edits[0]))?;
     }
     for (heading, failure) in diff.targets.iter().flat_map(|target| words.failures(target)) {
@@ -63,7 +60,7 @@ pub fn rendered_diff_markdown(screen: &mut Screen, diff: &RenderedDiff, options:
     });
     page.sections(&hidden_groups(diff), MAX_BYTES_TO_HIDDEN, |page, edits| {
         page.paragraph(&format!("### {}", words.hidden_heading(edits[0])));
-        let listed = edits.iter().map(|edit| ListedChange { change: &edit.change, reason: None });
+        let listed = edits.iter().map(|edit| ListedChange::plain(&edit.change));
         page.change_tables(&["Field", "Old", "New"], listed, MAX_BYTES_TO_HIDDEN);
     });
     page.sections(&diff.changes.chunk_by(have_same_targets).collect_vec(), MAX_PAGE_BYTES, |page, changes| {
@@ -72,31 +69,6 @@ pub fn rendered_diff_markdown(screen: &mut Screen, diff: &RenderedDiff, options:
     });
     page.sections(&words.notes(), MAX_PAGE_BYTES, |page, note| page.paragraph(note));
     page.print(screen)
-}
-
-fn listing_of<'c>(options: DisplayOptions, changes: impl Iterator<Item = &'c Change>) -> ChangeListing {
-    let mut listing = ChangeListing::default();
-    for change in changes {
-        listing.add_change(options, "", change, sign(change_kind(change)), describe_effect(options, change));
-    }
-    listing
-}
-
-/// Two overlays often differ in the namespace and the labels of every resource. Such a difference is listed once, at the end.
-fn joined_listing(options: DisplayOptions, changes: Vec<&Change>) -> ChangeListing {
-    let row_of = |change: &Change| {
-        (sign(change_kind(change)), describe_place(options, change), describe_effect(options, change))
-    };
-    let fields = changes.iter().filter(|change| change.field_path.depth() > 0);
-    let mut counts = fields.map(|change| row_of(change)).counts();
-    counts.retain(|_, resources| *resources >= MANY_RESOURCES);
-
-    let mut listing =
-        listing_of(options, changes.iter().copied().filter(|change| !counts.contains_key(&row_of(change))));
-    for ((sign, path, effect), resources) in counts.into_iter().sorted() {
-        listing.add_for_many(sign, path, format!("{effect}  (in {resources} resources)"));
-    }
-    listing
 }
 
 fn have_same_targets(one: &SharedChange, other: &SharedChange) -> bool {

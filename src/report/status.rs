@@ -1,18 +1,21 @@
 //! `git unit status`, for people.
 
 use std::io;
+use std::sync::Arc;
 
 use super::blame_rows::{BlameRow, CommitColumns};
-use super::change_listing::ChangeListing;
-use super::changes::describe_side;
+use super::change_listing::{ChangeListing, Row};
+use super::changes::{ListedChange, describe_place};
 use super::messages;
 use super::options::DisplayOptions;
+use super::row_note::RowNote;
 use super::screen::{BAD, BOLD, GOOD, PLAIN, Screen};
 use super::words::{count, describe_lag, describe_pin, describe_reason, sign};
 use crate::blame::BlamedResource;
 use crate::commands::{UnitStatus, WithheldStatus};
 use crate::git::CommitInfo;
-use crate::tree::Side;
+use crate::merge::{Change, Subject};
+use crate::tree::{Sides, Value};
 use crate::unit::{Pin, Upstream};
 
 /// Prints a unit's upstream and lag, and then each list that is not empty.
@@ -24,7 +27,7 @@ pub fn status(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions)
     print_overrides(screen, status, options)?;
     withheld_listing(status, options).print_if_any(screen, options, "Withheld")?;
     let heading = "Stale links (`git unit resolve` writes them, unless they were edited by hand)";
-    stale_link_listing(status, options).print_if_any(screen, options, heading)?;
+    ChangeListing::of(options, &status.dir, &status.stale).print_if_any(screen, options, heading)?;
 
     let edited_files = status.edited_files.iter().map(|file| options.repo.relative_path(file)).collect();
     print_list(screen, "Edited files without fields", edited_files)?;
@@ -107,14 +110,37 @@ fn print_newer_release(screen: &mut Screen, status: &UnitStatus, dir: &str) -> i
     screen.line(&format!("The newest release is {tag}; {advice}."), BAD)
 }
 
+/// What upstream had at an override's place when it was last taken. A deleted subtree has no one value.
+pub fn upstream_value<'s>(status: &'s UnitStatus, resource: &BlamedResource, row: &BlameRow) -> Option<&'s Value> {
+    let place = (resource.resource_ref.clone(), row.field.field_path.id());
+    status.base_values.get(&place).filter(|_| row.field_count == 1)
+}
+
 fn print_overrides(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions) -> io::Result<()> {
     let (mut differing, mut redundant) = (ChangeListing::default(), ChangeListing::default());
+    // Each override, as the change from upstream's value to ours, with who made it.
+    let mut changes = Vec::new();
     for (resource, row) in override_rows(status) {
-        let commit = CommitColumns::of(&status.blame, row.field.commit).for_field(row.field);
-        let note = format!("{}  [{} {}]", row.value(options, &resource.resource_ref), commit.author, commit.id);
-        let listing = if row.field.equals_base { &mut redundant } else { &mut differing };
-        listing.add(&resource.resource_ref, sign(row.field.kind), row.path(options, &resource.resource_ref), note);
+        let (name, field) = (&resource.resource_ref, row.field);
+        let commit = CommitColumns::of(&status.blame, field.commit).for_field(field);
+        let credit = format!("[{} {}]", commit.author, commit.id);
+        let upstream = upstream_value(status, resource, &row).cloned();
+        if field.equals_base || field.value.is_none() && upstream.is_none() {
+            let listing = if field.equals_base { &mut redundant } else { &mut differing };
+            listing.add(
+                name,
+                sign(field.kind),
+                row.path(options, name),
+                format!("{}  {credit}", row.value(options, name)),
+            );
+        } else {
+            let names = Arc::new(Sides::from_fn(|_| Some(name.clone())));
+            let values = Sides::new(upstream.clone(), upstream, field.value.clone());
+            changes.push((Change::new(&names, &field.field_path, Subject::Value, values), credit));
+        }
     }
+    let listed = changes.iter().map(|(change, credit)| ListedChange { change, reason: Some(credit.clone()) });
+    differing.add_changes(options, "", listed.collect(), RowNote::overriding);
     differing.print_if_any(screen, options, "Overrides")?;
     redundant.print_if_any(screen, options, "Redundant overrides (upstream has the same value)")
 }
@@ -126,19 +152,9 @@ fn withheld_listing(status: &UnitStatus, options: DisplayOptions) -> ChangeListi
     };
     let mut listing = ChangeListing::default();
     for WithheldStatus { change, reason, ours, theirs, .. } in &status.withheld {
-        let ours = describe_side(options, change, Side::Ours) + &set_by(ours);
-        let theirs = describe_side(options, change, Side::Theirs) + &set_by(theirs);
-        let note = format!("ours {ours}; theirs {theirs} ({})", describe_reason(*reason));
-        listing.add_change(options, &status.dir, change, '!', note);
-    }
-    listing
-}
-
-fn stale_link_listing(status: &UnitStatus, options: DisplayOptions) -> ChangeListing {
-    let mut listing = ChangeListing::default();
-    for change in &status.stale {
-        let [old, new] = [Side::Ours, Side::Theirs].map(|side| describe_side(options, change, side));
-        listing.add_change(options, &status.dir, change, '~', format!("{old} → {new}"));
+        let note = RowNote::withheld(options, change, &Sides::new(String::new(), set_by(ours), set_by(theirs)));
+        let (path, remark) = (describe_place(options, change), format!("({})", describe_reason(*reason)));
+        listing.add_row(change.resource_ref().within(&status.dir), Row { sign: '!', path, note, remark });
     }
     listing
 }

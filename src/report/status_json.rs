@@ -8,7 +8,7 @@ use super::json::{CommitJson, JSON_VERSION, LocationJson, PinJson, WithheldJson}
 use super::messages;
 use super::options::DisplayOptions;
 use super::screen::Screen;
-use super::status::override_rows;
+use super::status::{override_rows, upstream_value};
 use crate::base::shown;
 use crate::commands::UnitStatus;
 use crate::tree::{Address, Value};
@@ -42,6 +42,7 @@ struct OverrideJson<'a> {
     path: String,
     file: &'a str,
     value: Option<Value>,
+    upstream_value: Option<Value>,
     redundant: bool,
     #[serde(flatten)]
     commit: CommitJson<'a>,
@@ -64,6 +65,9 @@ pub fn status_json(screen: &mut Screen, status: &UnitStatus, options: DisplayOpt
         path: options.path(&resource.resource_ref, row.field_path),
         file: &resource.resource_ref.file,
         value: row.field.value.as_ref().map(|value| options.value(&resource.resource_ref, row.field_path, value)),
+        upstream_value: upstream_value(status, resource, &row)
+            .filter(|_| row.field_path.depth() == row.field.field_path.depth())
+            .map(|value| options.value(&resource.resource_ref, row.field_path, value)),
         redundant: row.field.equals_base,
         commit: CommitJson::in_blame(&status.blame, row.field.commit),
     });

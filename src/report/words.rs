@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::options::Detail;
 use crate::blame::ChangeKind;
 use crate::merge::Reason;
 use crate::unit::Pin;
@@ -24,6 +25,14 @@ pub fn first_few(names: &[impl AsRef<str>], format_name: impl Fn(&str) -> String
     const MAX_NAMES: usize = 5;
     let named = names.iter().take(MAX_NAMES).map(|name| format_name(name.as_ref())).join(", ");
     if names.len() > MAX_NAMES { format!("{named} and {} more", names.len() - MAX_NAMES) } else { named }
+}
+
+/// As [`first_few`], but with full detail it gives every name.
+pub fn names(names: &[impl AsRef<str>], detail: Detail, format_name: impl Fn(&str) -> String) -> String {
+    match detail {
+        Detail::Brief => first_few(names, format_name),
+        Detail::Full => names.iter().map(|name| format_name(name.as_ref())).join(", "),
+    }
 }
 
 /// The character that stands before an added, an updated or a deleted field.

@@ -31,6 +31,8 @@ pub struct AppliedWrite {
     pub applied: Applied,
     /// The files that it changed, with those that hooks added to it.
     pub files: Vec<String>,
+    /// Hooks have run, so the commit may differ from the plan.
+    pub has_run_hooks: bool,
     pub warnings: Vec<String>,
 }
 
@@ -55,7 +57,8 @@ pub fn apply(repo: &Repo, lock: &Lock, dir: &RepoPath, mut write: PreparedWrite,
     WorkFiles::new(repo, lock)?.remove_emptied_dirs(&write.journal);
     let changed = write.journal.paths.into_iter().filter(|(_, change)| change.planned != change.committed);
     let files = changed.map(|(path, _)| path).collect();
-    Ok(AppliedWrite { applied, files, warnings: hooks.map(|hooks| hooks.warnings).unwrap_or_default() })
+    let has_run_hooks = hooks.is_some();
+    Ok(AppliedWrite { applied, files, has_run_hooks, warnings: hooks.map(|hooks| hooks.warnings).unwrap_or_default() })
 }
 
 fn run_steps(

@@ -2,6 +2,7 @@
 
 use super::plan::Conflicts;
 use crate::base::{Oid, RepoPath};
+use crate::resource::Files;
 use crate::unit::Effects;
 
 /// How far a plan was carried out.
@@ -27,6 +28,8 @@ pub struct Outcome {
     pub applied: Applied,
     /// The files that were written or removed, from the repository's root.
     pub files: Vec<String>,
+    /// Those files before the write and after it.
+    pub versions: [Files; 2],
     /// The changes come from another branch.
     pub is_from_branch: bool,
     pub conflicts: Conflicts,

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::apply::{AppliedWrite, Goal, apply, complete_partly_committed};
 use super::charts::ignore_own_files_in_charts;
@@ -19,6 +20,7 @@ use super::triggers::run_triggers;
 use crate::base::{Oid, Problem, Progress, RepoPath, below, join, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{FastForward, Head, Repo, RepoView};
+use crate::resource::Files;
 use crate::unit::{DIGESTS, MutationSource, Record, SIDECAR, Unit, Upstream, owner_of};
 
 /// The flags that every command that writes takes.
@@ -159,9 +161,13 @@ impl<'a> Transaction<'a> {
         convert_plan(self.repo, self.head, &mut plan)?;
         let edits = plan.edits();
         let obstacle = self.vet(&plan, &edits)?;
-        let unwritten =
-            |applied| AppliedWrite { applied, files: edits.keys().cloned().collect(), warnings: Vec::new() };
-        let AppliedWrite { applied, files, mut warnings } = match &self.lock {
+        let unwritten = |applied| AppliedWrite {
+            applied,
+            files: edits.keys().cloned().collect(),
+            has_run_hooks: false,
+            warnings: Vec::new(),
+        };
+        let AppliedWrite { applied, files, has_run_hooks, mut warnings } = match &self.lock {
             _ if edits.is_empty() && plan.merged.is_none() => unwritten(Applied::Unchanged),
             None => unwritten(Applied::DryRun),
             Some(lock) => self.write(&plan, &edits, lock)?,
@@ -184,10 +190,28 @@ impl<'a> Transaction<'a> {
         {
             warnings.push(format!("{SIDECAR} was not refreshed: {error}"));
         }
+        let mut versions = [plan.before, plan.after];
+        for version in &mut versions {
+            version.retain(|path, _| edits.contains_key(path));
+        }
+        if has_run_hooks && let Applied::Committed(commit) = applied {
+            match self.versions_around(commit, &files) {
+                Ok(committed) => versions = committed,
+                Err(error) => warnings.push(format!("what hooks have changed is not listed: {error}")),
+            }
+        }
         let mut effects = plan.effects;
         effects.warnings.append(&mut warnings);
         let WritePlan { dir, summary, conflicts, is_from_branch, .. } = plan;
-        Ok(Outcome { dir, summary, applied, files, is_from_branch, conflicts, effects })
+        Ok(Outcome { dir, summary, applied, files, versions, is_from_branch, conflicts, effects })
+    }
+
+    /// The files as they were when the command began, and as its commit has them.
+    fn versions_around(&self, commit: Oid, files: &[String]) -> Result<[Files; 2]> {
+        let files: FxHashSet<&str> = files.iter().map(String::as_str).collect();
+        let read =
+            |head| self.repo.files(&RepoView::WorkTree { head, dirty: Vec::new() }, &[""], |path| files.contains(path));
+        Ok([read(self.head)?, read(Some(commit))?])
     }
 
     fn write(&self, plan: &WritePlan, edits: &Edits, lock: &Lock) -> Result<AppliedWrite> {

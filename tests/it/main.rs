@@ -33,6 +33,7 @@ mod install;
 mod laws;
 mod layers;
 mod layers_like_helm;
+mod listing;
 mod local_and_ignore;
 mod manual;
 mod merge_file;

@@ -159,7 +159,7 @@ fn two_overlays_compare_with_each_other() {
         ["a", "b", "c"].map(|name| format!("---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {name}\n"));
     repo.write("base/web.yaml", DEPLOYMENT.to_owned() + &accounts.concat());
     repo.run("perl -ni -e 'print unless /namePrefix/' */kustomization.yaml");
-    assert_has(&repo.run("git unit diff --rendered dev prod"), &["2 → 9", "dev → prod  (in 4 resources)"]);
+    assert_has(&repo.run("git unit diff --rendered dev prod"), &["2 → 9", "In 4 resources", "dev → prod"]);
     repo.refuses("git unit diff --rendered dev --values dev/kustomization.yaml", &["--values is for a chart"]);
     repo.write("dev/kustomization.yaml", "resources: [gone.yaml]\n");
     repo.refuses("git unit diff --rendered dev prod", &["dev does not build", "gone.yaml"]);

@@ -76,7 +76,12 @@ fn file_change(
 /// Decides the file as one field, whose value is the digest of its bytes.
 fn decide_whole_file(context: &PlanContext, versions: FileVersions, log: &mut DecisionLog) -> Side {
     let digests = versions.each(|file| Value::string(short_hash([&file.blob.bytes])));
-    let change = file_change(context, versions, Subject::File, digests);
+    let mut change = file_change(context, versions, Subject::File, digests);
+    let files = || versions.iter().flatten();
+    if files().any(|file| file.is_sealed()) && files().all(|file| file.parsed().is_some()) {
+        let documents = versions.map(|file| file.map(|file| file.documents.clone()).unwrap_or_default());
+        change.signed_documents = Some(Arc::new(documents));
+    }
     let verdict = context.policy.decide(&change);
     log.record(change, verdict);
     verdict.side()
