@@ -33,20 +33,23 @@ impl<'a> Absences<'a> {
     }
 
     /// Blames each absence that has no deletion of its own. The first of these counts: the commit that deleted a subtree
-    /// at its path, that pinned it, that deleted a subtree above it, or that wrote its record.
+    /// at or above its path, that pinned it, or that wrote its record. A pin inside a deleted subtree comes first.
     pub fn explain(&self, resource: &ResourceToBlame, attributed: &mut Attributed) -> Result<()> {
         add_pinned_absences(resource, attributed);
         if attributed.never_deleted.is_empty() {
             return Ok(());
         }
         let deletions = deleted_subtrees(attributed);
+        let pins = resource.group.provenance.pins.on_resource(&resource.provenance.resource_refs());
         for &position in &attributed.never_deleted {
             let field = &mut attributed.resource.fields[position];
-            let above = field.field_path.ancestors().find_map(|path| deletions.get(&path.id()));
-            field.commit = match (deletions.get(&field.field_path.id()), &field.pin, above) {
-                (Some(&commit), ..) | (None, None, Some(&commit)) => commit,
-                (None, Some(pin), _) => self.commit_of_pin(resource, pin)?,
-                (None, None, None) => self.commit_of_record(resource, field)?.unwrap_or(field.commit),
+            let within_pin = |path: &&FieldPath| field.pin.is_none() || pins.covering(path).is_some();
+            let deletion =
+                field.field_path.ancestors().take_while(within_pin).find_map(|path| deletions.get(&path.id()));
+            field.commit = match (deletion, &field.pin) {
+                (Some(&commit), _) => commit,
+                (None, Some(pin)) => self.commit_of_pin(resource, pin)?,
+                (None, None) => self.commit_of_record(resource, field)?.unwrap_or(field.commit),
             };
         }
         Ok(())

@@ -21,6 +21,8 @@ const FEWEST_DIFFERENCES: usize = 2;
 /// A file is searched for if one in so many of its fields differs. Searching at each small edit would be slow.
 const FIELDS_PER_DIFFERENCE_FOR_SAME_BYTES: usize = 10;
 const FIELDS_PER_DIFFERENCE_FOR_ALIKE: usize = 2;
+/// A file with more fields is followed only if it keeps its bytes. Such files are generated, and often change throughout.
+const MOST_FIELDS_FOR_ALIKE: usize = 5000;
 
 /// Which renames a search finds.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,16 +53,31 @@ impl ChainSearch {
         if old.is_empty() || new.is_empty() {
             return None;
         }
+        // Objects that have other names than before are found by their names.
+        let [old_names, new_names] = [old, new].map(|all| all.iter().map(|resource| resource.resource_ref.identity()));
+        let has_new_names_only = new_names.collect::<FxHashSet<_>>().is_disjoint(&old_names.collect());
         let [old, new] =
             [old, new].map(|resources| resources.iter().map(|resource| resource.value.clone()).collect_vec());
         let (differences, fields) = (differing_items(&old, &new), field_count(&old).max(field_count(&new)));
         if differences < FEWEST_DIFFERENCES || differences * FIELDS_PER_DIFFERENCE_FOR_SAME_BYTES < fields {
             None
-        } else if differences * FIELDS_PER_DIFFERENCE_FOR_ALIKE < fields {
+        } else if differences * FIELDS_PER_DIFFERENCE_FOR_ALIKE < fields
+            || fields > MOST_FIELDS_FOR_ALIKE
+            || has_new_names_only
+        {
             Some(ChainSearch::SameBytes)
         } else {
             Some(ChainSearch::Alike)
         }
+    }
+
+    /// The search for a new path with these resources, among the `changes` of its commit.
+    pub fn for_addition(new: &[Resource], changes: &[FileChange]) -> ChainSearch {
+        // An object that left a file which is still there is found by its name.
+        let are_objects = new.iter().all(|resource| resource.resource_ref.name.is_some());
+        let is_any_deleted = changes.iter().any(|change| change.new.is_none());
+        let is_large = new.iter().map(|resource| resource.value.field_count()).sum::<usize>() > MOST_FIELDS_FOR_ALIKE;
+        if is_large || are_objects && !is_any_deleted { ChainSearch::SameBytes } else { ChainSearch::Alike }
     }
 }
 

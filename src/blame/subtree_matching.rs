@@ -21,6 +21,8 @@ use crate::tree::{ScalarKind, Value};
 const LEAST_LIKENESS: f32 = 0.6;
 /// Switches and empty values are equal by chance. A subtree that has nothing else needs so many of them.
 const FEWEST_FIELDS_WITHOUT_TEXT: usize = 3;
+/// Of more equal subtrees than this, none is followed. Each would have to be weighed against every other.
+const MOST_EQUAL_SUBTREES: usize = 64;
 /// What is added to a pair's score for equal values, for equal keys, and for each step that their paths start with.
 const EQUAL_VALUE_BONUS: f32 = 1.0;
 const SAME_KEY_BONUS: f32 = 0.05;
@@ -196,9 +198,11 @@ impl<'a> SubtreeMatcher<'a> {
     /// For each gained subtree, the index of the lost one that it matches beyond doubt.
     fn clear_matches(&mut self, gained: &[Gained]) -> Vec<Option<usize>> {
         let without_features = &self.lost[self.lost_features.len()..];
-        self.lost_features.extend(without_features.iter().map(|lost| Features::of(&lost.subtree.value)));
-        let features = gained.iter().map(|gained| Features::of(gained.subtree.value)).collect_vec();
-        let scored = candidate_pairs(&self.lost_features, &features).into_iter().filter_map(|(old, new)| {
+        self.lost_features.extend(without_features.iter().map(|lost| features_of(&lost.subtree.value, lost.form)));
+        let features = gained.iter().map(|gained| features_of(gained.subtree.value, gained.form)).collect_vec();
+        let alike = candidate_pairs(&self.lost_features, &features).into_iter();
+        let alike = alike.filter(|&(old, new)| self.lost[old].subtree.value != *gained[new].subtree.value);
+        let scored = self.equal_pairs(gained).into_iter().chain(alike).filter_map(|(old, new)| {
             Some(ScoredPair { score: self.score(old, &gained[new], &features[new])?, old, new })
         });
         let mut matches = vec![None; gained.len()];
@@ -223,6 +227,18 @@ impl<'a> SubtreeMatcher<'a> {
             }
         }
         matches
+    }
+
+    /// The indices of each lost and each gained subtree that are equal.
+    fn equal_pairs(&self, gained: &[Gained]) -> Vec<(usize, usize)> {
+        let lost_by_digest = (0..self.lost.len()).into_group_map_by(|&old| self.lost[old].subtree.value.digest());
+        let mut pairs = Vec::new();
+        for (new, gained) in gained.iter().enumerate() {
+            let equal = lost_by_digest.get(&gained.subtree.value.digest());
+            let equal = equal.filter(|equal| equal.len() <= MOST_EQUAL_SUBTREES);
+            pairs.extend(equal.into_iter().flatten().map(|&old| (old, new)));
+        }
+        pairs
     }
 
     /// How well the lost subtree at an index matches a gained one. None if they cannot be versions of each other.
@@ -305,6 +321,11 @@ impl<'a> NewSubtree<'a> {
         let schema = if self.value.as_map().is_some() { self.schema.field(key) } else { self.schema.clone() };
         NewSubtree { value, positions: [&self.positions[..], &[position]].concat(), schema, key }
     }
+}
+
+/// An item needs no features, because it matches only an equal value.
+fn features_of(value: &Value, form: Form) -> Features {
+    if form == Form::Item { Features::default() } else { Features::of(value) }
 }
 
 fn form_of_children(collection: &Value) -> Form {

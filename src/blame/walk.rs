@@ -264,8 +264,9 @@ impl<'a> Walker<'a> {
         let new_version = NewVersion { commit, blob: version.blob, resources };
         let mut through_chains = Vec::new();
         for (index, &parent) in history.parents(version.commit_position).iter().enumerate() {
-            if let Some(search) = chain_search(&new_version, &parents, index) {
-                through_chains.push((index, self.follow_chain(history.id(parent), &new_version, search, file)?));
+            let parent = history.id(parent);
+            if let Some(search) = self.chain_search(parent, &new_version, &parents, index)? {
+                through_chains.push((index, self.follow_chain(parent, &new_version, search, file)?));
             }
         }
         new_version.mark(parents, &self.options, |position, in_parents| {
@@ -301,6 +302,26 @@ impl<'a> Walker<'a> {
         self.chains.get_or_compute((parent, commit, search), || {
             let changes = self.changes_between(parent, commit)?;
             FileChains::in_commit(self.repo, parent, commit, &changes, search).map(Arc::new)
+        })
+    }
+
+    /// The search for chains that is worth making between a version and `parent`, whose version is at an index.
+    fn chain_search(
+        &self,
+        parent: Oid,
+        version: &NewVersion,
+        parents: &[Option<Arc<MarkedVersion>>],
+        index: usize,
+    ) -> Result<Option<ChainSearch>> {
+        // A merge brings all the changes of a branch, and reading them again would be slow.
+        let is_merged_unchanged = parents.iter().flatten().any(|old| old.marks.blob == version.blob);
+        Ok(match parents.get(index).and_then(Option::as_ref) {
+            Some(old) => {
+                let search = ChainSearch::for_edit(&old.resources, version.resources);
+                search.map(|search| if is_merged_unchanged { ChainSearch::SameBytes } else { search })
+            }
+            None if is_merged_unchanged => None,
+            None => Some(ChainSearch::for_addition(version.resources, &self.changes_between(parent, version.commit)?)),
         })
     }
 
@@ -345,20 +366,6 @@ impl<'a> Walker<'a> {
         let old_marks = self.marks_at(parent, old_file, Checkpoints::Skip)?;
         let marks = old_marks.resources.get(origin.position).cloned();
         Ok(marks.map(|marks| ParentResource { resource: old_resource, marks }))
-    }
-}
-
-/// The search for chains that is worth making between a version and the parent at an index, if any is.
-fn chain_search(version: &NewVersion, parents: &[Option<Arc<MarkedVersion>>], index: usize) -> Option<ChainSearch> {
-    let is_merged_unchanged = parents.iter().flatten().any(|parent| parent.marks.blob == version.blob);
-    match parents.get(index)? {
-        // A merge brings all the changes of a branch, and reading them again would be slow.
-        Some(parent) if is_merged_unchanged => {
-            ChainSearch::for_edit(&parent.resources, version.resources).map(|_| ChainSearch::SameBytes)
-        }
-        Some(parent) => ChainSearch::for_edit(&parent.resources, version.resources),
-        None if is_merged_unchanged => None,
-        None => Some(ChainSearch::Alike),
     }
 }
 

@@ -49,6 +49,19 @@ fn a_pinned_absence_is_blamed_on_its_deletion() {
 }
 
 #[test]
+fn what_upstream_adds_to_a_deleted_and_pinned_block_goes_with_that_block() {
+    let repo = Repo::new();
+    repo.commit("base/values.yaml", "n: 1\ndb: {host: a}\n");
+    repo.run("git unit clone base prod");
+    let deleted = repo.commit("prod/values.yaml", "n: 1\n");
+    pin(&repo, "values.yaml:db");
+    repo.edit("base/values.yaml", "host: a", "host: a, port: 1");
+    repo.attempt("git unit upgrade prod");
+    repo.commit("prod/values.yaml", "n: 2\n");
+    assert_eq!(repo.field("prod", "values.yaml:db.port")["commit"], deleted);
+}
+
+#[test]
 fn a_field_keeps_its_history_when_its_block_is_deleted_or_comes_back_without_it() {
     let repo = Repo::new();
     let first = repo.commit("values.yaml", "n: 1\ndb: {host: a, port: 1, user: u}\n");
