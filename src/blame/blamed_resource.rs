@@ -8,7 +8,10 @@ use super::file_group::ResourceToBlame;
 use super::file_marks::{ParentResource, ResourceMarks};
 use super::mark::{ChangeKind, DeletedField, FieldChange, FieldChanges};
 use super::outcome::{BlamedField, BlamedResource, PastValue};
+use super::text_lines::{BlamedLines, blamed_lines};
+use super::version_reader::VersionReader;
 use crate::base::Oid;
+use crate::format::embedded;
 use crate::resource::{Field, FieldPath, Masking, ResourceRef, Substitution, fields, substitutions};
 use crate::tree::{Path, Value};
 use crate::unit::{FieldProvenance, ResourceLineage, ValueOrigin};
@@ -76,7 +79,7 @@ fn join_changes(
         if change.is_none() && field.field.value.is_none() {
             never_deleted.push(fields.len());
         }
-        if change.is_some_and(|change| change.commit.is_none()) {
+        if change.is_some_and(FieldChange::is_older_than_limit) {
             older_than_limit.push(fields.len());
         }
         fields.push(blamed_field(resource, field, change, absent_since));
@@ -178,6 +181,7 @@ fn blamed_field(
         missing_from_depth: if is_present { None } else { field.missing_from_depth },
         kind: change.map_or(default_kind, |change| change.kind),
         commit: change.and_then(|change| change.commit).unwrap_or(default_commit),
+        text_lines: change.and_then(|change| lines_of_text(resource, field, change)).unwrap_or_default(),
         origin: provenance.origin.clone(),
         pin: provenance.pin.clone(),
         equals_base: is_present && field.value == field.other_value,
@@ -187,6 +191,19 @@ fn blamed_field(
         hops: Vec::new(),
         places: None,
     }
+}
+
+/// The commits of a text's lines. Configuration that has stayed in its string for the sake of speed has none.
+fn lines_of_text(resource: &ResourceToBlame, field: &Field, change: &FieldChange) -> Option<Vec<BlamedLines>> {
+    if change.lines.is_empty() {
+        return None;
+    }
+    let (file, value) = (resource.place?.file, field.value.as_ref()?);
+    let is_folded = VersionReader::of(file)?.folds_embedded();
+    if is_folded && embedded::format_of(field.field_path.field(), value).is_some() {
+        return None;
+    }
+    Some(blamed_lines(change, value.text()?, file.parsed().zip(field.offset)))
 }
 
 /// The states that a field had before a change, newest first.

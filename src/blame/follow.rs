@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::outcome::{Blame, BlamedField, BlamedResource, UpstreamHop};
-use super::query::BlameQuery;
+use super::query::{BlameQuery, WholeStrings};
 use super::steps::blame_in_repo;
 use super::warning::BlameWarning;
 use crate::base::{Oid, Progress, join, without_credentials};
@@ -94,8 +94,14 @@ impl Follower<'_> {
         let squashed = taken_in.filter(|commit| copy.is_none() && !commit.is_zero());
         let commit = repo.try_commit(&taken.commit)?.or(squashed).context("its commit is gone")?;
 
-        let query =
-            BlameQuery { ignored: query.ignored.clone(), ..BlameQuery::of(RepoView::Commit(commit), &upstream.dir()) };
+        // Our blame may list any of its YAML strings whole, unless it lists none.
+        let whole_strings =
+            if query.whole_strings == WholeStrings::None { WholeStrings::None } else { WholeStrings::All };
+        let query = BlameQuery {
+            ignored: query.ignored.clone(),
+            whole_strings,
+            ..BlameQuery::of(RepoView::Commit(commit), &upstream.dir())
+        };
         let mut theirs = blame_in_repo(repo, &query, self.progress)?;
         let url = upstream.repo.as_deref().or(self.url);
         Follower { repo, url, hops_left: self.hops_left - 1, ..self }.follow(&query, &mut theirs)?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::text_lines::LineRun;
 use crate::base::Oid;
 use crate::resource::{FieldPath, name_items};
 use crate::tree::{Step, Value};
@@ -36,6 +37,8 @@ pub struct FieldChange {
     /// None if the change is older than the versions that the walk was limited to.
     pub commit: Option<Oid>,
     pub kind: ChangeKind,
+    /// For a text of several lines, the commit of each. It is empty if `commit` set them all.
+    pub lines: Box<[LineRun]>,
     /// The field's state before this change, if the walk keeps a log.
     #[serde(skip)]
     pub previous: Option<PreviousState>,
@@ -116,7 +119,12 @@ pub struct DeletedField {
 impl FieldChange {
     /// A change after which the field has not moved.
     pub fn new(commit: Option<Oid>, kind: ChangeKind, previous: Option<PreviousState>) -> FieldChange {
-        FieldChange { commit, kind, previous, moves: Vec::new() }
+        FieldChange { commit, kind, lines: Box::default(), previous, moves: Vec::new() }
+    }
+
+    /// Whether the field, or a line of it, is older than the versions that the walk was limited to.
+    pub fn is_older_than_limit(&self) -> bool {
+        self.commit.is_none() || self.lines.iter().any(|run| run.commit.is_none())
     }
 
     /// The deletion of a field by a commit.

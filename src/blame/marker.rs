@@ -7,7 +7,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::mark::{ChangeKind, ChildMarks, DeletedChild, DeletedField, DeletedPaths, FieldChange, Mark, PreviousState};
+use super::text_lines::{ChangedLinesGoTo, text_of_several_lines, with_lines};
+use super::version_reader::VersionReader;
 use crate::base::Oid;
+use crate::format::embedded;
 use crate::resource::{FieldPath, Resource, Schema, SchemaCatalog, name_items, pair_items};
 use crate::tree::{Step, Value, ValueData};
 
@@ -28,6 +31,8 @@ pub struct Marker<'a> {
     pub commit: Oid,
     /// If the commit is ignored, a field that it updates keeps the change that it had.
     is_ignored: bool,
+    /// Whether embedded configuration has stayed in its strings. Those are large, and are not blamed by line.
+    is_folded: bool,
     /// All fields that the commit adds share this change, and all that it updates share the next one.
     addition: Arc<FieldChange>,
     update: Arc<FieldChange>,
@@ -90,10 +95,16 @@ impl<'a> Marker<'a> {
             options,
             commit,
             is_ignored: options.ignored.contains(&commit),
+            is_folded: false,
             addition: change(ChangeKind::Added),
             update: change(ChangeKind::Updated),
             edits: Cell::default(),
         }
+    }
+
+    /// The same marker, for values that `reader` has read.
+    pub fn for_reader(self, reader: VersionReader) -> Marker<'a> {
+        Marker { is_folded: reader.folds_embedded(), ..self }
     }
 
     /// Marks a resource. Each field keeps the change of the first parent that has the same value there.
@@ -132,6 +143,7 @@ impl<'a> Marker<'a> {
             return Mark::Whole(self.addition.clone());
         }
         let own_change = value.is_field().then(|| self.field_change(value, parents, deletion));
+        let own_change = own_change.map(|change| self.by_line(change, value, parents, location));
         let children = children_of(value);
         let collections = parents
             .iter()
@@ -205,6 +217,31 @@ impl<'a> Marker<'a> {
             Some(_) => Arc::new(FieldChange::new(Some(self.commit), shared.kind, previous)),
             None => shared.clone(),
         }
+    }
+
+    /// If the field is a text that no parent has, its change with the commit of each line.
+    fn by_line(
+        &self,
+        change: Arc<FieldChange>,
+        value: &Value,
+        parents: &[ParentValue],
+        location: Location,
+    ) -> Arc<FieldChange> {
+        let Some(text) = text_of_several_lines(value) else {
+            // An ignored commit may have made one line of a text, whose change it then keeps.
+            return if change.lines.is_empty() {
+                change
+            } else {
+                Arc::new(FieldChange { lines: Box::default(), ..(*change).clone() })
+            };
+        };
+        let is_folded = self.is_folded && embedded::format_of(location.key, value).is_some();
+        if is_folded || parents.iter().any(|parent| parent.value == value) {
+            return change;
+        }
+        let changed_lines_go_to =
+            if self.is_ignored { ChangedLinesGoTo::EarlierCommit } else { ChangedLinesGoTo::Commit };
+        with_lines(change, text, parents, self.commit, changed_lines_go_to)
     }
 
     /// The children that the parents had already lost, and then those that this commit deletes.

@@ -12,6 +12,7 @@
 //! 4. `attribute.rs` joins the marks of the newest version with the provenance. The result is a [`Blame`].
 //! 5. `follow.rs` goes on into each value's upstream, if the query asks for that.
 //!
+//! `text_lines.rs` gives each line of a text its commit, and `whole_strings.rs` blames YAML strings as texts.
 //! `rendered/` makes the same marks for what Kustomize, Helm or another program renders.
 
 mod absences;
@@ -41,11 +42,13 @@ mod sources;
 mod steps;
 mod subtree_matching;
 mod subtree_moves;
+mod text_lines;
 mod uncommitted;
 mod version_reader;
 mod versions;
 mod walk;
 mod warning;
+mod whole_strings;
 
 #[expect(unused_imports, reason = "the report does not look up absent cells yet")]
 pub use deleted_fields::DeletedFields;
@@ -55,7 +58,7 @@ pub use history::{FileHistory, FileVersion};
 pub use layers::{Layers, blame_layers};
 pub use mark::ChangeKind;
 pub use outcome::{Blame, BlamedField, BlamedResource};
-pub use query::{BlameQuery, IgnoredCommits};
+pub use query::{BlameQuery, IgnoredCommits, WholeStrings};
 pub use rendered::blame_rendered;
 pub use setters::LastSetters;
 pub use sources::MutationSources;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::file_group::FileGroup;
 use super::mark::{ChangeKind, FieldMove};
+use super::text_lines::BlamedLines;
 use super::warning::BlameWarning;
 use crate::base::{Oid, RepoPath, UnitPath, join, shown};
 use crate::git::CommitInfo;
@@ -128,6 +129,8 @@ pub struct BlamedField {
     /// What `commit` did to the field.
     pub kind: ChangeKind,
     pub commit: Oid,
+    /// For a text of several lines, all of them in order, each with its commit. It is empty if `commit` set them all.
+    pub text_lines: Vec<BlamedLines>,
     pub origin: ValueOrigin,
     pub pin: Option<Arc<Pin>>,
     /// Whether the field has the same value in its unit's base.
@@ -158,6 +161,7 @@ impl BlamedField {
             pin: None,
             equals_base: false,
             rewrite: None,
+            text_lines: Vec::new(),
             past: Vec::new(),
             moves: Vec::new(),
             hops: Vec::new(),

@@ -27,6 +27,17 @@ pub struct BlameQuery {
     pub folds_large_files: bool,
     /// Whether to fill [`super::Blame::removed`]. That walks the history of every deleted file in the scope.
     pub lists_removed_resources: bool,
+    pub whole_strings: WholeStrings,
+}
+
+/// Which YAML strings are listed whole, each as one more field before the fields that it holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WholeStrings {
+    None,
+    /// Those at which the address ends.
+    Addressed,
+    /// All that the query selects.
+    All,
 }
 
 impl BlameQuery {
@@ -42,6 +53,7 @@ impl BlameQuery {
             wants_lineages: true,
             folds_large_files: false,
             lists_removed_resources: false,
+            whole_strings: WholeStrings::None,
         }
     }
 

@@ -11,6 +11,7 @@ use super::outcome::{Blame, BlamedResource};
 use super::query::BlameQuery;
 use super::search::blame_address;
 use super::walk::Walker;
+use super::whole_strings::blame_whole_strings;
 use crate::base::{Oid, Progress};
 use crate::git::Repo;
 use crate::resource::SchemaCatalog;
@@ -23,7 +24,12 @@ pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -
     let options = walk_options(query, &groups, &ignored, history_overrides);
     let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, options, progress));
     let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
-    blame_groups(repo, query, groups, &ignored, &attributor)
+    let mut blame = blame_groups(repo, query, groups, &ignored, &attributor)?;
+    if blame_whole_strings(&attributor, query, &mut blame)? {
+        leave_out_of_logs(&ignored, &mut blame.resources);
+        blame.commits.extend(repo.commit_infos(commits_named_in(blame.resources.iter()))?);
+    }
+    Ok(blame)
 }
 
 /// The options with which the history of these files is walked.
@@ -59,15 +65,18 @@ pub fn blame_groups(
     } else {
         Vec::new()
     };
-    if query.wants_log {
-        for field in resources.iter_mut().chain(&mut removed).flat_map(|resource| &mut resource.fields) {
-            field.past.retain(|past| !ignored.contains(&past.commit));
-        }
-    }
+    leave_out_of_logs(ignored, &mut resources);
+    leave_out_of_logs(ignored, &mut removed);
 
     let commits = repo.commit_infos(commits_named_in(resources.iter().chain(&removed)))?;
     let warnings = groups.iter().flat_map(FileGroup::warnings).collect();
     Ok(Blame { resources, removed, commits, warnings, file_groups: groups })
+}
+
+fn leave_out_of_logs(ignored: &FxHashSet<Oid>, resources: &mut [BlamedResource]) {
+    for field in resources.iter_mut().flat_map(|resource| &mut resource.fields) {
+        field.past.retain(|past| !ignored.contains(&past.commit));
+    }
 }
 
 /// Blames the fields that the query asks for.
@@ -87,7 +96,8 @@ fn blame_resources(
 fn commits_named_in<'a>(resources: impl Iterator<Item = &'a BlamedResource>) -> FxHashSet<Oid> {
     let commits = resources.flat_map(|resource| &resource.fields).flat_map(|field| {
         let moves = field.past.iter().flat_map(|past| &past.moves).chain(&field.moves).map(|moved| moved.commit);
-        field.past.iter().map(|past| past.commit).chain([field.commit]).chain(moves)
+        let of_lines = field.text_lines.iter().map(|run| run.commit);
+        field.past.iter().map(|past| past.commit).chain([field.commit]).chain(moves).chain(of_lines)
     });
     commits.dedup().filter(|commit| !commit.is_zero()).collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::base::UnitPath;
 use crate::format::{self, Format, FormatRegistry, ParsedVersion, embedded};
-use crate::resource::{ParsedFile, Resource, resources_of};
+use crate::resource::{ParsedFile, Resource, open_document, open_yaml_strings, resources_of};
 use crate::tree::Value;
 
 /// The way in which the versions of one file are parsed.
@@ -18,8 +18,11 @@ pub struct ReadVersion {
     parsed: ParsedVersion,
     /// The list of its documents, with embedded configuration still in strings.
     documents: Value,
-    /// The same list as it is blamed, with embedded configuration opened if the reader does that.
-    opened_documents: Value,
+    /// The same list with embedded configuration opened, if the reader does that, but for YAML strings. Which strings
+    /// those are depends on the whole object, so a later version cannot reuse parts of an object that has them opened.
+    partly_opened: Value,
+    /// The documents as they are blamed.
+    opened_documents: Vec<Value>,
 }
 
 impl VersionReader {
@@ -49,24 +52,40 @@ impl VersionReader {
         let text = format::decode(bytes).ok()?;
         let parsed = self.format.read_version(text, similar.map(|version| &version.parsed)).ok()?;
         let documents = Value::list(parsed.documents.clone(), None);
-        let already_opened = similar.map(|version| (&version.documents, &version.opened_documents));
-        let opened_documents = self.open_embedded(&documents, already_opened);
-        Some(ReadVersion { parsed, documents, opened_documents })
+        if !self.opens_strings() {
+            let (partly_opened, opened_documents) = (documents.clone(), parsed.documents.clone());
+            return Some(ReadVersion { parsed, documents, partly_opened, opened_documents });
+        }
+        let partly_opened =
+            embedded::open(&documents, similar.map(|version| (&version.documents, &version.partly_opened)));
+        let mut opened_documents = Vec::with_capacity(documents.items().len());
+        for (position, (written, opened)) in documents.items().iter().zip(partly_opened.items()).enumerate() {
+            let earlier = similar.and_then(|version| {
+                version.documents.items().get(position).zip(version.opened_documents.get(position))
+            });
+            opened_documents.push(open_yaml_strings(written, opened, earlier));
+        }
+        Some(ReadVersion { parsed, documents, partly_opened, opened_documents })
     }
 
-    /// The value with its embedded configuration opened, if this reader does that.
-    pub fn open_embedded(self, value: &Value, already_opened: Option<embedded::Opened>) -> Value {
-        if self.opens_embedded && self.format.holds_embedded() {
-            embedded::open(value, already_opened)
-        } else {
-            value.clone()
-        }
+    /// A resource's value with its embedded configuration opened, if this reader does that.
+    pub fn open_embedded(self, resource: &Value) -> Value {
+        if self.opens_strings() { open_document(resource) } else { resource.clone() }
+    }
+
+    /// Whether strings stay whole that the file's format could open.
+    pub fn folds_embedded(self) -> bool {
+        !self.opens_embedded
+    }
+
+    fn opens_strings(self) -> bool {
+        self.opens_embedded && self.format.holds_embedded()
     }
 }
 
 impl ReadVersion {
     /// The resources of this version, named as those of `file`.
     pub fn resources(&self, file: &UnitPath) -> Vec<Resource> {
-        resources_of(file, self.opened_documents.items())
+        resources_of(file, &self.opened_documents)
     }
 }

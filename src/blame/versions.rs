@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::file_marks::{FileMarks, ParentResource, RemovedResource, ResourceMarks};
 use super::history::{FileHistory, FileVersion};
 use super::marker::{Marker, WalkOptions};
-use super::version_reader::ReadVersion;
+use super::version_reader::{ReadVersion, VersionReader};
 use crate::base::Oid;
 use crate::resource::{Resource, match_resources};
 
@@ -139,6 +139,8 @@ pub struct NewVersion<'a> {
     pub commit: Oid,
     pub blob: Option<Oid>,
     pub resources: &'a [Resource],
+    /// What has read them.
+    pub reader: VersionReader,
 }
 
 impl NewVersion<'_> {
@@ -151,7 +153,7 @@ impl NewVersion<'_> {
         options: &WalkOptions,
         find_moved: impl Fn(usize, &mut [Option<ParentResource>]) -> Result<()>,
     ) -> Result<FileMarks> {
-        let NewVersion { commit, blob, resources } = self;
+        let NewVersion { commit, blob, resources, reader } = self;
         let other_parents = parents.iter().flatten().flat_map(|parent| &parent.other_parents).cloned().collect_vec();
         parents.extend(other_parents.into_iter().map(Some));
         let match_with = |parent: &Option<Arc<MarkedVersion>>| match parent {
@@ -160,7 +162,7 @@ impl NewVersion<'_> {
         };
         let mut matches_by_parent = parents.iter().map(match_with).collect_vec();
 
-        let marker = Marker::new(commit, options);
+        let marker = Marker::new(commit, options).for_reader(reader);
         let mut marks = Vec::with_capacity(resources.len());
         for (position, resource) in resources.iter().enumerate() {
             let mut in_parents = matches_by_parent.iter_mut().map(|matches| matches[position].take()).collect_vec();

@@ -261,7 +261,7 @@ impl<'a> Walker<'a> {
         file: FileToWalk,
     ) -> Result<FileMarks> {
         let commit = history.id(version.commit_position);
-        let new_version = NewVersion { commit, blob: version.blob, resources };
+        let new_version = NewVersion { commit, blob: version.blob, resources, reader: file.reader };
         let mut through_chains = Vec::new();
         for (index, &parent) in history.parents(version.commit_position).iter().enumerate() {
             let parent = history.id(parent);
@@ -355,7 +355,7 @@ impl<'a> Walker<'a> {
         let (reader, old_resource) = match origin.resource {
             Some(old) => {
                 let reader = file.reader.for_file(FormatRegistry::of_repo(self.repo), &origin.file);
-                (reader, Resource { value: reader.open_embedded(&old.value, None), ..old })
+                (reader, Resource { value: reader.open_embedded(&old.value), ..old })
             }
             None => {
                 let resource_ref = ResourceRef { file: origin.file.clone(), ..resource.resource_ref.clone() };

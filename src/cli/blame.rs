@@ -13,7 +13,7 @@ use super::layers_target::layers_target;
 use super::process::open_repo;
 use super::render_args::RenderArgs;
 use crate::base::{problem, shown};
-use crate::blame::{Blame, BlameQuery, MutationSources, blame, blame_layers, blame_rendered};
+use crate::blame::{Blame, BlameQuery, MutationSources, WholeStrings, blame, blame_layers, blame_rendered};
 use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::Repo;
 use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
@@ -106,6 +106,11 @@ impl BlameArgs {
         if !self.layers.is_empty() {
             return self.run_layers(&repo, &query);
         }
+        query.whole_strings = match self.output {
+            BlameOutput::Json => WholeStrings::All,
+            BlameOutput::Table => WholeStrings::Addressed,
+            _ => WholeStrings::None,
+        };
 
         let mut blame = report::while_preparing_to_print(&repo, || {
             if let Some(renderer) = self.render.renderer(&repo)? {

@@ -37,8 +37,8 @@ pub fn import(transaction: Transaction, dir: &RepoPath, input: &ExternalInput) -
                 resources.add(formats, None, name, without_server_fields(name, as_written))?;
             }
             [index] => {
-                let ours = &resources.items[index].resource.value;
-                let theirs = in_our_form(ours, without_server_fields(name, &imported.value));
+                let ours = &resources.items[index].old_value;
+                let theirs = in_our_form(ours, without_server_fields(name, &file.with_whole_yaml_strings(imported)));
                 let root = FieldPath::root(provenance.catalog.schema(Some(name)));
                 resources.items[index].value = Some(overlay(ours, &theirs, &root));
             }

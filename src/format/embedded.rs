@@ -2,6 +2,9 @@
 //!
 //! To *open* such a string is to replace it with the data that it holds, so that paths can go on inside it. Strings
 //! inside that data are not opened in turn.
+//!
+//! Most such strings are known by their key or their braces. A *YAML string*, such as Argo CD's `helm.values`, is known
+//! only by its place, so whoever knows the kinds of documents must point it out.
 
 use std::sync::Arc;
 
@@ -14,6 +17,7 @@ use super::limits::MAX_DEPTH;
 use super::registry::FormatRegistry;
 use super::span::Span;
 use super::syntax::{Collection, Entry, Leading, Node, NodeForm, Style};
+use super::yaml::Yaml;
 use crate::tree::{ScalarKind, Value, ValueData};
 
 /// The format of the string under `key`, if it may hold configuration.
@@ -34,12 +38,40 @@ pub fn format_of(key: &str, value: &Value) -> Option<&'static dyn Format> {
     if is_in_braces { Some(&Json) } else { None }
 }
 
-/// Parses a string. It counts as configuration only if it is one map or list that is not empty, and repeats no key.
+/// The format of a value at the place of a YAML string. It is `None` for a string in braces, which is opened anywhere.
+pub fn format_of_yaml_string(value: &Value) -> Option<&'static dyn Format> {
+    if value.kind() != Some(ScalarKind::String) || value.tag().is_some() || format_of("", value).is_some() {
+        return None;
+    }
+    // Kustomize takes a patch that starts with a bracket for JSON, so what we write there must be JSON too.
+    if value.text()?.trim_start().starts_with('[') { Some(&Json) } else { Some(&Yaml) }
+}
+
+/// The data in a YAML string, or `None` if it stays one field.
+pub fn open_yaml_string(value: &Value) -> Option<Value> {
+    Some(parse_as(format_of_yaml_string(value)?, value)?.value.clone())
+}
+
+/// As [`open_yaml_string`] for a resolved node of `source`, which gets its [`Node::data_tree`].
+pub fn open_yaml_node(source: &ParsedText, string: &Node) -> Option<Value> {
+    if !string.value.is_field() {
+        // It has been opened by way of another alias.
+        return Some(string.value.clone());
+    }
+    let inner = parse_as(format_of_yaml_string(&string.value)?, &string.value)?;
+    let _ = string.data_tree.set(Embedding::new(source, string).outer_node(&inner));
+    Some(inner.value.clone())
+}
+
 fn parse_string(key: &str, value: &Value) -> Option<Arc<Node>> {
-    let format = format_of(key, value)?;
+    parse_as(format_of(key, value)?, value)
+}
+
+/// Parses a string. It counts as configuration only if it is one map or list that is not empty, and repeats no key.
+fn parse_as(format: &dyn Format, value: &Value) -> Option<Arc<Node>> {
     let text = value.text()?;
     let Ok(tree) = format.parse(&decode(text.into()).ok()?) else {
-        tracing::debug!(key, format = format.name(), "a string stays one field, because it does not parse");
+        tracing::debug!(format = format.name(), "a string stays one field, because it does not parse");
         return None;
     };
     let [document] = tree.root.entries() else { return None };
@@ -47,7 +79,7 @@ fn parse_string(key: &str, value: &Value) -> Option<Arc<Node>> {
     // The limit on aliases holds for each text, and a file may hold very many texts. So this limit is tighter.
     let is_within_limits = data.depth() < MAX_DEPTH && data.field_count() <= text.len();
     if data.is_field() || !is_within_limits || !tree.duplicates.is_empty() {
-        tracing::debug!(key, is_within_limits, duplicates = tree.duplicates.len(), "a string stays one field");
+        tracing::debug!(is_within_limits, duplicates = tree.duplicates.len(), "a string stays one field");
         return None;
     }
     Some(document.node.clone())
@@ -105,7 +137,7 @@ fn open_list(list: &Value, earlier: Option<Opened>, opener: StringOpener) -> Val
     if items == list.items() { list.clone() } else { Value::list(items, list.tag()) }
 }
 
-/// The documents of a file with their strings opened. The node of each such string gets its [`Node::meaning`].
+/// The documents of a file with their strings opened. The node of each such string gets its [`Node::data_tree`].
 pub fn open_source(source: &ParsedText) -> Vec<Value> {
     let mut data_of_strings = FxHashMap::default();
     let mut unvisited = vec![&source.root];

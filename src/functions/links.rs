@@ -27,7 +27,7 @@ struct Provision<'a> {
 struct SourceField<'a> {
     resource: &'a ResourceRef,
     path: Path,
-    value: &'a Value,
+    value: Value,
 }
 
 /// A unit's content once its links are resolved, and what to record of each target. Hand edits and pins are kept.
@@ -42,8 +42,7 @@ pub fn fill_links(
     let mut filled_fields = Vec::new();
     for (place, provisions) in targets {
         let item = &mut resources.items[place.resource];
-        let root = item.value.clone().context("a target is gone")?;
-        let old = root.find(&place.path.0).context("a target is gone")?;
+        let old = &item.find(&place.path).context("a target is gone")?;
         let template = find_template(unit, old, &provisions);
         if template.is_none() && had_secret_template(unit, &provisions) {
             let target = &provisions[0].substitution.target_path;
@@ -61,10 +60,11 @@ pub fn fill_links(
             }
         }
         let resource = &item.resource.resource_ref;
-        let is_template_secret = template.is_some_and(|text| is_secret_at(resource, &root, &place.path, text));
+        let is_template_secret =
+            template.is_some_and(|text| is_secret_at(resource, &item.resource.value, &place.path, text));
         let target = Target { resource, path: &place.path, old, template, is_template_secret };
         let (new, filled) = target.fill(&provisions, &mut effects.warnings)?;
-        item.value = Some(root.with(&place.path.0, Some(new)));
+        item.put(&place.path, Some(new))?;
         filled_fields.push(filled);
     }
     Ok((resources.written_around(&provenance, effects)?, filled_fields))
@@ -133,7 +133,7 @@ fn filled_tokens(template: &str, provisions: &[Provision]) -> Result<Vec<FilledT
     let mut occurrences = Vec::new();
     for provision in provisions {
         let Some(token) = provision.substitution.token.as_deref().filter(|token| !token.is_empty()) else { continue };
-        let filling = provision.substitution.fill(&Value::string(token), provision.source()?.value)?;
+        let filling = provision.substitution.fill(&Value::string(token), &provision.source()?.value)?;
         let filled_length = filling.text().unwrap_or("").len();
         occurrences.extend(template.match_indices(token).map(|(offset, _)| (offset, token, filled_length)));
     }
@@ -173,7 +173,7 @@ impl Target<'_> {
                     self.resource, source.resource
                 ));
             }
-            let filled = provision.substitution.fill(&new, source.value);
+            let filled = provision.substitution.fill(&new, &source.value);
             new = filled
                 .map_err(|error| problem(error.to_string(), "put the token into that field, or mend the link"))?;
             from.push((provision.provider.dir.clone(), address_of(source.resource, &source.path)));
@@ -196,8 +196,10 @@ impl Target<'_> {
 impl Provision<'_> {
     fn source(&self) -> Result<SourceField<'_>> {
         let place = locate(self.provider, Some(&self.substitution.source_ref), &self.substitution.source_path)?;
-        let (_, resource) = self.provider.content.resources().nth(place.resource).context("a source is gone")?;
-        let value = resource.value.find(&place.path.0).context("a source is gone")?;
+        let (file, resource) = self.provider.content.resources().nth(place.resource).context("a source is gone")?;
+        let with_strings = file.with_whole_yaml_strings(resource);
+        let value = with_strings.find(&place.path.0).or(resource.value.find(&place.path.0));
+        let value = value.cloned().context("a source is gone")?;
         Ok(SourceField { resource: &resource.resource_ref, path: place.path, value })
     }
 }

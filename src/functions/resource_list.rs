@@ -72,7 +72,7 @@ pub fn take_output(
         {
             let item = &mut resources.items[index];
             let new = with_old_spelling(&old, &without_location(object, Some(&old)));
-            item.value = Some(embedded::open(&new, Some((&old, &item.resource.value))));
+            item.value = Some(embedded::open(&new, Some((&old, &item.old_value))));
         } else {
             tracing::debug!(object = %name, "a function printed an object that is new, or in another file");
             resources.add(formats, path, &name, without_location(object, None))?;

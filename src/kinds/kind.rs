@@ -72,4 +72,7 @@ pub enum Fact {
     UsesEarlierSiblings(&'static str),
     /// A string with one of these YAML tags is one value however many lines it has, as a ciphertext is.
     WholeIfTagged(&'static [&'static str]),
+    /// The string holds YAML, so paths go on inside it. A file's name is no sign for this rule: the fields of a
+    /// resource stay the same when it moves.
+    HoldsYaml,
 }

@@ -100,7 +100,7 @@ impl fmt::Debug for Kinds {
     }
 }
 
-fn has_sign(sign: &Sign, path: &str, document: &Value) -> bool {
+pub(super) fn has_sign(sign: &Sign, path: &str, document: &Value) -> bool {
     match *sign {
         Sign::Always => true,
         Sign::File(pattern) => {

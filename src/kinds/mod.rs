@@ -13,6 +13,7 @@ mod lookup;
 mod map_rules;
 mod path_pattern;
 mod table;
+mod yaml_places;
 
 pub use encrypted::{is_ciphertext, is_rewritten_on_signing, is_signed};
 pub use identity::{Certainty, Topic};
@@ -24,3 +25,4 @@ pub use lookup::Kinds;
 pub use map_rules::MapRules;
 pub use path_pattern::ITEM;
 pub use table::{NAMING_KEYS, VERSIONED_NAME};
+pub use yaml_places::{may_lead_into_yaml, yaml_places};

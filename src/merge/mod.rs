@@ -30,5 +30,5 @@ mod laws;
 pub use align::moved_files;
 pub use change::{Change, Reason, Subject};
 pub use driver::{FileMerge, merge_file, merge_file_favoring};
-pub use policy::{Decision, KnownItemChange, Policy, Symmetric, Verdict};
+pub use policy::{Decision, KnownItemChange, Policy, StringRule, Symmetric, Verdict};
 pub use steps::{Merged, decide, differences, merge};

@@ -56,6 +56,11 @@ pub trait Policy: Sync {
         false
     }
 
+    /// How it wants their change to a YAML string put to it. `change` is that to the whole string.
+    fn string_rule(&self, _change: &Change) -> StringRule {
+        StringRule::ByFieldIfDataChanged
+    }
+
     /// Whether their quoting, indentation, key order, file names and file modes come along.
     fn takes_layout(&self) -> bool {
         true
@@ -70,6 +75,15 @@ pub trait Policy: Sync {
     fn known_item_changes(&self, _list: &Change, _ours: &[Value], _theirs: &[Value]) -> Vec<KnownItemChange> {
         Vec::new()
     }
+}
+
+/// Whether a YAML string is merged by its fields, or as one text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StringRule {
+    Whole,
+    ByField,
+    /// A change to its comments or its layout alone is one to the whole string, wherever that can simply be taken.
+    ByFieldIfDataChanged,
 }
 
 /// An item of ours that they replaced or deleted, or one that they added, by its position on each side.

@@ -39,6 +39,19 @@ struct FieldJson<'a> {
     hops: Vec<HopJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     log: Vec<StateJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    lines: Vec<LinesJson<'a>>,
+}
+
+/// Lines in a row of a field's text, which one commit set. They count from 1, and `last` is one of them.
+#[derive(Serialize)]
+struct LinesJson<'a> {
+    first: usize,
+    last: usize,
+    /// The line of the file that has the first of them.
+    line: Option<usize>,
+    #[serde(flatten)]
+    commit: CommitJson<'a>,
 }
 
 /// One place on the way from a field to the upstream commit that chose its value.
@@ -142,7 +155,18 @@ fn field_json<'a>(
         pin: field.pin.as_deref(),
         hops: hops_json(blame, resource, field),
         log: Vec::new(),
+        lines: lines_json(blame, field),
     }
+}
+
+fn lines_json<'a>(blame: &'a Blame, field: &BlamedField) -> Vec<LinesJson<'a>> {
+    let runs = field.text_lines.iter().map(|run| LinesJson {
+        first: run.lines.start + 1,
+        last: run.lines.end,
+        line: run.line,
+        commit: CommitJson::in_blame(blame, run.commit),
+    });
+    runs.collect()
 }
 
 /// The field's own place and then each upstream's, or nothing if no upstream was followed.

@@ -16,6 +16,7 @@ mod object;
 mod pairing;
 mod parse_cache;
 mod parsed_file;
+mod patch_names;
 mod path_printer;
 mod samples;
 mod secrecy;
@@ -24,6 +25,7 @@ mod similarity;
 mod snapshot;
 mod substitution;
 mod suggestions;
+mod yaml_strings;
 
 pub use apply_time::{DEPENDS_ON, MUTATION, substitutions};
 pub use command_words::{flag_name, flag_values};
@@ -39,6 +41,7 @@ pub use matching::{match_resources, survives_rename};
 pub use object::{INVENTORY_FILE, KubernetesObject, ObjectId, PackageFault, is_manifest};
 pub use pairing::Pairing;
 pub use parsed_file::{FileContent, ParsedFile};
+pub use patch_names::{name_items_and_patches, names_patch_by_target};
 pub use path_printer::FieldPathPrinter;
 pub use samples::{ContentDigests, sample_digest, samples_of};
 pub use secrecy::{
@@ -49,5 +52,6 @@ pub use similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, pa
 pub use snapshot::{Files, Snapshot};
 pub use substitution::{FieldLocator, ObjectReference, Substitution};
 pub use suggestions::nearest;
+pub use yaml_strings::{open_document, open_yaml_strings};
 
 pub use crate::kinds::{ObjectName, Schema, SchemaCatalog, is_cluster_scoped, list_items};

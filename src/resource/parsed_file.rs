@@ -1,8 +1,9 @@
 //! One file, parsed into its resources.
 
 use super::identity::{Resource, resources_of};
+use super::yaml_strings::open_documents;
 use crate::base::{Blob, UnitPath};
-use crate::format::{Format, Node, ParsedText, Unreadable, embedded};
+use crate::format::{Format, Node, ParsedText, Unreadable};
 use crate::kinds::{is_ciphertext, is_signed};
 use crate::tree::Value;
 
@@ -61,7 +62,7 @@ impl ParsedFile {
             resources: Vec::new(),
         };
         if let Some(parsed) = file.parsed() {
-            file.documents = if is_open { embedded::open_source(parsed) } else { parsed.documents().to_vec() };
+            file.documents = if is_open { open_documents(parsed) } else { parsed.documents().to_vec() };
             file.resources = resources_of(&file.path, &file.documents);
         }
         file

@@ -8,8 +8,9 @@ use super::old_parts::OldParts;
 use super::stored::{self, is_default};
 use super::unitfile::Upstream;
 use crate::base::{Blob, ContentDigest, FilterName, Fingerprint, RecordName, RepoPath, ResourceId, short_hash};
+use crate::kinds::may_lead_into_yaml;
 use crate::merge::{Reason, Subject};
-use crate::resource::{Field, brief};
+use crate::resource::{Field, brief, names_patch_by_target};
 use crate::tree::{Path, Value};
 
 /// How a value got there.
@@ -316,6 +317,17 @@ impl Record {
         self.resources.iter().any(has_digest_in_path) || self.filled.iter().any(|filled| !filled.tokens.is_empty())
     }
 
+    /// A reader of version 1 has no fields in a YAML string, so it would overlook what is protected or withheld there.
+    fn depends_on_yaml_strings(&self) -> bool {
+        self.resources.iter().any(|log| {
+            log.fields.iter().any(|entry| entry.protected && may_lead_into_yaml(&entry.path))
+                || log
+                    .withheld
+                    .iter()
+                    .any(|entry| may_lead_into_yaml(&entry.path) || names_patch_by_target(&entry.path))
+        })
+    }
+
     /// Fixes its bytes and its name. It holds no time, so two branches that do the same thing write the same file.
     pub fn seal(self) -> Result<Record> {
         self.seal_with(None)
@@ -331,7 +343,7 @@ impl Record {
         {
             self.version = stored::VERSION_WITHOUT_SECRETS;
         }
-        if self.upstream.as_ref().is_some_and(Upstream::needs_version_2) {
+        if self.upstream.as_ref().is_some_and(Upstream::needs_version_2) || self.depends_on_yaml_strings() {
             self.version = stored::VERSION_WITH_NEW_KEYS;
         }
         let text = stored::write(&self)?;

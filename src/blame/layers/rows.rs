@@ -15,10 +15,9 @@ use crate::blame::mark::ChangeKind;
 use crate::blame::outcome::{Blame, BlamedField, BlamedResource};
 use crate::blame::query::BlameQuery;
 use crate::blame::warning::BlameWarning;
-use crate::format::embedded;
 use crate::git::Repo;
 use crate::render::{FieldPlaces, Place, SourceFile};
-use crate::resource::{FieldPath, Masking, ResourceRef, Schema, fields};
+use crate::resource::{FieldPath, Masking, ResourceRef, Schema, fields, open_document};
 use crate::tree::{Path, Step, Value};
 use crate::unit::{ResourceLineage, ValueOrigin};
 
@@ -116,7 +115,7 @@ impl BlamedFiles {
     /// The fields of some values, by file and in the order written. The empty maps that Helm adds are left out.
     pub fn rows(&self, values: &Settings) -> Vec<Row> {
         let root = Setting::map(values.clone());
-        let opened = embedded::open(&value_of(values), None);
+        let opened = open_document(&value_of(values));
         let all = fields(Some((&opened, None)), None, FieldPath::root(Schema::default()));
         let mut rows =
             all.into_iter().filter_map(|field| self.row(&root, field.field_path, field.value?)).collect_vec();
@@ -172,6 +171,7 @@ impl BlamedFiles {
             pin: None,
             equals_base: false,
             rewrite: None,
+            text_lines: Vec::new(),
             past: Vec::new(),
             moves: Vec::new(),
             hops: Vec::new(),

@@ -94,8 +94,11 @@ fn add_places(blame: &mut Blame, places_at: impl Fn(FieldPosition) -> FieldPlace
             if places.varies {
                 // Its earlier values are those of single runs, and never were the revisions' own.
                 field.past.clear();
+                field.text_lines.clear();
             }
             field.line = places.set_at.first().map(|place| place.line);
+            // No file has the lines of a rendered text.
+            field.text_lines.iter_mut().for_each(|run| run.line = None);
             field.places = Some(Box::new(places));
         }
     }

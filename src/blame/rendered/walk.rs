@@ -212,7 +212,7 @@ impl<'a> RenderedWalker<'a> {
             Some(Start::Marked(checkpoint)) => self.start_from(revision.position, checkpoint),
             Some(Start::Limit) => Arc::new(FileMarks { blob, ..FileMarks::default() }).filled_in(&resources),
             None => {
-                let version = NewVersion { commit: revision.commit, blob, resources: &resources };
+                let version = NewVersion { commit: revision.commit, blob, resources: &resources, reader };
                 Arc::new(version.mark(parents.to_vec(), &self.options, |_, _| Ok(()))?)
             }
         };

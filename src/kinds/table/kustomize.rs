@@ -2,7 +2,7 @@
 
 use crate::kinds::identity::Identity;
 use crate::kinds::identity::Part::{Field, Matching, Optional};
-use crate::kinds::kind::Fact::{ItemIdentity, OneOf, Together};
+use crate::kinds::kind::Fact::{HoldsYaml, ItemIdentity, OneOf, Together};
 use crate::kinds::kind::{Kind, Sign, at};
 
 /// A directory of another repository, at whatever `?ref=` or `?version=`.
@@ -27,4 +27,17 @@ pub const KUSTOMIZATION: Kind = Kind {
         at("configMapGenerator|secretGenerator.[].files", ItemIdentity(GENERATED_KEY)),
         at("**.images.[]", Together(&["newTag", "digest"])),
     ],
+};
+
+/// A kustomization need not state its kind, so its patches are recognized by their shape.
+pub const INLINE_PATCHES: Kind = Kind {
+    name: "inline patches",
+    signs: &[Sign::Has(&["patches|patchesJson6902.[].patch"])],
+    rules: &[at("patches|patchesJson6902.[].patch", HoldsYaml)],
+};
+
+pub const PATCH_TRANSFORMER: Kind = Kind {
+    name: "PatchTransformer",
+    signs: &[Sign::Says("kind", "PatchTransformer")],
+    rules: &[at("patch", HoldsYaml)],
 };

@@ -1,11 +1,13 @@
 //! The table of kinds. To add a kind, write a file like these and list it here.
 
 mod ansible;
+mod argo;
 mod cloudformation;
 mod compose;
 mod conventions;
 mod dotenv;
 mod dotnet;
+mod flux;
 mod github;
 mod gitlab;
 mod kubernetes;
@@ -27,14 +29,19 @@ pub const KINDS: &[&Kind] = &[
     &kubernetes::HELM_CHART,
     &likely::LIKELY,
     &ansible::ANSIBLE,
+    &argo::APPLICATION,
     &cloudformation::FUNCTIONS,
     &cloudformation::TEMPLATE,
     &compose::COMPOSE,
     &dotenv::DOTENV,
     &dotnet::SETTINGS,
+    &flux::KUSTOMIZATION,
+    &flux::HELM_RELEASE,
     &github::WORKFLOW,
     &gitlab::PIPELINE,
     &kustomize::KUSTOMIZATION,
+    &kustomize::INLINE_PATCHES,
+    &kustomize::PATCH_TRANSFORMER,
     &packages::NPM,
     &packages::PYTHON,
     &spring::SPRING,

@@ -10,7 +10,7 @@ use crate::merge::note::Note;
 use crate::merge::policy::{Decision, Policy, Verdict};
 
 /// Stands for one decision of a file.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct DecisionId(usize);
 
 /// Stands for the decisions about one part of a file.

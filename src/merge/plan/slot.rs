@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::kinds::{Kinds, ListRules, MapRules};
 use crate::merge::align::{ListId, ListVersions};
 use crate::merge::entry_ref::EntryRef;
-use crate::resource::{AddressMatch, FieldPath, ResourceRef, SchemaCatalog, match_path, name_items};
+use crate::resource::{AddressMatch, FieldPath, ResourceRef, SchemaCatalog, match_path, name_items_and_patches};
 use crate::tree::{Address, Path, Side, Sides, Value};
 
 /// Whether the result has an entry in a slot, and what it is made from.
@@ -104,7 +104,7 @@ impl<'a> Slot<'a> {
     pub fn list_versions(&self, owners: &Sides<Option<EntryRef>>) -> ListVersions {
         let entries = owners.map(|owner| owner.as_ref().map_or(&[][..], |owner| owner.node().entries()));
         let items = entries.map(|entries| entries.iter().map(|item| item.node.value.clone()).collect::<Vec<_>>());
-        let names = items.map(|items| name_items(items, self.field_path.schema(), self.field_path.field()));
+        let names = items.map(|items| name_items_and_patches(items, self.field_path.schema(), self.field_path.field()));
         ListVersions::new(self.list_rules(), items, names)
     }
 

@@ -9,26 +9,66 @@ use super::planner::{HostString, Planner};
 use super::slot::Slot;
 use super::values::{PlannedValue, copy_of};
 use crate::base::Blob;
-use crate::format::embedded::format_of;
+use crate::format::Format;
+use crate::format::embedded::{format_of, format_of_yaml_string};
 use crate::merge::change::Change;
 use crate::merge::entry_ref::EntryRef;
 use crate::merge::lines;
-use crate::merge::policy::Verdict;
+use crate::merge::policy::{StringRule, Verdict};
+use crate::merge::remarks::Extent;
 use crate::resource::{ParsedFile, Snapshot};
 use crate::tree::{ScalarKind, Side, Sides};
 
 impl<'a> Planner<'a, '_> {
     /// Merges the configuration in a string as a file of its own, whose text is then the string's value.
     ///
-    /// It gives `None`, and decides nothing, if a side is not such a string or the result cannot be spelled.
+    /// It gives `None`, and decides nothing, if a side is not such a string, if the string is to be decided whole, or
+    /// if the result cannot be spelled.
     pub fn merge_embedded_configuration(&mut self, slot: &Slot<'a>, ours: &EntryRef<'a>) -> Option<PlannedValue<'a>> {
         let key = ours.entry.key.as_deref()?;
-        let format = format_of(key, ours.written())?;
         if !slot.versions.iter().flatten().all(EntryRef::is_embedded) || ours.is_folded() {
             return None;
         }
+        if let Some(format) = format_of(key, ours.written()) {
+            return self.merge_as_file(slot, ours, format, key);
+        }
+        let format = format_of_yaml_string(ours.written())?;
+        let is_in_our_format =
+            |entry: &EntryRef| format_of_yaml_string(entry.written()).map(Format::name) == Some(format.name());
+        let change = self.value_change(slot, Extent::Value);
+        if !slot.versions.iter().flatten().all(is_in_our_format) || self.decides_string_whole(slot, &change) {
+            return None;
+        }
+        let first_decision = self.log.next_id();
+        // With the name `values.yaml`, the rules for Helm's values hold in the string.
+        let (plan, text) = self.merge_as_file(slot, ours, format, &format!("{key}.yaml"))?;
+        // Layout is no change in a file, but here it changes the value of the string.
+        if self.log.next_id() == first_decision && text != *ours.written() {
+            self.log.record(change, Verdict::Take);
+        }
+        Some((plan, text))
+    }
+
+    fn decides_string_whole(&self, slot: &Slot<'a>, change: &Change) -> bool {
+        match self.context.policy.string_rule(change) {
+            StringRule::Whole => true,
+            StringRule::ByField => false,
+            StringRule::ByFieldIfDataChanged => {
+                let data = slot.versions.each(|entry| &entry.node().resolved().value);
+                data.theirs == data.base && !change.contested && self.preview(change).accepts()
+            }
+        }
+    }
+
+    fn merge_as_file(
+        &mut self,
+        slot: &Slot<'a>,
+        ours: &EntryRef<'a>,
+        format: &'static dyn Format,
+        name: &str,
+    ) -> Option<PlannedValue<'a>> {
         let texts = slot.versions.map(|entry| entry.as_ref().and_then(|entry| entry.written().text()));
-        let as_file = |text: &str| Arc::new(ParsedFile::parse_closed(Some(format), key, Blob::file(text)));
+        let as_file = |text: &str| Arc::new(ParsedFile::parse_closed(Some(format), name, Blob::file(text)));
         let snapshots = texts.map(|text| Snapshot::from_iter(text.map(as_file)));
         let host = HostString { resource_refs: slot.resource_refs.clone(), field_path: slot.field_path.clone() };
         let merged = (self.context.merge_embedded)(snapshots.map(|snapshot| snapshot), self.context.policy, &host)?;

@@ -47,7 +47,7 @@ fn write_verified(
         return has_documents(&printed, documents).then_some(printed);
     };
     let old_closed = Value::list(old.parsed()?.documents().to_vec(), None);
-    let old_opened = Value::list(old.documents.clone(), None);
+    let old_opened = Value::list(old.documents_with_whole_yaml_strings(), None);
     let new_closed = close_embedded("", &Value::list(documents.to_vec(), None), &old_closed, &old_opened)?;
     candidates(old, new_closed.items())
         .map(parse)
@@ -61,7 +61,8 @@ fn duplicate_keys(file: &ParsedFile) -> usize {
 
 fn has_documents(file: &ParsedFile, documents: &[Value]) -> bool {
     let is_same = |(read, wanted): (&Value, &Value)| read == wanted || *read == embedded::open(wanted, None);
-    file.documents.len() == documents.len() && file.documents.iter().zip(documents).all(is_same)
+    let read = file.documents_with_whole_yaml_strings();
+    read.len() == documents.len() && read.iter().zip(documents).all(is_same)
 }
 
 /// The inverse of [`embedded::open`]: turns the embedded configuration in `new` back into strings, by splicing its
@@ -76,12 +77,7 @@ fn close_embedded(key: &str, new: &Value, old_closed: &Value, old_opened: &Value
         return Some(old_closed.clone());
     }
     if let Some(old_text) = old_closed.text() {
-        let format = embedded::format_of(key, old_closed);
-        let parse = |bytes: Vec<u8>| ParsedFile::parse_closed(format, key, Blob::file(bytes));
-        let documents = std::slice::from_ref(new);
-        let file =
-            candidates(&parse(old_text.into()), documents).map(parse).find(|file| file.documents == documents)?;
-        return Some(Value::string(str::from_utf8(&file.blob.bytes).ok()?));
+        return splice_into_string(embedded::format_of(key, old_closed), key, old_text, new);
     }
     let mut old_indices = pair_items(old_opened.items(), new.items(), &Default::default(), key).old_of.into_iter();
     let mut all_fit = true;
@@ -96,4 +92,17 @@ fn close_embedded(key: &str, new: &Value, old_closed: &Value, old_opened: &Value
         new_child.unwrap_or_else(|| child.clone())
     });
     all_fit.then_some(new_closed)
+}
+
+/// The string under `key` with other data, or `None` if it cannot hold that.
+pub(super) fn splice_into_string(
+    format: Option<&'static dyn Format>,
+    key: &str,
+    text: &str,
+    data: &Value,
+) -> Option<Value> {
+    let parse = |bytes: Vec<u8>| ParsedFile::parse_closed(format, key, Blob::file(bytes));
+    let documents = std::slice::from_ref(data);
+    let file = candidates(&parse(text.into()), documents).map(parse).find(|file| file.documents == documents)?;
+    Some(Value::string(str::from_utf8(&file.blob.bytes).ok()?))
 }

@@ -35,6 +35,8 @@ pub struct EditableResources<'a> {
 pub struct EditableResource<'a> {
     pub file: &'a ParsedFile,
     pub resource: &'a Resource,
+    /// The value that it has. Here and in `value`, a YAML string is one field, so that its comments can change too.
+    pub old_value: Value,
     /// `None` deletes the resource.
     pub value: Option<Value>,
 }
@@ -51,10 +53,9 @@ pub struct Place {
 impl<'a> EditableResources<'a> {
     /// The resources of `content`, so far unchanged.
     pub fn of(content: &'a Snapshot) -> EditableResources<'a> {
-        let items = content.resources().map(|(file, resource)| EditableResource {
-            file,
-            resource,
-            value: Some(resource.value.clone()),
+        let items = content.resources().map(|(file, resource)| {
+            let old_value = file.with_whole_yaml_strings(resource);
+            EditableResource { file, resource, value: Some(old_value.clone()), old_value }
         });
         EditableResources {
             content,
@@ -152,7 +153,7 @@ impl<'a> EditableResources<'a> {
         for items in self.items.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
             let file = items[0].file;
             let added = self.added.remove(&*file.path);
-            if added.is_none() && items.iter().all(|item| item.value.as_ref() == Some(&item.resource.value)) {
+            if added.is_none() && items.iter().all(|item| item.value.as_ref() == Some(&item.old_value)) {
                 continue;
             }
             let by_document = items.chunk_by(|a, b| a.resource.document == b.resource.document);

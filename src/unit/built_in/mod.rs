@@ -9,6 +9,7 @@ mod editable;
 mod encoded;
 mod kustomization;
 mod namespace;
+mod paths;
 mod registry;
 mod scalar_types;
 mod search_replace;

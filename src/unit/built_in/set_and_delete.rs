@@ -45,10 +45,11 @@ pub fn delete(
     // Deleting an item shifts those after it, so the last goes first.
     for place in places.into_iter().rev() {
         let item = &mut resources.items[place.resource];
-        item.value = match &item.value {
-            Some(root) if !place.path.0.is_empty() => Some(root.with(&place.path.0, None)),
-            _ => None,
-        };
+        if place.path.0.is_empty() {
+            item.value = None;
+        } else {
+            item.put(&place.path, None)?;
+        }
     }
     Ok(())
 }
@@ -72,13 +73,13 @@ pub fn set(
     refuse_ambiguous(resources, address, &places)?;
     for Place { resource, path } in places {
         let item = &mut resources.items[resource];
-        let Some(root) = &item.value else { continue };
-        let old = root.find(&path.0);
+        let old = item.find(&path);
+        let old = old.as_ref();
         let new = match value {
             NewValue::Typed(value) => value.clone(),
             NewValue::Text(text) => typed(item, &path, old, &with_flag(address, old, text))?,
         };
-        item.value = Some(root.with(&path.0, Some(new)));
+        item.put(&path, Some(new))?;
     }
     Ok(())
 }

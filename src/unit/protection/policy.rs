@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::model::{PinEffect, Protection};
 use super::rules::MergeRules;
 use crate::base::{RepoPath, below};
-use crate::merge::{Change, Policy, Reason, Verdict};
+use crate::merge::{Change, Policy, Reason, StringRule, Verdict};
 use crate::resource::{KnownRenames, ResourceRef, Snapshot};
 use crate::unit::exclusions::Exclusions;
 use crate::unit::provenance::UnitProvenance;
@@ -86,6 +86,13 @@ impl<'a> ProtectionPolicy<'a> {
 impl Policy for ProtectionPolicy<'_> {
     fn decide(&self, change: &Change) -> Verdict {
         self.exclusions.verdict(change, self.protection.provenance, self.decide_by_protection(change))
+    }
+
+    /// A pin on the whole string holds its comments and its layout too.
+    fn string_rule(&self, change: &Change) -> StringRule {
+        let provenance = self.protection.provenance;
+        let pins = provenance.pins.on_resource(&provenance.resource_refs(change));
+        if pins.covering(&change.field_path).is_some() { StringRule::Whole } else { StringRule::ByFieldIfDataChanged }
     }
 
     fn known_renames(&self) -> KnownRenames {

@@ -8,7 +8,7 @@ use super::model::{FieldProvenance, ResourceProvenance, UnitProvenance};
 use super::record_index::{RecordIndex, ValueOrigin};
 use super::rules::ResourceRecords;
 use super::unlike_resources::link_by_samples;
-use crate::format::Node;
+use super::whole_strings::WholeStrings;
 use crate::merge::moved_files;
 use crate::resource::{Field, FieldPath, KnownRenames, Pairing, ParsedFile, Resource, ResourceRef, Snapshot, fields};
 use crate::tree::Path;
@@ -27,7 +27,7 @@ pub enum Coverage {
 /// One resource as the content has it, and as the base does. At least one of them has it.
 struct ResourceVersions<'a> {
     ours: Option<(&'a ParsedFile, &'a Resource)>,
-    base: Option<(&'a Resource, &'a ResourceLineage)>,
+    base: Option<((&'a ParsedFile, &'a Resource), &'a ResourceLineage)>,
 }
 
 /// The origin of what equals the base, where there are no records at all.
@@ -77,10 +77,10 @@ impl UnitProvenance {
 
     fn assess_resource(&self, versions: &ResourceVersions, coverage: Coverage) -> Option<ResourceProvenance> {
         let ours = versions.ours.map(|(_, resource)| resource);
-        let base = versions.base.map(|(resource, _)| resource);
+        let base = versions.base.map(|((_, resource), _)| resource);
         let name = &ours.or(base)?.resource_ref;
         let lineage = match versions.base {
-            Some((base, lineage)) => lineage.renamed(&base.resource_ref, name),
+            Some(((_, base), lineage)) => lineage.renamed(&base.resource_ref, name),
             None => {
                 let in_its_unit = self.record_indexes.iter().find_map(|index| name.below(&index.dir));
                 ResourceLineage::fresh(in_its_unit.as_ref().unwrap_or(name))
@@ -101,8 +101,7 @@ impl UnitProvenance {
             fields: Vec::new(),
         };
         if coverage == Coverage::AllFields || resource.value != resource.base_value || records.protect_any() {
-            let node = versions.ours.and_then(|(file, ours)| file.node(ours));
-            resource.fields = self.assess_fields(&resource, node, &records);
+            resource.fields = self.assess_fields(&resource, versions, &records);
         }
         Some(resource)
     }
@@ -121,16 +120,19 @@ impl UnitProvenance {
     fn assess_fields(
         &self,
         resource: &ResourceProvenance,
-        node: Option<&Node>,
+        versions: &ResourceVersions,
         records: &ResourceRecords,
     ) -> Vec<FieldProvenance> {
         let root = FieldPath::root(self.catalog.schema(resource.resource_ref.name.as_ref()));
+        let whole_strings = WholeStrings::of(versions.ours, versions.base.map(|(base, _)| base), &root);
+        let node = versions.ours.and_then(|(file, ours)| file.node(ours));
         let listed = fields(resource.value.as_ref().map(|value| (value, node)), resource.base_value.as_ref(), root);
         let unlisted = recorded_absences(&listed, records);
         let names = resource.resource_refs();
         let pins = self.pins.on_resource(&names);
         let assess = |field: Field| {
-            let mut origin = records.origin(&field);
+            let mut origin =
+                whole_strings.origin_of(&field, records).cloned().unwrap_or_else(|| records.origin(&field));
             if self.is_made_eligible(&names, &field, &origin) {
                 origin.protected = false;
             }
@@ -142,7 +144,7 @@ impl UnitProvenance {
 
 /// The content's resources in their order, then those that only the base has.
 fn pair_with_base<'a>(content: &'a Snapshot, base: &'a Base, pairing: &Pairing) -> Vec<ResourceVersions<'a>> {
-    let in_base = base.snapshot.resources().map(|(_, resource)| resource).zip(&base.lineages).collect_vec();
+    let in_base = base.snapshot.resources().zip(&base.lineages).collect_vec();
     let mut all = Vec::new();
     for (ours, position) in content.resources().zip(&pairing.old_of) {
         all.push(ResourceVersions { ours: Some(ours), base: position.and_then(|at| in_base.get(at).copied()) });

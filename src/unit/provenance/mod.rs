@@ -8,6 +8,7 @@ mod model;
 mod record_index;
 mod rules;
 mod unlike_resources;
+mod whole_strings;
 
 pub use assess::Coverage;
 pub use model::{Absence, FieldProvenance, ResourceProvenance, UnitProvenance};

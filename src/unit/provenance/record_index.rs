@@ -121,15 +121,24 @@ impl RecordIndex {
 
     /// What the newest record for a field's path says, if it wrote the value that the field has.
     pub fn recorded(&self, id: &ResourceId, field: &Field) -> Option<&ValueOrigin> {
-        let paths = self.entries.get(id)?;
-        let entries_at = |path: &FieldPath| paths.get(&path.id()).into_iter().flatten();
-        // An entry without a digest is about a whole subtree.
-        let above = field.field_path.ancestors().skip(1).flat_map(entries_at).filter(|own| own.entry.digest.is_none());
-        let entries = entries_at(&field.field_path).chain(above);
+        let entries = self.entries_about(id, field);
         let newest = entries.clone().map(|own| own.sequence).max()?;
         let deciding = entries.filter(|own| own.sequence == newest && own.entry.wrote(field));
         // Two branches may have written records with one sequence number. Between those, protected wins.
         deciding.map(|own| &own.origin).min_by_key(|origin| !origin.protected)
+    }
+
+    /// The sequence number of the newest record that has an entry about a field.
+    pub fn last_mention(&self, id: &ResourceId, field: &Field) -> Option<u64> {
+        self.entries_about(id, field).map(|own| own.sequence).max()
+    }
+
+    fn entries_about<'s>(&'s self, id: &ResourceId, field: &Field) -> impl Iterator<Item = &'s IndexedEntry> + Clone {
+        let paths = self.entries.get(id);
+        let entries_at = move |path: &FieldPath| paths.and_then(|paths| paths.get(&path.id())).into_iter().flatten();
+        // An entry without a digest is about a whole subtree.
+        let above = field.field_path.ancestors().skip(1).flat_map(entries_at).filter(|own| own.entry.digest.is_none());
+        entries_at(&field.field_path).chain(above)
     }
 
     /// Whether any record has an entry for this very field.

@@ -4,6 +4,7 @@
 //!
 //! - A pin protects whatever the rules say (`pins.rs`).
 //! - The Unitfile may say that a hand edit of some fields is no override (`eligible.rs`).
+//! - A record may name a whole YAML string, and then speaks for its fields (`whole_strings.rs`).
 //! - A record may protect an absence that the base shares (`recorded_absences` in `assess.rs`).
 //! - Imports, links and triggers give way only to hand edits and pins (`Unit::hand_edits`).
 //! - One merge may judge otherwise, by its filter (`protection/model.rs`).

@@ -179,7 +179,7 @@ impl WithheldChange {
         self.entry.whole && self.is_at_depth_of(difference)
     }
 
-    fn is_at_depth_of(&self, difference: &Change) -> bool {
+    pub(super) fn is_at_depth_of(&self, difference: &Change) -> bool {
         difference.field_path.depth() == self.entry.path.0.len()
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::change::WithheldChange;
 use super::list_items::known_item_changes;
-use crate::merge::{Change, KnownItemChange, Policy, Verdict};
+use crate::merge::{Change, KnownItemChange, Policy, StringRule, Verdict};
 use crate::resource::KnownRenames;
 use crate::tree::Value;
 use crate::unit::provenance::UnitProvenance;
@@ -84,6 +84,12 @@ impl Policy for RetryPolicy<'_> {
 
     fn decides_whole(&self, difference: &Change) -> bool {
         self.finder.find(difference).is_some_and(|withheld| withheld.is_whole_at(difference))
+    }
+
+    /// A change is tried again in the pieces in which it was withheld.
+    fn string_rule(&self, difference: &Change) -> StringRule {
+        let is_whole = self.finder.find(difference).is_some_and(|withheld| withheld.is_at_depth_of(difference));
+        if is_whole { StringRule::Whole } else { StringRule::ByField }
     }
 
     fn takes_layout(&self) -> bool {

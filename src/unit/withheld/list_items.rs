@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::change::WithheldChange;
 use crate::merge::{KnownItemChange, Subject};
-use crate::resource::{FieldPath, name_items};
+use crate::resource::{FieldPath, name_items_and_patches};
 use crate::tree::{Step, Value};
 use crate::unit::record::{WithheldEntry, quote};
 
@@ -70,7 +70,9 @@ struct UnsharedItem {
 fn unshared_items(list: &FieldPath, items: &[Value], others: &[Value]) -> Vec<UnsharedItem> {
     let others: FxHashSet<_> = others.iter().map(Value::digest).collect();
     let mut unshared = Vec::new();
-    for (position, (item, name)) in items.iter().zip(name_items(items, list.schema(), list.field())).enumerate() {
+    for (position, (item, name)) in
+        items.iter().zip(name_items_and_patches(items, list.schema(), list.field())).enumerate()
+    {
         if !name.is_key && !others.contains(&item.digest()) {
             let field_path = list.item(Some((position, &name, item)), &[]);
             unshared.push(UnsharedItem { position, field_path, value: item.clone() });

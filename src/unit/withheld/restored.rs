@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::WithheldChange;
-use crate::merge::{Change, Policy, Verdict};
+use crate::merge::{Change, Policy, StringRule, Verdict};
 use crate::resource::{KnownRenames, ResourceRef, Snapshot};
 use crate::unit::provenance::UnitProvenance;
 
@@ -50,6 +50,10 @@ impl Policy for WithoutRestored<'_> {
             return Verdict::Ignore;
         }
         self.policy.decide(change)
+    }
+
+    fn string_rule(&self, change: &Change) -> StringRule {
+        self.policy.string_rule(change)
     }
 
     fn takes_layout(&self) -> bool {

@@ -1,0 +1,16 @@
+//! Argo CD's applications.
+
+use crate::kinds::kind::Fact::HoldsYaml;
+use crate::kinds::kind::{Kind, Sign, at};
+
+/// An ApplicationSet has an application's sources in its template, and in the templates of its generators.
+pub const APPLICATION: Kind = Kind {
+    name: "Argo CD application",
+    signs: &[Sign::Says("kind", "Application"), Sign::Says("kind", "ApplicationSet")],
+    rules: &[
+        at("**.spec.source.helm.values", HoldsYaml),
+        at("**.spec.sources.[].helm.values", HoldsYaml),
+        at("**.spec.source.kustomize.patches.[].patch", HoldsYaml),
+        at("**.spec.sources.[].kustomize.patches.[].patch", HoldsYaml),
+    ],
+};
