@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::changes::{ListedChange, change_kind, describe_place};
 use super::columns::{max_width, width};
-use super::folding::{Folded, fold_schemas, take_shared};
+use super::folding::{Folded, fold, take_shared};
 use super::options::{DisplayOptions, ResourceTitle};
 use super::row_note::{RowNote, StackedLine};
 use super::screen::{BOLD, Cell, DIM, PLAIN, Screen, VALUE};
@@ -21,7 +21,7 @@ const MAX_ALIGNED_PATH: usize = 48;
 const AROUND_PATH: usize = 8;
 /// Values that take more columns than this are stacked, however wide the terminal is, since that lines them up.
 const MAX_INLINE_VALUES: usize = 100;
-/// The heading of a shared change names this many of its resources.
+/// The heading of a shared change names up to this many of its resources, as far as they fit.
 const MAX_NAMED_RESOURCES: usize = 3;
 
 /// Rows such as `~ spec.replicas  2 → 3`, grouped by resource. A note is never cut: a long one goes below its path.
@@ -79,9 +79,13 @@ impl ChangeListing {
             self.has_folded_rows = true;
             self.shared.entry(alike.iter().map(resource_of).collect()).or_default().extend(alike.first().map(row_of));
         }
-        for folded in fold_schemas(options, changes) {
+        for folded in fold(options, changes) {
             match folded {
                 Folded::Single(listed) => self.add_row(resource_of(&listed), row_of(&listed)),
+                Folded::Items { first, path } => {
+                    self.has_folded_rows = true;
+                    self.add_row(resource_of(&first), Row { path, ..row_of(&first) });
+                }
                 Folded::Schema { first, path, totals } => {
                     self.has_folded_rows = true;
                     let (note, remark) = (RowNote::plain(totals), first.reason.clone().unwrap_or_default());
@@ -103,7 +107,8 @@ impl ChangeListing {
             screen.line("  (none)", DIM)?;
         }
         for (resources, rows) in &self.shared {
-            print_title(screen, &shared_title(options, resources))?;
+            let title = shared_title(screen, options, resources);
+            print_title(screen, &title)?;
             print_rows(screen, rows)?;
         }
         for (resource, rows) in &self.by_resource {
@@ -130,16 +135,22 @@ impl ChangeListing {
 }
 
 /// For example, `In 9 resources` and `Service/web, Service/db, Deployment/web, …`.
-fn shared_title(options: DisplayOptions, resources: &[ResourceRef]) -> ResourceTitle {
+fn shared_title(screen: &Screen, options: DisplayOptions, resources: &[ResourceRef]) -> ResourceTitle {
+    // The variants of one object have the same name, and are told apart by their files.
+    let is_one_object = resources.iter().map(|own| own.name.as_ref().map(|name| (&name.kind, &name.name))).all_equal();
     let short_name = |resource: &ResourceRef| match &resource.name {
-        Some(name) => format!("{}/{}", name.kind, name.name),
-        None => options.title(resource).name,
+        Some(name) if !is_one_object || resource.file.is_empty() => format!("{}/{}", name.kind, name.name),
+        _ => options.repo.relative_path(&resource.file),
     };
-    let mut names = resources.iter().map(short_name).unique().take(MAX_NAMED_RESOURCES + 1).collect_vec();
-    if let Some(further) = names.get_mut(MAX_NAMED_RESOURCES) {
-        *further = "…".to_owned();
-    }
-    ResourceTitle { name: format!("In {} resources", resources.len()), file: names.join(", ") }
+    let names = resources.iter().map(short_name).unique().take(MAX_NAMED_RESOURCES + 1).collect_vec();
+    let first_names = |count: usize| {
+        let further = (count < names.len()).then_some("…");
+        names.iter().take(count).map(String::as_str).chain(further).join(", ")
+    };
+    let name = format!("In {} resources", resources.len());
+    let fitting =
+        (2..=MAX_NAMED_RESOURCES).rev().map(first_names).find(|text| screen.fits(width(&name) + width(text) + 4));
+    ResourceTitle { name, file: fitting.unwrap_or_else(|| first_names(1)) }
 }
 
 fn print_title(screen: &mut Screen, ResourceTitle { name, file }: &ResourceTitle) -> io::Result<()> {
@@ -150,19 +161,24 @@ fn print_title(screen: &mut Screen, ResourceTitle { name, file }: &ResourceTitle
     screen.line(&format!("  {file}"), DIM)
 }
 
-/// Prints a resource that came or went whole as one line, if that fits. It says whether it did.
+/// Prints a resource that came or went whole with its sign before its name. It says whether the rows were that.
 fn print_on_title_line(screen: &mut Screen, title: &ResourceTitle, rows: &[Row]) -> io::Result<bool> {
     let [Row { sign: sign @ ('+' | '-'), path, note: RowNote { inline: Some(note), .. }, remark }] = rows else {
         return Ok(false);
     };
+    if path != WHOLE_RESOURCE {
+        return Ok(false);
+    }
     let name = format!("  {sign} {}  ", title.name);
     let file = if title.file.is_empty() { String::new() } else { format!("{}  ", title.file) };
     let note = with_remark(note, remark);
-    let is_printed = path == WHOLE_RESOURCE && screen.fits(width(&name) + width(&file) + width(&note));
-    if is_printed {
+    if screen.fits(width(&name) + width(&file) + width(&note)) {
         screen.row(&[Cell::plain(&name), Cell::new(&file, DIM), Cell::new(&note, VALUE)])?;
+    } else {
+        screen.line(&name, PLAIN)?;
+        screen.row(&[Cell::plain("").width(AROUND_PATH), Cell::new(&file, DIM), Cell::new(&note, VALUE)])?;
     }
-    Ok(is_printed)
+    Ok(true)
 }
 
 fn with_remark(text: &str, remark: &str) -> String {

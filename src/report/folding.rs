@@ -1,4 +1,4 @@
-//! Finds the changes that are listed as one: those within a CRD's schema, and those that many resources share.
+//! Finds the changes that are listed as one: those within a CRD's schema, and those that many resources or list items share.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -6,18 +6,24 @@ use itertools::Itertools;
 use super::changes::{ListedChange, change_kind, describe_place};
 use super::options::{Detail, DisplayOptions};
 use crate::blame::ChangeKind;
-use crate::merge::Change;
+use crate::merge::{Change, Subject};
 use crate::resource::FieldPath;
-use crate::tree::{Side, Value};
+use crate::tree::{Path, PathId, Side, Step};
 
-/// A change that this many resources have alike, as a new version label is, is listed once.
+/// A change that this many resources or list items have alike, as a new version label is, is listed once.
 pub const MANY_RESOURCES: usize = 4;
 /// This many changes within one schema are only counted.
 const MANY_SCHEMA_CHANGES: usize = 6;
 
-/// One change, or all those within a schema.
+/// One change, or several of one resource that make one row.
 pub enum Folded<'a> {
     Single(ListedChange<'a>),
+    /// The same change in many items of a list.
+    Items {
+        first: ListedChange<'a>,
+        /// For example, `panels.*.version (17 items)`.
+        path: String,
+    },
     Schema {
         /// The first of the changes, which names the resource.
         first: ListedChange<'a>,
@@ -27,29 +33,67 @@ pub enum Folded<'a> {
     },
 }
 
-/// Folds the changes within each schema of a CRD, unless the detail is full. The others keep their order.
-pub fn fold_schemas<'a>(options: DisplayOptions, changes: Vec<ListedChange<'a>>) -> Vec<Folded<'a>> {
-    let key_of = |listed: &ListedChange| {
-        let schema = enclosing_schema(listed.change).filter(|_| options.detail == Detail::Brief)?;
-        Some((listed.change.resource_ref(), schema.id(), listed.reason.clone()))
-    };
-    let keys = changes.iter().map(key_of).collect_vec();
-    let in_schemas = keys.iter().zip(&changes).filter_map(|(key, own)| Some((key.as_ref()?, change_kind(own.change))));
-    let mut kinds_by_schema = in_schemas.into_group_map();
+/// What the changes of one resource must have in common to be folded.
+#[derive(PartialEq, Eq, Hash)]
+enum FoldKey<'a> {
+    Schema(PathId),
+    /// The path without the names of its items, and what happens there.
+    Items(Vec<&'a str>, Effect),
+}
 
-    let mut folded = Vec::new();
-    for (key, listed) in keys.iter().zip(changes) {
-        match key.as_ref().and_then(|key| kinds_by_schema.get_mut(key)).zip(enclosing_schema(listed.change)) {
-            // The schema has its row already.
-            Some((kinds, _)) if kinds.is_empty() => {}
-            Some((kinds, schema)) if kinds.len() >= MANY_SCHEMA_CHANGES => {
-                let path = options.path(&listed.change.resource_ref(), schema);
-                folded.push(Folded::Schema { first: listed, path, totals: totals(&std::mem::take(kinds)) });
+/// What a change does: its subject, and the digests of the old and the new value, both real and masked. A row is masked
+/// as its first change would be, so a secret must not go with an ordinary value.
+type Effect = (Subject, [Option<(u128, u128)>; 2]);
+
+fn effect_of(options: DisplayOptions, change: &Change) -> Effect {
+    let digests = |side| Some((change.values[side].as_ref()?.digest(), options.side(change, side)?.digest()));
+    (change.subject, [Side::Ours, Side::Theirs].map(digests))
+}
+
+/// Folds the changes within each resource, unless the detail is full. Each row stands where its first change did.
+pub fn fold<'a>(options: DisplayOptions, changes: Vec<ListedChange<'a>>) -> Vec<Folded<'a>> {
+    if options.detail == Detail::Full {
+        return changes.into_iter().map(Folded::Single).collect();
+    }
+    let mut groups = IndexMap::<_, Vec<(usize, ListedChange)>>::new();
+    for (position, listed) in changes.into_iter().enumerate() {
+        let change = listed.change;
+        let key = match enclosing_schema(change) {
+            Some(schema) => FoldKey::Schema(schema.id()),
+            None => FoldKey::Items(change.field_path.keys_and_items(), effect_of(options, change)),
+        };
+        groups.entry((change.resource_ref(), key, listed.reason.clone())).or_default().push((position, listed));
+    }
+
+    let mut rows = Vec::new();
+    for group in groups.into_values() {
+        let changes = group.iter().map(|(_, listed)| listed.change).collect_vec();
+        let (position, first) = group[0].clone();
+        match enclosing_schema(first.change) {
+            Some(schema) if changes.len() >= MANY_SCHEMA_CHANGES => {
+                let path = options.path(&first.change.resource_ref(), schema);
+                rows.push((position, Folded::Schema { first, path, totals: totals(&changes) }));
             }
-            _ => folded.push(Folded::Single(listed)),
+            None if changes.len() >= MANY_RESOURCES && first.change.subject == Subject::Value => {
+                let path = format!("{} ({} items)", common_path(options, &changes), changes.len());
+                rows.push((position, Folded::Items { first, path }));
+            }
+            _ => rows.extend(group.into_iter().map(|(position, listed)| (position, Folded::Single(listed)))),
         }
     }
-    folded
+    rows.into_iter().sorted_by_key(|(position, _)| *position).map(|(_, row)| row).collect()
+}
+
+/// The path of changes that differ only in their items, with `*` for those.
+fn common_path(options: DisplayOptions, changes: &[&Change]) -> Path {
+    let mut paths = changes.iter().map(|change| change.masked_path(options.masking).0);
+    let mut common = paths.next().unwrap_or_default();
+    for path in paths {
+        for (step, _) in common.iter_mut().zip(&path).filter(|(step, other)| **step != **other) {
+            *step = Step::Glob("*".into());
+        }
+    }
+    Path(common)
 }
 
 fn enclosing_schema(change: &Change) -> Option<&FieldPath> {
@@ -60,11 +104,11 @@ fn enclosing_schema(change: &Change) -> Option<&FieldPath> {
     change.field_path.ancestors().filter(|place| place.field() == "openAPIV3Schema").last()
 }
 
-fn totals(kinds: &[ChangeKind]) -> String {
+fn totals(changes: &[&Change]) -> String {
     let named = [(ChangeKind::Added, "added"), (ChangeKind::Updated, "updated"), (ChangeKind::Deleted, "deleted")];
-    let counts = named.map(|(kind, name)| (kinds.iter().filter(|own| **own == kind).count(), name));
+    let counts = named.map(|(kind, name)| (changes.iter().filter(|change| change_kind(change) == kind).count(), name));
     let parts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}"));
-    format!("{} changes: {}", kinds.len(), parts.format(", "))
+    format!("{} changes: {}", changes.len(), parts.format(", "))
 }
 
 /// Takes out the changes that many resources have alike, unless the detail is full. It gives a list for each.
@@ -75,10 +119,8 @@ pub fn take_shared<'a>(options: DisplayOptions, changes: &mut Vec<ListedChange<'
     let mut alike = IndexMap::<_, Vec<usize>>::new();
     for (position, ListedChange { change, reason }) in changes.iter().enumerate() {
         if change.field_path.depth() > 0 && enclosing_schema(change).is_none() {
-            let values = [&change.values.ours, &change.values.theirs].map(|value| value.as_ref().map(Value::digest));
-            // The row is masked as the first resource's would be, so a secret must not go with an ordinary value.
-            let masked = [Side::Ours, Side::Theirs].map(|side| options.side(change, side).as_ref().map(Value::digest));
-            alike.entry((describe_place(options, change), values, masked, reason.clone())).or_default().push(position);
+            let key = (describe_place(options, change), effect_of(options, change), reason.clone());
+            alike.entry(key).or_default().push(position);
         }
     }
     let mut remaining = changes.drain(..).map(Some).collect_vec();

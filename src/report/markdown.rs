@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::changes::{ListedChange, compare, describe_place};
 use super::comparison::Comparison;
-use super::folding::{Folded, MANY_RESOURCES, fold_schemas};
+use super::folding::{Folded, MANY_RESOURCES, fold};
 use super::line_diff::{DiffLine, LineDiff};
 use super::options::{Detail, DisplayOptions};
 use super::screen::Screen;
@@ -169,7 +169,7 @@ impl<'a> MarkdownPage<'a> {
         changes: impl Iterator<Item = ListedChange<'c>>,
         max_bytes: usize,
     ) {
-        let folded = fold_schemas(self.options, changes.collect());
+        let folded = fold(self.options, changes.collect());
         let rows = folded.into_iter().map(|folded| self.change_row(folded)).collect_vec();
         let mut headers = headers.to_vec();
         if !self.units.is_empty() {
@@ -183,6 +183,10 @@ impl<'a> MarkdownPage<'a> {
             Folded::Single(listed) => {
                 let change = listed.change;
                 (listed, describe_place(self.options, change), value_cells(&compare(self.options, change)))
+            }
+            Folded::Items { first, path } => {
+                let cells = value_cells(&compare(self.options, first.change));
+                (first, path, cells)
             }
             Folded::Schema { first, path, totals } => {
                 (first, path, [String::new(), format!("{totals}; `--verbose` lists each")])

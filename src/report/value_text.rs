@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::excerpts::excerpts;
 use super::options::Detail;
 use crate::format::yaml::{inline, kind_of};
-use crate::resource::{brief, is_hidden};
+use crate::resource::{ObjectName, brief, is_hidden};
 use crate::tree::{ScalarKind, Value};
 
 /// What is printed for a side that has no value.
@@ -56,10 +56,10 @@ pub fn has_several_lines(value: &Value) -> bool {
     value.text().is_some_and(|text| text.trim_end_matches('\n').contains('\n'))
 }
 
-/// Whether a value is a map or a list that is too large for one line.
+/// Whether a value is a map or a list that is too large for one line. A Kubernetes object always is.
 pub fn is_large(value: &Value) -> bool {
     let is_short_list = value.depth() == 1 && value.as_list().is_some_and(|items| items.len() <= MAX_INLINE_ITEMS);
-    value.field_count() > MAX_INLINE_FIELDS && !is_short_list
+    value.field_count() > MAX_INLINE_FIELDS && !is_short_list || ObjectName::of(value).is_some()
 }
 
 fn spelled(value: &Value) -> String {

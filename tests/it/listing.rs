@@ -145,6 +145,27 @@ fn a_change_that_many_resources_share_is_folded() {
 }
 
 #[test]
+fn a_change_that_many_units_share_names_their_files() {
+    let repo = Repo::with_base();
+    repo.run("for unit in a b c d; do git unit clone base $unit; done");
+    repo.edit("base/app.yaml", "replicas: 2", "replicas: 3");
+    let folded = "  In 4 resources  a/app.yaml, b/app.yaml, c/app.yaml, …\n    ~ spec.replicas  2 → 3\n";
+    assert_has(&repo.run("git unit upgrade --all"), &["4 changes", folded]);
+}
+
+#[test]
+fn a_change_that_many_items_share_is_folded() {
+    let panels: String = (1..=5).map(|number| format!("  - {{name: p{number}, version: old}}\n")).collect();
+    let old = format!("rows:\n- name: top\n  panels:\n{panels}");
+    let repo = edited(&old, &old.replacen("old", "new", 4).replace("old", "odd"));
+    for format in ["text", "markdown"] {
+        let brief = repo.run(&format!("git unit diff -o {format}"));
+        assert_has(&brief, &["5 changes", "rows[name=top].panels.*.version (4 items)", "panels[name=p5].version"]);
+        assert_eq!(repo.run(&format!("git unit diff -o {format} --verbose")).matches(".version").count(), 5);
+    }
+}
+
+#[test]
 fn the_schema_of_a_crd_is_folded() {
     let crd = |scope: &str, fields: usize| {
         let properties: Vec<_> = (0..fields).map(|number| format!("p{number}: {{type: string}}")).collect();
