@@ -65,7 +65,11 @@ fn address_query(repo: &Repo, view: RepoView, address: &str) -> Result<BlameQuer
 }
 
 fn query_at(view: RepoView, scope: &RepoPath, address: &str) -> Result<BlameQuery> {
+    Ok(BlameQuery { address: Some(searched_address(address)?), ..BlameQuery::of(view, scope) })
+}
+
+/// Reads the address of a command that only looks.
+pub fn searched_address(text: &str) -> Result<Address> {
     let hint = "an address reads like Deployment/web:spec.replicas, values.yaml:image.tag or app.yaml:12";
-    let address: Address = address.parse().map_err(|cause| problem(cause, hint))?;
-    Ok(BlameQuery { address: Some(address), ..BlameQuery::of(view, scope) })
+    text.parse().map(Address::for_search).map_err(|cause| problem(cause, hint))
 }

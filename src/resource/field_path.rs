@@ -203,7 +203,8 @@ impl FieldPath {
     }
 
     /// Whether the pattern's steps name this path's steps, as far as the shorter of the two goes. So the pattern names
-    /// this place, one above it or one below it. An item is named by what it has in any of its versions.
+    /// this place, one above it or one below it. An item is named by what it has in any of its versions. Anything may
+    /// follow a `**`, so only the steps before one count.
     pub fn agrees_with(&self, pattern: &Path) -> bool {
         self.agrees_in_versions(pattern, usize::MAX)
     }
@@ -213,8 +214,30 @@ impl FieldPath {
         self.agrees_in_versions(pattern, 1)
     }
 
+    /// The outermost place that the pattern names, among this one and those that hold it. A `**` stands for any number
+    /// of steps, but for at least one at the pattern's end.
+    pub fn place_named_by(&self, pattern: &Path) -> Option<&FieldPath> {
+        if !self.agrees_with(pattern) {
+            return None;
+        }
+        let mut runs = pattern.0.split(Step::is_any_depth);
+        let mut depth = runs.next()?.len();
+        // To take the first place at which each run fits leaves the most room for the runs after it.
+        for run in runs {
+            let steps = self.steps();
+            let fits_at = |start: &usize| {
+                let own = steps.get(*start..*start + run.len());
+                own.is_some_and(|own| own.iter().zip(run).all(|(own, step)| own.is_named_by(step, usize::MAX)))
+            };
+            depth = (depth..=steps.len()).find(fits_at)? + run.len();
+        }
+        depth += usize::from(pattern.0.last().is_some_and(Step::is_any_depth));
+        (depth <= self.depth()).then(|| self.up_to(depth))
+    }
+
     fn agrees_in_versions(&self, pattern: &Path, version_count: usize) -> bool {
-        let mut shared = self.up_to(pattern.0.len()).ancestors().filter(|field_path| field_path.depth() > 0);
+        let fixed_depth = pattern.0.iter().take_while(|step| !step.is_any_depth()).count();
+        let mut shared = self.up_to(fixed_depth).ancestors().filter(|field_path| field_path.depth() > 0);
         shared.all(|field_path| field_path.0.step.is_named_by(&pattern.0[field_path.depth() - 1], version_count))
     }
 }

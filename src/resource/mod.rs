@@ -47,7 +47,7 @@ pub use samples::{ContentDigests, sample_digest, samples_of};
 pub use secrecy::{
     MASK, Masking, Secrecy, find_generator_files_in, has_secret_object, load_generator_files, secret_value_lines,
 };
-pub use select::{AddressMatch, match_path, names_field_or_line, names_resource};
+pub use select::{AddressMatch, match_path, may_lead_into, names_field_or_line, names_resource};
 pub use similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, pair_texts, replaced_word};
 pub use snapshot::{Files, Snapshot};
 pub use substitution::{FieldLocator, ObjectReference, Substitution};

@@ -51,13 +51,22 @@ pub fn match_path<'a>(
     for reading in &address.readings {
         let is_on_path = reading.line.is_none() && field_path.agrees_with(&reading.path);
         if is_on_path && resource_refs.clone().into_iter().any(|resource_ref| names_resource(reading, resource_ref)) {
-            if reading.path.0.len() <= field_path.depth() {
+            if field_path.place_named_by(&reading.path).is_some() {
                 return AddressMatch::Covers;
             }
             best = AddressMatch::Below;
         }
     }
     best
+}
+
+/// Whether an address that goes on below a string may name a field of configuration that the string holds.
+pub fn may_lead_into(address: &Address, field_path: &FieldPath, text: &str) -> bool {
+    let mut going_on = address
+        .readings
+        .iter()
+        .filter(|reading| reading.path.has_any_depth() || reading.path.0.len() > field_path.depth());
+    going_on.any(|reading| field_path.agrees_with(&reading.path) && reading.may_lead_into(text))
 }
 
 /// Whether an address names a field, by its path or by a line that its value takes up. The first of the

@@ -153,12 +153,9 @@ impl FieldLocator {
                     .collect())
             }
             FieldLocator::Own(path) => {
-                let depth = path.0.len();
                 let fields = fields(Some((value, None)), None, FieldPath::root(Schema::default()));
-                let paths = fields.iter().map(|field| &field.field_path);
-                let at_or_below =
-                    paths.filter(|field_path| field_path.depth() >= depth && field_path.agrees_with(path));
-                Ok(at_or_below.map(|field_path| field_path.up_to(depth).index_path()).dedup().collect())
+                let places = fields.iter().filter_map(|field| field.field_path.place_named_by(path));
+                Ok(places.map(FieldPath::index_path).dedup().collect())
             }
         }
     }

@@ -49,6 +49,19 @@ impl AddressReading {
         self.file.as_ref().is_some_and(NameGlob::is_glob) || self.name.as_ref().is_some_and(NamePattern::has_glob)
     }
 
+    /// Whether the path, which goes on below a string, may name a field of configuration that the string holds.
+    pub fn may_lead_into(&self, text: &str) -> bool {
+        if !self.path.has_any_depth() {
+            return true;
+        }
+        // A `**` goes on below every string, so the text itself must tell.
+        let has_structure = text.contains(['\n', '{']) || text.contains(": ");
+        match self.path.0.last() {
+            Some(Step::Key(key)) => has_structure && text.contains(&**key),
+            _ => has_structure,
+        }
+    }
+
     fn of_file(file: &str) -> AddressReading {
         AddressReading { file: Some(NameGlob::pattern(file)), ..AddressReading::default() }
     }
@@ -82,6 +95,23 @@ impl Address {
     pub fn with_path_respelled(&self, old: &Path, new: &Path) -> Option<Address> {
         let (target, _) = splits_at_colons(&self.text).find(|(_, rest)| rest.parse().as_ref() == Ok(old))?;
         format!("{target}:{new}").parse().ok()
+    }
+
+    /// The same address, in which a leading `**.` may also start a path in any resource, as in `**.image`. This suits
+    /// only a search: in a Unitfile, `**.env` names files and must not name every key `env` as well.
+    pub fn for_search(mut self) -> Address {
+        if (self.text.starts_with("**.") || self.text.starts_with("**["))
+            && splits_at_colons(&self.text).all(|(target, _)| target.contains('['))
+            && let Ok(path) = self.text.parse()
+        {
+            self.readings.push(AddressReading { path, ..AddressReading::default() });
+        }
+        self
+    }
+
+    /// Whether the path of any reading has a `**`.
+    pub fn has_any_depth(&self) -> bool {
+        self.readings.iter().any(|reading| reading.path.has_any_depth())
     }
 
     /// Whether any reading has a `*`, so that the address may match many things.

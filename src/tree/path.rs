@@ -76,7 +76,7 @@ fn digest_of(text: &str) -> String {
 pub enum Step {
     /// `.name` or `["a.b"]`.
     Key(Key),
-    /// `.*`, `[*]` or `.app-*`.
+    /// `.*`, `[*]` or `.app-*`. `.**` stands for any number of steps.
     Glob(Key),
     /// `[2]`.
     Index(usize),
@@ -99,6 +99,11 @@ impl Step {
             Step::Select(fields) => fields.iter().any(|(_, word)| word.is_glob()),
             _ => false,
         }
+    }
+
+    /// Whether the step is `**`.
+    pub fn is_any_depth(&self) -> bool {
+        matches!(self, Step::Glob(glob) if &**glob == "**")
     }
 
     /// Appends this step to the printed form of the steps before it.
@@ -178,6 +183,11 @@ impl Path {
     /// The hash of this path.
     pub fn id(&self) -> PathId {
         self.0.iter().fold(PathId::default(), PathId::then)
+    }
+
+    /// Whether it has a `**`.
+    pub fn has_any_depth(&self) -> bool {
+        self.0.iter().any(Step::is_any_depth)
     }
 
     /// Whether a selector in it has a digest in place of a text.
@@ -310,6 +320,7 @@ mod tests {
             ("labels.app~1kubernetes~1io/name", r#"labels["app.kubernetes.io/name"]"#),
             (".labels['a.b']", r#"labels["a.b"]"#),
             ("ports[port=53, protocol=UDP]", "ports[port=53,protocol=UDP]"),
+            ("spec[**].image", "spec.**.image"),
             ("containers[*].args[--port+]", "containers.*.args[--port+]"),
         ] {
             assert_eq!(written.parse::<Path>().unwrap().to_string(), printed);

@@ -106,8 +106,12 @@ pub fn vacancies<'a>(provenance: &'a UnitProvenance, address: &'a Address) -> Ve
     found.into_iter().unique_by(|(resource, ..)| &resource.resource_ref).collect()
 }
 
-/// There is none if the first missing step looks like a typing error, or would go on below a scalar.
+/// There is none if the first missing step looks like a typing error, or would go on below a scalar. A path with a
+/// `**` does not say where its last steps belong, and has none either.
 fn vacancy<'a>(resource: &'a ResourceProvenance, path: &'a Path) -> Option<Vacancy<'a>> {
+    if path.has_any_depth() {
+        return None;
+    }
     let present = resource.fields.iter().map(|own| &own.field).filter(|field| field.value.is_some());
     let shared_start = |field: &'a Field| field.field_path.ancestors().find(|start| start.agrees_with(path));
     let existing = present.clone().filter_map(shared_start).max_by_key(|start| start.depth())?;
@@ -154,10 +158,7 @@ pub fn by_field(provenance: &UnitProvenance, content: &Snapshot, address: Addres
 pub fn without_secrets(provenance: &UnitProvenance, address: &Address) -> Address {
     for reading in &address.readings {
         for resource in provenance.resources.iter().filter(|resource| names_resource(reading, &resource.resource_ref)) {
-            let places = resource.fields.iter().flat_map(|own| own.field.field_path.ancestors());
-            let on_the_way = places.filter(|place| place.agrees_with(&reading.path));
-            let Some(nearest_place) = on_the_way.max_by_key(|place| place.depth()) else { continue };
-            let masked = Masking::Full.stored_path(&resource.resource_ref, nearest_place, &reading.path);
+            let masked = masked_pattern(resource, &reading.path);
             if masked != reading.path
                 && let Some(masked_address) = address.with_path_respelled(&reading.path, &masked)
             {
@@ -166,6 +167,31 @@ pub fn without_secrets(provenance: &UnitProvenance, address: &Address) -> Addres
         }
     }
     address.clone()
+}
+
+/// A typed path with a digest for each selector's text that is secret in the resource.
+fn masked_pattern(resource: &ResourceProvenance, pattern: &Path) -> Path {
+    let fields = || resource.fields.iter().map(|own| &own.field.field_path);
+    let stored = |place: &FieldPath, spelled: &Path| Masking::Full.stored_path(&resource.resource_ref, place, spelled);
+    if !pattern.has_any_depth() {
+        let on_the_way = fields().flat_map(FieldPath::ancestors).filter(|place| place.agrees_with(pattern));
+        return on_the_way
+            .max_by_key(|place| place.depth())
+            .map_or_else(|| pattern.clone(), |place| stored(place, pattern));
+    }
+    // After a `**`, a step's position does not tell its depth. So each selector is masked at the items that it names.
+    let mut masked = pattern.clone();
+    for (position, step) in pattern.0.iter().enumerate().filter(|(_, step)| matches!(step, Step::Select(_))) {
+        let up_to_step = Path(pattern.0[..=position].to_vec());
+        let mut spellings = fields().filter_map(|field| field.place_named_by(&up_to_step)).filter_map(|item| {
+            let spelled = Path([item.parent()?.path().0, vec![step.clone()]].concat());
+            stored(item, &spelled).0.pop()
+        });
+        if let Some(with_digest) = spellings.find(|spelling| spelling != step) {
+            masked.0[position] = with_digest;
+        }
+    }
+    masked
 }
 
 /// The addresses as a commit's subject names them: one in full, and several by their number.

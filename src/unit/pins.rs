@@ -35,10 +35,10 @@ impl Pin {
         Pin { address, value: None, reason: None, until: None, digest: None }
     }
 
-    /// Whether a reader of format version 1 would refuse it, or take it to name nothing.
+    /// Whether a reader of format version 1 would refuse it, take it to name nothing, or take its `**` for one key.
     pub fn needs_version_2(&self) -> bool {
         let has_digest_in_path = self.address.readings.iter().any(|reading| reading.path.has_digest());
-        self.value.is_some() || self.digest.is_some() || has_digest_in_path
+        self.value.is_some() || self.digest.is_some() || has_digest_in_path || self.address.has_any_depth()
     }
 
     /// Whether it is on a resource or a file of this name, or on any part of it.

@@ -12,7 +12,7 @@ use super::own_files::written_dir;
 use super::stored::is_default;
 use crate::base::{RepoPath, problem};
 use crate::resource::{ResourceRef, Substitution};
-use crate::tree::{ScalarKind, Value, ValueData};
+use crate::tree::{Address, Path, ScalarKind, Value, ValueData};
 
 /// A function or a rule that runs with every change to a unit. It has one of `run`, `exec`, `rule` and `validate`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,11 @@ impl Trigger {
         let given = [!self.run.is_empty(), !self.exec.is_empty(), self.rule.is_some(), !self.validate.is_empty()];
         given.into_iter().filter(|&is_given| is_given).count() == 1
     }
+
+    /// Whether it calls a function on an address with a `**`, which a reader of format version 1 would take for one key.
+    pub fn needs_version_2(&self) -> bool {
+        self.run.iter().any(|word| word.parse::<Address>().is_ok_and(|address| address.has_any_depth()))
+    }
 }
 
 /// Values that this unit takes from another.
@@ -56,6 +61,12 @@ impl Link {
     /// The provider's directory.
     pub fn dir(&self) -> RepoPath {
         written_dir(&self.unit)
+    }
+
+    /// Whether a path in it has a `**`, which a reader of format version 1 would take for one key.
+    pub fn needs_version_2(&self) -> bool {
+        let mut paths = self.substitutions.iter().flat_map(|own| [&own.source_path, &own.target_path]);
+        paths.any(|text| text.parse::<Path>().is_ok_and(|path| path.has_any_depth()))
     }
 }
 

@@ -184,13 +184,15 @@ impl Unitfile {
         Ok(())
     }
 
-    /// Whether it has a key that a reader of version 1 would reject.
+    /// Whether it has anything that a reader of version 1 would reject or misread.
     fn needs_version_2(&self) -> bool {
         self.upstream_branch.is_some()
             || self.upstream_command.is_some()
             || self.upstream.as_ref().is_some_and(Upstream::needs_version_2)
             || !self.rewrite.is_empty()
             || self.pins.iter().any(Pin::needs_version_2)
+            || self.triggers.iter().any(Trigger::needs_version_2)
+            || self.links.iter().any(Link::needs_version_2)
             || [&self.local, &self.ignore, &self.eligible].iter().any(|addresses| !addresses.is_empty())
     }
 
@@ -240,7 +242,8 @@ impl Unitfile {
         let fresh = Blob::file(wanted.print()?);
         let Some(old) = old else { return Ok(fresh) };
         let before = Unitfile::read(UNITFILE, &old.bytes)?;
-        if before.with_needed_version() == wanted {
+        // People may have added by hand what needs a newer version than the file states.
+        if before.with_needed_version() == wanted && before.version >= wanted.version {
             return Ok(old.clone());
         }
         // The step between the two printed forms is merged into the file as people wrote it.

@@ -1,5 +1,6 @@
 //! Tests through the two programs, in real temporary repositories.
 
+mod any_depth;
 mod apply_time;
 mod audit;
 mod back_merges;

@@ -4,14 +4,13 @@ use std::borrow::Cow;
 
 use super::level::{MASK, Masking, Secrecy};
 use super::names::is_harmless;
-use super::places::{PlaceRule, hidden_by_address, rule_at};
+use super::places::{PlaceRule, hides_inside, rule_at};
 use super::text::has_secret_object;
 use crate::kinds::Schema;
 use crate::resource::display::address_of;
 use crate::resource::field_path::FieldPath;
 use crate::resource::identity::{Resource, ResourceRef};
 use crate::resource::item_names::name_items;
-use crate::resource::select::AddressMatch;
 use crate::tree::{Key, NameGlob, Path, Step, Value, ValueData};
 
 impl Masking {
@@ -61,9 +60,7 @@ impl Masking {
             }
             _ if has_secret_object(text) => Some(MASK.to_owned()),
             // A merge may see a string that holds configuration as one value, and a hidden address may lead into it.
-            _ if text.contains(['\n', '{']) && hidden_by_address(resource, path) == AddressMatch::Below => {
-                Some(MASK.to_owned())
-            }
+            _ if text.contains(['\n', '{']) && hides_inside(resource, path, text) => Some(MASK.to_owned()),
             _ => Some(self.text(text)).filter(|masked| masked != text).map(Cow::into_owned),
         }
     }

@@ -7,7 +7,7 @@ use crate::kinds::NAMING_KEYS;
 use crate::resource::entry_role::{EntryRole, VALUE_KEYS};
 use crate::resource::field_path::FieldPath;
 use crate::resource::identity::ResourceRef;
-use crate::resource::select::{AddressMatch, match_path, names_resource};
+use crate::resource::select::{AddressMatch, match_path, may_lead_into, names_resource};
 use crate::settings::{self, Places};
 use crate::tree::{Address, AddressReading, NameGlob, Step};
 
@@ -48,9 +48,16 @@ pub fn rule_at<'a>(resource: &ResourceRef, path: &'a FieldPath) -> PlaceRule<'a>
 }
 
 /// How the addresses under `hide` relate to a place.
-pub fn hidden_by_address(resource: &ResourceRef, path: &FieldPath) -> AddressMatch {
+fn hidden_by_address(resource: &ResourceRef, path: &FieldPath) -> AddressMatch {
     let addresses = settings::current().secrets.hide.addresses.iter();
     addresses.map(|address| match_from_any_directory(address, resource, path)).max().unwrap_or(AddressMatch::Misses)
+}
+
+/// Whether an address under `hide` may name a field of configuration that the string at a place holds.
+pub fn hides_inside(resource: &ResourceRef, path: &FieldPath, text: &str) -> bool {
+    settings::current().secrets.hide.addresses.iter().any(|address| {
+        match_from_any_directory(address, resource, path) == AddressMatch::Below && may_lead_into(address, path, text)
+    })
 }
 
 /// Within a unit, files are named from the unit. So `prod/values.yaml` must also name the `values.yaml` of any unit.
@@ -63,7 +70,7 @@ fn match_from_any_directory(address: &Address, resource: &ResourceRef, path: &Fi
         for tail in tails.filter(|tail| !tail.starts_with('*')) {
             let shortened = AddressReading { file: Some(NameGlob::pattern(&format!("./{tail}"))), ..reading.clone() };
             if names_resource(&shortened, resource) {
-                let is_covered = reading.path.0.len() <= path.depth();
+                let is_covered = path.place_named_by(&reading.path).is_some();
                 best = best.max(if is_covered { AddressMatch::Covers } else { AddressMatch::Below });
             }
         }

@@ -6,7 +6,7 @@ use crate::base::{UnitPath, below, join};
 use crate::merge::{Change, Subject};
 use crate::resource::{
     AddressMatch, Field, FieldPath, ParsedFile, Resource, ResourceRef, Schema, SchemaCatalog, Snapshot, fields,
-    match_path,
+    match_path, may_lead_into,
 };
 use crate::tree::{Address, Value};
 
@@ -81,14 +81,22 @@ impl AddressSet {
         if names.iter().any(|name| self.sealed_files.contains(&name.file)) {
             return AddressMatch::Covers;
         }
-        let relation = |(dir, address): &(String, Address)| {
-            if *dir == self.root {
-                return match_path(address, names, path);
-            }
-            let from_dir: Vec<_> = names.iter().filter_map(|name| name.within(&self.root).below(dir)).collect();
-            match_path(address, &from_dir, path)
-        };
-        self.entries.iter().map(relation).max().unwrap_or(AddressMatch::Misses)
+        self.entries.iter().map(|entry| self.relation_of(entry, names, path)).max().unwrap_or(AddressMatch::Misses)
+    }
+
+    fn relation_of(&self, (dir, address): &(String, Address), names: &[ResourceRef], path: &FieldPath) -> AddressMatch {
+        if *dir == self.root {
+            return match_path(address, names, path);
+        }
+        let from_dir: Vec<_> = names.iter().filter_map(|name| name.within(&self.root).below(dir)).collect();
+        match_path(address, &from_dir, path)
+    }
+
+    /// Whether an entry may go on inside the string at a place, which may hold configuration.
+    fn may_lead_into(&self, names: &[ResourceRef], path: &FieldPath, text: &str) -> bool {
+        self.entries.iter().any(|entry @ (_, address)| {
+            self.relation_of(entry, names, path) == AddressMatch::Below && may_lead_into(address, path, text)
+        })
     }
 
     /// Whether an entry names a place, or something that holds it.
@@ -121,8 +129,10 @@ impl AddressSet {
         }
         let is_named = |field: &Field| match self.relation_to(names, &field.field_path) {
             AddressMatch::Covers => true,
-            // The entry may go on inside a string that holds configuration.
-            AddressMatch::Below => field.value.iter().chain(&field.other_value).any(|value| value.text().is_some()),
+            AddressMatch::Below => {
+                let mut texts = field.value.iter().chain(&field.other_value).filter_map(Value::text);
+                texts.any(|text| self.may_lead_into(names, &field.field_path, text))
+            }
             AddressMatch::Misses => false,
         };
         let theirs = change.data.theirs.as_ref().map(|value| (value, None));
