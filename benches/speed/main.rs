@@ -5,6 +5,7 @@
 //! cargo bench -- scaling            # scaling alone
 //! cargo bench -- generate PLACE     # make the generated history, and keep it
 //! cargo bench -- blame REPO DIR     # blame, beside `git blame` on each file
+//! cargo bench -- log [PLACE]        # the last week of the generated history, with and without merges
 //! cargo bench -- rendered REPO SCOPE DIR [VALUES...]  # rendered blame, beside rendering each revision
 //! cargo bench -- upgrades REPO DIR  # a unit with overrides, upgraded through every commit
 //! cargo bench -- fleet [PLACE]      # 500 variants, upgraded and listed
@@ -16,6 +17,7 @@ mod branches;
 mod cluster;
 mod fleet;
 mod history;
+mod log;
 mod rendered;
 mod upgrades;
 
@@ -132,13 +134,15 @@ fn main() -> Result<()> {
             clone(source).and_then(|_| rendered::run(&repo, scope, dir, values))
         }
         ["upgrades", source, dir] => clone(source).and_then(|_| upgrades::run(&repo, dir)),
+        ["log"] => log::run(scratch),
+        ["log", place] => log::run(Path::new(place)),
         ["fleet"] => fleet::run(scratch),
         ["fleet", place] => fleet::run(Path::new(place)),
         ["branches"] => branches::run(scratch),
         ["branches", place] => branches::run(Path::new(place)),
         ["apply"] => cluster::run(scratch),
         _ => bail!(
-            "give no argument, or one of: scaling, apply, fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR, rendered REPO SCOPE DIR [VALUES...]"
+            "give no argument, or one of: scaling, apply, log [PLACE], fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR, rendered REPO SCOPE DIR [VALUES...]"
         ),
     }
 }

@@ -13,7 +13,9 @@ use super::layers_target::layers_target;
 use super::process::open_repo;
 use super::render_args::RenderArgs;
 use crate::base::{problem, shown};
-use crate::blame::{Blame, BlameQuery, MutationSources, WholeStrings, blame, blame_layers, blame_rendered};
+use crate::blame::{
+    Blame, BlameFilter, BlameQuery, MutationSources, WholeStrings, blame, blame_layers, blame_rendered,
+};
 use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::Repo;
 use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
@@ -45,6 +47,7 @@ impl FromStr for BlameOutput {
 const EXAMPLES: &str = "Examples:
   git config-blame prod/
   git config-blame v1.2 values.yaml:image.tag
+  git config-blame --grep redis prod/
   git config-blame --log Deployment/web:spec.replicas
   git config-blame --skip-bots --follow-upstream prod/app.yaml:12
   git config-blame --rendered overlays/prod Deployment/web:spec.replicas
@@ -96,15 +99,16 @@ impl BlameArgs {
             || query_of(&repo, &self.words),
         );
         let ignored = ignored?;
-        let filter = self.filters.blame_filter()?;
+        let filter = self.filters.blame_filter(&repo, self.display_options(&repo).masking)?;
         let mut query = query?;
         query.ignored = ignored;
         query.wants_log = self.log;
         query.follow_upstream = self.follow_upstream;
         query.wants_lineages = matches!(self.output, BlameOutput::Sources | BlameOutput::Jq(_));
-        query.folds_large_files = matches!(self.output, BlameOutput::Table) && query.address.is_none();
+        query.folds_large_files =
+            matches!(self.output, BlameOutput::Table) && query.address.is_none() && filter.grep.is_none();
         if !self.layers.is_empty() {
-            return self.run_layers(&repo, &query);
+            return self.run_layers(&repo, &query, &filter);
         }
         query.whole_strings = match self.output {
             BlameOutput::Json => WholeStrings::All,
@@ -172,14 +176,17 @@ impl BlameArgs {
         Exit::Done.after(printed.and_then(|()| screen.finish()))
     }
 
-    fn run_layers(&self, repo: &Repo, query: &BlameQuery) -> Result<Exit> {
+    fn display_options<'a>(&self, repo: &'a Repo) -> DisplayOptions<'a> {
+        let options = DisplayOptions::new(repo, self.show_secrets);
+        if matches!(self.output, BlameOutput::Json) { options.for_json() } else { options }
+    }
+
+    fn run_layers(&self, repo: &Repo, query: &BlameQuery, filter: &BlameFilter) -> Result<Exit> {
         ensure!(matches!(self.output, BlameOutput::Table | BlameOutput::Json), "--layers prints a table or JSON");
         let (query, files) = layers_target(repo, query, &self.words, &self.layers)?;
-        let mut options = DisplayOptions::new(repo, self.show_secrets);
-        if matches!(self.output, BlameOutput::Json) {
-            options = options.for_json();
-        }
-        let layers = blame_layers(repo, &query, files, options.masking, &ProgressMeter::new())?;
+        let options = self.display_options(repo);
+        let mut layers = blame_layers(repo, &query, files, options.masking, &ProgressMeter::new())?;
+        filter.apply_to_layers(&mut layers)?;
         report::blame_warnings(repo, &layers.blame.warnings);
         let mut screen = Screen::paged(repo);
         let printed = match self.output {

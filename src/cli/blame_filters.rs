@@ -4,14 +4,13 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp};
 use regex::{Regex, RegexBuilder};
 
+use super::dates::read_date;
 use crate::base::{Oid, problem};
-use crate::blame::{BlameFilter, IgnoredCommits};
+use crate::blame::{BlameFilter, Grep, IgnoredCommits};
 use crate::git::Repo;
+use crate::resource::Masking;
 use crate::unit::FieldFilter;
 
 /// The authors that `--skip-bots` passes over, as a regular expression for `Name <email>`.
@@ -20,7 +19,7 @@ const BOTS: &str = r"\[bot\]|(^|[^a-z])(ro)?bot([^a-z]|$)|renovate|dependabot|gi
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct BlameFilterArgs {
-    /// Name the last change by a person, passing over Renovate, Dependabot, Flux and other bots
+    /// Pass over changes by Renovate, Dependabot, Flux and other bots
     #[arg(long)]
     skip_bots: bool,
     /// Pass over changes by authors that match this regular expression (repeatable)
@@ -32,12 +31,15 @@ pub struct BlameFilterArgs {
     /// Pass over the commits in this file, besides those in blame.ignoreRevsFile; "" forgets the files so far
     #[arg(long, value_name = "FILE")]
     ignore_revs_file: Vec<String>,
-    /// Only fields set since then: 2025-01-31, or "2 weeks ago"
+    /// Only fields set since then: 2025-01-31, "2 weeks ago" or "last tuesday"
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
     /// Only fields set by an author that matches this regular expression
     #[arg(long, value_name = "PATTERN")]
     author: Option<String>,
+    /// Only fields whose key, path or value matches this regular expression. Masked secrets are not searched
+    #[arg(long, value_name = "PATTERN")]
+    grep: Option<String>,
     /// Only fields for which this CEL expression holds, such as "source == 'update'"
     #[arg(long = "where", value_name = "EXPR")]
     filter: Option<String>,
@@ -48,7 +50,7 @@ impl BlameFilterArgs {
     pub fn ignored_commits(&self, repo: &Repo) -> Result<IgnoredCommits> {
         let mut ignored = IgnoredCommits::default();
         for pattern in self.skip_author.iter().map(String::as_str).chain(self.skip_bots.then_some(BOTS)) {
-            ignored.authors.push(author_pattern(pattern)?);
+            ignored.authors.push(compile_pattern(pattern)?);
         }
         let root = repo.root.clone().unwrap_or_default();
         for name in repo.config_paths("blame.ignoreRevsFile") {
@@ -91,41 +93,25 @@ impl BlameFilterArgs {
         Ok(())
     }
 
-    /// The conditions that a field must meet to be listed.
-    pub fn blame_filter(&self) -> Result<BlameFilter> {
+    /// The conditions that a field must meet to be listed in an output that has this masking.
+    pub fn blame_filter(&self, repo: &Repo, masking: Masking) -> Result<BlameFilter> {
         Ok(BlameFilter {
-            since: self.since.as_deref().map(parse_date).transpose()?,
-            author: self.author.as_deref().map(author_pattern).transpose()?,
+            since: self.since.as_deref().map(|text| read_date(repo, text)).transpose()?,
+            author: self.author.as_deref().map(compile_pattern).transpose()?,
+            grep: self.grep.as_deref().map(compile_pattern).transpose()?.map(|pattern| Grep { pattern, masking }),
             filter: self.filter.as_deref().map(FieldFilter::compile).transpose()?,
         })
     }
 }
 
 /// Compiles a regular expression that ignores case. It also matches its own text, so `renovate[bot]` needs no escapes.
-fn author_pattern(text: &str) -> Result<Regex> {
+fn compile_pattern(text: &str) -> Result<Regex> {
     let literal_or_pattern = format!("{}|(?:{text})", regex::escape(text));
-    RegexBuilder::new(&literal_or_pattern).case_insensitive(true).build().map_err(|error| {
+    RegexBuilder::new(&literal_or_pattern).case_insensitive(true).multi_line(true).build().map_err(|error| {
         let message = error.to_string();
         let cause = message.lines().last().unwrap_or("").trim_start_matches("error: ");
-        let hint = "write a regular expression, such as `renovate|.*-ci`";
+        let hint =
+            "write a regular expression, such as `nginx|redis`, with `\\` before a bracket that stands for itself";
         problem(format!("the pattern `{text}` does not compile: {cause}"), hint)
     })
-}
-
-/// Reads a time with its offset, a local date or time, or a span before now such as `2 weeks ago` or `2.weeks`.
-fn parse_date(text: &str) -> Result<Timestamp> {
-    if let Ok(timestamp) = text.parse() {
-        return Ok(timestamp);
-    }
-    if let Ok(local) = text.parse::<DateTime>()
-        && let Ok(zoned) = local.to_zoned_datetime(TimeZone::system())
-    {
-        return Ok(zoned.timestamp());
-    }
-    if let Ok(span) = text.replace('.', " ").replace("yesterday", "1 day").parse::<Span>()
-        && let Ok(zoned) = Timestamp::now().to_zoned_datetime(TimeZone::system()).checked_sub(span.abs())
-    {
-        return Ok(zoned.timestamp());
-    }
-    Err(problem(format!("`{text}` is not a date"), "write it as 2025-01-31, 2025-01-31T12:00Z or \"2 weeks ago\""))
 }

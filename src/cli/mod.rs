@@ -6,6 +6,7 @@ mod blame_filters;
 mod blame_target;
 mod check;
 mod clone;
+mod dates;
 mod diff;
 mod diff_sides;
 mod exit;
@@ -15,6 +16,7 @@ mod install;
 mod layers_target;
 mod link;
 mod live;
+mod log;
 mod logging;
 mod manual;
 mod merge;
@@ -65,6 +67,7 @@ enum UnitCommand {
     Upgrade(upgrade::UpgradeArgs),
     Status(status::StatusArgs),
     Diff(diff::DiffArgs),
+    Log(log::LogArgs),
     Report(report::ReportArgs),
     Take(settle::TakeArgs),
     Dismiss(settle::DismissArgs),
@@ -149,6 +152,7 @@ fn dispatch(command: UnitCommand) -> Result<Exit> {
         UnitCommand::Upgrade(args) => args.run(),
         UnitCommand::Status(args) => args.run(),
         UnitCommand::Diff(args) => args.run(),
+        UnitCommand::Log(args) => args.run(),
         UnitCommand::Report(args) => args.run(),
         UnitCommand::Take(args) => args.run(),
         UnitCommand::Dismiss(args) => args.run(),

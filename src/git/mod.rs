@@ -24,6 +24,7 @@ mod partial_clone;
 mod path_set;
 mod private_index;
 mod programs;
+mod ranges;
 mod refs;
 mod remote;
 mod repo;
@@ -48,6 +49,7 @@ pub use merge::{ConflictStages, FastForward, MergeEnding, MergeMessage, TreeMerg
 pub use objects::{FileChange, Tree, TreeEntry};
 pub use path_set::PathSet;
 pub use private_index::{IndexEdits, IndexEntries, IndexEntry, PrivateIndex};
+pub use ranges::{CommitRange, DatedCommit};
 pub use refs::Tag;
 pub use repo::{LOCATION_VARIABLES, Repo};
 pub use search::files_containing;

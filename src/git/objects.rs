@@ -33,6 +33,7 @@ impl TreeEntry {
 }
 
 /// A file that differs between two commits. A side that lacks the file is `None`.
+#[derive(Clone, PartialEq)]
 pub struct FileChange {
     pub path: String,
     pub old: Option<TreeEntry>,

@@ -106,6 +106,11 @@ impl ChangeListing {
         if self.is_empty() {
             screen.line("  (none)", DIM)?;
         }
+        self.print_body(screen, options)
+    }
+
+    /// Prints the rows under their resources, with no heading.
+    pub fn print_body(&self, screen: &mut Screen, options: DisplayOptions) -> io::Result<()> {
         for (resources, rows) in &self.shared {
             let title = shared_title(screen, options, resources);
             print_title(screen, &title)?;

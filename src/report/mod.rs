@@ -42,6 +42,8 @@ mod screen;
 mod setup;
 mod status;
 mod status_json;
+mod timeline;
+mod timeline_json;
 mod value_text;
 mod words;
 
@@ -69,3 +71,5 @@ pub use screen::{Screen, bytes, lines, while_preparing_to_print};
 pub use setup::setup_checks;
 pub use status::status;
 pub use status_json::status_json;
+pub use timeline::{timeline, timeline_markdown};
+pub use timeline_json::timeline_json;
