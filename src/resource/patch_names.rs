@@ -28,6 +28,14 @@ pub fn name_items_and_patches(items: &[Value], schema: &Schema, field: &str) -> 
     names
 }
 
+/// A list's item with the data of its inline patch in place of the text. It is `None` if that text does not parse.
+pub fn with_patch_opened(item: &Value) -> Option<Value> {
+    match item.get("patch").filter(|patch| patch.text().is_some()) {
+        Some(patch) => Some(item.with_at(&["patch"], Some(open_yaml_string(patch)?))),
+        None => Some(item.clone()),
+    }
+}
+
 /// Whether a path names a patch by its target.
 pub fn names_patch_by_target(path: &Path) -> bool {
     let is_by_target =

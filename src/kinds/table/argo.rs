@@ -1,6 +1,7 @@
 //! Argo CD's applications.
 
-use crate::kinds::kind::Fact::HoldsYaml;
+use super::kustomize::{NAMED_IN_PATCH, TARGET};
+use crate::kinds::kind::Fact::{HoldsYaml, ItemIdentity};
 use crate::kinds::kind::{Kind, Sign, at};
 
 /// An ApplicationSet has an application's sources in its template, and in the templates of its generators.
@@ -12,5 +13,7 @@ pub const APPLICATION: Kind = Kind {
         at("**.spec.sources.[].helm.values", HoldsYaml),
         at("**.spec.source.kustomize.patches.[].patch", HoldsYaml),
         at("**.spec.sources.[].kustomize.patches.[].patch", HoldsYaml),
+        at("**.patches", ItemIdentity(TARGET)),
+        at("**.patches", ItemIdentity(NAMED_IN_PATCH)),
     ],
 };

@@ -1,6 +1,7 @@
 //! Flux's objects.
 
-use crate::kinds::kind::Fact::HoldsYaml;
+use super::kustomize::{NAMED_IN_PATCH, TARGET};
+use crate::kinds::kind::Fact::{HoldsYaml, ItemIdentity};
 use crate::kinds::kind::{Kind, Sign, at};
 
 pub const KUSTOMIZATION: Kind = Kind {
@@ -12,5 +13,9 @@ pub const KUSTOMIZATION: Kind = Kind {
 pub const HELM_RELEASE: Kind = Kind {
     name: "Flux HelmRelease",
     signs: &[Sign::Says("kind", "HelmRelease")],
-    rules: &[at("spec.postRenderers.[].kustomize.patches.[].patch", HoldsYaml)],
+    rules: &[
+        at("spec.postRenderers.[].kustomize.patches.[].patch", HoldsYaml),
+        at("**.patches", ItemIdentity(TARGET)),
+        at("**.patches", ItemIdentity(NAMED_IN_PATCH)),
+    ],
 };

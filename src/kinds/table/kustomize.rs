@@ -1,7 +1,7 @@
 //! Kustomize's kustomizations and components.
 
 use crate::kinds::identity::Identity;
-use crate::kinds::identity::Part::{Field, Matching, Optional};
+use crate::kinds::identity::Part::{Field, Matching, Optional, Without};
 use crate::kinds::kind::Fact::{HoldsYaml, ItemIdentity, OneOf, Together};
 use crate::kinds::kind::{Kind, Sign, at};
 
@@ -12,6 +12,11 @@ const LOCAL: Identity = Identity::likely("file", &[Matching("", r"^(?:\./)?([^:@
 /// `KEY=PATH`, or a path whose last part is the key.
 const GENERATED_KEY: Identity = Identity::unique("variable", &[Matching("", "^(?:[^=]*/)?([^=/]+)$")]);
 
+/// The object that a patch is aimed at. A strategic merge without a `target` names that object itself.
+pub const TARGET: Identity = Identity::shared("patched object", &[Field("target.kind"), Optional("target.name")]);
+pub const NAMED_IN_PATCH: Identity =
+    Identity::shared("patched object", &[Without("target"), Field("patch.kind"), Field("patch.metadata.name")]);
+
 pub const KUSTOMIZATION: Kind = Kind {
     name: "kustomization",
     signs: &[Sign::File("kustomization.y*ml"), Sign::Says("kind", "Kustomization"), Sign::Says("kind", "Component")],
@@ -19,10 +24,8 @@ pub const KUSTOMIZATION: Kind = Kind {
         at("resources|bases|components", ItemIdentity(REMOTE)),
         at("resources|bases|components", ItemIdentity(LOCAL)),
         at("patches|patchesJson6902", ItemIdentity(Identity::shared("patch file", &[Field("path")]))),
-        at(
-            "**.patches",
-            ItemIdentity(Identity::shared("patched object", &[Field("target.kind"), Optional("target.name")])),
-        ),
+        at("**.patches", ItemIdentity(TARGET)),
+        at("**.patches", ItemIdentity(NAMED_IN_PATCH)),
         at("patches.[]", OneOf(&["path", "patch"])),
         at("configMapGenerator|secretGenerator.[].files", ItemIdentity(GENERATED_KEY)),
         at("**.images.[]", Together(&["newTag", "digest"])),

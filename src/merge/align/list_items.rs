@@ -7,13 +7,15 @@ use super::join::{BasePairings, Positions, join, pair_equal, sequences};
 use super::replacements::split_replacements;
 use crate::kinds::{Certainty, ListRules, Topic};
 use crate::merge::policy::KnownItemChange;
-use crate::resource::{ItemName, Pairing, pair_items_by};
+use crate::resource::{ItemName, Pairing, pair_items_by, with_patch_opened};
 use crate::tree::{Side, Sides, Step, Value};
 
 /// Three versions of a list, with all that is known of their items.
 pub struct ListVersions {
     pub rules: ListRules,
     pub items: Sides<Vec<Value>>,
+    /// The items as they are compared, which is with their inline patches opened.
+    compared: Sides<Vec<Value>>,
     pub names: Sides<Vec<ItemName>>,
     /// The topic of each item, if only one item may have it and no other item of that side does.
     topics: Sides<Vec<Option<Topic>>>,
@@ -28,14 +30,15 @@ pub struct AlignedItems {
 
 impl ListVersions {
     pub fn new(rules: ListRules, items: Sides<Vec<Value>>, names: Sides<Vec<ItemName>>) -> ListVersions {
-        let topics = items.map(|items| {
+        let compared = with_patches_opened(&items);
+        let topics = compared.map(|items| {
             let all = items.iter().map(|item| rules.topic_of(item)).collect_vec();
             // A topic that one side has twice is evidently no identity in this list.
             let counts = all.iter().flatten().counts();
             let is_identity = |topic: &&Topic| topic.certainty != Certainty::Shared && counts[topic] == 1;
             all.iter().map(|topic| topic.as_ref().filter(is_identity).cloned()).collect()
         });
-        ListVersions { rules, items, names, topics }
+        ListVersions { rules, items, compared, names, topics }
     }
 
     fn key(&self, side: Side, position: usize) -> Option<&Step> {
@@ -72,7 +75,7 @@ impl ListVersions {
 
     /// Aligns a list that only theirs changed. The `known` items keep their partners, or stay without any.
     pub fn align_around(&self, known: &[KnownItemChange]) -> AlignedItems {
-        let Sides { ours, theirs, .. } = &self.items;
+        let Sides { ours, theirs, .. } = &self.compared;
         let mut pairing = Pairing::new(ours.len(), theirs.len());
         for (old, new) in known.iter().filter_map(|change| change.ours.zip(change.theirs)) {
             pairing.link(old, new);
@@ -93,8 +96,9 @@ impl ListVersions {
 
     /// Aligns the items by their keys, their topics and their content.
     pub fn align(&self) -> AlignedItems {
-        let mut pairings = BasePairings::new(|side| pair_items_by(&self.items.base, &self.items[side], &self.rules));
-        split_replacements(&self.items, &self.rules, &mut pairings);
+        let mut pairings =
+            BasePairings::new(|side| pair_items_by(&self.compared.base, &self.compared[side], &self.rules));
+        split_replacements(&self.compared, &self.rules, &mut pairings);
         let mut renamed_by_us = pairings.split_clashing_renames(|side, position| self.key(side, position));
         renamed_by_us.extend(pairings.split_clashing_renames(|side, position| self.topic(side, position)));
 
@@ -173,6 +177,14 @@ impl ListVersions {
             }
         }
         groups
+    }
+}
+
+/// A text has no likeness to a map, so no patch is opened unless all of them parse.
+fn with_patches_opened(items: &Sides<Vec<Value>>) -> Sides<Vec<Value>> {
+    match items.map(|items| items.iter().map(with_patch_opened).collect::<Option<Vec<_>>>()) {
+        Sides { base: Some(base), ours: Some(ours), theirs: Some(theirs) } => Sides::new(base, ours, theirs),
+        _ => items.clone(),
     }
 }
 
