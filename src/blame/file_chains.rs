@@ -16,13 +16,14 @@ use crate::git::{FileChange, Repo, StoredVersion, TreeEntry};
 use crate::resource::{Pairing, Resource, ResourceRef, match_resources, pair_texts};
 use crate::tree::Value;
 
-/// Files that exchange a single value are edited, not swapped.
-const FEWEST_DIFFERENCES: usize = 2;
-/// A file is searched for if one in so many of its fields differs. Searching at each small edit would be slow.
-const FIELDS_PER_DIFFERENCE_FOR_SAME_BYTES: usize = 10;
-const FIELDS_PER_DIFFERENCE_FOR_ALIKE: usize = 2;
-/// A file with more fields is followed only if it keeps its bytes. Such files are generated, and often change throughout.
+/// The share of a file's fields that must differ for a search to be made. Searching at each small edit would be slow.
+const LEAST_SHARE_FOR_SAME_BYTES: f32 = 0.1;
+const LEAST_SHARE_FOR_ALIKE: f32 = 0.5;
+/// Two values often change together, as a tag and its digest do.
+const LEAST_SHARE_OF_TWO_FIELDS: f32 = 0.25;
+/// A larger file is followed only if it keeps its bytes. Such files are generated, and often change throughout.
 const MOST_FIELDS_FOR_ALIKE: usize = 5000;
+const MOST_BYTES_FOR_ALIKE: usize = 128 << 10;
 
 /// Which renames a search finds.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,12 +60,16 @@ impl ChainSearch {
         let [old, new] =
             [old, new].map(|resources| resources.iter().map(|resource| resource.value.clone()).collect_vec());
         let (differences, fields) = (differing_items(&old, &new), field_count(&old).max(field_count(&new)));
-        if differences < FEWEST_DIFFERENCES || differences * FIELDS_PER_DIFFERENCE_FOR_SAME_BYTES < fields {
+        let share = differences as f32 / fields as f32;
+        let least_share = match differences {
+            // Files that exchange a single value are edited, not swapped.
+            0 | 1 => return None,
+            2 => LEAST_SHARE_OF_TWO_FIELDS,
+            _ => LEAST_SHARE_FOR_SAME_BYTES,
+        };
+        if share < least_share {
             None
-        } else if differences * FIELDS_PER_DIFFERENCE_FOR_ALIKE < fields
-            || fields > MOST_FIELDS_FOR_ALIKE
-            || has_new_names_only
-        {
+        } else if share < LEAST_SHARE_FOR_ALIKE || fields > MOST_FIELDS_FOR_ALIKE || has_new_names_only {
             Some(ChainSearch::SameBytes)
         } else {
             Some(ChainSearch::Alike)
@@ -176,6 +181,10 @@ pub fn match_in_renamed_file<'a>(old: impl Iterator<Item = &'a Resource>, new: &
 /// Where several files have the same bytes, plain renames come first, and then paths that end in the most equal parts.
 fn pair_same_bytes<Id: Hash + Eq>(files: &[ChangedFile<Id>]) -> Pairing {
     let mut renames = Pairing::new(files.len(), files.len());
+    let old_ids: FxHashSet<&Id> = files.iter().flat_map(|file| &file.old).collect();
+    if !files.iter().flat_map(|file| &file.new).any(|id| old_ids.contains(id)) {
+        return renames;
+    }
     for (takes_paths_in_use, equal_parts) in itertools::iproduct!([false, true], [3, 2, 1, 0]) {
         let path_end = |index: usize| {
             let file = &files[index];
@@ -203,6 +212,9 @@ fn pair_alike<Id>(
             continue;
         }
         let (old, new) = read(file)?;
+        if old.iter().chain(&new).any(|text| text.len() > MOST_BYTES_FOR_ALIKE) {
+            continue;
+        }
         let is_edited = match (&old, &new) {
             (Some(old), Some(new)) => !pair_texts(&[old], &[new]).is_empty(),
             _ => file.is_in_both(),
