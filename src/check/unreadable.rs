@@ -14,7 +14,7 @@ use crate::format::{ParsedText, Unreadable, UnreadableKind};
 use crate::resource::ParsedFile;
 
 /// The formats that have a standard. Every program reads INI, `.env` and `.properties` files in a way of its own.
-const STANDARD_FORMATS: [&str; 3] = ["yaml", "json", "toml"];
+const STANDARD_FORMATS: [&str; 4] = ["yaml", "json", "toml", "hcl"];
 
 /// Their programs take nothing but standard JSON.
 const STRICT_JSON_FILES: [&str; 2] = ["package.json", "composer.json"];
@@ -80,6 +80,8 @@ fn is_surely_broken(file: &ParsedFile, why: &Unreadable) -> bool {
         "yaml" => !text.starts_with('%') && !libyaml_accepts(text),
         // A site generator renders a file that has front matter.
         _ if text.starts_with("---") => false,
+        // Vault, Consul and older Nomad read `.hcl` files by the looser rules of HCL 1.
+        "hcl" => !file.path.to_ascii_lowercase().ends_with(".hcl") || file.path.ends_with("terragrunt.hcl"),
         "json" if STRICT_JSON_FILES.contains(&file.path.rsplit('/').next().unwrap_or("")) => true,
         "json" => !stops_at(&JSON_EXTENSION_PATTERN, text, why) && !is_lenient_json(text),
         _ => true,

@@ -32,6 +32,8 @@ pub fn format_of(key: &str, value: &Value) -> Option<&'static dyn Format> {
     if key.contains('.')
         && (is_in_braces || text.contains('\n'))
         && let Some(format) = FormatRegistry::NAMES_ONLY.of(key)
+        // The HCL in a ConfigMap is mostly Vault's or Consul's, in the older syntax that we do not read.
+        && format.name() != "hcl"
     {
         return Some(format);
     }

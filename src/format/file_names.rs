@@ -3,6 +3,7 @@
 use wildmatch::WildMatchPattern;
 
 use super::env::{ENV, RawEnv};
+use super::hcl::Hcl;
 use super::ini::dialects as ini;
 use super::interface::Format;
 use super::json::Json;
@@ -15,6 +16,7 @@ pub const FORMATS: &[(&dyn Format, &[&str])] = &[
     (&Yaml, &["yaml", "yml"]),
     (&Json, &["json", "jsonc"]),
     (&Toml, &["toml"]),
+    (&Hcl::ANY_FILE, &["hcl", "tf", "tfvars", "tofu"]),
     (&ini::COMMON, &["ini", "cfg", "cnf", "editorconfig"]),
     (&ENV, &["env"]),
     (&Properties, &["properties"]),
@@ -156,7 +158,8 @@ fn is_lock_file(file_name: &str, format: &dyn Format) -> bool {
     if format.name() == Yaml.name() && !file_name.starts_with("pnpm-") && !file_name.starts_with("conda-") {
         return false;
     }
-    matches_any(LOCK_FILES, file_name)
+    // Terraform's lock file is reviewed and copied between environments like the files beside it.
+    file_name != ".terraform.lock.hcl" && matches_any(LOCK_FILES, file_name)
 }
 
 fn matches_any(patterns: &[&str], name: &str) -> bool {

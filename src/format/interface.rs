@@ -60,6 +60,23 @@ pub trait Format: Sync {
         None
     }
 
+    /// The data that `source` reads as once it is changed to `document`. It is that very data, unless the syntax has no
+    /// way to write some empty collection.
+    fn as_it_reads_back(&self, _source: &ParsedText, document: &Value) -> Value {
+        document.clone()
+    }
+
+    /// Whether a scalar that is written like this is a heredoc. Its lines must not be indented anew, and nothing may
+    /// follow it on its last line.
+    fn is_heredoc(&self, _spelling: &str) -> bool {
+        false
+    }
+
+    /// Whether the entries of a map in braces need no commas if each has a line of its own.
+    fn line_ends_separate_keys(&self) -> bool {
+        false
+    }
+
     /// Whether its readers take files that are not UTF-8. We pass such a file over, and nothing is wrong with it.
     fn has_other_encodings(&self) -> bool {
         false

@@ -12,7 +12,7 @@ use crate::tree::{Key, ScalarKind, Value};
 pub struct Json;
 
 /// The length of the `//` or `/* */` comment that starts the text, if one does.
-fn comment_length(text: &str) -> Option<usize> {
+pub(super) fn comment_length(text: &str) -> Option<usize> {
     match text.as_bytes() {
         [b'/', b'/', ..] => Some(to_line_end(text)),
         [b'/', b'*', ..] => text[2..].find("*/").map(|end| end + 4),

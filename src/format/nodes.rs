@@ -135,6 +135,8 @@ impl NestedData {
             }
             if entry.is_list_item {
                 place.append(entry.node.span, [NestedData::Leaf(entry.node.clone())]);
+            } else if entry.is_opening {
+                place.add(entry.node.entries());
             } else if !entry.node.is_section() {
                 *place = NestedData::Leaf(entry.node.clone());
             } else if entry.node.written.as_list().is_some() {

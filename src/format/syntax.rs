@@ -103,6 +103,8 @@ pub struct Entry {
     pub has_complex_key: bool,
     /// Whether its value is one item of a list that is written by repeating the key, as `extension=gd` is in `php.ini`.
     pub is_list_item: bool,
+    /// Whether it is one of the blocks that may open the same map, as each `locals` does in HCL.
+    pub is_opening: bool,
     /// The blank lines above the entry, and any comments that a blank line sets apart from it.
     pub gap: Span,
     /// The lines of comments directly above the entry.
@@ -163,6 +165,7 @@ impl Entry {
             nested_keys,
             has_complex_key: false,
             is_list_item: false,
+            is_opening: false,
             gap,
             comment_above,
             indent,
@@ -188,6 +191,12 @@ impl Entry {
         self.nested_keys.as_deref().unwrap_or(self.key.as_slice())
     }
 
+    /// The spaces before its first line. A list of HCL blocks has no head, so they belong to its first block.
+    pub fn first_indent(&self) -> Span {
+        let first_block = self.node.entries().first().filter(|_| self.node.is_hcl_block_list());
+        first_block.unwrap_or(self).indent
+    }
+
     /// The whole entry, without the gap above it.
     pub fn span(&self) -> Span {
         Span::new(self.comment_above.start, self.comment_below.end)
@@ -209,6 +218,16 @@ impl Node {
     /// Whether it is a collection in the style [`Style::Section`].
     pub fn is_section(&self) -> bool {
         self.collection().is_some_and(|collection| collection.style == Style::Section)
+    }
+
+    /// Whether it is the body of an HCL block.
+    pub fn is_hcl_block(&self) -> bool {
+        self.written.tag() == Some(HCL_BLOCK)
+    }
+
+    /// Whether it is a list of HCL blocks. Other entries of its map may stand between those, and so within its span.
+    pub fn is_hcl_block_list(&self) -> bool {
+        self.written.tag() == Some(HCL_BLOCKS)
     }
 
     /// The collection, if the node is one.
@@ -261,6 +280,11 @@ impl Node {
         })
     }
 }
+
+/// The tag of an HCL block's [`Node::written`]. No YAML tag is like it, since those start with `!`.
+pub(super) const HCL_BLOCK: &str = "block";
+/// The same for a list of blocks.
+pub(super) const HCL_BLOCKS: &str = "blocks";
 
 /// YAML's key that brings in the entries of other maps.
 pub const MERGE_KEY: &str = "<<";

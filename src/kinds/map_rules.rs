@@ -30,7 +30,8 @@ impl MapRules {
 
     /// Whether the values of two entries must come from one side. An empty value says nothing, and goes with any other.
     pub fn go_together(&self, first: Member, second: Member) -> bool {
-        let says_something = |(_, value): Member| value.text().is_some_and(|text| !text.is_empty());
+        let says_something =
+            |(_, value): Member| value.text().is_some_and(|text| !text.is_empty()) || !value.items().is_empty();
         let has_both =
             |fact: &&Fact| matches!(fact, Fact::Together(keys) if keys.contains(&first.0) && keys.contains(&second.0));
         first.0 != second.0 && says_something(first) && says_something(second) && self.0.iter().any(has_both)

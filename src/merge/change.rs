@@ -87,6 +87,11 @@ pub struct Change {
     pub has_text_outside_fields: bool,
     /// The comments, anchors and aliases that go with the value on each side, one to a line.
     pub remarks: Sides<String>,
+    /// In HCL, the lines on which each side has the value. A record from the time when the file was merged by line
+    /// knows a withheld change by these.
+    pub lines: Sides<String>,
+    /// For an HCL block, how many steps at the end of its path are labels. The maps above those only group blocks.
+    pub labels: usize,
     /// For some lines of a file, what the rest of the file says about their secrecy.
     pub secrecy: Secrecy,
     /// For a file that SOPS has signed, the documents on each side. It changes as a whole, and they tell in which keys.
@@ -117,6 +122,8 @@ impl Change {
             loses_text: contested && subject != Subject::Value,
             has_text_outside_fields: false,
             remarks: Sides::default(),
+            lines: Sides::default(),
+            labels: 0,
             secrecy: Secrecy::None,
             signed_documents: None,
             obstacle: None,

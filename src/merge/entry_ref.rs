@@ -119,6 +119,19 @@ impl<'a> EntryRef<'a> {
         self.collection().is_none() && self.node().data_tree.get().is_some()
     }
 
+    /// Whether its value is an HCL block, or a list of them.
+    pub fn has_blocks(&self) -> bool {
+        self.node().is_hcl_block() || self.node().is_hcl_block_list()
+    }
+
+    /// The whole lines on which it is written, without the comments above and below.
+    pub fn lines(&self) -> &'a str {
+        let text = &self.parsed.text;
+        let start = text[..self.entry.head.start].rfind('\n').map_or(0, |line_end| line_end + 1);
+        let end = self.node().span.end.max(self.block_body().end);
+        self.text(Span::new(start, text[end..].find('\n').map_or(text.len(), |rest| end + rest)))
+    }
+
     /// All the text that spells its value.
     pub fn spelling(&self) -> [&'a str; 3] {
         [self.entry.props, self.node().span, self.block_body()].map(|span| self.text(span))
@@ -141,7 +154,7 @@ impl<'a> EntryRef<'a> {
     pub fn inner_indent(&self) -> Rc<str> {
         let entries = self.node().entries();
         if let Some(entry) = entries.iter().find(|entry| entry.starts_line) {
-            return self.text(entry.indent).into();
+            return self.text(entry.first_indent()).into();
         }
         match entries.first() {
             Some(first) if self.node().is_block_collection() => {

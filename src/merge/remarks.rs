@@ -56,6 +56,10 @@ fn collect_spans(parsed: &ParsedText, entry: &Entry, extent: Extent, spans: &mut
     {
         collect_embedded_comments(parsed, body, spans);
     }
+    let spelling = parsed.at(node.span);
+    if parsed.format.name() == "hcl" && node.collection().is_none() && !parsed.format.is_heredoc(spelling) {
+        collect_comments_in_expression(spelling, node.span.start, spans);
+    }
     if extent == Extent::WholeEntry {
         spans.extend([entry.comment_above, entry.comment, entry.comment_below]);
         spans.extend(node.anchor);
@@ -76,6 +80,16 @@ fn collect_spans(parsed: &ParsedText, entry: &Entry, extent: Extent, spans: &mut
         }
         spans.push(child.gap);
         collect_spans(parsed, child, Extent::WholeEntry, spans);
+    }
+}
+
+/// Finds the comments in an HCL expression that starts at the offset `start`. A sign within a string may count as one too.
+fn collect_comments_in_expression(spelling: &str, mut start: usize, spans: &mut Vec<Span>) {
+    for line in spelling.split_inclusive('\n').filter(|_| spelling.contains('\n')) {
+        if let Some(sign) = [" #", "\t#", " //", "\t//", " /*"].iter().filter_map(|sign| line.find(sign)).min() {
+            spans.push(Span::new(start + sign, start + line.len()));
+        }
+        start += line.len();
     }
 }
 

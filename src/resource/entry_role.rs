@@ -12,7 +12,7 @@ pub const VALUE_KEYS: [&str; 3] = ["value", "Value", "ParameterValue"];
 #[derive(Clone)]
 pub enum EntryRole {
     Ordinary,
-    /// It holds the values of a Kubernetes Secret, or a patch for one.
+    /// It holds the values of a Kubernetes Secret, or a patch for one, or the default of Terraform's sensitive variable.
     SecretData,
     /// It is the `value` that goes with this name, as in `{name: DB_PASSWORD, value: …}`.
     ValueOf(Value),
@@ -28,6 +28,7 @@ impl EntryRole {
         match key {
             "data" | "stringData" if maps.any(is_secret) => EntryRole::SecretData,
             "patch" if maps.any(|map| map.get("target").is_some_and(is_secret)) => EntryRole::SecretData,
+            "default" if maps.any(|map| map.text_at(&["sensitive"]) == Some("true")) => EntryRole::SecretData,
             "secretKey" if maps.any(|map| map.get("remoteRef").or(map.get("secretName")).is_some()) => {
                 EntryRole::Reference
             }

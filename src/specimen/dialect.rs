@@ -9,7 +9,7 @@ use proptest::sample::select;
 use super::item::{FIRST_NUMBER, Item, LAST, Shape};
 use super::layout::{Layout, any_layout};
 use super::sketch::{Numbering, Room, any_sketch};
-use super::{brackets, lines, yaml};
+use super::{brackets, hcl, lines, yaml};
 use crate::tree::Value;
 
 /// A format's file name, what it can hold, and how it is written.
@@ -30,6 +30,7 @@ const DIALECTS: &[Dialect] = &[
     Dialect { file: "a.yaml", room: NESTED, write: yaml::write, data: Item::value },
     Dialect { file: "a.json", room: NESTED, write: brackets::json, data: Item::value },
     Dialect { file: "a.toml", room: NESTED, write: brackets::toml, data: Item::value },
+    Dialect { file: "a.tf", room: NESTED, write: hcl::write, data: hcl::data },
     Dialect { file: "a.ini", room: SECTIONS, write: lines::ini, data: Item::untyped_value },
     Dialect { file: "a.env", room: FLAT, write: lines::env, data: Item::untyped_value },
     Dialect { file: "a.properties", room: FLAT, write: lines::properties, data: Item::untyped_value },

@@ -5,6 +5,7 @@
 mod brackets;
 mod dialect;
 mod edit;
+mod hcl;
 mod item;
 mod layout;
 mod lines;

@@ -146,6 +146,16 @@ impl Value {
         Value(Arc::new(SharedValue { digest, fields: fields.max(1), depth, tag: tag.map(Box::from), data }))
     }
 
+    /// The same data with another tag.
+    pub fn with_tag(&self, tag: Option<&str>) -> Value {
+        match self.data() {
+            _ if self.tag() == tag => self.clone(),
+            ValueData::Scalar(kind, text) => Value::tagged(ValueData::Scalar(*kind, text.clone()), tag),
+            ValueData::Map(map) => Value::map(map.entries.clone(), tag),
+            ValueData::List(items) => Value::list(items.clone(), tag),
+        }
+    }
+
     /// What the value holds.
     pub fn data(&self) -> &ValueData {
         &self.0.data

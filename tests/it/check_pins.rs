@@ -73,18 +73,18 @@ fn a_take_excuses_only_what_it_wrote() {
 
 #[test]
 fn a_file_without_fields_may_get_upstreams_lines_only_through_take() {
-    for pin in ["main.tf", "*.tf"] {
+    for pin in ["main.jsonnet", "*.jsonnet"] {
         let repo = Repo::new();
-        repo.commit("base/main.tf", "a = 1\n\nb = 1\n\nc = 1\n");
+        repo.commit("base/main.jsonnet", "a = 1\n\nb = 1\n\nc = 1\n");
         repo.run(&format!(
             "git unit clone base prod; git unit set-protection prod --protect '{pin}'; git unit install"
         ));
-        repo.edit("prod/main.tf", "a = 1", "a = 7");
-        repo.edit("base/main.tf", "c = 1", "c = 2");
-        repo.replace("prod/main.tf", "c = 1", "c = 2");
-        fails(&repo, "git commit -am Copy", &["main.tf is pinned"]);
-        repo.run("git reset -q --hard; git unit upgrade prod; git unit take prod main.tf");
-        assert_has(&repo.read("prod/main.tf"), &["a = 7", "c = 2"]);
+        repo.edit("prod/main.jsonnet", "a = 1", "a = 7");
+        repo.edit("base/main.jsonnet", "c = 1", "c = 2");
+        repo.replace("prod/main.jsonnet", "c = 1", "c = 2");
+        fails(&repo, "git commit -am Copy", &["main.jsonnet is pinned"]);
+        repo.run("git reset -q --hard; git unit upgrade prod; git unit take prod main.jsonnet");
+        assert_has(&repo.read("prod/main.jsonnet"), &["a = 7", "c = 2"]);
     }
 }
 

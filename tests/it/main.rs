@@ -65,6 +65,7 @@ mod rewrites;
 mod secrets;
 mod settling;
 mod support;
+mod terraform;
 mod text_lines;
 mod transaction;
 mod upgrade;

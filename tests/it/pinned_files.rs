@@ -3,7 +3,7 @@
 use crate::support::*;
 
 const TEXTS: [(&str, &str); 4] = [
-    ("terraform.tfvars", "region = \"eu\"\nzone = \"a\"\ncount = 3\nsize = \"v1\"\n"),
+    ("site.conf", "region = \"eu\"\nzone = \"a\"\ncount = 3\nsize = \"v1\"\n"),
     ("templates/web.yaml", "{{- if .Values.on }}\nkind: Pod\nname: web\nimage: v1\n{{- end }}\n"),
     ("logo.png", "\0\0v1"),
     ("values.yaml", "region: eu\nzone: a\ncount: 3\nsize: v1\n"),
@@ -101,16 +101,16 @@ fn a_pin_knows_its_value_but_no_secret() {
 
 #[test]
 fn a_diff_marks_what_is_pinned() {
-    let repo = with_pinned_file("terraform.tfvars", TEXTS[0].1, "--reason Audited");
+    let repo = with_pinned_file("site.conf", TEXTS[0].1, "--reason Audited");
     repo.run(&format!("git unit set-protection prod --protect {REPLICAS} --reason Sized"));
     repo.write("prod/app.yaml", APP.replace("replicas: 2", "replicas: 3").replace("app:1", "app:2"));
-    repo.replace("prod/terraform.tfvars", "v1", "v2");
+    repo.replace("prod/site.conf", "v1", "v2");
     for sides in ["", "base prod", "prod base"] {
-        assert_has(&repo.run(&format!("git unit diff {sides}")), &["(pinned: Sized)", "tfvars  (pinned: Audited)"]);
+        assert_has(&repo.run(&format!("git unit diff {sides}")), &["(pinned: Sized)", "site.conf  (pinned: Audited)"]);
     }
     assert_has(&repo.run("git unit diff -o markdown"), &["| `3` | `pinned: Sized` |", "`pinned: Audited`"]);
     let diff = repo.json("git unit diff -o json");
     let reasons: Vec<_> = diff["changes"].as_array().unwrap().iter().map(|own| text(&own["pin"]["reason"])).collect();
     assert_eq!(reasons, ["Sized", "null"]);
-    assert_eq!(diff["pinned_files"]["prod/terraform.tfvars"]["reason"], "Audited");
+    assert_eq!(diff["pinned_files"]["prod/site.conf"]["reason"], "Audited");
 }

@@ -15,6 +15,7 @@ mod kustomize;
 mod likely;
 mod packages;
 mod spring;
+mod terraform;
 
 pub use conventions::NAMING_KEYS;
 pub use likely::VERSIONED_NAME;
@@ -45,4 +46,6 @@ pub const KINDS: &[&Kind] = &[
     &packages::NPM,
     &packages::PYTHON,
     &spring::SPRING,
+    &terraform::CONFIGURATION,
+    &terraform::LOCK_FILE,
 ];

@@ -20,6 +20,7 @@ pub fn align_entries(entries: &Sides<Vec<EntryRef>>) -> Positions {
 
 fn pair_entries(old: &[&EntryRef], new: &[&EntryRef]) -> Pairing {
     let mut pairing = Pairing::new(old.len(), new.len());
+    pair_openings(old, new, &mut pairing);
     // Only an INI file means anything by a repeated key. Elsewhere the last one counts, and is the field, but for `<<`.
     if old.first().is_some_and(|entry| !entry.parsed.format.may_repeat_keys()) {
         pair_last_of_each_key(old, new, &mut pairing);
@@ -34,6 +35,33 @@ fn pair_entries(old: &[&EntryRef], new: &[&EntryRef]) -> Pairing {
     pair_remaining(old, new, &mut pairing, |unpaired| (unpaired.key, unpaired.follows));
     pair_remaining(old, new, &mut pairing, |unpaired| unpaired.key);
     pairing
+}
+
+/// Pairs the blocks that open one map, as `locals` do: by a key that both have, and the rest in their order.
+fn pair_openings(old: &[&EntryRef], new: &[&EntryRef], pairing: &mut Pairing) {
+    let openings = |entries: &[&EntryRef]| entries.iter().positions(|own| own.entry.is_opening).collect_vec();
+    let (old_openings, new_openings) = (openings(old), openings(new));
+    let mut new_by_key = FxHashMap::default();
+    for &position in &new_openings {
+        let entry = new[position].entry;
+        new_by_key.extend(entry.node.entries().iter().map(|inner| ((entry.keys(), &inner.key), position)));
+    }
+    for &position in &old_openings {
+        let entry = old[position].entry;
+        let holders = entry.node.entries().iter().filter_map(|inner| new_by_key.get(&(entry.keys(), &inner.key)));
+        if let Some((_, &holder)) = holders.counts().into_iter().map(|(holder, count)| (count, holder)).max() {
+            pairing.link(position, holder);
+        }
+    }
+    let is_free_new = |position: &usize| pairing.old_of[*position].is_none();
+    let mut free_new = new_openings.into_iter().filter(is_free_new).rev().into_group_map_by(|&at| new[at].entry.keys());
+    for position in old_openings {
+        if pairing.new_of[position].is_none()
+            && let Some(partner) = free_new.get_mut(old[position].entry.keys()).and_then(Vec::pop)
+        {
+            pairing.link(position, partner);
+        }
+    }
 }
 
 fn pair_last_of_each_key(old: &[&EntryRef], new: &[&EntryRef], pairing: &mut Pairing) {

@@ -137,7 +137,7 @@ fn map_slots<'a>(parent: &Slot<'a>, owners: &Sides<Option<EntryRef<'a>>>) -> Slo
         let keys = versions.first().map_or(&[][..], |entry| entry.entry.keys());
         let maps = || owners.iter().flatten().map(|owner| &owner.node().value);
         let field_path = keys.iter().fold(parent.field_path.clone(), |path, key| path.key_in(key, maps()));
-        let is_section = versions.first().is_some_and(|entry| entry.node().is_section());
+        let is_section = versions.first().is_some_and(|entry| entry.node().is_section() || entry.has_blocks());
         let mut slot = parent.child(versions, field_path);
         slot.is_in_contested_table = !is_section && passes_contested_table(owners, keys);
         if let (Some(ours), Some(our_map)) = (&slot.versions.ours, &owners.ours) {

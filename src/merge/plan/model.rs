@@ -1,6 +1,7 @@
 //! The plan of one merged file. It says which side each part comes from, and leaves the bytes to the writer.
 
 use super::decisions::{DecisionId, DecisionRange, Decisions};
+use crate::format::entries_as_read;
 use crate::merge::entry_ref::{EntryRef, Excerpt};
 use crate::merge::lines::Hunk;
 use crate::tree::{Side, Sides, Value};
@@ -164,10 +165,7 @@ impl<'a> CollectionPlan<'a> {
         if owner.is_none_or(|owner| owner.as_map().is_none()) {
             return Value::list(self.entries.iter().map(|entry| entry.data.clone()).collect(), tag);
         }
-        let key_of = |entry: &EntryPlan| entry.sources.first().and_then(|source| source.entry.key.clone());
-        Value::map(
-            self.entries.iter().map(|entry| (key_of(entry).unwrap_or_default(), entry.data.clone())).collect(),
-            tag,
-        )
+        let entries = self.entries.iter().filter_map(|entry| Some((entry.sources.first()?.entry, &entry.data)));
+        Value::map(entries_as_read(entries), tag)
     }
 }

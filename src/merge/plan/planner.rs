@@ -92,11 +92,20 @@ impl<'a> Planner<'a, '_> {
         let remarks_of = |entry: &EntryRef| remarks(entry, extent).join("\n");
         change.remarks = slot.versions.map(|entry| entry.as_ref().map(remarks_of).unwrap_or_default());
         change.data = slot.versions.each(|entry| entry.node().value.clone());
+        if let Some(first) = slot.versions.first().filter(|entry| entry.parsed.format.name() == "hcl") {
+            // Pins and secrets are found by path, so the labels of inner blocks must be keys.
+            change.values = slot.versions.each(|entry| entry.node().value.with_tag(entry.written().tag()));
+            change.labels = first.entry.keys().len().saturating_sub(1);
+            change.lines = slot.versions.map(|entry| entry.as_ref().map_or("", EntryRef::lines).to_owned());
+        }
         change.excluded_by = slot.excluded_by.clone();
         change.obstacle = if slot.excluded_by.is_empty() { None } else { Some(Reason::Exclusive) };
         if let Some(ours) = &slot.versions.ours {
             change.replaced_fields = self.our_fields.written_in(ours).into();
-            change.has_text_outside_fields = slot.is_shadowed || slot.has_unflagged_edits || ours.is_embedded();
+            // No field shows that a block became an attribute, or the other way round.
+            let has_new_form = slot.versions.base.as_ref().is_some_and(|base| base.has_blocks() != ours.has_blocks());
+            change.has_text_outside_fields =
+                slot.is_shadowed || slot.has_unflagged_edits || ours.is_embedded() || has_new_form;
             change.loses_text = has_new_remarks(ours, slot.versions.base.as_ref(), extent)
                 || change.has_text_outside_fields && change.contested;
         }

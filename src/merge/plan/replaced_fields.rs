@@ -34,6 +34,9 @@ impl<'a> OurFields<'a> {
 
     /// The fields whose values are written within the value of `entry`.
     pub fn written_in(&self, entry: &EntryRef<'a>) -> Vec<ReplacedField> {
+        if entry.node().is_hcl_block_list() {
+            return entry.children().iter().flat_map(|block| self.written_in(block)).collect();
+        }
         let mut documents = self.documents.borrow_mut();
         let fields = documents
             .entry((&entry.file.path, entry.document))

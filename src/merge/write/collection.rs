@@ -1,5 +1,6 @@
 //! Writes a collection: its brackets, and its entries with the space and the comments between them.
 
+use super::hcl_body::needs_body_layout;
 use super::indentation::{IndentStep, Nesting};
 use super::writer::{Position, Writer};
 use crate::format::{Collection, Entry, Style};
@@ -22,6 +23,8 @@ pub struct CollectionLayout<'l, 'a> {
 struct BracketModel<'l, 'a> {
     owner: &'l EntryRef<'a>,
     collection: &'a Collection,
+    /// Line ends set its entries apart, with or without commas.
+    has_optional_commas: bool,
 }
 
 impl Writer<'_> {
@@ -33,7 +36,9 @@ impl Writer<'_> {
 
     pub fn write_collection<'a>(&mut self, plan: &CollectionPlan<'a>, layout: &CollectionLayout<'_, 'a>) {
         let indent = self.indent_of_entries(plan, layout);
-        if layout.style == Style::Flow {
+        if needs_body_layout(plan, layout.model) {
+            self.write_body(plan, layout, &indent);
+        } else if layout.style == Style::Flow {
             self.write_in_brackets(plan, layout, &indent);
         } else {
             self.write_block_entries(plan, layout.style, &indent);
@@ -68,7 +73,7 @@ impl Writer<'_> {
     }
 
     /// The comments above an entry. Above the first, that includes the collection's header.
-    fn text_above(&self, plan: &CollectionPlan, position: usize, indent: &str) -> String {
+    pub fn text_above(&self, plan: &CollectionPlan, position: usize, indent: &str) -> String {
         let header = if position == 0 { self.comment_text(&plan.header, indent) } else { String::new() };
         header + &self.comment_text(&plan.entries[position].comment_above, indent)
     }
@@ -95,7 +100,7 @@ impl Writer<'_> {
             collection.style == Style::Flow
                 && (collection.entries.is_empty() == plan.entries.is_empty() || !foot.trim().is_empty())
         };
-        let model = owner.collection().filter(is_model).map(|collection| BracketModel { owner, collection });
+        let model = owner.collection().filter(is_model).map(|collection| BracketModel::new(owner, collection));
         let [plain_open, plain_close] = if owner.written().as_map().is_some() { ["{", "}"] } else { ["[", "]"] };
 
         let open = match (model, &plan.after_bracket) {
@@ -153,7 +158,10 @@ impl Writer<'_> {
         } else if position > 0 {
             self.push(" ");
         }
-        let needs_comma = position + 1 < plan.entries.len() || model.is_some_and(BracketModel::has_trailing_comma);
+        let needs_comma = match model {
+            Some(model) if model.has_optional_commas => model.has_comma_after(entry),
+            _ => position + 1 < plan.entries.len() || model.is_some_and(BracketModel::has_trailing_comma),
+        };
         self.write_entry(
             entry,
             &Position { indent: &indent, style: Style::Flow, is_first: position == 0, needs_comma },
@@ -161,7 +169,20 @@ impl Writer<'_> {
     }
 }
 
-impl<'a> BracketModel<'_, 'a> {
+impl<'l, 'a> BracketModel<'l, 'a> {
+    fn new(owner: &'l EntryRef<'a>, collection: &'a Collection) -> Self {
+        let has_optional_commas = owner.parsed.format.line_ends_separate_keys()
+            && !owner.written().entries().is_empty()
+            && collection.entries.iter().all(|entry| entry.starts_line);
+        BracketModel { owner, collection, has_optional_commas }
+    }
+
+    /// Whether the model has a comma after its version of an entry, or without one, after its first entry.
+    fn has_comma_after(self, entry: &EntryPlan<'a>) -> bool {
+        let own = entry.sources[self.owner.side].as_ref().map(|own| own.entry);
+        own.or(self.collection.entries.first()).is_some_and(|like| !like.comma.is_empty())
+    }
+
     fn has_trailing_comma(self) -> bool {
         self.collection.entries.last().is_some_and(|last| !last.comma.is_empty())
     }

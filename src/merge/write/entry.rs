@@ -32,7 +32,8 @@ impl Writer<'_> {
     /// The key with its colon, the dash, or the `---`. It is copied from a side that has the entry in the same style.
     fn head(&self, plan: &EntryPlan, first_source: &EntryRef, position: &Position) -> String {
         let heads = plan.sources.map(|source| {
-            let source = source.as_ref().filter(|source| source.style == position.style)?;
+            let source =
+                source.as_ref().filter(|own| own.style == position.style && !own.node().is_hcl_block_list())?;
             Some(source.text(source.entry.head))
         });
         let own_head = self.layout.pick(&heads);

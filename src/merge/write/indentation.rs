@@ -40,7 +40,7 @@ impl IndentStep {
             return Some(IndentStep { nesting: Nesting::Dash, spaces: owner.text(owner.entry.props).to_owned() });
         }
         let first = collection.entries.iter().find(|entry| entry.starts_line)?;
-        let spaces = owner.text(first.indent).strip_prefix(&*owner.indent)?.to_owned();
+        let spaces = owner.text(first.first_indent()).strip_prefix(&*owner.indent)?.to_owned();
         let is_list = collection.style == Style::Block && owner.entry.key.is_some() && first.key.is_none();
         Some(IndentStep { nesting: if is_list { Nesting::List } else { Nesting::Map }, spaces })
     }

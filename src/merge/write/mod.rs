@@ -7,6 +7,7 @@ mod collection;
 mod comments;
 mod entry;
 mod file;
+mod hcl_body;
 mod indentation;
 mod properties;
 mod text_file;

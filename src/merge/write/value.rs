@@ -38,7 +38,15 @@ impl Writer<'_> {
         }
         let is_block = matches!(placement, ValuePlacement::Below | ValuePlacement::BesideDash);
         let mut lines_below = String::new();
+        let is_heredoc = |spelling: &str| model.parsed.format.is_heredoc(spelling);
         match text {
+            ValueText::Copied if is_heredoc(model.text(model.node().span)) => {
+                let heredoc = self.with_line_ends(model.side, model.text(model.node().span).to_owned());
+                return self.write_heredoc(&heredoc, model, position, ending);
+            }
+            ValueText::Spelled(spelling) if is_heredoc(&spelling.text) => {
+                return self.write_heredoc(&self.with_line_ends(Side::Theirs, spelling.text), model, position, ending);
+            }
             ValueText::Entries(collection) => {
                 let style =
                     if is_block { model.collection().map_or(Style::Flow, |own| own.style) } else { Style::Flow };
@@ -61,6 +69,19 @@ impl Writer<'_> {
                 self.end_line();
             }
             self.push(&lines_below);
+        }
+    }
+
+    /// A heredoc ends its line, so a comment or a list's comma goes on the next. In a map, the line end is the comma.
+    fn write_heredoc(&mut self, heredoc: &str, model: &EntryRef, position: &Position, ending: &LineEnding) {
+        self.push(heredoc);
+        self.pending_line_end = ending.line_end.clone();
+        self.end_line();
+        let comma = if model.entry.key.is_some() { "" } else { &ending.comma };
+        let rest = format!("{comma}{}", ending.comment);
+        if !rest.trim().is_empty() {
+            self.text.extend([position.indent, rest.trim_start()]);
+            self.end_line();
         }
     }
 

@@ -89,7 +89,9 @@ fn is_in_secret_data(resource: &ResourceRef, path: &FieldPath) -> bool {
     let holds_data = |place: &FieldPath| {
         matches!(place.role(), EntryRole::SecretData) || resource.name.is_none() && place.field() == "stringData"
     };
-    is_in_own_data || path.ancestors().any(holds_data)
+    // Terraform's Helm provider takes secret values in `set_sensitive` blocks.
+    let is_sensitive_value = path.field() == "value" && path.ancestors().any(|place| place.field() == "set_sensitive");
+    is_in_own_data || is_sensitive_value || path.ancestors().any(holds_data)
 }
 
 fn is_in_generator_literals(resource: &ResourceRef, path: &FieldPath) -> bool {
@@ -107,7 +109,8 @@ fn secret_name_of(path: &FieldPath) -> Option<&str> {
     }
     // Both `password: {value: …}` and `passwords: {alice: …}` hold secrets, but `token: {ttl: …}` does not.
     let outer_name = place.parent()?.field();
-    let takes_outer_name = VALUE_KEYS.contains(&name) || outer_name.ends_with('s') && !outer_name.ends_with("ss");
+    let takes_outer_name =
+        VALUE_KEYS.contains(&name) || name == "default" || outer_name.ends_with('s') && !outer_name.ends_with("ss");
     (takes_outer_name && is_secret(outer_name)).then_some(outer_name)
 }
 

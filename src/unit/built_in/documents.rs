@@ -46,7 +46,9 @@ fn write_verified(
         let printed = parse(format.print(documents).into());
         return has_documents(&printed, documents).then_some(printed);
     };
-    let old_closed = Value::list(old.parsed()?.documents().to_vec(), None);
+    let source = old.parsed()?;
+    let documents = &documents.iter().map(|document| format.as_it_reads_back(source, document)).collect::<Vec<_>>();
+    let old_closed = Value::list(source.documents().to_vec(), None);
     let old_opened = Value::list(old.documents_with_whole_yaml_strings(), None);
     let new_closed = close_embedded("", &Value::list(documents.to_vec(), None), &old_closed, &old_opened)?;
     candidates(old, new_closed.items())

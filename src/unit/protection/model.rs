@@ -162,7 +162,11 @@ impl<'a> Protection<'a> {
     /// Why a place where we have nothing must stay empty.
     fn reason_to_keep_empty_place(&self, change: &Change, names: &[ResourceRef]) -> Option<Reason> {
         let mut absences = self.absences_along(change, names).into_iter();
-        if let Some(absence) = absences.find(|absence| absence.path.0.len() <= change.field_path.depth()) {
+        let depth = change.field_path.depth();
+        // To delete the last block of a type is no decision against other blocks of that type.
+        let of_groups = if change.contested { 0..0 } else { depth.saturating_sub(change.labels)..depth };
+        let is_at_or_above = |length: usize| length <= depth && !of_groups.contains(&length);
+        if let Some(absence) = absences.find(|absence| is_at_or_above(absence.path.0.len())) {
             return absence.reason;
         }
         let resource_ref = change.resource_ref();

@@ -158,6 +158,7 @@ impl WithheldChange {
             (Subject::Lines, Subject::Lines) => lines.as_ref().is_some_and(|digests| {
                 digests.is_empty() || line_digests(difference).any(|digest| digests.contains(&digest))
             }),
+            (Subject::Lines, Subject::Value) => lines.as_ref().is_some_and(|digests| is_on_lines(difference, digests)),
             // When a file starts or stops parsing, its differences come in other pieces.
             (Subject::File, _) | (_, Subject::File) => true,
             _ => *subject == difference.subject && is_along && depth == path.0.len(),
@@ -212,6 +213,19 @@ fn remarks_digest(remarks: &str) -> Option<ContentDigest> {
     (!remarks.is_empty()).then(|| ContentDigest::of(remarks))
 }
 
+/// Whether a field that differs is written on one of the lines of a hunk. If the record has only the first of those, any
+/// field may be, since it is better to list a difference too many than to drop one.
+fn is_on_lines(difference: &Change, digests: &str) -> bool {
+    let lines = [&difference.lines.ours, &difference.lines.theirs].into_iter().flat_map(|text| text.lines());
+    let is_cut_short = digests.split(' ').count() >= HUNK_LINES;
+    let mut with_words = lines.filter(|line| line.contains(char::is_alphanumeric));
+    with_words.any(|line| is_cut_short || digests.contains(&line_digest(line)))
+}
+
+fn line_digest(line: &str) -> String {
+    short_hash([line])[..8].to_owned()
+}
+
 /// The digests of the lines that only theirs has and of those that only ours has, by turns.
 fn line_digests(change: &Change) -> impl Iterator<Item = String> {
     let lines = |side: Side| change.values[side].iter().flat_map(|text| text.text().unwrap_or("").split('\n'));
@@ -220,5 +234,5 @@ fn line_digests(change: &Change) -> impl Iterator<Item = String> {
         lines(side).filter(move |line| !others.contains(line))
     };
     let differing = only_in(Side::Theirs, Side::Ours).interleave(only_in(Side::Ours, Side::Theirs));
-    differing.map(|line| short_hash([line])[..8].to_owned())
+    differing.map(line_digest)
 }

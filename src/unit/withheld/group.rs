@@ -142,7 +142,14 @@ impl WithheldGroup {
     ) -> Taken {
         let decide = |withheld: &WithheldChange, difference: &Change| {
             // A withheld file is taken whole or not at all: piece by piece, our additions would look like its parts.
-            let is_same_extent = (withheld.entry.subject == Subject::File) == (difference.subject == Subject::File);
+            // An HCL file that was merged by line when it was withheld is added or deleted as a document.
+            let Sides { ours, theirs, .. } = &difference.values;
+            let is_whole_document = difference.field_path.depth() == 0 && ours.is_some() != theirs.is_some();
+            let is_hcl = difference.lines.iter().any(|lines| !lines.is_empty());
+            let is_same_extent = match withheld.entry.subject {
+                Subject::File => difference.subject == Subject::File || is_whole_document && is_hcl,
+                _ => difference.subject != Subject::File,
+            };
             let is_wanted = withheld.is_removal_of_rival() || is_chosen(difference);
             if is_wanted && is_same_extent { Verdict::Take } else { Verdict::Ignore }
         };
