@@ -1,7 +1,7 @@
 //! Turns a terminal's output into the README's picture:
 //!
 //! ```sh
-//! COLOR=always COLUMNS=100 examples/demo.sh | cargo run --example picture >docs/demo.svg
+//! COLOR=always COLUMNS=100 GIT_PAGER_IN_USE=true examples/demo.sh | cargo run --example picture >docs/demo.svg
 //! ```
 
 fn main() -> std::io::Result<()> {

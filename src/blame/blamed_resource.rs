@@ -185,6 +185,7 @@ fn blamed_field(
         origin: provenance.origin.clone(),
         pin: provenance.pin.clone(),
         equals_base: is_present && field.value == field.other_value,
+        base_value: field.other_value.as_ref().filter(|&base| Some(base) != field.value.as_ref()).cloned(),
         rewrite: None,
         past: change.map(|change| past_values(&resource.resource_ref, &field.field_path, change)).unwrap_or_default(),
         moves: change.map(|change| change.moves.clone()).unwrap_or_default(),

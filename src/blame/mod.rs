@@ -16,6 +16,7 @@
 //! `rendered/` makes the same marks for what Kustomize, Helm or another program renders.
 
 mod absences;
+mod annotated_file;
 mod attribute;
 mod blamed_resource;
 #[expect(dead_code, reason = "the report does not look up absent cells yet")]
@@ -51,6 +52,7 @@ mod walk;
 mod warning;
 mod whole_strings;
 
+pub use annotated_file::{AnnotatedFile, FieldOnLine, annotated_files};
 #[expect(unused_imports, reason = "the report does not look up absent cells yet")]
 pub use deleted_fields::DeletedFields;
 pub use filter::BlameFilter;

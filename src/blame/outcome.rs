@@ -45,6 +45,11 @@ impl Blame {
             .flat_map(|group| group.content.files.values().map(|file| (join(&group.dir, &file.path), &**file)))
     }
 
+    /// The author's time of a commit. An uncommitted edit is later than any.
+    pub fn time_of(&self, commit: Oid) -> jiff::Timestamp {
+        self.commits.get(&commit).and_then(CommitInfo::timestamp).unwrap_or(jiff::Timestamp::MAX)
+    }
+
     /// The name of a commit's author, or [`Blame::NOBODY`].
     pub fn author(&self, commit: Oid) -> &str {
         self.commits.get(&commit).map_or(Blame::NOBODY, |info| &info.author)
@@ -135,6 +140,8 @@ pub struct BlamedField {
     pub pin: Option<Arc<Pin>>,
     /// Whether the field has the same value in its unit's base.
     pub equals_base: bool,
+    /// What its unit's base has at its path, if that is something else.
+    pub base_value: Option<Value>,
     /// The rewrite that turned upstream's value into this one.
     pub rewrite: Option<Rewrite>,
     /// Its earlier states, newest first, if a log was asked for.
@@ -160,6 +167,7 @@ impl BlamedField {
             origin: ValueOrigin::HAND_EDIT,
             pin: None,
             equals_base: false,
+            base_value: None,
             rewrite: None,
             text_lines: Vec::new(),
             past: Vec::new(),
@@ -185,6 +193,11 @@ impl BlamedField {
         let today =
             PastValue { value: self.value.clone(), kind: self.kind, commit: self.commit, moves: self.moves.clone() };
         std::iter::once(today).chain(self.past.iter().cloned())
+    }
+
+    /// Its [`BlamedField::text_lines`], unless the field was followed upstream: those name commits of this repository.
+    pub fn lines_by_commit(&self) -> &[BlamedLines] {
+        if self.hops.is_empty() { &self.text_lines } else { &[] }
     }
 
     /// The commit that set the value in the farthest upstream to which it was followed.

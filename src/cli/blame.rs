@@ -14,15 +14,16 @@ use super::process::open_repo;
 use super::render_args::RenderArgs;
 use crate::base::{problem, shown};
 use crate::blame::{
-    Blame, BlameFilter, BlameQuery, MutationSources, WholeStrings, blame, blame_layers, blame_rendered,
+    Blame, BlameFilter, BlameQuery, MutationSources, WholeStrings, annotated_files, blame, blame_layers, blame_rendered,
 };
 use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::Repo;
-use crate::report::{self, Detail, DisplayOptions, ProgressMeter, Screen};
+use crate::report::{self, Detail, DisplayOptions, LineChoice, ProgressMeter, Screen, TableDetail};
 
 #[derive(Clone)]
 enum BlameOutput {
     Table,
+    File,
     Json,
     Mutations,
     Sources,
@@ -35,11 +36,12 @@ impl FromStr for BlameOutput {
     fn from_str(text: &str) -> Result<BlameOutput, Self::Err> {
         Ok(match text {
             "table" | "text" => BlameOutput::Table,
+            "file" => BlameOutput::File,
             "json" => BlameOutput::Json,
             "mutations" => BlameOutput::Mutations,
             "sources" => BlameOutput::Sources,
             _ if let Some(expression) = text.strip_prefix("jq=") => BlameOutput::Jq(expression.to_owned()),
-            _ => return Err("it is one of table, json, mutations, sources and jq=EXPR"),
+            _ => return Err("it is one of table, file, json, mutations, sources and jq=EXPR"),
         })
     }
 }
@@ -48,6 +50,7 @@ const EXAMPLES: &str = "Examples:
   git config-blame prod/
   git config-blame v1.2 values.yaml:image.tag
   git config-blame --grep redis prod/
+  git config-blame -o file prod/app.yaml
   git config-blame --log Deployment/web:spec.replicas
   git config-blame --skip-bots --follow-upstream prod/app.yaml:12
   git config-blame --rendered overlays/prod Deployment/web:spec.replicas
@@ -62,10 +65,10 @@ pub struct BlameArgs {
     /// A revision [default: the work tree], a directory or file [default: .], and an address
     #[arg(value_name = "WHAT", num_args = 0..=3)]
     words: Vec<String>,
-    /// table, json, mutations, sources or jq=EXPR
+    /// table, file, json, mutations, sources or jq=EXPR
     #[arg(short, long, default_value = "table", value_name = "FORMAT")]
     output: BlameOutput,
-    /// With -o mutations, add values, sources and a table of the mutations
+    /// Open what the table folds and shortens. With -o file, list the fields that share a line; with -o mutations, add values, sources and a table of the mutations
     #[arg(short, long)]
     verbose: bool,
     /// Show Helm's effective values for these files, the defaults first, and the overrides that do nothing. An address may follow the files
@@ -92,6 +95,7 @@ pub struct BlameArgs {
 impl BlameArgs {
     pub(super) fn run(self) -> Result<Exit> {
         self.refuse_what_renderings_lack()?;
+        ensure!(!self.log || !matches!(self.output, BlameOutput::File), "--log does not apply to -o file");
         let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
         // Both start Git, so they run side by side.
         let (ignored, query) = rayon::join(
@@ -124,7 +128,7 @@ impl BlameArgs {
             }
         })?;
         report::blame_warnings(&repo, &blame.warnings);
-        if blame.resources.is_empty() && blame.warnings.is_empty() {
+        if blame.resources.is_empty() && blame.warnings.is_empty() && !matches!(self.output, BlameOutput::File) {
             let scope = repo.relative_path(&query.scope);
             let scope = shown(&scope);
             report::warning(&if self.render.is_on() {
@@ -134,7 +138,7 @@ impl BlameArgs {
             });
         }
         filter.apply(&mut blame)?;
-        let exit = self.print(&repo, &query, &blame);
+        let exit = self.print(&repo, &query, &filter, &blame);
         // Freeing a large blame piece by piece would take as long as printing it.
         std::mem::forget(blame);
         exit
@@ -147,22 +151,35 @@ impl BlameArgs {
             _ if !self.layers.is_empty() => ("--layers", "give a chart's values files with --values"),
             _ if self.follow_upstream => ("--follow-upstream", "use it on the file and line that set the field"),
             BlameOutput::Mutations => ("-o mutations", "merges work on source files, so ask it of those"),
+            BlameOutput::File => ("-o file", "use it on the file that sets the field"),
             _ => return Ok(()),
         };
         Err(problem(format!("{flag} does not apply to rendered fields"), hint))
     }
 
-    fn print(&self, repo: &Repo, query: &BlameQuery, blame: &Blame) -> Result<Exit> {
+    fn print(&self, repo: &Repo, query: &BlameQuery, filter: &BlameFilter, blame: &Blame) -> Result<Exit> {
         let mut screen = Screen::paged(repo);
-        let options = DisplayOptions::new(repo, self.show_secrets);
+        let options = self.display_options(repo);
         let sidecar = || MutationSources { blame, dir: &query.scope }.to_yaml_with(options.masking);
         let printed = match &self.output {
             BlameOutput::Table if self.log => report::blame_log(&mut screen, blame, options),
             BlameOutput::Table => {
-                let detail = Detail::full_if(self.deleted || query.address.is_some());
+                let detail = TableDetail {
+                    deletions: Detail::full_if(self.deleted || query.address.is_some()),
+                    schemas: Detail::full_if(self.verbose || query.address.is_some() || !filter.is_empty()),
+                };
                 report::blame_table(&mut screen, blame, options, detail)
             }
-            BlameOutput::Json => report::blame_json(&mut screen, blame, options.for_json(), Detail::full_if(self.log)),
+            BlameOutput::File => {
+                let files = annotated_files(repo, blame, &query.scope);
+                if files.is_empty() && filter.is_empty() {
+                    let cause = format!("there are no fields to blame at {}", repo.relative_path(&query.scope));
+                    return Err(problem(cause, "`git blame` goes by line"));
+                }
+                let choice = if query.address.is_some() { LineChoice::AroundFields } else { LineChoice::All };
+                report::blame_file(&mut screen, blame, &files, &query.scope, choice, options)
+            }
+            BlameOutput::Json => report::blame_json(&mut screen, blame, options, Detail::full_if(self.log)),
             BlameOutput::Mutations => {
                 report::blame_mutations(&mut screen, blame, options, Detail::full_if(self.verbose))
             }
@@ -177,7 +194,7 @@ impl BlameArgs {
     }
 
     fn display_options<'a>(&self, repo: &'a Repo) -> DisplayOptions<'a> {
-        let options = DisplayOptions::new(repo, self.show_secrets);
+        let options = DisplayOptions::new(repo, self.show_secrets).with_detail(Detail::full_if(self.verbose));
         if matches!(self.output, BlameOutput::Json) { options.for_json() } else { options }
     }
 

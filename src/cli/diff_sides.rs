@@ -1,6 +1,8 @@
-//! Reads the words of `git unit diff [A] [B] [-- PATH...]`.
+//! Reads the words of `git unit diff [A] [B] [DIR...] [-- PATH...]` that name places in the repository.
 
-use anyhow::{Result, ensure};
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
 
 use crate::base::{RepoPath, below, join, problem};
 use crate::commands::DiffSide;
@@ -47,12 +49,40 @@ pub fn is_range(repo: &Repo, word: &str) -> bool {
 
 /// A path that stands after `--`, as it is named from each side. One of the sides must have it.
 pub fn path_within(repo: &Repo, sides: &[DiffSide; 2], typed: &str) -> Result<String> {
+    path_within_places(repo, &sides.each_ref().map(|side| (&side.view, &*side.path)), typed)
+}
+
+/// As [`path_within`], for the directories of a matrix.
+pub fn path_within_directories(repo: &Repo, dirs: &[RepoPath], typed: &str) -> Result<String> {
+    let view = repo.current_view()?;
+    path_within_places(repo, &dirs.iter().map(|dir| (&view, &**dir)).collect::<Vec<_>>(), typed)
+}
+
+fn path_within_places(repo: &Repo, places: &[(&RepoView, &str)], typed: &str) -> Result<String> {
     let from_root = repo.path_of(typed)?;
-    let from_side = sides.iter().find_map(|side| below(&side.path, &from_root));
+    let from_side = places.iter().find_map(|(_, dir)| below(dir, &from_root));
     let path = from_side.unwrap_or(typed.trim_start_matches("./").trim_end_matches('/'));
-    let has_path = |side: &DiffSide| repo.exists(&side.view, &join(&side.path, path));
-    ensure!(has_path(&sides[0])? || has_path(&sides[1])?, "neither side has `{typed}`");
-    Ok(path.to_owned())
+    for (view, dir) in places {
+        if repo.exists(view, &join(dir, path))? {
+            return Ok(path.to_owned());
+        }
+    }
+    bail!("{} side has `{typed}`", if places.len() == 2 { "neither" } else { "no" })
+}
+
+/// The columns of a matrix, each of which must be a directory that Git sees in the work tree.
+pub fn directories_of(repo: &Repo, words: &[&String]) -> Result<Vec<RepoPath>> {
+    let view = repo.current_view()?;
+    let mut dirs = Vec::new();
+    for word in words {
+        let dir = repo.path_of(word)?;
+        if !Path::new(word).is_dir() || !repo.exists(&view, &dir)? {
+            let hint = "three or more words are directories to compare; paths to narrow a diff go after `--`";
+            return Err(problem(format!("`{word}` is no directory that Git sees"), hint));
+        }
+        dirs.push(dir);
+    }
+    Ok(dirs)
 }
 
 fn side(name: &str, view: RepoView, path: &str) -> DiffSide {

@@ -147,6 +147,7 @@ mod tests {
                 command.get_after_help().unwrap()
             );
             let all = command.get_arguments().filter(|arg| !["help", "version"].contains(&arg.get_id().as_str()));
+            let all = all.filter(|arg| !arg.is_hide_set());
             let (common, own): (Vec<_>, Vec<_>) =
                 all.partition(|arg| matches!(arg.get_help_heading(), Some("Writing" | "Merging")));
             if !own.is_empty() {

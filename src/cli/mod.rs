@@ -8,8 +8,10 @@ mod check;
 mod clone;
 mod dates;
 mod diff;
+mod diff_inputs;
 mod diff_sides;
 mod exit;
+mod external_diff;
 mod import;
 mod init;
 mod install;
@@ -120,6 +122,9 @@ pub fn unit() -> ExitCode {
     let on_error = if name == "live" { Exit::Failed } else { Exit::Error };
     let parsed = if name == "merge-file" {
         DriverCli::try_parse().map(|DriverCli::MergeFile(args)| UnitCommand::MergeFile(args))
+    } else if name == "diff" {
+        UnitCli::try_parse_from(external_diff::with_gits_words_flagged(std::env::args_os().collect()))
+            .map(|cli| cli.command)
     } else {
         UnitCli::try_parse().map(|cli| cli.command)
     };

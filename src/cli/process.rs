@@ -54,7 +54,12 @@ fn run_on(threads: Threads, command: impl FnOnce() -> Result<Exit> + Send + 'sta
 /// Finds the repository around the current directory, and reads its settings.
 pub fn open_repo() -> Result<Repo> {
     let repo = Repo::discover()?;
-    settings::load(&repo)?;
-    resource::find_generator_files_in(&repo);
+    load_settings(&repo)?;
     Ok(repo)
+}
+
+/// Makes a repository's rules, such as those for secrets, the ones of this process.
+pub fn load_settings(repo: &Repo) -> Result<()> {
+    resource::find_generator_files_in(repo);
+    settings::load(repo)
 }

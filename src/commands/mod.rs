@@ -2,6 +2,8 @@
 
 mod clone;
 mod diff;
+mod diff_files;
+mod diff_units;
 mod driver_filter;
 mod fleet;
 mod generated;
@@ -29,7 +31,9 @@ mod written;
 
 pub use clone::clone;
 pub use diff::{Diff, DiffChange, DiffSide, Rewrites, by_field, diff};
-pub use fleet::{FleetStatus, Matrix, MatrixCell, UnitSummary, branches_status, fleet_status, upgrade_all};
+pub use diff_files::{FileDiff, FileSide, UnknownFormat, diff_files};
+pub use diff_units::{UnitsDiff, diff_units};
+pub use fleet::{FleetStatus, Matrix, MatrixCell, MatrixRow, UnitSummary, branches_status, fleet_status, upgrade_all};
 pub use import::import;
 pub use init::{FirstBase, InitRequest, init, init_branch};
 pub use input::{ExternalInput, InputOrigin};

@@ -78,6 +78,12 @@ impl Repo {
         Ok(Repo { common_dir: common_dir.into(), root, prefix, ..Repo::bare(git_dir.into()) })
     }
 
+    /// What stands for the repository when files from outside any are printed. It names paths as they are, and has only
+    /// the user's global settings.
+    pub fn none() -> Repo {
+        Repo::bare("/dev/null".into())
+    }
+
     /// Our copy of an upstream, which is a bare repository in `dir`.
     pub(super) fn upstream_copy(&self, dir: PathBuf) -> Repo {
         let home =

@@ -57,10 +57,9 @@ fn value_and_source(blame: &Blame, resource: &BlamedResource, row: &BlameRow, op
 fn print_mutations(screen: &mut Screen, blame: &Blame) -> io::Result<()> {
     let field_counts = blame.fields().map(|(_, field)| (field.commit, field.origin.source.name())).counts();
     let author_width = max_width(field_counts.keys().map(|(commit, _)| CommitColumns::of(blame, *commit).author)) + 2;
-    let newest_first = field_counts.into_iter().sorted_by_cached_key(|&((commit, source), _)| {
-        let time = blame.commits.get(&commit).and_then(|info| info.timestamp());
-        (Reverse(time.unwrap_or(jiff::Timestamp::MAX)), commit, source)
-    });
+    let newest_first = field_counts
+        .into_iter()
+        .sorted_by_cached_key(|&((commit, source), _)| (Reverse(blame.time_of(commit)), commit, source));
     screen.blank()?;
     screen.line("Mutations", BOLD)?;
     for ((commit, source), field_count) in newest_first {

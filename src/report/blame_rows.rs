@@ -4,9 +4,9 @@ use std::io;
 
 use itertools::Itertools;
 
-use super::columns::width;
+use super::columns::{width, wrap};
 use super::options::{DisplayOptions, ResourceTitle};
-use super::screen::{BOLD, Cell, DIM, Screen};
+use super::screen::{BOLD, COMMIT, Cell, DIM, Screen};
 use super::words::{WHOLE_RESOURCE, count};
 use crate::base::Oid;
 use crate::blame::{Blame, BlamedField, BlamedResource};
@@ -16,12 +16,14 @@ use crate::unit::MutationSource;
 
 /// What is printed for the value of a deleted field.
 pub const DELETED: &str = "(deleted)";
+/// What the marks of [`flag`] mean.
+pub const FLAGS_LEGEND: &str = "* local override   ! pinned";
 const OUTSIDE: &str = "(outside the repository, so it has no commits)";
 const IGNORED: &str = "(not in Git, so it has no commits)";
 
-/// One row of a blame: a field, or a whole subtree that was deleted in one commit.
+/// One row of a blame: a field, a whole subtree that was deleted in one commit, or a folded schema.
 pub struct BlameRow<'a> {
-    /// The field, or the first field of the subtree.
+    /// The field, or one field of the subtree.
     pub field: &'a BlamedField,
     /// The path of the field or of the subtree.
     pub field_path: &'a FieldPath,
@@ -51,6 +53,11 @@ impl<'a> BlameRow<'a> {
             && self.field.commit == other.field.commit
     }
 
+    /// Whether it stands for several fields that exist.
+    pub fn is_folded(&self) -> bool {
+        self.field.value.is_some() && self.field_count > 1
+    }
+
     /// The row's path, which is never empty.
     pub fn path(&self, options: DisplayOptions, resource: &ResourceRef) -> String {
         let path = options.path(resource, self.field_path);
@@ -60,6 +67,7 @@ impl<'a> BlameRow<'a> {
     /// The row's value on one line, or a note that it was deleted.
     pub fn value(&self, options: DisplayOptions, resource: &ResourceRef) -> String {
         match &self.field.value {
+            Some(_) if self.is_folded() => format!("({})", count(self.field_count, "field")),
             Some(value) => brief(&options.value(resource, self.field_path, value)),
             None if self.field_count > 1 => format!("(deleted, {})", count(self.field_count, "field")),
             None => DELETED.into(),
@@ -101,6 +109,40 @@ impl<'a> CommitColumns<'a> {
             _ => self.author,
         };
         CommitColumns { author, ..self }
+    }
+
+    /// The date and the author, with the spaces that set them apart from the id before them and the subject after them.
+    pub fn byline(&self) -> String {
+        format!("{}{} {}  ", if self.date.is_empty() { "" } else { " " }, self.date, self.author)
+    }
+}
+
+/// Prints a commit with all of its subject, which goes below it if it does not fit beside it.
+pub fn print_commit(screen: &mut Screen, commit: &CommitColumns) -> io::Result<()> {
+    const SUBJECT_INDENT: usize = 10;
+    let byline = commit.byline();
+    let fits = screen.fits(2 + width(&commit.id) + width(&byline) + width(commit.summary));
+    let beside = Cell::plain(if fits { commit.summary } else { "" });
+    screen.row(&[Cell::plain("  "), Cell::new(&commit.id, COMMIT), Cell::new(&byline, DIM), beside])?;
+    if let Some(columns) = screen.width.filter(|_| !fits) {
+        for line in wrap(commit.summary, columns.saturating_sub(SUBJECT_INDENT)) {
+            screen.row(&[Cell::plain("").width(SUBJECT_INDENT), Cell::plain(&line)])?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a field is protected in a unit that has a base.
+pub fn is_override(resource: &BlamedResource, field: &BlamedField) -> bool {
+    resource.has_base() && field.is_protected()
+}
+
+/// The mark in a row's first column.
+pub fn flag(resource: &BlamedResource, field: &BlamedField) -> &'static str {
+    match field.pin {
+        Some(_) => "!",
+        None if is_override(resource, field) => "*",
+        None => "",
     }
 }
 

@@ -6,30 +6,44 @@ use std::io;
 
 use itertools::Itertools;
 
-use super::blame_rows::{BlameRow, CommitColumns, origin_lines, print_title};
-use super::columns::{cut_middle, max_width, width};
+use super::blame_layout::{RowCells, RowWriter, Widths};
+use super::blame_rows::{BlameRow, CommitColumns, FLAGS_LEGEND, flag, is_override, origin_lines, print_title};
+use super::blame_schemas::rows_with_schemas_folded;
+use super::columns::{cut_end, max_width, width};
+use super::comparison::Comparison;
+use super::digests::Digests;
 use super::options::{Detail, DisplayOptions};
 use super::path_column::{INDENT, PrintedPath, heading_lengths};
 use super::places::{FirstPlace, PlaceColumn, place_lines};
-use super::screen::{BAD, COMMIT, Cell, DIM, OURS, Screen, VALUE};
+use super::screen::{BAD, DIM, Screen, VALUE};
 use super::words::count;
+use crate::base::Oid;
 use crate::blame::{Blame, BlamedField, BlamedResource};
 use crate::resource::FieldPathPrinter;
 
 /// How many of a resource's deletions are listed, unless all are asked for.
 const RECENT_DELETIONS: usize = 3;
-/// A blame of up to this many fields shows their values and commit summaries in full.
+/// A blame of up to this many fields shows their values in full.
 const FEW_FIELDS: usize = 3;
-/// The columns that the flag, the date, the commit's id and the spaces between the cells take.
-const FIXED_WIDTH: usize = 2 + 2 + 2 + 1 + 10 + 1 + 7;
+/// In a long table, a text whose lines have more runs than this is one row, unless all are asked for.
+const MOST_RUNS: usize = 12;
 
-/// Prints a blame as tables. With [`Detail::Full`], every deleted field is listed.
-pub fn blame_table(screen: &mut Screen, blame: &Blame, options: DisplayOptions, detail: Detail) -> io::Result<()> {
+/// How much the tables list.
+#[derive(Clone, Copy)]
+pub struct TableDetail {
+    /// [`Detail::Brief`] lists only the latest deletions.
+    pub deletions: Detail,
+    /// [`Detail::Brief`] folds the schemas of CRDs, unless lines may be of any length, as in a pipe.
+    pub schemas: Detail,
+}
+
+/// Prints a blame as tables.
+pub fn blame_table(screen: &mut Screen, blame: &Blame, options: DisplayOptions, detail: TableDetail) -> io::Result<()> {
     let tables = blame.resources.iter().map(|resource| Table { resource, fields: resource.fields.iter().collect() });
     print_tables(screen, blame, &tables.collect_vec(), options, detail)?;
     if blame.fields().any(|(resource, field)| !flag(resource, field).is_empty()) {
         screen.blank()?;
-        screen.line("* local override   ! pinned", DIM)?;
+        screen.line(FLAGS_LEGEND, DIM)?;
     }
     Ok(())
 }
@@ -46,12 +60,13 @@ pub fn print_tables(
     blame: &Blame,
     tables: &[Table],
     options: DisplayOptions,
-    detail: Detail,
+    detail: TableDetail,
 ) -> io::Result<()> {
     let fields = tables.iter().flat_map(|table| &table.fields);
-    let authors = fields
-        .dedup_by(|a, b| (a.chosen_in(), a.origin.source) == (b.chosen_in(), b.origin.source))
-        .map(|field| CommitColumns::of(blame, field.chosen_in()).for_field(field).author);
+    let commits = fields.flat_map(|field| commits_of(field).map(move |commit| (commit, *field)));
+    let authors = commits
+        .dedup_by(|(one, a), (other, b)| (one, a.origin.source) == (other, b.origin.source))
+        .map(|(commit, field)| CommitColumns::of(blame, commit).for_field(field).author);
     let printer = TablePrinter {
         blame,
         options,
@@ -67,11 +82,16 @@ pub fn print_tables(
     })
 }
 
+/// The commit of a field, and those of its lines.
+fn commits_of(field: &BlamedField) -> impl Iterator<Item = Oid> {
+    std::iter::once(field.chosen_in()).chain(field.lines_by_commit().iter().map(|run| run.commit))
+}
+
 /// What all tables of one output share.
 struct TablePrinter<'a> {
     blame: &'a Blame,
     options: DisplayOptions<'a>,
-    detail: Detail,
+    detail: TableDetail,
     author_width: usize,
     has_few_fields: bool,
 }
@@ -84,25 +104,52 @@ struct TableLine<'a> {
     commit: CommitColumns<'a>,
 }
 
+/// A line of a text, which stands for `count` lines of one commit.
+struct BlamedLine {
+    text: String,
+    count: usize,
+    commit: Oid,
+}
+
 impl<'a> TablePrinter<'a> {
     fn print(&self, screen: &mut Screen, table: &Table<'a>) -> io::Result<()> {
         let resource = table.resource;
         print_title(screen, self.options, resource)?;
         let (mut lines, mut deletions): (Vec<_>, Vec<_>) =
-            self.lines(table).into_iter().partition(|line| line.row.field.value.is_some());
+            self.lines(screen, table).into_iter().partition(|line| line.row.field.value.is_some());
         let unlisted = self.keep_deletions_to_list(resource, &mut deletions);
         lines.extend(deletions);
+        if screen.width.is_some() && !self.shows_whole_values() {
+            let digests = Digests::among(lines.iter().map(|line| &line.value));
+            for line in &mut lines {
+                if let Cow::Owned(shortened) = digests.shorten(&line.value) {
+                    line.value = shortened;
+                }
+            }
+        }
         self.print_lines(screen, resource, &lines)?;
+        if lines.iter().any(|line| line.row.is_folded()) {
+            screen.line("  … a schema is one row, with its latest commit (--verbose opens it)", DIM)?;
+        }
         if unlisted > 0 {
             screen.line(&format!("  … and {} (--deleted shows all)", count(unlisted, "earlier deletion")), DIM)?;
         }
         Ok(())
     }
 
-    fn lines(&self, table: &Table<'a>) -> Vec<TableLine<'a>> {
+    fn shows_whole_values(&self) -> bool {
+        self.has_few_fields || self.options.detail == Detail::Full
+    }
+
+    fn lines(&self, screen: &Screen, table: &Table<'a>) -> Vec<TableLine<'a>> {
+        let rows = if self.detail.schemas == Detail::Brief && screen.width.is_some() {
+            rows_with_schemas_folded(self.blame, table.resource, &table.fields)
+        } else {
+            BlameRow::all(table.fields.iter().copied()).collect()
+        };
         let mut printer = FieldPathPrinter::new(self.options.masking);
-        let mut lines = Vec::with_capacity(table.fields.len());
-        for row in BlameRow::all(table.fields.iter().copied()) {
+        let mut lines = Vec::with_capacity(rows.len());
+        for row in rows {
             lines.push(TableLine {
                 path: PrintedPath::of(&table.resource.resource_ref, row.field_path, &mut printer),
                 value: row.value(self.options, &table.resource.resource_ref),
@@ -120,7 +167,7 @@ impl<'a> TablePrinter<'a> {
             (!is_override(resource, line.row.field), is_committed, Reverse(line.commit.date))
         });
         let total = deletions.len();
-        if self.detail == Detail::Brief {
+        if self.detail.deletions == Detail::Brief {
             let overrides = deletions.iter().filter(|line| is_override(resource, line.row.field)).count();
             deletions.truncate(overrides.max(RECENT_DELETIONS));
         }
@@ -135,143 +182,150 @@ impl<'a> TablePrinter<'a> {
             places = PlaceColumn::of(screen, self.options, &resource.resource_ref, &fields);
         }
         places.print_files(screen)?;
-        let widths = Widths::of(lines, self.author_width, places.width(), screen.width);
+        let needed = self.needed_widths(screen, resource, lines, places.width());
+        let mut writer = RowWriter::new(screen, needed);
         let paths = lines.iter().map(|line| &line.path).collect_vec();
-        let path_room = if screen.width.is_some() { widths.path } else { usize::MAX };
+        let path_room = if writer.screen.width.is_some() { writer.widths.path } else { usize::MAX };
         let mut last_heading = "";
         let mut last_origin = Vec::new();
         for (position, (line, heading_length)) in lines.iter().zip(heading_lengths(&paths, path_room)).enumerate() {
+            let field = line.row.field;
+            writer.turn_to(&line.commit)?;
             let (heading, rest) = line.path.text.split_at(heading_length);
             if !heading.is_empty() && heading != last_heading {
-                let room = screen.width.unwrap_or(0).saturating_sub(2);
-                screen.line(&format!("  {}", cut_middle(heading, room)), DIM)?;
+                writer.path_heading(heading)?;
             }
             last_heading = heading;
 
             let path = if heading.is_empty() { Cow::from(rest) } else { [INDENT, rest].concat().into() };
-            print_line(screen, line, flag(resource, line.row.field), &path, places.cell(position), &widths)?;
-            if self.has_few_fields {
-                self.print_what_was_cut(screen, resource, line, &widths)?;
+            let cells = RowCells {
+                flag: flag(resource, field),
+                path: &path,
+                value: &line.value,
+                value_style: if field.value.is_some() { VALUE } else { BAD },
+                place: places.cell(position),
+            };
+            writer.row(cells, &line.commit)?;
+            if line.row.is_folded() {
+                continue;
+            }
+            self.print_value_below(&mut writer, resource, line)?;
+            for note in self.upstreams_value(resource, &line.row) {
+                writer.note(&note)?;
             }
 
-            let mut origin = place_lines(screen, self.options, &resource.resource_ref, line.row.field, first_place);
+            let mut origin = place_lines(writer.screen, self.options, &resource.resource_ref, field, first_place);
             // The items of a list all hide the same list, which is said once. Other places are given for each row.
-            let has_own_places =
-                line.row.field.places.as_ref().is_some_and(|places| {
-                    first_place == FirstPlace::BelowRow || places.set_at.len() > 1 || places.varies
-                });
-            origin.extend(origin_lines(self.blame, self.options, resource, line.row.field));
+            let has_own_places = field
+                .places
+                .as_ref()
+                .is_some_and(|places| first_place == FirstPlace::BelowRow || places.set_at.len() > 1 || places.varies);
+            origin.extend(origin_lines(self.blame, self.options, resource, field));
             if has_own_places || origin != last_origin {
-                for text in &origin {
-                    screen.row(&[Cell::new(text, DIM).width(screen.width)])?;
-                }
+                origin.iter().try_for_each(|text| writer.note(text))?;
             }
             last_origin = origin;
         }
         Ok(())
     }
 
-    /// Prints the whole value and the whole commit summary below a row that had no room for them.
-    fn print_what_was_cut(
-        &self,
-        screen: &mut Screen,
-        resource: &BlamedResource,
-        line: &TableLine,
-        widths: &Widths,
-    ) -> io::Result<()> {
-        let value = line.row.field.value.as_ref();
-        let value = value.map(|value| self.options.value(&resource.resource_ref, line.row.field_path, value));
-        let text = value.as_ref().and_then(|value| value.text()).unwrap_or("");
-        if text.trim_end().contains('\n') || screen.width.is_some() && width(text) > widths.value {
-            for text_line in text.lines() {
-                screen.row(&[Cell::new("    │ ", DIM), Cell::new(text_line, VALUE)])?;
+    /// The widths of the widest cells, among them those of the lines that are blamed one by one.
+    fn needed_widths(&self, screen: &Screen, resource: &BlamedResource, lines: &[TableLine], place: usize) -> Widths {
+        let mut needed = Widths {
+            path: max_width(lines.iter().map(|line| &line.path.text)),
+            value: max_width(lines.iter().map(|line| &line.value)),
+            place,
+            author: self.author_width,
+            subject: 0,
+        };
+        if self.shows_whole_values() {
+            let texts = lines.iter().flat_map(|line| self.blamed_lines(resource, &line.row)).map(|line| line.text);
+            needed.make_room_for_text(max_width(texts));
+        }
+        if screen.width.is_some() {
+            let commits = lines.iter().flat_map(|line| commits_of(line.row.field)).dedup();
+            needed.subject = max_width(commits.filter_map(|commit| Some(&self.blame.commits.get(&commit)?.summary)));
+        }
+        needed
+    }
+
+    /// For a text that several commits have written, each of its lines with its commit. A long table has only the first
+    /// line of each run.
+    fn blamed_lines(&self, resource: &BlamedResource, row: &BlameRow) -> Vec<BlamedLine> {
+        let runs = row.field.lines_by_commit();
+        let Some(value) = row.field.value.as_ref().filter(|_| !runs.is_empty() && !row.is_folded()) else {
+            return Vec::new();
+        };
+        if !self.shows_whole_values() && runs.len() > MOST_RUNS {
+            return Vec::new();
+        }
+        let masked = self.options.value(&resource.resource_ref, row.field_path, value);
+        let texts = masked.text().unwrap_or("").lines().collect_vec();
+        // A mask for the whole text has no lines to blame.
+        if runs.last().is_none_or(|last| last.lines.end != texts.len()) {
+            return Vec::new();
+        }
+        let mut lines = Vec::new();
+        for run in runs {
+            let texts = &texts[run.lines.clone()];
+            if self.shows_whole_values() {
+                lines.extend(texts.iter().map(|&text| BlamedLine { text: text.into(), count: 1, commit: run.commit }));
+            } else {
+                let &text = texts.iter().find(|text| !text.trim().is_empty()).unwrap_or(&"");
+                lines.push(BlamedLine { text: text.into(), count: texts.len(), commit: run.commit });
             }
         }
-        let CommitColumns { id, summary, .. } = &line.commit;
-        if !summary.is_empty() && widths.summary.is_some_and(|room| room < width(summary) + 2) {
-            screen.line(&format!("    {id}: {summary}"), DIM)?;
+        lines
+    }
+
+    /// Prints the lines of a text with their commits, or the whole of a value that its row had no room for.
+    fn print_value_below(&self, writer: &mut RowWriter, resource: &BlamedResource, line: &TableLine) -> io::Result<()> {
+        let field = line.row.field;
+        let blamed_lines = self.blamed_lines(resource, &line.row);
+        for BlamedLine { text, count, commit } in &blamed_lines {
+            let more = if *count > 1 { format!(" … ({count} lines)") } else { String::new() };
+            let is_cut = writer.screen.width.is_some() && !self.shows_whole_values();
+            let room = if is_cut { writer.text_room().saturating_sub(width(&more)) } else { usize::MAX };
+            let commit = CommitColumns::of(self.blame, *commit);
+            writer.turn_to(&commit)?;
+            writer.text_line(&format!("{}{more}", cut_end(text, room)), Some(&commit))?;
+        }
+        if !self.shows_whole_values() && field.lines_by_commit().len() > MOST_RUNS {
+            let commits = field.lines_by_commit().iter().map(|run| run.commit).unique().count();
+            return writer.note(&format!("      … its lines have {commits} commits (--verbose shows them)"));
+        }
+        if !self.shows_whole_values() || !blamed_lines.is_empty() {
+            return Ok(());
+        }
+        let value =
+            field.value.as_ref().map(|value| self.options.value(&resource.resource_ref, line.row.field_path, value));
+        let text = value.as_ref().and_then(|value| value.text()).unwrap_or("");
+        if text.trim_end().contains('\n') || writer.screen.width.is_some() && width(text) > writer.widths.value {
+            text.lines().try_for_each(|text_line| writer.text_line(text_line, None))?;
         }
         Ok(())
     }
-}
 
-fn is_override(resource: &BlamedResource, field: &BlamedField) -> bool {
-    resource.has_base() && field.is_protected()
-}
-
-/// The mark in the first column.
-fn flag(resource: &BlamedResource, field: &BlamedField) -> &'static str {
-    match field.pin {
-        Some(_) => "!",
-        None if is_override(resource, field) => "*",
-        None => "",
-    }
-}
-
-/// The widths of a table's columns.
-struct Widths {
-    path: usize,
-    value: usize,
-    /// With the spaces after it. It is 0 if the table does not say where its fields are set.
-    place: usize,
-    author: usize,
-    /// `None` if the screen has no limit.
-    summary: Option<usize>,
-}
-
-impl Widths {
-    /// The path and the value get what they need if that fits. Otherwise the value gets two fifths of their room.
-    fn of(lines: &[TableLine], author: usize, place: usize, screen_width: Option<usize>) -> Widths {
-        let path = max_width(lines.iter().map(|line| &line.path.text));
-        let value = max_width(lines.iter().map(|line| &line.value));
-        let Some(screen_width) = screen_width else {
-            return Widths { path: path.min(72), value: value.min(40), place, author, summary: None };
+    /// The lines below an override that say what the unit's base has there.
+    fn upstreams_value(&self, resource: &BlamedResource, row: &BlameRow) -> Vec<String> {
+        let field = row.field;
+        let Some(base) = field.base_value.as_ref().filter(|_| row.field_count == 1 && is_override(resource, field))
+        else {
+            return Vec::new();
         };
-        let author = author.min(if screen_width < 100 { 11 } else { 16 });
-        let room = screen_width.saturating_sub(FIXED_WIDTH + place + author).max(24);
-        let path_and_value = if screen_width < 110 + place { room } else { room * 4 / 5 };
-        let path = path.min(path_and_value - value.min(path_and_value * 2 / 5));
-        let value = value.min(path_and_value - path);
-        Widths { path, value, place, author, summary: Some(room - path - value) }
+        let shown = |value| self.options.shown(&resource.resource_ref, &field.field_path, value);
+        let (base, ours) = (shown(base), field.value.as_ref().map(shown));
+        // A deleted row may have the path of the subtree that went with its field.
+        let place = match row.field_path.depth() == field.field_path.depth() {
+            true => String::new(),
+            false => format!(" at {}", self.options.path(&resource.resource_ref, &field.field_path)),
+        };
+        match Comparison::of(Some(&base), ours.as_ref(), self.options.detail) {
+            Comparison::Values { old, .. } => vec![format!("      ← upstream has {}{place}", old.unwrap_or_default())],
+            Comparison::Lines(diff) => {
+                let rows = diff.rows().into_iter().map(|(_, text)| format!("        {text}"));
+                std::iter::once(format!("      ← from upstream's{place} to ours:")).chain(rows).collect()
+            }
+        }
     }
-
-    /// Whether there is room for enough of a commit's summary to be of use.
-    fn has_summary(&self) -> bool {
-        self.summary.is_none_or(|room| room >= 14)
-    }
-}
-
-fn print_line(
-    screen: &mut Screen,
-    line: &TableLine,
-    flag: &str,
-    path: &str,
-    place: &str,
-    widths: &Widths,
-) -> io::Result<()> {
-    let path_and_value = widths.path + widths.value;
-    let (mut path, mut value) = (Cow::from(path), Cow::from(&line.value));
-    let mut path_width = widths.path;
-    if screen.width.is_some() {
-        // A long path or value takes the room that the other leaves.
-        let path_room = widths.path.max(path_and_value.saturating_sub(width(&value)));
-        path = cut_middle(&path, path_room).into_owned().into();
-        value = cut_middle(&line.value, path_and_value - width(&path));
-        path_width = widths.path.min(path_and_value.saturating_sub(width(&value)));
-    }
-    let path_width = path_width.max(width(&path));
-    let value_width = path_and_value.saturating_sub(path_width).max(width(&value));
-    let value_style = if line.row.field.value.is_some() { VALUE } else { BAD };
-    let summary = if widths.has_summary() { line.commit.summary } else { "" };
-    screen.row(&[
-        Cell::new(flag, OURS).width(2),
-        Cell::plain(&path).width(path_width + 2),
-        Cell::new(&value, value_style).width(value_width + 2),
-        Cell::new(place, DIM).width(widths.place),
-        Cell::plain(line.commit.author).width(widths.author),
-        Cell::plain(" "),
-        Cell::new(line.commit.date, DIM).width(11),
-        Cell::new(&line.commit.id, COMMIT).width(9),
-        Cell::new(summary, DIM).width(widths.summary.map(|room| room.saturating_sub(2))),
-    ])
 }

@@ -40,6 +40,18 @@ pub fn cut_middle(text: &str, columns: usize) -> Cow<'_, str> {
     take_columns(text.chars(), start_width).chain(['…']).chain(reversed_end.into_iter().rev()).collect()
 }
 
+/// Breaks a text between its words into lines that fit. A word that is too wide gets a line of its own.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if width(line) + 1 + width(word) <= columns => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
 /// As many of the first characters as fit.
 fn take_columns(chars: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item = char> {
     let mut used = 0;

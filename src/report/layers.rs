@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::blame_json::{FieldSection, print_sections};
-use super::blame_table::{Table, print_tables};
+use super::blame_table::{Table, TableDetail, print_tables};
 use super::options::{Detail, DisplayOptions};
 use super::screen::{BOLD, DIM, Screen};
 use crate::blame::{BlamedField, BlamedResource, Layers};
@@ -53,7 +53,8 @@ pub fn layers_table(screen: &mut Screen, layers: &Layers, options: DisplayOption
         }
         screen.line(section.heading, BOLD)?;
         let tables = section.resources.iter().map(table_without_copies).collect_vec();
-        print_tables(screen, &layers.blame, &tables, options, Detail::Full)?;
+        let detail = TableDetail { deletions: Detail::Full, schemas: Detail::Full };
+        print_tables(screen, &layers.blame, &tables, options, detail)?;
         if section.key == ORPHANED {
             for dropped in &layers.dropped {
                 let path = options.path(&dropped.resource_ref, &dropped.field_path);

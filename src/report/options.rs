@@ -1,5 +1,6 @@
 //! The choices that every report is given.
 
+use super::value_text::ShownValue;
 use crate::base::UnitPath;
 use crate::git::Repo;
 use crate::merge::Change;
@@ -61,6 +62,11 @@ impl<'a> DisplayOptions<'a> {
     /// The value at a path of a resource, as it may be shown.
     pub fn value(&self, resource: &ResourceRef, field_path: &FieldPath, value: &Value) -> Value {
         self.masking.value(resource, field_path, value)
+    }
+
+    /// As [`DisplayOptions::value`], for a value that is compared with others.
+    pub fn shown(&self, resource: &ResourceRef, field_path: &FieldPath, value: &Value) -> ShownValue {
+        ShownValue { real: value.clone(), masked: self.value(resource, field_path, value) }
     }
 
     /// The value that one side of a change has, as it may be shown.

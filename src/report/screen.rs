@@ -43,6 +43,16 @@ pub struct Screen {
     has_color: bool,
     /// The terminal's columns, or `None` if lines may be of any length.
     pub width: Option<usize>,
+    pub reader: Reader,
+}
+
+/// Who reads a screen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    /// The output goes to a terminal, or to the pager that Git has started.
+    Person,
+    /// It goes to a pipe or a file.
+    Program,
 }
 
 /// A part of a line, in one style.
@@ -74,12 +84,15 @@ impl Screen {
     pub fn new(repo: Option<&Repo>) -> Screen {
         let allows_color = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let has_color = allows_color && repo.is_some_and(|repo| repo.wants_color(io::stdout().is_terminal()));
+        let is_watched =
+            io::stdout().is_terminal() || std::env::var_os("GIT_PAGER_IN_USE").is_some_and(|on| on == "true");
         Screen {
             buffer: Vec::new(),
             out: Some(Box::new(io::stdout())),
             pager: None,
             has_color,
             width: terminal_width(),
+            reader: if is_watched { Reader::Person } else { Reader::Program },
         }
     }
 
@@ -108,6 +121,18 @@ impl Screen {
         }
         let length = self.buffer[start..].trim_ascii_end().len();
         self.buffer.truncate(start + length);
+        self.write_all(b"\n")
+    }
+
+    /// Prints cells and then a line of a file, which keeps its tabs and the spaces at its end.
+    pub fn row_with_text(&mut self, cells: &[Cell], text: &str, style: Style) -> io::Result<()> {
+        for cell in cells {
+            self.push_cell(cell)?;
+        }
+        for (position, part) in text.split('\t').enumerate() {
+            self.buffer.extend((position > 0).then_some(b'\t'));
+            self.push_cell(&Cell::new(part, style))?;
+        }
         self.write_all(b"\n")
     }
 
@@ -148,9 +173,9 @@ impl Screen {
         parts: &[T],
         print_part: impl Fn(&mut Screen, &T) -> io::Result<()> + Sync,
     ) -> io::Result<()> {
-        let (has_color, width) = (self.has_color, self.width);
+        let (has_color, width, reader) = (self.has_color, self.width, self.reader);
         let text_of = |part: &T| -> io::Result<Vec<u8>> {
-            let mut collector = Screen { buffer: Vec::new(), out: None, pager: None, has_color, width };
+            let mut collector = Screen { buffer: Vec::new(), out: None, pager: None, has_color, width, reader };
             print_part(&mut collector, part)?;
             Ok(std::mem::take(&mut collector.buffer))
         };

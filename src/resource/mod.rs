@@ -25,6 +25,7 @@ mod similarity;
 mod snapshot;
 mod substitution;
 mod suggestions;
+mod written_values;
 mod yaml_strings;
 
 pub use apply_time::{DEPENDS_ON, MUTATION, substitutions};
@@ -52,6 +53,7 @@ pub use similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, pa
 pub use snapshot::{Files, Snapshot};
 pub use substitution::{FieldLocator, ObjectReference, Substitution};
 pub use suggestions::nearest;
+pub use written_values::{WrittenForm, WrittenValue, written_comments, written_values};
 pub use yaml_strings::{open_document, open_yaml_strings};
 
 pub use crate::kinds::{ObjectName, Schema, SchemaCatalog, is_cluster_scoped, list_items};

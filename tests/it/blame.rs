@@ -189,11 +189,11 @@ fn the_table_fits_the_terminal() {
     repo.replace("prod/app.yaml", "app:1", "registry.example.com/platform/shop/app:1.24.0-hotfix");
     repo.replace("prod/app.yaml", "  replicas: 2\n", "");
     dated(2, "git commit -qam 'Ship the hotfix, and let the autoscaler decide'");
-    let ids = regex::Regex::new(r"(\d{4}-\d\d-\d\d) [0-9a-f]{7}|at [0-9a-f]{7}").unwrap();
-    for columns in [80, 120] {
-        let table = repo.run(&format!("COLUMNS={columns} git config-blame prod"));
+    let ids = regex::Regex::new(r"\b[0-9a-f]{7}\b").unwrap();
+    for columns in [80, 160] {
+        let table = repo.run(&format!("COLUMNS={columns} GIT_PAGER_IN_USE=true NO_COLOR=1 git config-blame prod"));
         assert!(table.lines().all(|line| line.chars().count() <= columns), "{table}");
-        insta::assert_snapshot!(format!("table_{columns}"), ids.replace_all(&table, "$1 1234567"));
+        insta::assert_snapshot!(format!("table_{columns}"), ids.replace_all(&table, "1234567"));
     }
     assert_has(&repo.run("git -c color.ui=always config-blame prod"), &["\u{1b}["]);
 }

@@ -20,8 +20,9 @@ fn follow(guide: &Path) {
     let block = Regex::new(r"(?s)(```sh\n(.*?)```\n)(\n```text\n.*?```\n)?").unwrap();
     let script: String = block.captures_iter(&page).map(|it| format!("{}echo {END}", &it[2])).collect();
     assert!(!script.is_empty(), "{}", guide.display());
-    let home = Repo::new().beside("", "git config --global user.name you");
-    let printed = home.run(&format!("exec 2>&1; export COLUMNS=100\n{script}"));
+    let home = Repo::new().beside("", "git config --global user.name you; git config --global color.ui never");
+    // The guides show what a person sees, which is what Git's pager gets.
+    let printed = home.run(&format!("exec 2>&1; export COLUMNS=100 GIT_PAGER_IN_USE=true\n{script}"));
     let printed = printed.replace(home.dir.to_str().unwrap(), "/home/you/");
     let mut outputs = printed.split(END);
     let current = block.replace_all(&page, |it: &Captures| {

@@ -170,6 +170,7 @@ impl BlamedFiles {
             origin: ValueOrigin::HAND_EDIT,
             pin: None,
             equals_base: false,
+            base_value: None,
             rewrite: None,
             text_lines: Vec::new(),
             past: Vec::new(),

@@ -12,6 +12,6 @@ mod upgrade;
 
 pub use branches::branches_status;
 pub use matrix::matrices;
-pub use matrix_builder::{Matrix, MatrixCell};
+pub use matrix_builder::{Column, Matrix, MatrixBuilder, MatrixCell, MatrixRow};
 pub use status::{FleetStatus, UnitSummary, fleet_status};
 pub use upgrade::upgrade_all;

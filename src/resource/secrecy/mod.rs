@@ -9,6 +9,7 @@
 //! | `generator_files.rs` | whether Kustomize makes a Secret of a file |
 //! | `text.rs`, `urls.rs` | which parts of a text are secret, wherever that text stands |
 //! | `masking.rs` | what is shown in their stead |
+//! | `whole_file.rs` | how a file is shown as it is written |
 
 mod generator_files;
 mod level;
@@ -17,6 +18,7 @@ mod names;
 mod places;
 mod text;
 mod urls;
+mod whole_file;
 
 pub use generator_files::{find_generator_files_in, load_generator_files};
 pub use level::{MASK, Masking, Secrecy};
