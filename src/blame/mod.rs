@@ -19,7 +19,6 @@ mod absences;
 mod annotated_file;
 mod attribute;
 mod blamed_resource;
-#[expect(dead_code, reason = "the report does not look up absent cells yet")]
 mod deleted_fields;
 mod file_chains;
 mod file_group;
@@ -53,7 +52,6 @@ mod warning;
 mod whole_strings;
 
 pub use annotated_file::{AnnotatedFile, FieldOnLine, annotated_files};
-#[expect(unused_imports, reason = "the report does not look up absent cells yet")]
 pub use deleted_fields::DeletedFields;
 pub use filter::BlameFilter;
 pub use follow::{blame, upstream_as_taken};

@@ -3,7 +3,7 @@
 use super::comparison::Comparison;
 use super::encrypted_keys::changed_keys;
 use super::options::DisplayOptions;
-use super::value_text::{ABSENT, ShownValue, one_line_for_present};
+use super::value_text::{ShownValue, one_line_for_present};
 use super::words::WHOLE_RESOURCE;
 use crate::blame::ChangeKind;
 use crate::merge::{Change, Subject};
@@ -60,11 +60,6 @@ pub fn describe_sides(options: DisplayOptions, change: &Change) -> Sides<Option<
     let values = [Side::Ours, Side::Theirs, Side::Base].map(|side| shown_side(options, change, side));
     let [ours, theirs, base] = one_line_for_present(values.each_ref().map(Option::as_ref), options.detail);
     Sides::new(base, ours, theirs)
-}
-
-/// One side's value on one line, or `(absent)`.
-pub fn describe_side(options: DisplayOptions, change: &Change, side: Side) -> String {
-    describe_sides(options, change)[side].clone().unwrap_or_else(|| ABSENT.into())
 }
 
 /// Compares the values that two sides of a change have.

@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::base::{RepoPath, ResourceId, shown};
+use crate::base::{ResourceId, shown};
 use crate::git::Repo;
 use crate::merge::{Change, Reason, Subject};
-use crate::resource::{Field, FieldPath, ResourceRef};
+use crate::resource::{FieldPath, ResourceRef, fields};
 use crate::tree::{PathId, Value};
 use crate::unit::{OpenChange, Pin, ResourceProvenance, Unit, WithheldChanges};
 
@@ -29,9 +29,9 @@ pub type MatrixRow = (ResourceRef, FieldPath, Vec<MatrixCell>);
 pub struct MatrixCell {
     /// It is `None` where the unit lacks the field.
     pub value: Option<Value>,
-    /// The file, from the root, and the line.
-    pub place: Option<(RepoPath, usize)>,
     pub mark: Option<Box<CellMark>>,
+    /// The resource, with its file named from the root, if the column is a directory that has it or has deleted it.
+    pub resource_ref: Option<Arc<ResourceRef>>,
 }
 
 /// What protects a cell, and what was kept out of it. Few cells have one.
@@ -46,7 +46,7 @@ pub struct CellMark {
 #[derive(PartialEq)]
 pub enum Column {
     Directory,
-    /// A stored base, under this heading. Its files are not in the work tree, so its cells have no place.
+    /// A stored base, under this heading. Its files are not in the work tree, so its cells name no resource.
     Base(String),
 }
 
@@ -122,25 +122,20 @@ impl MatrixBuilder {
     /// Fills the cells of one resource, and gives the position of its rows.
     fn add_resource(&mut self, unit: &Unit, resource: &ResourceProvenance, column: &Column) -> usize {
         let position = self.position_of(ResourceKey::all_of(resource), &resource.resource_ref);
-        let file = unit.content.files.get(&resource.resource_ref.file);
-        let parsed = if *column == Column::Directory { file.and_then(|file| file.parsed()) } else { None };
-        let path = unit.dir.join(&resource.resource_ref.file);
-        let place_of = |field: &Field| Some((path.clone(), parsed?.line_of(field.offset?)));
-
         let is_all_ours = unit.base.is_some() && resource.fields.iter().all(|own| own.origin.protected);
         let wholes = &mut self.resources[position].wholes;
         wholes.resize_with(self.columns.len(), MatrixCell::default);
         wholes.push(MatrixCell {
             value: resource.value.clone(),
-            place: resource.fields.first().and_then(|own| place_of(&own.field)),
             mark: is_all_ours.then(|| Box::new(CellMark { is_override: true, ..CellMark::default() })),
+            resource_ref: (*column == Column::Directory).then(|| Arc::new(resource.resource_ref.within(&unit.dir))),
         });
         for own in &resource.fields {
             let is_override = unit.base.is_some() && own.origin.protected;
             let is_marked = is_override || own.pin.is_some();
             let mark = is_marked.then(|| Box::new(CellMark { is_override, pin: own.pin.clone(), withheld: None }));
             *self.cell(position, &own.field.field_path) =
-                MatrixCell { value: own.field.value.clone(), place: place_of(&own.field), mark };
+                MatrixCell { value: own.field.value.clone(), mark, resource_ref: None };
         }
         position
     }
@@ -191,6 +186,9 @@ impl ResourceRows {
         }
         for (path, mut cells) in self.places.into_values() {
             cells.resize_with(width, MatrixCell::default);
+            if cells.iter().flat_map(|cell| &cell.mark).any(|mark| mark.withheld.is_some()) {
+                fill_in_subtrees(&path, &mut cells, &self.wholes);
+            }
             let mut columns = cells.iter().zip(&self.wholes);
             let mut values = columns.clone().filter(|(_, whole)| whole.value.is_some()).map(|(cell, _)| &cell.value);
             let has_own_mark = columns.any(|(cell, whole)| {
@@ -199,6 +197,9 @@ impl ResourceRows {
                 cell.mark.as_ref().is_some_and(|mark| mark.pin.is_some() || mark.withheld.is_some() || !is_said)
             });
             if has_own_mark || !values.all_equal() {
+                for (cell, whole) in cells.iter_mut().zip(&self.wholes) {
+                    cell.resource_ref = whole.resource_ref.clone();
+                }
                 rows.push((self.resource_ref.clone(), path, cells));
             }
         }
@@ -218,4 +219,19 @@ impl ResourceRows {
         }
         Some((self.resource_ref.clone(), root, cells))
     }
+}
+
+/// Gives each empty cell the subtree that its column has at a path. Only fields fill their cells themselves.
+fn fill_in_subtrees(path: &FieldPath, cells: &mut [MatrixCell], wholes: &[MatrixCell]) {
+    for (cell, whole) in cells.iter_mut().zip(wholes).filter(|(cell, _)| cell.value.is_none()) {
+        cell.value = whole.value.as_ref().and_then(|resource| subtree_at(resource, path)).cloned();
+    }
+}
+
+/// The map or the list at a path. It is found by a field within it, since a list's items may be in another order here.
+fn subtree_at<'v>(resource: &'v Value, path: &FieldPath) -> Option<&'v Value> {
+    let (depth, spelled) = (path.depth(), path.storage_path());
+    let all = fields(Some((resource, None)), None, path.up_to(0).clone());
+    let within = all.iter().find(|field| field.field_path.depth() > depth && field.field_path.agrees_with(&spelled))?;
+    resource.find(&within.field_path.up_to(depth).index_path().0)
 }
