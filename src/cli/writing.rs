@@ -84,7 +84,7 @@ impl WriteArgs {
 
         let mut screen = Screen::new(Some(&repo));
         let display = DisplayOptions::new(&repo, self.show_secrets).with_detail(Detail::full_if(self.verbose));
-        let written = || written(&repo, &outcome);
+        let written = || written(&repo, &outcome, display.masking);
         let printed = match self.output {
             WriteOutput::Text => report::outcome(&mut screen, &outcome, &written(), display, Grouping::ByVerdict),
             WriteOutput::Mutations => report::outcome(&mut screen, &outcome, &written(), display, Grouping::ByFlag),

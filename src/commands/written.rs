@@ -14,7 +14,7 @@ use crate::base::{RepoPath, below, join, parents};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
 use crate::merge::{self, Change};
-use crate::resource::{Files, Snapshot};
+use crate::resource::{Files, Masking, Snapshot};
 use crate::transaction::Outcome;
 use crate::unit::is_own_file;
 
@@ -29,19 +29,26 @@ pub struct Written {
     pub other_files: Vec<String>,
     /// The files of configuration that were written, and in which nothing differs but the layout, the name or the mode.
     pub unaltered_files: Vec<String>,
-    /// How many of the `changes` each unit has.
+    /// The encrypted files whose changes are counted, but left out of the lists above.
+    pub encrypted_files: Vec<String>,
+    /// How many changes to configuration each unit has.
     counts: BTreeMap<String, usize>,
 }
 
 impl Written {
-    /// How many of the `changes` are in the unit at `dir`.
+    /// How many changes to configuration there are.
+    pub fn count(&self) -> usize {
+        self.counts.values().sum()
+    }
+
+    /// How many of those are in the unit at `dir`.
     pub fn count_in(&self, dir: &str) -> usize {
         self.counts.get(dir).copied().unwrap_or(0)
     }
 }
 
 /// Compares the files that a command wrote, or would write, with what they were.
-pub fn written(repo: &Repo, outcome: &Outcome) -> Written {
+pub fn written(repo: &Repo, outcome: &Outcome, masking: Masking) -> Written {
     let units: FxHashSet<&str> = outcome.effects.units.iter().map(|unit| &*unit.dir).chain([&*outcome.dir]).collect();
     // Units are compared one by one, since many have resources of the same names.
     let mut by_unit = BTreeMap::<&str, [Files; 2]>::new();
@@ -63,7 +70,27 @@ pub fn written(repo: &Repo, outcome: &Outcome) -> Written {
         all.other_files.append(&mut part.other_files);
         all.unaltered_files.append(&mut part.unaltered_files);
     }
+    if masking != Masking::Off {
+        leave_out_encrypted(&mut all, outcome);
+    }
     all
+}
+
+/// Nobody asks for the listing of a write, and it often ends up in a log or a pull request. So it does not show what a
+/// filter such as git-crypt keeps out of the repository.
+fn leave_out_encrypted(written: &mut Written, outcome: &Outcome) {
+    let encrypted = outcome.versions.iter().flatten().filter(|(_, blob)| blob.is_encrypted());
+    let encrypted: FxHashSet<&str> = encrypted.map(|(path, _)| path.as_str()).collect();
+    let mut left_out = BTreeSet::new();
+    for changes in [&mut written.changes, &mut written.other_changes] {
+        changes.retain(|change| {
+            let mut files = change.resource_refs.iter().flatten().map(|resource| &*resource.file);
+            let Some(file) = files.find(|file| encrypted.contains(file)) else { return true };
+            left_out.insert(file.to_owned());
+            false
+        });
+    }
+    written.encrypted_files = left_out.into_iter().collect();
 }
 
 /// Compares the old and the new files of one unit, which are named from `dir`.
@@ -93,6 +120,7 @@ fn written_in(repo: &Repo, dir: &str, versions: [Files; 2]) -> Written {
         other_changes: differences(&other_files),
         other_files: other_files.iter().map(|path| join(dir, path)).collect(),
         changes,
+        encrypted_files: Vec::new(),
         counts: BTreeMap::new(),
     }
 }

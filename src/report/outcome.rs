@@ -89,9 +89,9 @@ fn print_headline(screen: &mut Screen, outcome: &Outcome, written: &Written) -> 
 /// The outcome's numbers that are not zero, such as `3 changes` and `1 dismissed`.
 fn totals(outcome: &Outcome, written: &Written) -> Vec<String> {
     let effects = &outcome.effects;
-    let mut totals = change_totals(written.changes.len(), effects.withheld.len());
+    let mut totals = change_totals(written.count(), effects.withheld.len());
     if !written.other_files.is_empty() {
-        totals.insert(written.changes.len().min(1), count(written.other_files.len(), "other file"));
+        totals.insert(written.count().min(1), count(written.other_files.len(), "other file"));
     }
     let failed = effects.units.iter().filter(|unit| unit.failure.is_some()).count();
     if failed > 0 {
@@ -158,6 +158,8 @@ fn print_by_verdict(
     } else {
         ChangeListing::of(options, "", &written.other_changes).print_if_any(screen, options, heading)?;
     }
+    let encrypted = written.encrypted_files.iter().map(|file| options.repo.relative_path(file));
+    print_list(screen, "Changed encrypted files, whose changes --show-secrets lists", encrypted.collect())?;
     if !written.unaltered_files.is_empty() {
         let files = names(&written.unaltered_files, options.detail, |file| options.repo.relative_path(file));
         screen.blank()?;

@@ -8,7 +8,7 @@ use super::changes::ListedChange;
 use super::markdown::{MAX_PAGE_BYTES, MarkdownPage, TableRow, code};
 use super::options::DisplayOptions;
 use super::screen::Screen;
-use super::words::{count, describe_reason};
+use super::words::{count, describe_reason, names};
 use crate::base::shown;
 use crate::commands::Written;
 use crate::merge::{Change, Reason};
@@ -32,7 +32,7 @@ pub fn outcome_markdown(
     let mut page = MarkdownPage::new(options, &outcome.dir);
     page.units = effects.units.iter().map(|unit| &*unit.dir).collect();
     page.paragraph(&format!("## {}", code(&outcome.summary)));
-    let mut taken = count(written.changes.len(), "change");
+    let mut taken = count(written.count(), "change");
     if !written.other_files.is_empty() {
         taken += &format!(" and {}", count(written.other_files.len(), "other file"));
     }
@@ -67,6 +67,10 @@ pub fn outcome_markdown(
         page.dir = "";
         page.changes(written.changes.iter().chain(&written.other_changes));
         page.dir = &outcome.dir;
+    }
+    if !written.encrypted_files.is_empty() {
+        let files = names(&written.encrypted_files, options.detail, |file| code(file));
+        page.paragraph(&format!("The changes to these encrypted files are counted, but not shown: {files}."));
     }
     if let Some(adoption) = &effects.adoption {
         let lists = [("### Upstream's later changes", &adoption.later_changes), ("### Overrides", &adoption.overrides)];

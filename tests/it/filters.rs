@@ -170,6 +170,18 @@ with_each_cipher!(
 );
 
 #[test]
+fn a_write_counts_the_changes_to_an_encrypted_file_and_shows_them_only_on_request() {
+    let repo = BASE64.with_prod();
+    repo.edit("base/vault.yaml", "hush-2", "hush-new");
+    assert!(repo.run("git unit upgrade prod --dry-run --show-secrets").contains("hush-2 → hush-new"));
+    for flags in ["--dry-run -o markdown", ""] {
+        let listing = repo.run(&format!("git unit upgrade prod {flags}"));
+        assert!(listing.contains("1 change") && listing.contains("prod/vault.yaml"), "{listing}");
+        assert!(!listing.contains("hush"), "{listing}");
+    }
+}
+
+#[test]
 fn an_encrypted_file_is_copied_into_the_clear_only_on_request() {
     let repo = BASE64.repo("base/vault.yaml");
     repo.commit("base/vault.yaml", VAULT);
