@@ -127,7 +127,8 @@ fn an_upgrade_withholds_one_field_and_takes_the_rest() {
     let patches = PATCHES.replace("false", "true").replace("patches:\n", new_first);
     repo.write("base/kustomization.yaml", patches.replace("value: 2", "value: 3"));
     repo.commit("base/app.yaml", APPLICATION.replace("1Gi", "512Mi").replace("1.0", "1.1").replace("the shop", "all"));
-    repo.attempt("git unit upgrade prod");
+    let output = repo.run("git unit upgrade prod 2>&1");
+    assert!(!output.contains("by likeness"), "the patch is known by its target: {output}");
     let expected = APPLICATION.replace("1Gi", "2Gi # Measured.").replace("1.0", "1.1").replace("the shop", "all");
     assert_eq!(repo.read("prod/app.yaml"), expected);
     assert_eq!(repo.read("prod/kustomization.yaml"), patches.replace("value: 2", "value: 5"));
