@@ -98,7 +98,13 @@ fn nothing_matches(
         .iter()
         .flat_map(|resource| resource.fields.iter().map(move |field| (&resource.resource_ref, &field.field_path)));
     let suggestions = nearest(address, fields).join(", ");
-    let mut hint = if suggestions.is_empty() {
+    let as_path = format!("*:{address}");
+    let is_bare_path = as_path.parse::<Address>().is_ok_and(|in_any| {
+        blamed.iter().any(|resource| resource.fields.iter().any(field_selector(&in_any, resource)))
+    });
+    let mut hint = if is_bare_path {
+        format!("a path needs a resource or a file before it; `{as_path}` names it in all of them")
+    } else if suggestions.is_empty() {
         format!("there is no configuration under {}", shown(&query.scope))
     } else {
         format!("the nearest are {suggestions}")

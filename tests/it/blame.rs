@@ -229,3 +229,10 @@ fn a_merge_that_kept_its_markers_is_looked_through_to_both_parents() {
     repo.commit("a.yaml", "replicas: 5\n\nlog: debug\n");
     assert_eq!(repo.fields("a.yaml").iter().map(|it| text(&it["commit"])).collect::<Vec<_>>(), [&*theirs; 2]);
 }
+
+#[test]
+fn a_path_without_a_resource_gets_a_hint_that_works() {
+    let repo = Repo::with_base();
+    repo.refuses("git config-blame base spec.replicas", &["`*:spec.replicas`"]);
+    assert_has(&repo.run("git config-blame base '*:spec.replicas'"), &["spec.replicas"]);
+}

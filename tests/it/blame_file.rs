@@ -124,6 +124,25 @@ stringData:
 }
 
 #[test]
+fn the_header_above_a_secret_is_not_taken_for_a_comment() {
+    let repo = Repo::new();
+    let files = [
+        (
+            "main.tf",
+            "variable \"password\" {\n  /*\n  It was hunter0.\n  */\n  default = \"hunter1\"\n}\n",
+            "variable \"password\" {\n",
+        ),
+        ("app.toml", "[database]\n# It was hunter0.\npassword = \"hunter1\"\n", "[database]\n"),
+        ("app.ini", "[database]\n; It was hunter0.\npassword = hunter1\n", "[database]\n"),
+    ];
+    for (name, text, header) in files {
+        repo.commit(name, text);
+        let shown = text_of(&repo, name);
+        assert!(shown.contains(header) && !shown.contains("hunter"), "{shown}");
+    }
+}
+
+#[test]
 fn a_person_gets_each_subject() {
     let repo = Repo::new();
     let subject = "Raise the limits, since the sale doubled the traffic of last year";

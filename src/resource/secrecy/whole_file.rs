@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::level::{MASK, Masking, Secrecy};
 use crate::base::UnitPath;
-use crate::format::{ParsedText, Span};
+use crate::format::{Node, ParsedText, Span};
 use crate::kinds::Schema;
 use crate::resource::field_path::FieldPath;
 use crate::resource::fields::fields;
@@ -31,6 +31,7 @@ impl Masking {
         for value in &all_written_values(file) {
             add_value(&mut lines, source, value.span, secrets.replacement(value));
         }
+        note_headers(&mut lines, source, &source.root);
         secrets.hide_comments(&mut lines);
         let masked_as_text = self.text(&source.text);
         lines.iter().zip(masked_as_text.split('\n')).map(|(line, as_text)| line.shown(self, source, as_text)).collect()
@@ -122,7 +123,8 @@ impl<'a> FileSecrets<'a> {
                 .skip(after_previous)
                 .for_each(Line::hide_comment);
         }
-        let is_comment = |line: &&mut Line| line.values.is_empty() && !is_structure(self.source.at(line.span));
+        let is_comment =
+            |line: &&mut Line| line.values.is_empty() && !line.is_header && !is_structure(self.source.at(line.span));
         for index in 0..lines.len() {
             let (above, rest) = lines.split_at_mut(index);
             let [line, below @ ..] = rest else { continue };
@@ -151,6 +153,20 @@ struct Line {
     /// That of its most secret value.
     secrecy: Secrecy,
     is_comment_hidden: bool,
+    /// Whether the key of a map or a list stands on it, as in `[database]` or `variable "token" {`.
+    is_header: bool,
+}
+
+/// Marks the lines that have the key of a map or a list, in a node and at any depth below it.
+fn note_headers(lines: &mut [Line], source: &ParsedText, node: &Node) {
+    for entry in node.entries().iter().filter(|entry| entry.node.collection().is_some()) {
+        if entry.key.is_some()
+            && let Some(line) = lines.get_mut(source.line_of(entry.head.start) - 1)
+        {
+            line.is_header = true;
+        }
+        note_headers(lines, source, &entry.node);
+    }
 }
 
 /// Notes a value on each of its lines.
@@ -176,7 +192,13 @@ impl Line {
         let mut lines = Vec::new();
         for text in source.text.split_inclusive('\n') {
             let span = Span::new(start, start + text.trim_end_matches(['\r', '\n']).len());
-            lines.push(Line { span, values: Vec::new(), secrecy: Secrecy::None, is_comment_hidden: false });
+            lines.push(Line {
+                span,
+                values: Vec::new(),
+                secrecy: Secrecy::None,
+                is_comment_hidden: false,
+                is_header: false,
+            });
             start += text.len();
         }
         lines
@@ -193,6 +215,7 @@ impl Line {
             let (before_comment, _) = split_at_comment(text);
             return match (self.is_comment_hidden, is_structure(before_comment)) {
                 _ if is_structure(text) => text.to_owned(),
+                _ if self.is_header => self.between_values(masking, text),
                 (false, _) => as_text.trim_end_matches('\r').to_owned(),
                 (true, true) => self.between_values(masking, text),
                 (true, false) => [&text[..text.len() - text.trim_start().len()], MASK].concat(),
