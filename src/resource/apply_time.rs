@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 
+use super::json_path::{JsonMatch, JsonPath};
 use super::object::ObjectId;
-use super::substitution::{FieldLocator, Substitution};
+use super::substitution::Substitution;
 use crate::kinds::{ObjectName, is_cluster_scoped};
 use crate::tree::{Path, ScalarKind, Value};
 
@@ -37,10 +38,8 @@ fn parse_substitutions(text: &str) -> Result<Vec<Substitution>> {
         ensure!(target_ref.is_none(), "unknown field `targetRef`");
         ensure!(source.file.is_none(), "unknown field `file`");
         ensure!(source.kind.is_some() && source.name.is_some(), "a sourceRef needs a kind and a name");
-        for path in [source_path, target_path] {
-            ensure!(path.starts_with('$'), "`{path}` is not a JSONPath, which starts with `$`");
-            FieldLocator::parse(path)?;
-        }
+        JsonPath::parse(source_path)?;
+        JsonPath::parse(target_path)?;
     }
     Ok(substitutions)
 }
@@ -66,9 +65,9 @@ fn parse_dependency(entry: &str) -> Result<ObjectId> {
     }
 }
 
-/// The keys and indices that lead to what a JSONPath matches, if it matches anything. Several matches are an error.
-fn only_match(path: &str, object: &Value) -> Result<Option<Path>> {
-    let mut matches = FieldLocator::parse(path)?.all(object)?;
+/// What a JSONPath matches, if it matches anything. Several matches are an error.
+fn only_match<'a>(path: &str, object: &'a serde_json::Value) -> Result<Option<JsonMatch<'a>>> {
+    let mut matches = JsonPath::parse(path)?.matches(object)?;
     ensure!(matches.len() <= 1, "{path} matches {} fields, and must match one", matches.len());
     Ok(matches.pop())
 }
@@ -83,14 +82,19 @@ impl Substitution {
 
     /// The value to take from the source object. None if the source lacks the field.
     pub fn read(&self, source: &Value) -> Result<Option<Value>> {
-        Ok(only_match(&self.source_path, source)?.and_then(|path| source.find(&path.0).cloned()))
+        let json = serde_json::to_value(source)?;
+        Ok(only_match(&self.source_path, &json)?.and_then(|found| match &found.steps {
+            Some(steps) => source.find(steps).cloned(),
+            None => Some(Value::from_json(&found.value)),
+        }))
     }
 
     /// The keys and indices that lead to the field to fill in the target object.
     pub fn target_in(&self, target: &Value) -> Result<Path> {
         let missing =
             || format!("{} matches nothing; the field must be there, if only with a placeholder", self.target_path);
-        only_match(&self.target_path, target)?.filter(|path| !path.0.is_empty()).with_context(missing)
+        let steps = only_match(&self.target_path, &serde_json::to_value(target)?)?.and_then(|found| found.steps);
+        steps.filter(|steps| !steps.is_empty()).map(Path).with_context(missing)
     }
 
     /// The whole target object, with the value from the source filled in.

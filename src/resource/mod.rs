@@ -10,6 +10,7 @@ mod graph;
 mod identity;
 mod item_names;
 mod item_pairing;
+mod json_path;
 mod known_renames;
 mod matching;
 mod object;

@@ -1,19 +1,16 @@
 //! A value that one resource takes from another, in the form of kpt's apply-time mutation.
 
-use std::sync::LazyLock;
-
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
-use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
-use serde_json_path::{JsonPath, PathElement};
 
 use super::field_path::FieldPath;
 use super::fields::fields;
 use super::identity::ResourceRef;
+use super::json_path::JsonPath;
 use crate::format::FormatRegistry;
 use crate::kinds::Schema;
-use crate::tree::{Path, ScalarKind, Step, Value};
+use crate::tree::{Path, ScalarKind, Value};
 
 /// A rule that copies a value from a field of a source to a field of a target. Links and apply-time mutations use it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,41 +97,13 @@ pub enum FieldLocator {
     Own(Path),
 }
 
-/// Matches a name after a dot that has a hyphen or a slash in it. It matches quoted text too, so as to pass over it.
-static HYPHENATED_NAME: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(\.?)\.(\w+(?:[-/]\w+)+)"#).ok());
-
-/// Matches an index from the end of a list, such as `[(@.length-1)]`.
-static INDEX_FROM_END: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\[\(\s*@\.length\s*-\s*(\d+)\s*\)\]").ok());
-
-/// Rewrites a JSONPath from kpt's dialect to that of RFC 9535, such as `$.a-b[(@.length-1)]` to `$['a-b'][-1]`.
-fn standard_json_path(text: &str) -> String {
-    let mut path = text.to_owned();
-    if path.contains("@.length")
-        && let Some(pattern) = &*INDEX_FROM_END
-    {
-        path = pattern.replace_all(&path, "[-$1]").into_owned();
-    }
-    if let Some(pattern) = &*HYPHENATED_NAME {
-        let in_brackets = |found: &Captures| match found.get(2) {
-            // The two dots of a descendant segment stay before the brackets, and a single dot goes.
-            Some(name) => format!("{}['{}']", found[1].repeat(2), name.as_str()),
-            None => found[0].to_owned(),
-        };
-        path = pattern.replace_all(&path, in_brackets).into_owned();
-    }
-    path
-}
-
 impl FieldLocator {
     /// Parses a JSONPath if the text starts with `$`, and else one of our own paths.
     pub fn parse(text: &str) -> Result<FieldLocator> {
         if !text.starts_with('$') {
             return text.parse().map(FieldLocator::Own).map_err(|cause: String| anyhow!(cause));
         }
-        let path = JsonPath::parse(&standard_json_path(text));
-        path.map(FieldLocator::Json).map_err(|error| anyhow!("`{text}` is not a JSONPath: {error}"))
+        JsonPath::parse(text).map(FieldLocator::Json)
     }
 
     /// The keys and indices that lead to each match.
@@ -142,15 +111,7 @@ impl FieldLocator {
         match self {
             FieldLocator::Json(path) => {
                 let json = serde_json::to_value(value)?;
-                let step = |element: &PathElement| match element {
-                    PathElement::Name(name) => Step::Key((*name).into()),
-                    PathElement::Index(index) => Step::Index(*index),
-                };
-                Ok(path
-                    .query_located(&json)
-                    .locations()
-                    .map(|location| Path(location.iter().map(step).collect()))
-                    .collect())
+                Ok(path.matches(&json)?.into_iter().filter_map(|found| found.steps.map(Path)).collect())
             }
             FieldLocator::Own(path) => {
                 let fields = fields(Some((value, None)), None, FieldPath::root(Schema::default()));
