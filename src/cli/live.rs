@@ -104,7 +104,11 @@ struct PackageArgs {
 
 impl PackageArgs {
     fn target(&self) -> ClusterTarget {
-        ClusterTarget { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+        ClusterTarget {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            on_warning: report::warning,
+        }
     }
 }
 

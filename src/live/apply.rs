@@ -2,10 +2,13 @@
 //!
 //! An object's *sources* are the objects from which its apply-time substitutions read values.
 
+use std::time::Duration;
+
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde_json::json;
+use tokio::time::{Instant, sleep};
 
 use super::apply_object::{Applied, ObjectApplier, RecentRead};
 use super::cluster::{ApplyMode, Cluster, LiveObject, with_cluster};
@@ -20,8 +23,14 @@ use super::readiness;
 use super::remove::Removal;
 use super::target::ClusterTarget;
 use super::wait::{Awaited, WaitResult, wait};
+use super::warnings::WarningSubject;
 use crate::resource::{DependencyGraph, KubernetesObject, ObjectId};
 use crate::tree::Value;
+
+/// How long after a CRD was written the server may still judge objects by its older version.
+const CRD_DELAY: Duration = Duration::from_secs(10);
+/// The pause before an object is sent again during that time.
+const CRD_RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Applies the objects in `dir` to the cluster. An error means that nothing was applied.
 pub fn apply(dir: &str, target: &ClusterTarget, options: &ApplyOptions, observer: &dyn Observer) -> Result<Ending> {
@@ -72,6 +81,8 @@ struct ObjectState {
     uid: Option<String>,
     /// It did not exist before this run.
     is_new: bool,
+    /// When this run created or changed it.
+    changed_at: Option<Instant>,
     /// It has our owner annotation, or a request of ours may have created it. So it must stay listed.
     may_be_ours: bool,
     is_ready: bool,
@@ -299,7 +310,7 @@ impl<'a> ApplyRun<'a> {
         actions
     }
 
-    async fn send(&self, position: usize, recent: RecentRead) -> Answer<Applied> {
+    async fn send(&self, position: usize, mut recent: RecentRead) -> Answer<Applied> {
         if let Some(reason) = self.missing_source_field(position) {
             return if self.is_dry_run() { self.predict(position).await } else { Ok(Action::Skipped(reason).into()) };
         }
@@ -310,7 +321,28 @@ impl<'a> ApplyRun<'a> {
         if self.is_dry_run() && self.needs_new_namespace_or_crd(position) {
             return self.predict(position).await;
         }
-        self.applier.apply(self.id(position), &self.url(position), &object, recent).await
+        let (id, url) = (self.id(position), self.url(position));
+        let subject = WarningSubject { name: id.to_string(), is_sensitive: self.states[position].is_sensitive };
+        self.cluster.warnings.borrow_mut().add_subject(url.clone(), subject);
+        // A changed CRD stays established, and neither its status nor discovery tells when the change is served. Only
+        // the answer to the object itself does.
+        let crd_changed_at = self.crd_changed_at(position);
+        loop {
+            let may_be_early = crd_changed_at.is_some_and(|changed_at| changed_at.elapsed() < CRD_DELAY);
+            match self.applier.apply(id, &url, &object, std::mem::take(&mut recent)).await {
+                Err(failure) if failure.may_come_from_old_crd() && self.is_dry_run() && crd_changed_at.is_some() => {
+                    return self.predict(position).await;
+                }
+                Err(failure) if failure.may_come_from_old_crd() && may_be_early => sleep(CRD_RETRY_PAUSE).await,
+                answer => return answer,
+            }
+        }
+    }
+
+    /// When this run changed a CRD that the object depends on, if it did.
+    fn crd_changed_at(&self, position: usize) -> Option<Instant> {
+        let crds = self.graph.needs[position].iter().filter(|&&needed| self.id(needed).is_crd());
+        crds.filter_map(|&crd| self.states[crd].changed_at).max()
     }
 
     fn needs_new_namespace_or_crd(&self, position: usize) -> bool {
@@ -339,6 +371,7 @@ impl ObjectState {
         self.may_be_ours |= live.is_some();
         self.uid = live.as_ref().and_then(|live| live["metadata"]["uid"].as_str()).map(str::to_owned);
         self.live = live;
+        self.changed_at = matches!(action, Action::Created | Action::Configured).then(Instant::now);
         if self.is_new && action.is_success() { Action::Created } else { action }
     }
 }

@@ -8,12 +8,16 @@ use anyhow::Result;
 use futures::Stream;
 use http::Method;
 use kube::Client;
-use kube::core::WatchEvent;
+use kube::client::Body;
+use kube::core::{Status, WatchEvent};
 use rustc_hash::FxHashMap;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::failure::{Answer, Failure, describe_safely};
-use super::target::ClusterTarget;
+use super::credentials::RenewingClient;
+use super::failure::{Answer, Failure};
+use super::response::read_body;
+use super::target::{ClusterTarget, unusable_kubeconfig};
+use super::warnings::Warnings;
 use crate::base::problem;
 
 /// The limit for one request. An admission webhook alone may take 30 seconds.
@@ -33,7 +37,9 @@ pub type LiveObject = serde_json::Value;
 
 /// A connection to an API server.
 pub struct Cluster {
-    client: Client,
+    client: RefCell<RenewingClient>,
+    default_namespace: String,
+    pub(super) warnings: RefCell<Warnings>,
     /// The answers to discovery requests so far, by URL.
     pub(super) discovered: RefCell<FxHashMap<String, Answer<Option<LiveObject>>>>,
     /// Since when no request has had an answer. Once that is too long ago, further requests are tried only once.
@@ -61,30 +67,40 @@ pub fn with_cluster<T>(target: &ClusterTarget, work: impl AsyncFnOnce(&Cluster) 
 
 impl Cluster {
     async fn connect(target: &ClusterTarget) -> Result<Cluster> {
-        let unusable = |error: anyhow::Error| {
-            let hint = "check it with `kubectl config view`; KUBECONFIG, --kubeconfig and --context pick another";
-            problem(format!("the kubeconfig cannot be used: {error}"), hint)
-        };
-        let mut config = target.config().await.map_err(unusable)?;
+        let mut config = target.config().map_err(unusable_kubeconfig)?;
         // The library's own retries do not cover broken connections, and go on for minutes.
         config.default_retry = false;
-        let url = config.cluster_url.clone();
-        let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.as_ref());
-        let plugin = plugin.map_or(String::new(), |command| format!(" (it gets credentials from `{command}`)"));
-        let client = Client::try_from(config)
-            .map_err(|error| unusable(anyhow::anyhow!(describe_safely(&error.into()) + &plugin)))?;
-        let cluster = Cluster { client, discovered: RefCell::default(), unreachable_since: Cell::new(None) };
-        match cluster.send_once(Method::GET, "/api", "", Vec::new(), CONNECT_TIMEOUT).await {
-            Err(failure) if failure.has_code(401) || matches!(failure, Failure::NoAnswer(_)) => {
-                Err(problem(format!("cannot reach {url}: {failure}"), "check your context, network and credentials"))
-            }
-            _ => Ok(cluster),
+        let mut route = config.cluster_url.to_string();
+        if let Some(proxy) = config.proxy_url.as_ref().and_then(http::Uri::host) {
+            route += &format!(" through the proxy {proxy}");
         }
+        let cluster = Cluster {
+            default_namespace: config.default_namespace.clone(),
+            client: RefCell::new(RenewingClient::new(config).map_err(unusable_kubeconfig)?),
+            warnings: RefCell::new(Warnings::new(target.on_warning)),
+            discovered: RefCell::default(),
+            unreachable_since: Cell::new(None),
+        };
+        if let Err(failure) = cluster.send_once(Method::GET, "/api", "", Vec::new(), CONNECT_TIMEOUT).await {
+            let pause = failure.requested_pause().unwrap_or_default();
+            if failure.has_code(401) || matches!(failure, Failure::NoAnswer(_)) || pause > RETRY_WHILE_THROTTLED {
+                let hint = "check your context, network and credentials";
+                return Err(problem(format!("cannot reach {route}: {failure}"), hint));
+            }
+            sleep(pause).await;
+        }
+        Ok(cluster)
     }
 
     /// The context's namespace.
     pub fn default_namespace(&self) -> &str {
-        self.client.default_namespace()
+        &self.default_namespace
+    }
+
+    fn client(&self) -> Answer<Client> {
+        // This is a refusal, so that the request is not repeated, and a plugin that fails is not run over and over.
+        let unauthorized = |error: anyhow::Error| Status::failure(&error.to_string(), "Unauthorized").with_code(401);
+        self.client.borrow_mut().current().map_err(|error| Failure::Refused(unauthorized(error).boxed()))
     }
 
     async fn send_once(
@@ -97,8 +113,15 @@ impl Cluster {
     ) -> Answer<LiveObject> {
         let request = http::Request::builder().method(method).uri(url).header("User-Agent", "git-unit");
         let request = if body.is_empty() { request } else { request.header("Content-Type", media_type) };
-        let answer = timeout(limit, self.client.request(request.body(body).map_err(kube::Error::HttpError)?)).await;
-        Ok(answer.map_err(|_| Failure::NoAnswer(format!("{} seconds have passed", limit.as_secs())))??)
+        let request = request.body(Body::from(body)).map_err(kube::Error::HttpError)?;
+        let client = self.client()?;
+        let exchange = async {
+            let response = client.send(request).await?;
+            self.warnings.borrow_mut().show(url, response.headers());
+            read_body(response).await
+        };
+        let answer = timeout(limit, exchange).await;
+        answer.map_err(|_| Failure::NoAnswer(format!("{} seconds have passed", limit.as_secs())))?
     }
 
     /// Sends a request, and repeats it if it is not served. Every request that we make is safe to repeat.
@@ -107,17 +130,11 @@ impl Cluster {
         loop {
             let body = body.map(LiveObject::to_string).unwrap_or_default().into_bytes();
             let answer = self.send_once(method.clone(), url, media_type, body, REQUEST_TIMEOUT).await;
-            let (failing_since, retry_for, requested_seconds) = match &answer {
-                Err(Failure::Refused(status)) if status.code == 429 => {
-                    let retry_after = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
-                    (start, RETRY_WHILE_THROTTLED, retry_after)
-                }
-                Err(Failure::Refused(status)) if matches!(status.code, 502..=504) => {
-                    (start, RETRY_WHILE_UNREACHABLE, 0)
-                }
-                Err(Failure::NoAnswer(_)) => {
-                    (self.unreachable_since.get().unwrap_or(start), RETRY_WHILE_UNREACHABLE, 0)
-                }
+            let requested_pause = answer.as_ref().err().and_then(Failure::requested_pause);
+            let (failing_since, retry_for) = match &answer {
+                Err(failure) if failure.has_code(429) || requested_pause.is_some() => (start, RETRY_WHILE_THROTTLED),
+                Err(Failure::Refused(status)) if matches!(status.code, 502..=504) => (start, RETRY_WHILE_UNREACHABLE),
+                Err(Failure::NoAnswer(_)) => (self.unreachable_since.get().unwrap_or(start), RETRY_WHILE_UNREACHABLE),
                 _ => {
                     self.unreachable_since.set(None);
                     return answer;
@@ -125,11 +142,12 @@ impl Cluster {
             };
             let is_unreachable = matches!(answer, Err(Failure::NoAnswer(_)));
             self.unreachable_since.set(is_unreachable.then_some(failing_since));
-            if failing_since.elapsed() >= retry_for {
+            let requested_pause = requested_pause.unwrap_or_default();
+            if failing_since.elapsed() + requested_pause >= retry_for {
                 return answer;
             }
             tracing::debug!(%method, url, is_unreachable, "the request was not served, so it is made again");
-            sleep(pause.max(Duration::from_secs(requested_seconds.into())).min(retry_for)).await;
+            sleep(pause.max(requested_pause)).await;
             pause = (pause * 2).min(Duration::from_secs(2));
         }
     }
@@ -171,8 +189,14 @@ impl Cluster {
     /// Opens a watch, which starts with an event for each object that exists.
     pub async fn watch(&self, url: &str) -> Answer<impl Stream<Item = kube::Result<WatchEvent<LiveObject>>> + use<>> {
         let request = http::Request::get(url).body(Vec::new()).map_err(kube::Error::HttpError)?;
-        let events = timeout(CONNECT_TIMEOUT, self.client.request_events(request)).await;
-        Ok(events.map_err(|error| Failure::NoAnswer(error.to_string()))??)
+        let client = self.client()?;
+        let events = timeout(CONNECT_TIMEOUT, client.request_events(request)).await;
+        let events = events.map_err(|error| Failure::NoAnswer(error.to_string()))?.map_err(Failure::from);
+        // The caller opens the watch again when this returns, and reads the objects one by one until then.
+        if let Some(pause) = events.as_ref().err().and_then(Failure::requested_pause) {
+            sleep(pause).await;
+        }
+        events
     }
 }
 

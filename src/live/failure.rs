@@ -1,6 +1,7 @@
 //! The ways in which a request to the API server fails.
 
 use std::fmt;
+use std::time::Duration;
 
 use kube::client::AuthError;
 use kube::core::Status;
@@ -31,6 +32,19 @@ impl Failure {
     /// Whether the write was refused because another field manager has set a field to another value.
     pub fn is_field_conflict(&self) -> bool {
         self.causes().any(|cause| cause.reason == "FieldManagerConflict")
+    }
+
+    /// How long the server asks us to wait before we try again, if it does.
+    pub fn requested_pause(&self) -> Option<Duration> {
+        let Failure::Refused(status) = self else { return None };
+        let seconds = status.details.as_ref()?.retry_after_seconds;
+        (seconds > 0 && (status.code == 429 || status.code >= 500)).then(|| Duration::from_secs(seconds.into()))
+    }
+
+    /// Whether an older version of the object's CRD would explain the refusal. The server answers 404 to a version
+    /// that it does not know, 500 to such a field, and 400 or 422 to a value that the schema does not allow.
+    pub fn may_come_from_old_crd(&self) -> bool {
+        [400, 404, 422, 500].into_iter().any(|code| self.has_code(code))
     }
 
     fn causes(&self) -> impl Iterator<Item = &kube::core::response::StatusCause> {
@@ -77,7 +91,6 @@ pub fn describe_safely(error: &anyhow::Error) -> String {
         Some(AuthError::AuthExecRun { out, .. }) => {
             format!("the credential plugin failed ({}) {}", out.status, String::from_utf8_lossy(&out.stderr).trim())
         }
-        Some(AuthError::AuthExecParse(_)) => "the credential plugin printed no ExecCredential".to_owned(),
         Some(other) => other.to_string(),
         None => error.root_cause().to_string(),
     }

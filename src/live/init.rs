@@ -66,7 +66,8 @@ fn choose_identity(naming: InventoryNaming, package: &Package, target: &ClusterT
         let hash = hex::encode(Sha1::digest(format!("{namespace}:{name}")));
         format!("{hash}-{}", jiff::Timestamp::now().as_nanosecond())
     });
-    Ok(InventoryIdentity { name, namespace, id })
+    let metadata = package.inventories.first().map(|old| old.identity.metadata.clone()).unwrap_or_default();
+    Ok(InventoryIdentity { name, namespace, id, metadata })
 }
 
 fn is_valid_name(name: &str) -> bool {

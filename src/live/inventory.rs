@@ -37,6 +37,8 @@ pub struct Inventory<'a> {
     pub listed: BTreeSet<ObjectId>,
     /// None if the cluster lacks the inventory.
     live: Option<LiveObject>,
+    /// Whether this run has written it, so that it has the labels and the annotations of the files.
+    is_written: bool,
 }
 
 /// The inventory of another package.
@@ -49,7 +51,7 @@ pub struct OtherInventory {
 impl<'a> Inventory<'a> {
     /// Reads an inventory. One that the cluster lacks is empty.
     pub async fn load(cluster: &'a Cluster, identity: InventoryIdentity) -> Result<Inventory<'a>> {
-        let mut inventory = Inventory { cluster, identity, listed: BTreeSet::new(), live: None };
+        let mut inventory = Inventory { cluster, identity, listed: BTreeSet::new(), live: None, is_written: false };
         inventory.reload().await?;
         Ok(inventory)
     }
@@ -60,7 +62,7 @@ impl<'a> Inventory<'a> {
 
     /// Reads the inventory again. It is an error if the cluster has another ID under its name.
     pub async fn reload(&mut self) -> Result<()> {
-        let InventoryIdentity { name, namespace, id } = &self.identity;
+        let InventoryIdentity { name, namespace, id, .. } = &self.identity;
         let live = self.cluster.get(&self.url()).await.context("cannot read the inventory")?;
         let live_id = live.as_ref().map(|live| live["metadata"]["labels"][ID_LABEL].as_str().unwrap_or(""));
         if let Some(live_id) = live_id.filter(|live_id| live_id != id) {
@@ -103,15 +105,15 @@ impl<'a> Inventory<'a> {
             for id in remove {
                 listed.remove(id);
             }
-            // An inventory that does not exist is created even with an empty list, but not by a removal.
-            if listed == self.listed && (self.exists() || !remove.is_empty()) {
+            // An apply writes the inventory once even if the list stays the same. A removal does not.
+            if listed == self.listed && ((self.is_written && self.exists()) || !remove.is_empty()) {
                 return Ok(());
             }
             let mut manifest = self.identity.manifest();
             manifest["spec"] = json!({"resources": listed});
             match self.cluster.apply(&self.url(), manifest, self.live.as_ref(), &OWN_APPLY_MODE).await {
                 Ok(live) => {
-                    (self.listed, self.live) = (listed, Some(live));
+                    (self.listed, self.live, self.is_written) = (listed, Some(live), true);
                     return Ok(());
                 }
                 Err(failure) if failure.is_stale() => self.reload().await?,

@@ -1,5 +1,7 @@
 //! The name and the ID of an inventory, and which objects that makes ours.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::cluster::LiveObject;
@@ -20,13 +22,33 @@ pub struct InventoryIdentity {
     pub name: String,
     pub namespace: String,
     pub id: String,
+    pub metadata: InventoryMetadata,
+}
+
+/// The labels and the annotations that a package gives its inventory.
+#[derive(Clone, Default)]
+pub struct InventoryMetadata {
+    labels: BTreeMap<String, String>,
+    annotations: BTreeMap<String, String>,
+}
+
+impl InventoryMetadata {
+    /// Reads a `ResourceGroup`'s `metadata`, or a Kptfile's `inventory`.
+    fn of(section: &Value) -> InventoryMetadata {
+        let [labels, annotations] = ["labels", "annotations"].map(|key| {
+            let entries = section.get(key).map(Value::entries).unwrap_or_default();
+            entries.iter().filter_map(|(name, value)| Some((name.to_string(), value.text()?.to_owned()))).collect()
+        });
+        InventoryMetadata { labels, annotations }
+    }
 }
 
 impl InventoryIdentity {
     /// Reads a `ResourceGroup`.
     pub fn of_object(object: &KubernetesObject) -> InventoryIdentity {
         let id = object.value.text_at(&["metadata", "labels", ID_LABEL]).unwrap_or("").to_owned();
-        InventoryIdentity { name: object.id.name.clone(), namespace: object.id.namespace.clone(), id }
+        let metadata = object.value.get("metadata").map(InventoryMetadata::of).unwrap_or_default();
+        InventoryIdentity { name: object.id.name.clone(), namespace: object.id.namespace.clone(), id, metadata }
     }
 
     /// Reads a Kptfile's `inventory`, if it has one.
@@ -34,7 +56,7 @@ impl InventoryIdentity {
         let inventory = kptfile.get("inventory").filter(|inventory| !inventory.is_field())?;
         let [name, namespace, id] =
             ["name", "namespace", "inventoryID"].map(|key| inventory.text_at(&[key]).unwrap_or("").to_owned());
-        Some(InventoryIdentity { name, namespace, id })
+        Some(InventoryIdentity { name, namespace, id, metadata: InventoryMetadata::of(inventory) })
     }
 
     /// The same identity, in `namespace` if it names none itself.
@@ -44,7 +66,12 @@ impl InventoryIdentity {
 
     /// The inventory as a `ResourceGroup` that lists nothing.
     pub fn manifest(&self) -> LiveObject {
-        let metadata = json!({"name": self.name, "namespace": self.namespace, "labels": {ID_LABEL: self.id}});
+        let InventoryMetadata { labels, annotations } = &self.metadata;
+        let mut metadata = json!({"name": self.name, "namespace": self.namespace, "labels": labels});
+        metadata["labels"][ID_LABEL] = json!(self.id);
+        if !annotations.is_empty() {
+            metadata["annotations"] = json!(annotations);
+        }
         json!({"apiVersion": API_VERSION, "kind": "ResourceGroup", "metadata": metadata})
     }
 

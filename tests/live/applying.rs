@@ -184,3 +184,30 @@ fn files_apply_as_people_save_them() {
     );
     assert_eq!(site.get("cm/a", OWNER), "old");
 }
+
+#[test]
+#[ignore = "needs a cluster; see .ci/with-cluster"]
+fn the_labels_of_the_inventory_follow_the_file_while_its_list_stays_the_same() {
+    let site = Site::new("labels");
+    site.apply(&[map("a", "1")]);
+    let both = "  annotations: {team: notes}\n  labels:\n    team: shop\n";
+    for (from, to, expected) in [("  labels:\n", both, ["shop", "notes"]), (both, "  labels:\n", ["", ""])] {
+        site.replace("app/resourcegroup.yaml", from, to);
+        site.run("git unit live apply app");
+        let team = |key| site.get("resourcegroups.kpt.dev", &format!("items[0].metadata.{key}.team"));
+        assert_eq!(["labels", "annotations"].map(team), expected);
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster; see .ci/with-cluster"]
+fn paths_in_the_forms_of_kpt_are_resolved() {
+    let site = Site::new("paths");
+    let service = object("Service", "s", json!({"spec": {"ports": [{"name": "http", "port": 80}]}}));
+    site.apply(&[
+        service,
+        taking(map("port", "${v}"), "$.data.[v]", "Service/s", "$.spec.ports[?(@.name=~'^ht')].port"),
+        taking(map("count", "${v}"), "$[data].v", "Service/s", "$.spec.ports.length"),
+    ]);
+    assert_eq!([site.get("cm/port", "data.v"), site.get("cm/count", "data.v")], ["80", "1"]);
+}

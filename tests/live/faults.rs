@@ -1,6 +1,8 @@
 use std::collections::HashSet;
 use std::sync::mpsc::channel;
 
+use serde_json::json;
+
 use crate::relay::{Fate, Relay};
 use crate::site::*;
 
@@ -127,4 +129,37 @@ fn a_namespace_made_just_before_a_failure_is_found_by_destroy() {
     site.put("app", &[site.home(), map("a", "1")]);
     site.ends("apply app --context relay", 3, &["run this again"]);
     site.ends("destroy app", 0, &[&format!("namespace/{} deleted", site.namespace)]);
+}
+
+#[test]
+#[ignore = "needs a cluster; see .ci/with-cluster"]
+fn an_object_is_sent_again_until_the_change_to_its_crd_is_served() {
+    let site = Site::new("schema");
+    let relay = Relay::new(&site);
+    let group = format!("{}.example.com", site.namespace);
+    let put = |field: &str, teeth: u32| {
+        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {field: {"type": "integer"}}}});
+        let spec = json!({
+            "group": group, "scope": "Namespaced", "names": {"kind": "Gear", "plural": "gears"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        });
+        let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "spec": spec});
+        let gear = object("Gear", field, json!({"apiVersion": format!("{group}/v1"), field: teeth}));
+        site.put("app", &[object("CustomResourceDefinition", &format!("gears.{group}"), crd), gear]);
+    };
+    let refuse_twice = || {
+        let mut refusals = vec![Fate::Answer(422), Fate::Answer(500)];
+        relay.set(move |it| refusals.pop_if(|_| is_write(it) && it.contains("/gears/")).unwrap_or(Fate::Pass));
+    };
+    put("old", 1);
+    site.ends("apply app", 0, &["/old created"]);
+    put("new", 1);
+    site.ends("apply app --dry-run", 0, &["/new created (dry run)"]);
+    refuse_twice();
+    site.ends("apply app --context relay", 0, &["/new created"]);
+    assert_eq!(site.get(&format!("gears.{group}/new"), "new"), "1");
+    // While the CRD stays the same, a refusal is final.
+    put("new", 2);
+    refuse_twice();
+    site.ends("apply app --context relay", 3, &["/new apply failed: spoiled with 500"]);
 }
