@@ -14,6 +14,7 @@
 //! ```
 
 mod branches;
+mod check;
 mod cluster;
 mod fleet;
 mod history;
@@ -91,6 +92,8 @@ fn scaling(scratch: &Path) -> Result<()> {
     report("commits", &|factor, repo| cold(Size { commits: 3000 * factor, ..usual }, repo))?;
     report("files", &|factor, repo| cold(Size { files: 400 * factor, ..usual }, repo))?;
     report("fields", &|factor, repo| cold(Size { variables: 20 * factor, ..usual }, repo))?;
+    report("checked units", &|factor, repo| check::cost(repo, 200 * factor, &[]))?;
+    report("staged units", &|factor, repo| check::cost(repo, 200 * factor, &["--staged"]))?;
     let merge = |dir: &Path, [base, ours, theirs]: [String; 3]| {
         std::fs::create_dir_all(dir)?;
         [("base.yaml", base), ("ours.yaml", ours), ("theirs.yaml", theirs)]

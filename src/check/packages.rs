@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::state::{RepoState, files_under};
+use super::state::RepoState;
 use crate::base::{Blob, Finding, join, parents};
 use crate::format::FormatRegistry;
 use crate::resource::{
     DEPENDS_ON, DependencyGraph, Files, INVENTORY_FILE, KubernetesObject, MUTATION, PackageFault, ParsedFile, Snapshot,
-    is_manifest,
+    files_under, is_manifest,
 };
 use crate::unit::UNITFILE;
 

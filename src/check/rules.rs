@@ -31,12 +31,12 @@ pub fn apply(state: &RepoState, paths: &[&str], unfilled: &Placeholders) -> Resu
 
     let units = unit_rules::units_with_rules(state, paths, unfilled)?;
     let mut errors = unit_rules::broken_own_files(state, &own)?;
-    errors.extend(unit_rules::violated_triggers(state, &units)?);
     errors.extend(packages::apply_time_faults(state, paths)?);
     errors.extend(kustomizations::missing_files(state, paths)?);
     errors.extend(unfilled_placeholders(&content, &units, unfilled));
 
     let mut findings = content.files.values().flat_map(|file| file_rules::findings(file)).collect_vec();
+    findings.extend(unit_rules::trigger_findings(state, &units)?);
     findings.extend(errors.into_iter().map(RatedFinding::error));
     let files = content.files.len() + own.iter().filter(|path| state.paths.has_file(path)).count();
     Ok(RuleResults { findings, files })

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use crate::base::below;
 use crate::git::{PathSet, Repo, RepoView};
 use crate::resource::Files;
 
@@ -19,16 +18,9 @@ impl<'a> RepoState<'a> {
     }
 
     /// Reads the `wanted` files at or under the paths. Each call may list the whole repository, so a rule reads the files
-    /// of all its units at once, and divides them with [`files_under`].
+    /// of all its units at once, and divides them with [`crate::resource::files_under`].
     pub fn read(&self, paths: &[impl AsRef<str>], wanted: impl Fn(&str) -> bool) -> Result<Files> {
         let paths: Vec<&str> = paths.iter().map(AsRef::as_ref).collect();
         self.repo.files(&self.view, &paths, wanted)
     }
-}
-
-/// The files that lie under a directory. The time that it takes depends on their number, and hardly on that of the others.
-pub fn files_under(files: &Files, dir: &str) -> Files {
-    let first = if dir.is_empty() { String::new() } else { format!("{dir}/") };
-    let under = files.range(first..).take_while(|(path, _)| below(dir, path).is_some());
-    under.map(|(path, blob)| (path.clone(), blob.clone())).collect()
 }

@@ -8,10 +8,11 @@ use rayon::prelude::*;
 
 use super::file_rules::conflict_markers;
 use super::request::Placeholders;
-use super::state::{RepoState, files_under};
+use super::severity::{RatedFinding, Severity};
+use super::state::RepoState;
 use crate::base::{Blob, Finding, Problem, RepoPath, join, parents};
-use crate::functions::violations;
-use crate::resource::{Files, Snapshot};
+use crate::functions::{Validation, validate};
+use crate::resource::{Files, Snapshot, files_under};
 use crate::unit::{FieldFilter, MUTATIONS, UNITFILE, Unit, Unitfile, owner_of, rewrite_snapshot};
 
 /// A finding for each unit whose Unitfile does not parse or whose `.mutations` is damaged. Only the owners of the
@@ -75,7 +76,13 @@ pub fn units_with_rules(state: &RepoState, paths: &[&str], unfilled: &Placeholde
     Ok(dirs.into_par_iter().filter_map(|dir| load(dir).ok()).collect())
 }
 
-/// What the units' rules and validating programs object to.
-pub fn violated_triggers(state: &RepoState, units: &[Unit]) -> Result<Vec<Finding>> {
-    units.iter().map(|unit| violations(state.repo, unit)).flatten_ok().collect()
+/// What the units' rules and validating programs object to, or warn of.
+pub fn trigger_findings(state: &RepoState, units: &[Unit]) -> Result<Vec<RatedFinding>> {
+    let mut findings = Vec::new();
+    for unit in units {
+        let Validation { problems, warnings } = validate(state.repo, unit)?;
+        findings.extend(problems.into_iter().map(RatedFinding::error));
+        findings.extend(warnings.into_iter().map(|finding| RatedFinding { finding, severity: Severity::Warning }));
+    }
+    Ok(findings)
 }

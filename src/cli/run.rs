@@ -24,6 +24,9 @@ pub struct RunArgs {
     /// Run this KRM function instead. Arguments of the form KEY=VALUE make its functionConfig
     #[arg(long, value_name = "PROGRAM")]
     exec: Option<String>,
+    /// Give the KRM function the object in this file as its functionConfig
+    #[arg(long, value_name = "FILE", requires = "exec")]
+    fn_config: Option<String>,
     /// Let each path keep its flag, so that what is written does not become an override
     #[arg(long)]
     preserve_protection: bool,
@@ -34,7 +37,9 @@ pub struct RunArgs {
 impl RunArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let function = match self.exec {
-            Some(program) => Function::Program([vec![program], self.words].concat()),
+            Some(program) => {
+                Function::Program { words: [vec![program], self.words].concat(), config_file: self.fn_config }
+            }
             None => Function::BuiltIn(self.words),
         };
         let intent = if self.preserve_protection { FlagIntent::Preserve } else { FlagIntent::Computed };

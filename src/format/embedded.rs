@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::encoding::decode;
 use super::interface::{Format, ParsedText};
 use super::json::Json;
-use super::limits::MAX_DEPTH;
+use super::limits::{ExpandedSizes, MAX_DEPTH, MAX_EXPANSION};
 use super::registry::FormatRegistry;
 use super::span::Span;
 use super::syntax::{Collection, Entry, Leading, Node, NodeForm, Style};
@@ -79,7 +79,9 @@ fn parse_as(format: &dyn Format, value: &Value) -> Option<Arc<Node>> {
     let [document] = tree.root.entries() else { return None };
     let data = &document.node.value;
     // The limit on aliases holds for each text, and a file may hold very many texts. So this limit is tighter.
-    let is_within_limits = data.depth() < MAX_DEPTH && data.field_count() <= text.len();
+    let has_aliases = *data != document.node.written;
+    let expands_too_far = has_aliases && ExpandedSizes::default().of(data).bytes > text.len() * MAX_EXPANSION;
+    let is_within_limits = data.depth() < MAX_DEPTH && data.field_count() <= text.len() && !expands_too_far;
     if data.is_field() || !is_within_limits || !tree.duplicates.is_empty() {
         tracing::debug!(is_within_limits, duplicates = tree.duplicates.len(), "a string stays one field");
         return None;

@@ -33,7 +33,7 @@ pub use errors::{Unreadable, UnreadableKind};
 pub use file_names::{ENV_PREFIX, FORMATS};
 pub use hcl::entries_as_read;
 pub use interface::{Format, ParsedText, ParsedVersion, Spelling};
-pub use limits::MAX_FILE_BYTES;
+pub use limits::{MAX_FILE_BYTES, check_expanded_size};
 pub use registry::FormatRegistry;
 pub use span::Span;
 pub use syntax::{Collection, DuplicateKey, Entry, MERGE_KEY, Node, NodeForm, Style};

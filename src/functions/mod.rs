@@ -11,6 +11,7 @@ mod links;
 mod listed_files;
 mod placeholders;
 mod resource_list;
+mod results;
 mod spelling;
 mod triggers;
 
@@ -20,4 +21,4 @@ pub use link_order::{LinkedUnits, providers_first};
 pub use links::{fill_links, stale_links};
 pub use listed_files::missing_listed_files;
 pub use placeholders::placeholders;
-pub use triggers::{apply_triggers, violations};
+pub use triggers::{Validation, apply_triggers, validate};

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::spelling::with_old_spelling;
 use crate::base::problem;
+use crate::format::yaml::{self, CommentSource, ItemLayout};
 use crate::format::{FormatRegistry, embedded};
 use crate::resource::ObjectName;
 use crate::tree::Value;
@@ -19,23 +20,33 @@ const OLDER_ANNOTATIONS: [&str; 3] = ["config.kubernetes.io/path", "config.kuber
 /// The annotation by which we recognize an object that the function has renamed.
 const ID_ANNOTATION: &str = "internal.config.kubernetes.io/id";
 
-/// The function's input: the unit's objects, and a ConfigMap with `settings` of the form `key=value`.
-pub fn input(resources: &EditableResources, settings: &[&String]) -> Value {
-    let settings = string_map(settings.iter().filter_map(|setting| setting.split_once('=')));
-    let config = string_map([("apiVersion", "v1"), ("kind", "ConfigMap")])
-        .with_at(&["metadata", "name"], Some(Value::string("function-input")))
-        .with_at(&["data"], Some(settings));
-    let items = resources.items.iter().enumerate().filter_map(|(id, item)| with_location(id, item)).collect();
-    string_map([("apiVersion", "config.kubernetes.io/v1"), ("kind", "ResourceList")])
-        .with_at(&["items"], Some(Value::list(items, None)))
-        .with_at(&["functionConfig"], Some(config))
+/// The text of the function's input: the unit's objects with their comments, and its configuration.
+pub fn input(resources: &EditableResources, function_config: Value) -> String {
+    let mut items = String::new();
+    for (id, item) in resources.items.iter().enumerate() {
+        let Some(object) = with_location(id, item) else { continue };
+        let source = item.file.parsed().zip(item.file.node(item.resource));
+        let printed = yaml::document_with_comments(&object, source.map(|(file, node)| CommentSource { file, node }));
+        for (number, line) in printed.split_inclusive('\n').enumerate() {
+            let start = match (number, line) {
+                (0, _) => "  - ",
+                (_, "\n") => "",
+                _ => "    ",
+            };
+            items.extend([start, line]);
+        }
+    }
+    let items_key = if items.is_empty() { "items: []" } else { "items:" };
+    let config = yaml::document(&Value::map(vec![("functionConfig".into(), function_config)], None), ItemLayout::Block);
+    format!("apiVersion: config.kubernetes.io/v1\nkind: ResourceList\n{items_key}\n{items}{config}")
 }
 
-/// The messages of the errors among a function's results, one on each line.
-pub fn error_messages(output: &Value) -> String {
-    let results = output.get("results").map_or(&[][..], Value::items);
-    let errors = results.iter().filter(|result| result.text_at(&["severity"]).is_none_or(|level| level == "error"));
-    errors.filter_map(|error| error.text_at(&["message"])).join("\n")
+/// The configuration that `settings` of the form `key=value` make, which is a ConfigMap.
+pub fn config_map(settings: &[&String]) -> Value {
+    let settings = string_map(settings.iter().filter_map(|setting| setting.split_once('=')));
+    string_map([("apiVersion", "v1"), ("kind", "ConfigMap")])
+        .with_at(&["metadata", "name"], Some(Value::string("function-input")))
+        .with_at(&["data"], Some(settings))
 }
 
 /// Gives `resources` the objects that `program` printed. An object that it was given and left out is deleted.

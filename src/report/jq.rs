@@ -3,12 +3,11 @@
 use anyhow::{Result, anyhow};
 use jaq_core::load::{Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Exn, Vars, data};
-use jaq_json::Val;
+use jaq_json::{Map, Val};
 
 use super::screen::Screen;
 use crate::base::problem;
-use crate::format::Format;
-use crate::format::yaml::Yaml;
+use crate::format::yaml;
 
 const HINT: &str = "write a jq filter, such as `.resources[].resource`; `-o sources` shows what it is applied to";
 /// An error of jq's may quote its whole input, so it is cut after this many characters.
@@ -25,7 +24,7 @@ pub fn jq(screen: &mut Screen, expression: &str, sidecar: &str) -> Result<()> {
 
     let context = Ctx::<data::JustLut<Val>>::new(&filter.lut, Vars::new([]));
     let layout = jaq_json::write::Pp::<String> { indent: Some("  ".into()), sep_space: true, ..Default::default() };
-    for result in filter.id.run((context, read_yaml(sidecar)?)) {
+    for result in filter.id.run((context, input(expression, sidecar)?)) {
         let value = result.map_err(|exception| failure(expression, exception))?;
         jaq_json::write::write(&mut screen.data(), &layout, 0, &value)?;
         screen.blank()?;
@@ -33,10 +32,20 @@ pub fn jq(screen: &mut Screen, expression: &str, sidecar: &str) -> Result<()> {
     Ok(())
 }
 
-fn read_yaml(text: &str) -> Result<Val> {
-    let tree = Yaml.parse(text).map_err(|error| anyhow!(error.message))?;
-    let json = serde_json::to_vec(&tree.root.value.items().first())?;
-    jaq_json::read::parse_single(&json).map_err(|error| anyhow!("{error}"))
+/// The index as a value. For an expression that asks for it as ConfigHub has it, it is also at `.Unit.MutationSources`.
+/// No other expression sees that key, since `.`, `keys` and `..` must give the index alone.
+fn input(expression: &str, sidecar: &str) -> Result<Val> {
+    let index = jaq_json::read::parse_single(&yaml::to_json(sidecar)?).map_err(|error| anyhow!("{error}"))?;
+    match &index {
+        Val::Obj(entries) if expression.contains("Unit") && expression.contains("MutationSources") => {
+            let key = |name: &str| Val::from(name.to_owned());
+            let unit = Val::obj(Map::from_iter([(key("MutationSources"), index.clone())]));
+            let mut with_unit = Map::clone(entries);
+            with_unit.insert(key("Unit"), unit);
+            Ok(Val::obj(with_unit))
+        }
+        _ => Ok(index),
+    }
 }
 
 fn failure(expression: &str, exception: Exn<Val>) -> anyhow::Error {

@@ -51,7 +51,7 @@ pub use secrecy::{
 };
 pub use select::{AddressMatch, match_path, may_lead_into, names_field_or_line, names_resource};
 pub use similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, pair_texts, replaced_word};
-pub use snapshot::{Files, Snapshot};
+pub use snapshot::{Files, Snapshot, files_under};
 pub use substitution::{FieldLocator, ObjectReference, Substitution};
 pub use suggestions::nearest;
 pub use written_values::{WrittenForm, WrittenValue, written_comments, written_values};

@@ -1,11 +1,12 @@
 //! One file, parsed into its resources.
 
 use super::identity::{Resource, resources_of};
+use super::item_names::inferred_key;
 use super::yaml_strings::open_documents;
 use crate::base::{Blob, UnitPath};
-use crate::format::{Format, Node, ParsedText, Unreadable};
+use crate::format::{Format, Node, ParsedText, Unreadable, check_expanded_size};
 use crate::kinds::{is_ciphertext, is_signed};
-use crate::tree::Value;
+use crate::tree::{Step, Value};
 
 /// What came of parsing a file.
 pub enum FileContent {
@@ -47,25 +48,23 @@ impl ParsedFile {
 
     fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> ParsedFile {
         let is_readable = blob.mode.is_regular() && !blob.is_opaque();
-        let content = match format.filter(|_| is_readable).map(|format| ParsedText::parse(format, path, &blob.bytes)) {
-            Some(Ok(parsed)) => FileContent::Data(parsed.into()),
-            Some(Err(why)) if !blob.is_locked => FileContent::Unreadable(why),
-            _ => FileContent::Other,
+        let parse = |format: &'static dyn Format| -> Result<(ParsedText, Vec<Value>), Unreadable> {
+            let parsed = ParsedText::parse(format, path, &blob.bytes)?;
+            let documents = if is_open { open_documents(&parsed) } else { parsed.documents().to_vec() };
+            check_expanded_size(&documents, blob.bytes.len(), item_name_bytes)?;
+            Ok((parsed, documents))
         };
-        let mut file = ParsedFile {
-            path: UnitPath::new(path),
-            blob,
-            format,
-            is_open,
-            content,
-            documents: Vec::new(),
-            resources: Vec::new(),
+        let (content, documents) = match format.filter(|_| is_readable).map(parse) {
+            Some(Ok((parsed, documents))) => (FileContent::Data(parsed.into()), documents),
+            Some(Err(why)) if !blob.is_locked => (FileContent::Unreadable(why), Vec::new()),
+            _ => (FileContent::Other, Vec::new()),
         };
-        if let Some(parsed) = file.parsed() {
-            file.documents = if is_open { open_documents(parsed) } else { parsed.documents().to_vec() };
-            file.resources = resources_of(&file.path, &file.documents);
-        }
-        file
+        let path = UnitPath::new(path);
+        let resources = match content {
+            FileContent::Data(_) => resources_of(&path, &documents),
+            _ => Vec::new(),
+        };
+        ParsedFile { path, blob, format, is_open, content, documents, resources }
     }
 
     /// Whether it is this blob, read in this format.
@@ -102,5 +101,13 @@ impl ParsedFile {
     /// Whether a tool such as SOPS has encrypted and signed it as a whole, so that no part of it can change alone.
     pub fn is_sealed(&self) -> bool {
         is_ciphertext(&self.blob.bytes) || self.parsed().is_some_and(|parsed| parsed.documents().iter().any(is_signed))
+    }
+}
+
+/// The length of the name that a list's item has by convention, which the path of each of its fields repeats.
+fn item_name_bytes(item: &Value) -> usize {
+    match inferred_key(item) {
+        Some(Step::Select(fields)) => fields.iter().map(|(_, name)| name.text().len()).sum(),
+        _ => 0,
     }
 }

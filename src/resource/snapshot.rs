@@ -12,12 +12,19 @@ use super::matching::match_resources;
 use super::pairing::Pairing;
 use super::parse_cache;
 use super::parsed_file::ParsedFile;
-use crate::base::{Blob, UnitPath};
+use crate::base::{Blob, UnitPath, below};
 use crate::format::FormatRegistry;
 use crate::kinds::SchemaCatalog;
 
 /// Files by path.
 pub type Files = BTreeMap<String, Blob>;
+
+/// The files that lie under a directory. The time that it takes depends on their number, and hardly on that of the others.
+pub fn files_under(files: &Files, dir: &str) -> Files {
+    let first = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+    let under = files.range(first..).take_while(|(path, _)| below(dir, path).is_some());
+    under.map(|(path, blob)| (path.clone(), blob.clone())).collect()
+}
 
 /// One version of a set of files, each parsed.
 #[derive(Clone, Default)]

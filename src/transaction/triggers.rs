@@ -7,8 +7,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::plan::{WritePlan, edits};
-use crate::base::{RepoPath, below, join, parents, refusal, shown};
-use crate::functions::{apply_triggers, violations};
+use crate::base::{Finding, RepoPath, below, join, parents, refusal, shown};
+use crate::functions::{Validation, apply_triggers, validate};
 use crate::git::{Repo, RepoView};
 use crate::unit::{UNITFILE, Unit, Unitfile};
 
@@ -43,7 +43,9 @@ fn run_unit_triggers(repo: &Repo, view: &RepoView, plan: &mut WritePlan, dir: &R
         plan.after.insert(path, blob);
     }
     let (unit, effects) = apply_triggers(repo, Unit::from_files(repo, view, dir, plan.after.clone())?)?;
-    refuse_violations(repo, &unit)?;
+    let Validation { problems, warnings } = validate(repo, &unit)?;
+    refuse_violations(repo, &unit, &problems)?;
+    plan.effects.warnings.extend(warnings.iter().map(|found| format!("{}: {}", found.file, found.message)));
     plan.after.retain(|path, _| below(dir, path).is_none());
     plan.after.extend(unit.files()?);
 
@@ -53,8 +55,7 @@ fn run_unit_triggers(repo: &Repo, view: &RepoView, plan: &mut WritePlan, dir: &R
     Ok(())
 }
 
-fn refuse_violations(repo: &Repo, unit: &Unit) -> Result<()> {
-    let findings = violations(repo, unit)?;
+fn refuse_violations(repo: &Repo, unit: &Unit, findings: &[Finding]) -> Result<()> {
     if findings.is_empty() {
         return Ok(());
     }

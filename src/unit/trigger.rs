@@ -30,6 +30,9 @@ pub struct Trigger {
     /// A program that may refuse the change, and its arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub validate: Vec<String>,
+    /// The file of the unit that holds the `functionConfig` for the program of `exec` or `validate`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fn_config: Option<String>,
     /// What to say when it stops a change.
     #[serde(skip_serializing_if = "is_default")]
     pub message: Option<String>,
@@ -42,9 +45,16 @@ impl Trigger {
         given.into_iter().filter(|&is_given| is_given).count() == 1
     }
 
-    /// Whether it calls a function on an address with a `**`, which a reader of format version 1 would take for one key.
+    /// Whether it has an `fn_config` but no program that could get it.
+    pub fn has_unused_config(&self) -> bool {
+        self.fn_config.is_some() && self.exec.is_empty() && self.validate.is_empty()
+    }
+
+    /// Whether it has an `fn_config`, which a reader of format version 1 would reject, or calls a function on an address
+    /// with a `**`, which that reader would take for one key.
     pub fn needs_version_2(&self) -> bool {
-        self.run.iter().any(|word| word.parse::<Address>().is_ok_and(|address| address.has_any_depth()))
+        self.fn_config.is_some()
+            || self.run.iter().any(|word| word.parse::<Address>().is_ok_and(|address| address.has_any_depth()))
     }
 }
 

@@ -161,6 +161,9 @@ impl Unitfile {
         stored::check_version(path, bytes)?;
         let hint = "mend that line; docs/formats.md describes the Unitfile";
         let unitfile: Unitfile = stored::read(path, bytes).map_err(|error| error.with_hint(hint))?;
+        if unitfile.triggers.iter().any(Trigger::has_unused_config) {
+            return Err(problem(format!("{path}: fn_config goes only with exec or validate"), hint));
+        }
         if !unitfile.triggers.iter().all(Trigger::is_well_formed) {
             return Err(problem(format!("{path}: each trigger needs one of run, exec, rule and validate"), hint));
         }

@@ -213,6 +213,11 @@ fn fields_are_grouped_by_flag_and_indexed_in_the_sidecar() {
     assert_eq!(repo.run("git status --porcelain"), "");
     let entry = repo.json(r#"git config-blame prod -o 'jq=.resources[0].paths["spec.replicas"] as $p | [$p.kind, $p.protected, .mutations[$p.mutation].commit]'"#);
     assert_eq!(entry, json!(["updated", true, edit]));
+    let jq = |expression: &str| repo.json(&format!("git config-blame prod -o 'jq={expression}'"));
+    assert_eq!(jq("."), serde_yaml_ng::from_str::<serde_json::Value>(&repo.read("prod/MutationSources")).unwrap());
+    assert_eq!(jq(".Unit.MutationSources"), jq("."));
+    assert_eq!(jq(r#".Unit | .["MutationSources"].resources | length"#), json!(2));
+    assert_eq!(jq("keys"), json!(["mutations", "resources", "version"]));
     let ids = |dir: &str| repo.json(&format!("git config-blame {dir} -o 'jq=[.resources[].id]'"));
     assert_eq!(ids("prod"), ids("base"));
 }

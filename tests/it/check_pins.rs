@@ -128,3 +128,22 @@ fn on_a_variant_branch_a_cherry_pick_or_a_squash_fails_and_a_take_passes() {
         assert_eq!(repo.read("base/app.yaml"), APP.replace("app:1", "app:3"));
     }
 }
+
+#[test]
+fn many_pinned_units_take_no_more_calls_of_git_than_fewer() {
+    let calls_of_git = |units: usize| {
+        let repo = Repo::with_prod();
+        repo.run(&format!(
+            "git unit set-protection prod --protect {REPLICAS}; for n in $(seq {units}); do cp -R prod c$n; done
+             git add -A; git commit -qm Copy; for file in c*/app.yaml; do echo '# Note' >> $file; done; git add -A"
+        ));
+        repo.replace("base/app.yaml", "replicas: 2", "replicas: 3");
+        repo.replace("c7/app.yaml", "replicas: 2", "replicas: 3");
+        let ran = repo.attempt("git add -A; GIT_TRACE=$HOME/trace git unit check --staged");
+        assert_has(&ran.out, &["c7/app.yaml:7", "is pinned", ": 1 problem."]);
+        repo.read("../trace").matches("built-in: git").count()
+    };
+    let calls = calls_of_git(70);
+    assert!(calls > 0);
+    assert_eq!(calls_of_git(140), calls);
+}

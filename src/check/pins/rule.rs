@@ -3,20 +3,20 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::changes::{Comparison, PinnedChange, PinnedChanges, Take, UpstreamHas};
-use super::upstreams::Upstreams;
-use crate::base::{Finding, Oid, UnitPath, below, join};
+use super::changes::{Comparison, PinnedChange, PinnedChanges, UpstreamHas};
+use super::range_files::RangeFiles;
+use super::upstreams::{Upstreams, UpstreamsBeside};
+use crate::base::{Finding, Oid, UnitPath, join};
 use crate::check::range::CheckedRange;
 use crate::check::request::{CheckRequest, CheckScope};
 use crate::check::severity::{RatedFinding, Severity};
 use crate::check::state::RepoState;
-use crate::format::FormatRegistry;
-use crate::git::{Repo, RepoView};
+use crate::git::Repo;
 use crate::merge::moved_files;
-use crate::resource::{Files, ResourceRef, Snapshot};
+use crate::resource::{ResourceRef, Snapshot};
 use crate::unit::{
-    Pin, PinnedValue, Pins, Record, UNITFILE, Unit, UnitProvenance, Unitfile, is_own_file, is_unitfile, owner_of,
-    pinned_units, upstream_branch_name,
+    Pin, PinnedValue, Pins, UNITFILE, Unit, UnitProvenance, is_own_file, is_unitfile, pinned_units,
+    upstream_branch_name,
 };
 
 /// The findings of the rule in `state`, which is the end of the range. `upstream` is the commit that `--upstream` names.
@@ -38,10 +38,13 @@ pub fn findings(
     let upstream_branch = upstream_branch_name(repo, &range.after)?.map(|name| repo.branch_tip(&name)).transpose()?;
     let upstream_tip = upstream_branch.flatten().map(|tip| tip.commit);
     let branches = upstream.into_iter().chain(repo.merging()).chain(upstream_tip).unique().collect_vec();
+    let beside = UpstreamsBeside::of(&units);
+    let range_files = RangeFiles::read(repo, range, &units)?;
     let mut findings = Vec::new();
     for unit in &units {
-        let check = UnitCheck { repo, range, unit, provenance: unit.provenance(), branches: &branches };
-        findings.extend(check.in_range()?);
+        let check =
+            UnitCheck { repo, range, unit, provenance: unit.provenance(), branches: &branches, beside: &beside };
+        findings.extend(check.in_range(&range_files)?);
         if checks_all {
             let since_pinned = check.since_pinned()?.into_iter();
             findings.extend(since_pinned.filter(|found| request.paths.includes(&found.file)).map(RatedFinding::error));
@@ -58,25 +61,25 @@ struct UnitCheck<'a> {
     provenance: UnitProvenance,
     /// The commits that have upstream's version of the unit's directory.
     branches: &'a [Oid],
+    beside: &'a UpstreamsBeside,
 }
 
 impl UnitCheck<'_> {
     /// What the range did to the unit's pins.
-    fn in_range(&self) -> Result<Vec<RatedFinding>> {
-        let (Some(before), Some(pinned_in)) = (self.range.before, self.range.pinned_in) else { return Ok(Vec::new()) };
-        let (old, new) = self.changed_files(before)?;
+    fn in_range(&self, range_files: &RangeFiles) -> Result<Vec<RatedFinding>> {
+        let (old, new) = range_files.changed_content(self.repo, self.unit);
         if old.files.is_empty() && new.files.is_empty() {
             return Ok(Vec::new());
         }
-        let standing = self.standing_pins(pinned_in)?;
-        let (pins, takes) = (Pins::in_force("", &standing), self.new_takes()?);
+        let standing = self.standing_pins(&range_files.old_pins(self.unit));
+        let (pins, takes) = (Pins::in_force("", &standing), range_files.new_takes(self.unit));
         let comparison = Comparison { old: &old, new: &new, pins: &pins, provenance: &self.provenance, takes: &takes };
         // A pin that names nothing here may name a moved file as upstream does.
         let lost = standing.iter().filter(|pin| !self.names_anything(pin)).collect_vec();
         if lost.is_empty() && comparison.pinned_changes(&[]).all.is_empty() {
             return Ok(Vec::new());
         }
-        let upstreams = Upstreams::read(self.repo, self.range, self.unit, self.branches)?;
+        let upstreams = Upstreams::read(self.repo, self.range, self.unit, self.branches, self.beside)?;
         let changes = comparison.pinned_changes(&upstreams.current);
         let overwritten = from_upstream(&changes, &upstreams)?.into_iter();
         let mut findings = overwritten.map(|change| RatedFinding::error(self.overwritten(change))).collect_vec();
@@ -93,7 +96,7 @@ impl UnitCheck<'_> {
         if changed.is_empty() {
             return Ok(Vec::new());
         }
-        let upstreams = Upstreams::read(self.repo, self.range, self.unit, self.branches)?;
+        let upstreams = Upstreams::read(self.repo, self.range, self.unit, self.branches, self.beside)?;
         let (nothing, mut findings) = (Snapshot::default(), Vec::new());
         for pin in changed {
             let pins = Pins::in_force("", std::slice::from_ref(pin));
@@ -117,47 +120,14 @@ impl UnitCheck<'_> {
         pin.value_in(&self.provenance, &self.unit.content)
     }
 
-    /// The unit's files that the range changed, before it and after it.
-    fn changed_files(&self, before: Oid) -> Result<(Snapshot, Snapshot)> {
-        let dir = &self.unit.dir;
-        let changed = self.range.changed.iter().map(String::as_str);
-        let paths = changed.filter(|path| below(dir, path).is_some() && !is_own_file(path)).collect_vec();
-        let mut old = Files::new();
-        if !paths.is_empty() {
-            for (path, blob) in self.repo.files(&RepoView::Commit(before), &paths, |path| !is_own_file(path))? {
-                old.extend(below(dir, &path).map(|inside| (inside.to_owned(), blob)));
-            }
-        }
-        let new = paths.iter().filter_map(|path| self.unit.content.files.get(below(dir, path)?)).cloned().collect();
-        Ok((Snapshot::parse(old, FormatRegistry::of_dir(self.repo, dir)), new))
-    }
-
     /// The pins that the range may have broken. One that it lifted is gone, and one that it set anew has its value.
-    fn standing_pins(&self, pinned_in: Oid) -> Result<Vec<Pin>> {
-        let path = join(&self.unit.dir, UNITFILE);
-        let blob = self.repo.files(&RepoView::Commit(pinned_in), &[&path], |_| true)?.remove(&path);
-        let old_pins = blob.and_then(|blob| Unitfile::read(&path, &blob.bytes).ok()).unwrap_or_default().pins;
+    fn standing_pins(&self, old_pins: &[Pin]) -> Vec<Pin> {
         let may_be_broken = |pin: &&Pin| match self.value_of(pin) {
             PinnedValue::Same => false,
             PinnedValue::Changed => true,
             PinnedValue::Unknown => old_pins.iter().any(|old| old.address == pin.address),
         };
-        Ok(self.unit.unitfile.pins.iter().filter(|pin| !pin.is_expired()).filter(may_be_broken).cloned().collect())
-    }
-
-    /// The records of `git unit take` that the range has added, to the unit or to one that contains it.
-    fn new_takes(&self) -> Result<Vec<Take>> {
-        let path_from_owner = |path: &str| below(owner_of(path)?, &self.unit.dir).map(UnitPath::new);
-        let changed = self.range.changed.iter().map(String::as_str);
-        let paths = changed.filter(|path| path_from_owner(path).is_some()).collect_vec();
-        let mut takes = Vec::new();
-        if !paths.is_empty() {
-            for (path, blob) in self.repo.files(&self.range.after, &paths, |_| true)? {
-                let record = Record::read(&path, blob).ok().filter(Record::is_take);
-                takes.extend(record.zip(path_from_owner(&path)).map(|(record, dir)| Take { record, dir }));
-            }
-        }
-        Ok(takes)
+        self.unit.unitfile.pins.iter().filter(|pin| !pin.is_expired()).filter(may_be_broken).cloned().collect()
     }
 
     fn names_anything(&self, pin: &Pin) -> bool {

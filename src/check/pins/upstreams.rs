@@ -1,14 +1,16 @@
 //! The versions of a unit's upstream, now and in the past. Their files are named from the unit.
 
+use std::cell::OnceCell;
+
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::base::{Oid, RepoPath, UnitPath};
+use crate::base::{Oid, RepoPath, UnitPath, below};
 use crate::check::range::CheckedRange;
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
-use crate::resource::{Files, Snapshot};
-use crate::unit::{Unit, content_of};
+use crate::resource::{Files, Snapshot, files_under};
+use crate::unit::{Unit, content_of, is_own_file};
 use crate::upstream::FetchedUpstream;
 
 /// How many versions of one file are read, both since the unit last took from upstream and before that.
@@ -41,7 +43,13 @@ pub struct PastVersions {
 
 impl<'a> Upstreams<'a> {
     /// Reads the unit's own upstream without the network, and the `branches`, which have its files at the same paths.
-    pub fn read(repo: &'a Repo, range: &CheckedRange, unit: &'a Unit, branches: &[Oid]) -> Result<Upstreams<'a>> {
+    pub fn read(
+        repo: &'a Repo,
+        range: &CheckedRange,
+        unit: &'a Unit,
+        branches: &[Oid],
+        beside: &UpstreamsBeside,
+    ) -> Result<Upstreams<'a>> {
         let mut upstreams = Upstreams { repo, unit, current: Vec::new(), histories: Vec::new() };
         upstreams.current.extend(unit.base.as_ref().map(|base| base.snapshot.clone()));
         for &tip in branches {
@@ -56,9 +64,12 @@ impl<'a> Upstreams<'a> {
         {
             let (dir, tip) = (upstream.dir(), fetched.commit);
             // One change may edit a directory and its variant together.
-            let is_beside_unit = upstream.repo.is_none() && upstream.rev.is_none() && dir != unit.dir;
-            let view = if is_beside_unit { range.after.clone() } else { RepoView::Commit(tip) };
-            upstreams.add_current(fetched.repo(), &view, &dir)?;
+            if upstream_beside(unit).is_some() {
+                let version = upstreams.parse(beside.content_of(repo, range, &dir)?);
+                upstreams.current.push(version);
+            } else {
+                upstreams.add_current(fetched.repo(), &RepoView::Commit(tip), &dir)?;
+            }
             let taken = Vec::from_iter(fetched.repo().try_commit(&upstream.commit)?);
             upstreams.histories.push(History { fetched: Some(fetched), dir, tip, taken });
         }
@@ -94,4 +105,38 @@ impl<'a> Upstreams<'a> {
         }
         Ok(all)
     }
+}
+
+/// The upstreams that are directories beside their units, as they are at the end of the range.
+///
+/// Each read may list the whole repository, so all of them are read when the first is needed.
+pub struct UpstreamsBeside {
+    dirs: Vec<RepoPath>,
+    files: OnceCell<Files>,
+}
+
+impl UpstreamsBeside {
+    pub fn of(units: &[Unit]) -> UpstreamsBeside {
+        UpstreamsBeside { dirs: units.iter().filter_map(upstream_beside).unique().collect(), files: OnceCell::new() }
+    }
+
+    /// The content of one of them, by its paths from `dir`.
+    fn content_of(&self, repo: &Repo, range: &CheckedRange, dir: &RepoPath) -> Result<Files> {
+        let files = match self.files.get() {
+            Some(files) => files,
+            None => {
+                let dirs = self.dirs.iter().map(|dir| &**dir).collect_vec();
+                let files = repo.files(&range.after, &dirs, |path| !is_own_file(path))?;
+                self.files.get_or_init(|| files)
+            }
+        };
+        let from_dir = |(path, blob): (String, _)| Some((below(dir, &path)?.to_owned(), blob));
+        Ok(files_under(files, dir).into_iter().filter_map(from_dir).collect())
+    }
+}
+
+/// The directory of a unit's upstream, if that is another one on the same branch.
+fn upstream_beside(unit: &Unit) -> Option<RepoPath> {
+    let upstream = unit.unitfile.upstream.as_ref().filter(|upstream| upstream.repo.is_none() && upstream.rev.is_none());
+    upstream.map(|upstream| upstream.dir()).filter(|dir| *dir != unit.dir)
 }

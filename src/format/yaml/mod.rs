@@ -4,6 +4,7 @@
 //! only their data, so `incremental` and `fast_path` avoid the parser for most of each version.
 
 mod collection_value;
+mod comments;
 mod events;
 mod fast_path;
 mod format;
@@ -13,9 +14,12 @@ mod outline;
 mod print;
 mod scalar;
 mod skim;
+mod to_json;
 mod tree_builder;
 
+pub use comments::CommentSource;
 pub use format::Yaml;
 pub use merge_keys::{keys_above_merge_key, merged_maps};
-pub use print::{ItemLayout, document, inline, inline_string};
+pub use print::{ItemLayout, document, document_with_comments, inline, inline_string};
 pub use scalar::kind_of;
+pub use to_json::to_json;

@@ -1,5 +1,6 @@
 //! Prints values as YAML that reads back as the same values, under YAML 1.1 and 1.2 alike.
 
+use super::comments::{CommentSource, EntryComments};
 use super::scalar::kind_of;
 use crate::tree::{ScalarKind, Value, ValueData};
 
@@ -85,7 +86,14 @@ pub fn literal_block(text: &str) -> Option<LiteralBlock> {
 /// A whole document in block style.
 pub fn document(value: &Value, layout: ItemLayout) -> String {
     let mut printer = BlockPrinter { layout, out: String::new() };
-    printer.value(value, 0);
+    printer.value(value, &EntryComments::default(), 0);
+    printer.out
+}
+
+/// As [`document`], with the comments that `source` has at the same keys and positions.
+pub fn document_with_comments(value: &Value, source: Option<CommentSource>) -> String {
+    let mut printer = BlockPrinter { layout: ItemLayout::Block, out: String::new() };
+    printer.value(value, &EntryComments { within: source, ..EntryComments::default() }, 0);
     printer.out
 }
 
@@ -96,9 +104,10 @@ struct BlockPrinter {
 
 impl BlockPrinter {
     /// Prints a value whose first line is already indented. Its other lines are indented by `indent`.
-    fn value(&mut self, value: &Value, indent: usize) {
+    fn value(&mut self, value: &Value, comments: &EntryComments, indent: usize) {
         if let Some(block) = self.as_literal_block(value, indent) {
-            self.out.extend([block.header, "\n"]);
+            self.out.push_str(block.header);
+            self.end_line(comments.beside);
             for line in block.body.split_inclusive('\n') {
                 if line != "\n" {
                     self.indent(indent);
@@ -106,33 +115,66 @@ impl BlockPrinter {
                 self.out.push_str(line);
             }
         } else if starts_beside_its_key(value) {
-            self.out.extend([&inline(value), "\n"]);
+            self.out.push_str(&inline(value));
+            self.end_line(comments.beside);
         } else {
-            let entries = value.entries().iter().map(|(key, child)| (Some(&**key), child));
-            let items = value.items().iter().map(|item| (None, item));
-            for (position, (key, child)) in entries.chain(items).enumerate() {
-                if position > 0 {
-                    self.indent(indent);
-                }
-                self.entry(key, child, indent);
+            self.collection(value, comments.within, indent);
+        }
+    }
+
+    fn collection(&mut self, value: &Value, source: Option<CommentSource>, indent: usize) {
+        let by_key = source.map(CommentSource::entries_by_key).unwrap_or_default();
+        let entries = value.entries().iter().map(|(key, child)| (Some(&**key), child));
+        let items = value.items().iter().map(|item| (None, item));
+        for (position, (key, child)) in entries.chain(items).enumerate() {
+            let written = match key {
+                Some(key) => by_key.get(key).copied(),
+                None => source.and_then(|source| source.item(position)),
+            };
+            let comments = source.zip(written).map(|(source, entry)| source.comments_of(entry)).unwrap_or_default();
+            if position > 0 {
+                self.indent(indent);
+            }
+            for comment in &comments.above {
+                self.out.extend([*comment, "\n"]);
+                self.indent(indent);
+            }
+            self.entry(key, child, &comments, indent);
+            for comment in &comments.below {
+                self.indent(indent);
+                self.out.extend([*comment, "\n"]);
             }
         }
     }
 
-    fn entry(&mut self, key: Option<&str>, value: &Value, indent: usize) {
+    fn entry(&mut self, key: Option<&str>, value: &Value, comments: &EntryComments, indent: usize) {
+        let is_beside_head = starts_beside_its_key(value);
         match key {
-            Some(key) if starts_beside_its_key(value) => self.out.extend([&inline_string(key), ": "]),
+            Some(key) if is_beside_head => self.out.extend([&inline_string(key), ": "]),
             Some(key) => {
-                self.out.extend([&inline_string(key), ":\n"]);
+                self.out.extend([&inline_string(key), ":"]);
+                self.end_line(comments.beside);
                 self.indent(indent + 2);
             }
             None if self.layout == ItemLayout::Compact && value.depth() == 1 => {
                 self.out.extend(["- ", &inline(value), "\n"]);
                 return;
             }
+            None if !is_beside_head && comments.beside.is_some() => {
+                self.out.push('-');
+                self.end_line(comments.beside);
+                self.indent(indent + 2);
+            }
             None => self.out.push_str("- "),
         }
-        self.value(value, indent + 2);
+        self.value(value, comments, indent + 2);
+    }
+
+    fn end_line(&mut self, comment: Option<&str>) {
+        if let Some(comment) = comment {
+            self.out.extend([" ", comment]);
+        }
+        self.out.push('\n');
     }
 
     fn as_literal_block(&self, value: &Value, indent: usize) -> Option<LiteralBlock> {

@@ -14,7 +14,7 @@ use super::outline::StandIn;
 use super::print;
 use crate::format::cursor::{Cursor, hash_comment};
 use crate::format::errors::{SyntaxError, UnreadableKind};
-use crate::format::limits::{MAX_ALIASED_FIELDS, MAX_DEPTH};
+use crate::format::limits::{ExpandedSize, ExpandedSizes, MAX_DEPTH, aliases_past_limit};
 use crate::format::nodes::repeated_keys;
 use crate::format::span::Span;
 use crate::format::syntax::{
@@ -30,7 +30,8 @@ pub fn parse(text: &str, stand_ins: &[StandIn]) -> Result<SyntaxTree, SyntaxErro
         parser: Parser::new_from_str_with_options(text, options),
         cursor: Cursor::new(text, hash_comment),
         anchors: FxHashMap::default(),
-        aliased_fields: 0,
+        aliased: ExpandedSize::default(),
+        sizes: ExpandedSizes::default(),
         depth: 0,
         duplicates: Vec::new(),
         stand_ins,
@@ -46,14 +47,22 @@ struct TreeBuilder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     cursor: Cursor<'a>,
     /// The nodes that have anchors, by the parser's numbers for those.
-    anchors: FxHashMap<usize, Arc<Node>>,
-    /// How many fields the aliases have added so far.
-    aliased_fields: usize,
+    anchors: FxHashMap<usize, AnchoredNode>,
+    /// What the aliases have added so far.
+    aliased: ExpandedSize,
+    sizes: ExpandedSizes,
     /// How many collections are open.
     depth: usize,
     duplicates: Vec<DuplicateKey>,
     /// The stand-ins that the cursor has not reached yet.
     stand_ins: &'a [StandIn],
+}
+
+#[derive(Clone)]
+struct AnchoredNode {
+    node: Arc<Node>,
+    /// How many fields the aliases within it have added.
+    aliased_fields: usize,
 }
 
 /// What is known of an entry once its head has been read.
@@ -118,6 +127,7 @@ impl<'a> TreeBuilder<'a> {
     /// Reads the rest of an entry in a collection of this `style`. The token is the first of its value.
     fn entry(&mut self, start: EntryStart, token: Token<'a>, style: Style) -> Result<Entry, SyntaxError> {
         let EntryStart { key, leading, head } = start;
+        let aliased_before = self.aliased.fields;
         let anchor = self.take_anchor_and_tag(&token, style);
         // A block collection starts below its head, so the rest of the head's line comes before it.
         let mut rest_of_head_line = None;
@@ -145,7 +155,8 @@ impl<'a> TreeBuilder<'a> {
         };
         let node = Arc::new(Node { anchor, ..node });
         if let Some(anchor_id) = token.anchor_id() {
-            self.anchors.insert(anchor_id, node.clone());
+            let aliased_fields = self.aliased.fields - aliased_before;
+            self.anchors.insert(anchor_id, AnchoredNode { node: node.clone(), aliased_fields });
         }
         Ok(Entry {
             key,
@@ -226,12 +237,14 @@ impl<'a> TreeBuilder<'a> {
     }
 
     fn alias(&mut self, anchor_id: usize, span: Span) -> Result<Node, SyntaxError> {
-        let Some(target) = self.anchors.get(&anchor_id).cloned() else {
+        let Some(AnchoredNode { node: target, aliased_fields }) = self.anchors.get(&anchor_id).cloned() else {
             return Err(self.cursor.error(span.start, "an alias stands inside its own anchor"));
         };
-        self.aliased_fields = self.aliased_fields.saturating_add(target.value.field_count());
-        if self.aliased_fields > MAX_ALIASED_FIELDS {
-            let message = format!("aliases expand to more than the limit of {MAX_ALIASED_FIELDS} fields");
+        let size = self.sizes.of(&target.value);
+        // Merged maps may hide each other's fields, but a search for a key still follows every alias among them.
+        let fields = size.fields.max(aliased_fields + 1);
+        self.aliased = self.aliased.plus(ExpandedSize { fields, ..size });
+        if let Some(message) = aliases_past_limit(self.aliased) {
             return Err(self.cursor.error(span.start, message));
         }
         self.check_depth(target.value.depth(), span.start)?;
