@@ -12,6 +12,7 @@ mod diff_inputs;
 mod diff_sides;
 mod exit;
 mod external_diff;
+mod help;
 mod import;
 mod init;
 mod install;
@@ -40,7 +41,7 @@ mod writing;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::exit::Exit;
 use self::process::Threads;
@@ -50,6 +51,7 @@ const HELP: &str = "Examples:
   git unit clone base prod
   git unit upgrade prod
   git unit status --all
+  git unit help upgrade
 
 Exit status: 0 when done, 1 for a conflict or a failed check, 2 for an error.";
 
@@ -125,6 +127,9 @@ pub fn unit() -> ExitCode {
     } else if name == "diff" {
         UnitCli::try_parse_from(external_diff::with_gits_words_flagged(std::env::args_os().collect()))
             .map(|cli| cli.command)
+    } else if ["", "help", "-h", "--help"].iter().any(|word| name == *word) {
+        let matches = help::with_grouped_commands(UnitCli::command()).try_get_matches();
+        matches.and_then(|matches| UnitCli::from_arg_matches(&matches)).map(|cli| cli.command)
     } else {
         UnitCli::try_parse().map(|cli| cli.command)
     };

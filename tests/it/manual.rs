@@ -43,3 +43,15 @@ fn the_examples_of_merges_hold() {
         assert_eq!(result, row.get(5).map(|result| format!("{}\n", result.as_str())), "{}", &row[0]);
     }
 }
+
+#[test]
+fn the_help_lists_the_commands_by_task() {
+    let repo = Repo::new();
+    for script in ["git unit help", "git unit -h"] {
+        assert_has(
+            &repo.run(script),
+            &["Make a variant and keep it current:\n  clone ", "\n\nDeploy:\n  live ", "Examples:"],
+        );
+    }
+    assert_has(&repo.run("git unit help upgrade"), &["--dry-run"]);
+}
