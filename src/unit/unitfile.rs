@@ -18,7 +18,7 @@ use crate::merge::{self, Change, Policy, Subject, Verdict};
 use crate::resource::{ParsedFile, Snapshot};
 use crate::tree::{Address, Sides};
 
-/// The settings of one unit. docs/formats.md describes the file.
+/// The settings of one unit. docs/unit-files.md describes the file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Unitfile {
@@ -159,7 +159,7 @@ impl Unitfile {
     /// Parses a Unitfile. Errors name it by `path`.
     pub fn read(path: &str, bytes: &[u8]) -> Result<Unitfile> {
         stored::check_version(path, bytes)?;
-        let hint = "mend that line; docs/formats.md describes the Unitfile";
+        let hint = "mend that line; docs/unit-files.md describes the Unitfile";
         let unitfile: Unitfile = stored::read(path, bytes).map_err(|error| error.with_hint(hint))?;
         if unitfile.triggers.iter().any(Trigger::has_unused_config) {
             return Err(problem(format!("{path}: fn_config goes only with exec or validate"), hint));
