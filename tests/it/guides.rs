@@ -1,4 +1,4 @@
-//! Runs the `sh` blocks of each guide in one shell. A `text` block shows what the block before it prints.
+//! Runs the `sh` blocks of each page in one shell. A `text` block shows what the block before it prints.
 //! `UPDATE=1 cargo test guides` writes those anew; add `-- --include-ignored` for the guide that needs renderers.
 
 use std::path::Path;
@@ -46,6 +46,14 @@ fn the_guides_do_what_they_show() {
 #[ignore = "needs kustomize and helm"]
 fn the_guide_to_rendered_values_does_what_it_shows() {
     follow(&Path::new(GUIDES).join(RENDERED_GUIDE));
+}
+
+/// A reference page is run if its examples make a repository. The others only show how commands are written.
+#[test]
+fn the_reference_pages_do_what_they_show() {
+    let entries = std::fs::read_dir(Path::new(GUIDES).parent().unwrap()).unwrap().map(|entry| entry.unwrap().path());
+    let makes_a_repository = |page: &Path| std::fs::read_to_string(page).is_ok_and(|text| text.contains("\ngit init "));
+    assert!(entries.filter(|page| makes_a_repository(page)).map(|page| follow(&page)).count() > 0);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn bash_completes_through_git() {
 /// Each row of a table of sides in the page on merging is given to the driver.
 #[test]
 fn the_examples_of_merges_hold() {
-    let row = regex::Regex::new(r"(?m)^\| `(.*)` \| `(.*)` \| `(.*)` \| `(.*)` \| (?:`(.*)`|clash) \|$").unwrap();
+    let row = regex::Regex::new(r"(?m)^\| .* \| `(.*)` \| `(.*)` \| `(.*)` \| `(.*)` \| (?:`(.*)`|clash) \|$").unwrap();
     let repo = Repo::new();
     let rows: Vec<_> = row.captures_iter(include_str!("../../docs/merging.md")).collect();
     assert!(rows.len() > 10);
