@@ -69,7 +69,7 @@ pub fn outcome_markdown(
         page.dir = &outcome.dir;
     }
     if !written.encrypted_files.is_empty() {
-        let files = names(&written.encrypted_files, options.detail, |file| code(file));
+        let files = names(&written.encrypted_files, options.detail, code);
         page.paragraph(&format!("The changes to these encrypted files are counted, but not shown: {files}."));
     }
     if let Some(adoption) = &effects.adoption {

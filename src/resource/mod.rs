@@ -43,7 +43,7 @@ pub use matching::{match_resources, survives_rename};
 pub use object::{INVENTORY_FILE, KubernetesObject, ObjectId, PackageFault, is_manifest};
 pub use pairing::Pairing;
 pub use parsed_file::{FileContent, ParsedFile};
-pub use patch_names::{name_items_and_patches, names_patch_by_target, with_patch_opened};
+pub use patch_names::{is_named_by_target, name_items_and_patches, names_patch_by_target, with_patch_opened};
 pub use path_printer::FieldPathPrinter;
 pub use samples::{ContentDigests, sample_digest, samples_of};
 pub use secrecy::{

@@ -38,9 +38,12 @@ pub fn with_patch_opened(item: &Value) -> Option<Value> {
 
 /// Whether a path names a patch by its target.
 pub fn names_patch_by_target(path: &Path) -> bool {
-    let is_by_target =
-        |step: &Step| matches!(step, Step::Select(fields) if fields.iter().any(|(key, _)| &**key == TARGET));
-    path.0.iter().any(is_by_target)
+    path.0.iter().any(is_named_by_target)
+}
+
+/// Whether a step names a patch by its target.
+pub fn is_named_by_target(step: &Step) -> bool {
+    matches!(step, Step::Select(fields) if fields.iter().any(|(key, _)| &**key == TARGET))
 }
 
 /// The values of an inline patch's `target` in the order of their keys, or else the kind and name that the patch states.

@@ -7,7 +7,7 @@ use super::join::{BasePairings, Positions, join, pair_equal, sequences};
 use super::replacements::split_replacements;
 use crate::kinds::{Certainty, ListRules, Topic};
 use crate::merge::policy::KnownItemChange;
-use crate::resource::{ItemName, Pairing, pair_items_by, with_patch_opened};
+use crate::resource::{ItemName, Pairing, is_named_by_target, pair_items_by, with_patch_opened};
 use crate::tree::{Side, Sides, Step, Value};
 
 /// Three versions of a list, with all that is known of their items.
@@ -17,7 +17,7 @@ pub struct ListVersions {
     /// The items as they are compared, which is with their inline patches opened.
     compared: Sides<Vec<Value>>,
     pub names: Sides<Vec<ItemName>>,
-    /// The topic of each item, if no other item of that side has it.
+    /// The topic of each item, if only one item may have it and no other item of that side does.
     topics: Sides<Vec<Option<Topic>>>,
 }
 
@@ -35,7 +35,7 @@ impl ListVersions {
             let all = items.iter().map(|item| rules.topic_of(item)).collect_vec();
             // A topic that one side has twice is evidently no identity in this list.
             let counts = all.iter().flatten().counts();
-            let is_identity = |topic: &&Topic| counts[topic] == 1;
+            let is_identity = |topic: &&Topic| topic.certainty != Certainty::Shared && counts[topic] == 1;
             all.iter().map(|topic| topic.as_ref().filter(is_identity).cloned()).collect()
         });
         ListVersions { rules, items, compared, names, topics }
@@ -46,13 +46,8 @@ impl ListVersions {
         name.is_key.then_some(&name.stable)
     }
 
-    /// The item's topic, if several items may not share it.
+    /// The item's topic. One that is only likely does not count beside a key.
     fn topic(&self, side: Side, position: usize) -> Option<&Topic> {
-        self.sole_topic(side, position).filter(|topic| topic.certainty != Certainty::Shared)
-    }
-
-    /// The item's topic, if no sibling has it. Beside a key, only a unique one counts.
-    fn sole_topic(&self, side: Side, position: usize) -> Option<&Topic> {
         let topic = self.topics[side][position].as_ref()?;
         (topic.certainty == Certainty::Unique || self.key(side, position).is_none()).then_some(topic)
     }
@@ -64,11 +59,13 @@ impl ListVersions {
             || self.rules.is_set()
     }
 
-    /// Whether two versions of an item have the same key or topic, so that their match is no inference.
+    /// Whether two versions of an item have the same key, topic or name, so that their match is no inference.
     pub fn have_same_identity(&self, first: (Side, usize), second: (Side, usize)) -> bool {
-        let (key, topic) = (self.key(first.0, first.1), self.sole_topic(first.0, first.1));
+        let (key, topic) = (self.key(first.0, first.1), self.topic(first.0, first.1));
+        let name = &self.names[first.0][first.1].stable;
         key.is_some() && key == self.key(second.0, second.1)
-            || topic.is_some() && topic == self.sole_topic(second.0, second.1)
+            || is_named_by_target(name) && *name == self.names[second.0][second.1].stable
+            || topic.is_some() && topic == self.topic(second.0, second.1)
     }
 
     /// Aligns the items by their positions alone. The sides that have the list must have equally many items.
