@@ -127,7 +127,8 @@ pub fn unit() -> ExitCode {
     } else if name == "diff" {
         UnitCli::try_parse_from(external_diff::with_gits_words_flagged(std::env::args_os().collect()))
             .map(|cli| cli.command)
-    } else if ["", "help", "-h", "--help"].iter().any(|word| name == *word) {
+    } else if name.is_empty() || name == "help" {
+        // `-h` keeps the commands in one list, which scripts read.
         let matches = help::with_grouped_commands(UnitCli::command()).try_get_matches();
         matches.and_then(|matches| UnitCli::from_arg_matches(&matches)).map(|cli| cli.command)
     } else {

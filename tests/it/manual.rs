@@ -47,11 +47,8 @@ fn the_examples_of_merges_hold() {
 #[test]
 fn the_help_lists_the_commands_by_task() {
     let repo = Repo::new();
-    for script in ["git unit help", "git unit -h"] {
-        assert_has(
-            &repo.run(script),
-            &["Make a variant and keep it current:\n  clone ", "\n\nDeploy:\n  live ", "Examples:"],
-        );
-    }
+    let groups = ["Make a variant and keep it current:\n  clone ", "\n\nDeploy:\n  live ", "Examples:"];
+    assert_has(&repo.run("git unit help"), &groups);
+    assert_has(&repo.run("git unit -h"), &["\nCommands:\n  clone "]);
     assert_has(&repo.run("git unit help upgrade"), &["--dry-run"]);
 }
