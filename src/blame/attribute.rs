@@ -30,7 +30,8 @@ pub trait Attribute {
     /// Blames resources, which must be grouped by file. With a limit, only so many versions of each file are walked.
     fn attribute(&self, resources: &[&ResourceToBlame], version_limit: Option<usize>) -> Result<Vec<Attributed>>;
 
-    /// Blames the `wanted` resources that were deleted under `scope`, and are none of `today`'s. Only files have such.
+    /// Blames the `wanted` resources that were deleted under `scope`, and are none of `today`'s.
+    /// By default there are none, because a rendering keeps no deleted resources.
     fn removed(
         &self,
         _scope: &str,

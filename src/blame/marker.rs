@@ -228,7 +228,7 @@ impl<'a> Marker<'a> {
         location: Location,
     ) -> Arc<FieldChange> {
         let Some(text) = text_of_several_lines(value) else {
-            // An ignored commit may have made one line of a text, whose change it then keeps.
+            // If an ignored commit cut a text down to one line, the earlier change still has commits for its old lines.
             return if change.lines.is_empty() {
                 change
             } else {

@@ -154,6 +154,14 @@ pub struct BlamedField {
     pub places: Option<Box<FieldPlaces>>,
 }
 
+impl BlamedResource {
+    /// Its name and then its earlier ones, by any of which an address may name it.
+    pub(super) fn names(&self) -> Vec<ResourceRef> {
+        let aliases = self.lineage.aliases.iter().map(|alias| ResourceRef::parse(alias, &self.resource_ref.file));
+        std::iter::once(self.resource_ref.clone()).chain(aliases).collect()
+    }
+}
+
 impl BlamedField {
     /// A field that is absent, and of which nothing else is known.
     pub(super) fn absent(field_path: FieldPath) -> BlamedField {

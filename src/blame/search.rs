@@ -80,10 +80,7 @@ fn attribute_from_newest_versions(
 
 /// Tells whether the address selects a field of the resource, by the resource's name or by one of its aliases.
 fn field_selector<'a>(address: &'a Address, resource: &BlamedResource) -> impl Fn(&BlamedField) -> bool + use<'a> {
-    let mut names = vec![resource.resource_ref.clone()];
-    for alias in &resource.lineage.aliases {
-        names.push(ResourceRef::parse(alias, &resource.resource_ref.file));
-    }
+    let names = resource.names();
     move |field| names_field_or_line(address, &names, &field.field_path, field.line, field.value.as_ref())
 }
 

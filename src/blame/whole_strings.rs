@@ -73,8 +73,7 @@ fn is_wanted(query: &BlameQuery, resource: &BlamedResource, path: &Path) -> bool
         return true;
     }
     let string = field.field_path.up_to(path.0.len());
-    let aliases = resource.lineage.aliases.iter().map(|alias| ResourceRef::parse(alias, &resource.resource_ref.file));
-    let names = aliases.chain([resource.resource_ref.clone()]).collect_vec();
+    let names = resource.names();
     let covers = |reading: &&AddressReading| {
         let names_it = names.iter().any(|name| names_resource(reading, name));
         names_it

@@ -19,7 +19,7 @@ pub fn with_grouped_commands(program: Command) -> Command {
     let mut template = String::from("{about-with-newline}\n{usage-heading} {usage}\n\n");
     for (heading, names) in GROUPS {
         let commands = names.iter().filter_map(|name| program.find_subcommand(name));
-        // A command brings its place in the whole list along, so each gets its place in the group.
+        // Without a new position, `clap` would sort the group in the order in which the commands are defined.
         let commands = commands.enumerate().map(|(position, command)| command.clone().display_order(position));
         let mut group = Command::new("group").subcommands(commands).disable_help_subcommand(true);
         group = group.help_template("{subcommands}");

@@ -1,15 +1,13 @@
 //! The flags that every command that writes has, and those that every merging one has.
 
-use std::io::Read;
-
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
+use super::diff_inputs::read_up_to_limit;
 use super::exit::Exit;
 use super::process::open_repo;
 use crate::base::ProblemKind;
 use crate::commands::{ExternalInput, InputOrigin, Selection, written};
-use crate::format::MAX_FILE_BYTES;
 use crate::git::Repo;
 use crate::report::{self, Detail, DisplayOptions, Grouping, ProgressMeter, Screen};
 use crate::transaction::{Outcome, Transaction, WriteOptions};
@@ -134,12 +132,10 @@ impl SelectionArgs {
 /// Reads a file, or standard input for `-`. It stops one byte past the size limit, so that the parser refuses the input.
 pub fn read_input(name: &str) -> Result<ExternalInput> {
     let path = (name != "-").then(|| name.to_owned());
-    let mut bytes = Vec::new();
-    let mut read = |from: &mut dyn Read| from.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
-    let result = match &path {
-        Some(path) => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
-        None => read(&mut std::io::stdin()),
+    let read = match &path {
+        Some(path) => std::fs::File::open(path).and_then(read_up_to_limit),
+        None => read_up_to_limit(std::io::stdin()),
     };
-    result.with_context(|| format!("cannot read {name}"))?;
+    let bytes = read.with_context(|| format!("cannot read {name}"))?;
     Ok(ExternalInput { origin: path.map_or(InputOrigin::StandardInput, InputOrigin::File), bytes })
 }

@@ -8,7 +8,7 @@ use crate::base::{RepoPath, UnitPath, below, join};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{self, Change, Subject};
-use crate::resource::{FileContent, Files, ResourceRef, Snapshot, fields};
+use crate::resource::{Files, ResourceRef, Snapshot, fields};
 use crate::tree::{Sides, Value};
 use crate::unit::{Pin, UNITFILE, Unit, UnitProvenance, Unitfile, Upstream, is_own_file, pinned_units};
 
@@ -74,9 +74,7 @@ pub fn diff(repo: &Repo, [old, new]: [DiffSide; 2], within: &[String], rewrites:
     });
 
     for file in new_data.files.values() {
-        if let FileContent::Unreadable(why) = &file.content
-            && why.is_fault()
-        {
+        if let Some(why) = file.fault() {
             warnings.push(format!("{}:{why}; it is compared by line", repo.relative_path(&file.path)));
         }
     }

@@ -9,7 +9,7 @@ use crate::base::Blob;
 use crate::format::Format;
 use crate::format::yaml::Yaml;
 use crate::merge;
-use crate::resource::{FileContent, ParsedFile, Snapshot};
+use crate::resource::{ParsedFile, Snapshot};
 use crate::tree::Value;
 
 /// One of two files to compare.
@@ -41,9 +41,7 @@ pub fn diff_files([old, new]: [FileSide; 2], path: &str, unknown_format: Unknown
     let files = [(&old, &new), (&new, &old)].map(|(side, other)| Arc::new(side.parse(path, other, unknown_format)));
     let mut warnings = Vec::new();
     for (side, file) in [&old, &new].into_iter().zip(&files) {
-        if let FileContent::Unreadable(why) = &file.content
-            && why.is_fault()
-        {
+        if let Some(why) = file.fault() {
             warnings.push(format!("{}:{why}; it is compared by line", side.name));
         }
     }

@@ -9,7 +9,6 @@ use super::fleet::{Column, Matrix, MatrixBuilder};
 use crate::base::{RepoPath, below};
 use crate::format::FormatRegistry;
 use crate::git::Repo;
-use crate::resource::FileContent;
 use crate::unit::Unit;
 
 /// What differs between several directories.
@@ -42,9 +41,7 @@ pub fn diff_units(repo: &Repo, dirs: &[RepoPath], within: &[String]) -> Result<U
         builder.add(repo, &unit, Column::Directory)?;
         for file in unit.content.files.values().filter(|file| file.parsed().is_none() && is_within(&file.path)) {
             without_fields.insert(file.path.to_string());
-            if let FileContent::Unreadable(why) = &file.content
-                && why.is_fault()
-            {
+            if let Some(why) = file.fault() {
                 warnings
                     .push(format!("{}:{why}; its fields count as absent", repo.relative_path(&dir.join(&file.path))));
             }

@@ -76,8 +76,8 @@ pub fn written(repo: &Repo, outcome: &Outcome, masking: Masking) -> Written {
     all
 }
 
-/// Nobody asks for the listing of a write, and it often ends up in a log or a pull request. So it does not show what a
-/// filter such as git-crypt keeps out of the repository.
+/// Takes the changes to encrypted files out of the lists. Every write prints those lists, often into a CI log or a pull
+/// request, where a value that git-crypt protects must not appear.
 fn leave_out_encrypted(written: &mut Written, outcome: &Outcome) {
     let encrypted = outcome.versions.iter().flatten().filter(|(_, blob)| blob.is_encrypted());
     let encrypted: FxHashSet<&str> = encrypted.map(|(path, _)| path.as_str()).collect();

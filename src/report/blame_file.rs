@@ -5,6 +5,7 @@ use std::io;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::blame_layout::author_room;
 use super::blame_rows::{CommitColumns, FLAGS_LEGEND, flag, print_commit};
 use super::columns::{max_width, width};
 use super::options::{Detail, DisplayOptions};
@@ -132,7 +133,7 @@ impl<'a> FilePrinter<'a> {
         let author = max_width(commits.iter().map(|commit| commit.author));
         let number = texts.len().to_string().len();
         let Some(columns) = screen.width else { return Margin { author, subject: 0, number } };
-        let author = author.min(if columns < 100 { 11 } else { 16 });
+        let author = author.min(author_room(columns));
         let taken = FLAG_WIDTH + ID_WIDTH + author + 1 + DATE_WIDTH + number + 2 + max_width(texts).min(TEXT_ROOM);
         let (room, needed) =
             (columns.saturating_sub(taken), max_width(commits.iter().map(|commit| commit.summary)) + 1);

@@ -203,9 +203,14 @@ impl SubjectPlace {
     }
 }
 
+/// The most columns that an author's name gets on a screen of so many.
+pub fn author_room(columns: usize) -> usize {
+    if columns < 100 { 11 } else { 16 }
+}
+
 /// Shares out a screen's columns. Paths and values get what they need if that fits, and else values get up to half.
 fn fit(needed: Widths, columns: usize, reader: Reader) -> (Widths, SubjectPlace) {
-    let author = needed.author.min(if columns < 100 { 11 } else { 16 });
+    let author = needed.author.min(author_room(columns));
     let room_without = |subject_place: SubjectPlace, commit_width: usize| {
         columns.saturating_sub(subject_place.indent() + GAP + needed.place + commit_width)
     };

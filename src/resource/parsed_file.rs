@@ -82,6 +82,14 @@ impl ParsedFile {
         }
     }
 
+    /// Why the file does not parse, if it should. A template never has fields, so it has no fault.
+    pub fn fault(&self) -> Option<&Unreadable> {
+        match &self.content {
+            FileContent::Unreadable(why) if why.is_fault() => Some(why),
+            _ => None,
+        }
+    }
+
     /// The resources of one document. A `kind: List` is followed by its items.
     pub fn resources_in(&self, document: usize) -> &[Resource] {
         let start = self.resources.partition_point(|resource| resource.document < document);

@@ -19,7 +19,7 @@ use crate::git::Repo;
 use crate::render::{FieldPlaces, Place, SourceFile};
 use crate::resource::{FieldPath, Masking, ResourceRef, Schema, fields, open_document};
 use crate::tree::{Path, Step, Value};
-use crate::unit::{ResourceLineage, ValueOrigin};
+use crate::unit::ResourceLineage;
 
 /// A field of some values, with the place that it is written in.
 pub struct Row {
@@ -161,22 +161,10 @@ impl BlamedFiles {
     fn field_without_blame(&self, file: &ValuesFile, field_path: FieldPath) -> BlamedField {
         let commit = file.archive.as_ref().and_then(|archive| self.archive_commits.get(archive));
         BlamedField {
-            field_path,
-            value: None,
-            line: None,
             missing_from_depth: None,
             kind: ChangeKind::Added,
             commit: commit.copied().unwrap_or(Oid::UNCOMMITTED),
-            origin: ValueOrigin::HAND_EDIT,
-            pin: None,
-            equals_base: false,
-            base_value: None,
-            rewrite: None,
-            text_lines: Vec::new(),
-            past: Vec::new(),
-            moves: Vec::new(),
-            hops: Vec::new(),
-            places: None,
+            ..BlamedField::absent(field_path)
         }
     }
 

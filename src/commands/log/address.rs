@@ -1,4 +1,4 @@
-//! Holds a log's address against the newest files.
+//! Looks up a log's address in the newest files, to turn a line into paths and to catch an address that names nothing.
 
 use anyhow::Result;
 use itertools::Itertools;

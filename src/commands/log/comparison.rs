@@ -8,10 +8,10 @@ use super::commits::{LogCommit, MergedSide, Touched};
 use super::outcome::{LogNote, Move};
 use crate::base::{FileMode, Oid, UnitPath};
 use crate::commands::diff::by_field;
-use crate::format::{FormatRegistry, MAX_FILE_BYTES, Unreadable};
+use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::{FileChange, Repo, TreeEntry};
 use crate::merge::{self, Change, Symmetric, Verdict};
-use crate::resource::{FileContent, ParsedFile, ResourceRef, Snapshot};
+use crate::resource::{ResourceRef, Snapshot};
 use crate::tree::{Side, Sides};
 use crate::unit::is_own_file;
 
@@ -101,7 +101,7 @@ impl CommitChanges {
             // If it has moved as it is, its new path has the note.
             None => !new.files.values().any(|file| file.blob == old.files[path].blob),
         };
-        let unparsed = old.files.values().filter(|file| fault_of(file).is_some() && is_mended(&file.path));
+        let unparsed = old.files.values().filter(|file| file.fault().is_some() && is_mended(&file.path));
         for path in unparsed.map(|file| file.path.clone()).collect_vec() {
             let earlier = last_parsed_version(repo, parent, &path)?;
             let compared_with = earlier.as_ref().map(|(commit, _)| *commit);
@@ -151,7 +151,7 @@ impl CommitChanges {
             // Files that are too large to read all look alike.
             let is_too_large = file.blob.bytes.len() > MAX_FILE_BYTES;
             let is_changed = old.files.get(&file.path).is_none_or(|old| old.blob != file.blob || is_too_large);
-            if let Some(why) = fault_of(file).filter(|_| is_changed) {
+            if let Some(why) = file.fault().filter(|_| is_changed) {
                 self.notes.push(LogNote::Unparsed { file: file.path.to_string(), why: why.clone() });
             }
         }
@@ -186,14 +186,6 @@ impl CommitChanges {
                 self.moves.push(Move { from: from.clone(), to: to.clone(), is_whole_file: false });
             }
         }
-    }
-}
-
-/// What is wrong with a file. Nothing is with a template, which never has fields.
-fn fault_of(file: &ParsedFile) -> Option<&Unreadable> {
-    match &file.content {
-        FileContent::Unreadable(why) if why.is_fault() => Some(why),
-        _ => None,
     }
 }
 

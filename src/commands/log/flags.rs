@@ -14,7 +14,8 @@ use crate::unit::{DIGESTS, MutationSource, UNITFILE, Unit, ValueOrigin};
 /// A field's source, and whether it is protected.
 pub type SourceAndFlag = (MutationSource, bool);
 
-const HAND_EDIT: SourceAndFlag = (ValueOrigin::HAND_EDIT.source, ValueOrigin::HAND_EDIT.protected);
+/// Those of a field that no record speaks of.
+pub const HAND_EDIT: SourceAndFlag = (ValueOrigin::HAND_EDIT.source, ValueOrigin::HAND_EDIT.protected);
 
 /// The units of one commit. Each is read when a change in it is first asked about.
 pub struct CommitFlags<'a> {

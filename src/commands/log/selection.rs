@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::command::LogQuery;
 use super::commits::LogCommit;
 use super::comparison::CommitChanges;
-use super::flags::CommitFlags;
+use super::flags::{CommitFlags, HAND_EDIT};
 use super::names::LaterNames;
 use super::outcome::{LogNote, LoggedChange, Move, TimelineEntry};
 use crate::git::{CommitInfo, Repo};
@@ -15,7 +15,7 @@ use crate::resource::{
     AddressMatch, Field, ResourceRef, fields, match_path, may_lead_into, names_resource, open_document,
 };
 use crate::tree::{Address, AddressReading, Side, Sides, Value};
-use crate::unit::{FilterFacts, ValueOrigin};
+use crate::unit::FilterFacts;
 
 /// One commit, as a query sees it.
 pub struct Selection<'a> {
@@ -140,11 +140,8 @@ impl Selection<'_> {
 
     fn meets_expression(&self, change: &Change, info: &CommitInfo, flags: &mut CommitFlags) -> Result<bool> {
         let Some(filter) = &self.query.filter.filter else { return Ok(true) };
-        let (source, protected) = if filter.uses("source") || filter.uses("protected") {
-            flags.of(change)?
-        } else {
-            (ValueOrigin::HAND_EDIT.source, ValueOrigin::HAND_EDIT.protected)
-        };
+        let (source, protected) =
+            if filter.uses("source") || filter.uses("protected") { flags.of(change)? } else { HAND_EDIT };
         let (resource_ref, field_path) = (&change.resource_ref(), &change.field_path);
         filter.holds(&FilterFacts { resource_ref, field_path, source, author: &info.author, protected })
     }

@@ -16,7 +16,7 @@ use crate::format::FormatRegistry;
 use crate::git::{MergeMessage, Repo, RepoView, TreeMerge};
 use crate::install::is_our_driver;
 use crate::merge::{self, Change};
-use crate::resource::{FileContent, Files, ParsedFile, Snapshot};
+use crate::resource::{Files, ParsedFile, Snapshot};
 use crate::transaction::{Conflicts, StoredFile, WritePlan};
 use crate::tree::Sides;
 use crate::unit::{Exclusions, MadeChange, Pins, encrypted_files_warning, is_own_file};
@@ -127,7 +127,7 @@ fn renames_of_edited_files(repo: &Repo, inputs: &MergeInputs, commits: &MergeCom
 fn files_without_fields(repo: &Repo, files: &Sides<Files>) -> Paths {
     let snapshots = files.map(|files| Snapshot::parse(files.clone(), FormatRegistry::of_repo(repo)));
     let has_fields = |file: &ParsedFile| file.parsed().is_some() || (file.blob.is_locked && file.format.is_some());
-    let is_broken = |file: &ParsedFile| matches!(&file.content, FileContent::Unreadable(why) if why.is_fault());
+    let is_broken = |file: &ParsedFile| file.fault().is_some();
     let mut paths = Paths::new();
     for file in snapshots.iter().flat_map(|snapshot| snapshot.files.values()).filter(|file| !has_fields(file)) {
         // A file that a branch has broken still has fields, and their merge says what must be mended.

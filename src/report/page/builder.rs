@@ -14,7 +14,6 @@ use crate::blame::{Blame, BlamedField, BlamedResource};
 use crate::commands::ReportData;
 use crate::report::blame_rows::{BlameRow, CommitColumns};
 use crate::report::options::DisplayOptions;
-use crate::report::value_text::ShownValue;
 use crate::report::words::{WHOLE_RESOURCE, describe_pin};
 use crate::resource::{FieldPathPrinter, printable};
 use crate::tree::Value;
@@ -134,10 +133,7 @@ impl<'a> Builder<'a> {
     /// The values that a field has had, newest first. Each has the lines in which it differs from the one before.
     fn states(&mut self, blame: &Blame, resource: &BlamedResource, field: &BlamedField) -> Vec<PageState> {
         let options = self.options;
-        let show = |value: &Value| ShownValue {
-            real: value.clone(),
-            masked: options.value(&resource.resource_ref, &field.field_path, value),
-        };
+        let show = |value: &Value| options.shown(&resource.resource_ref, &field.field_path, value);
         let mut history = field.states().collect_vec();
         history.reverse();
         let values = history.iter().map(|state| state.value.as_ref().map(show)).collect_vec();

@@ -11,7 +11,6 @@ use crate::commands::{Matrix, MatrixCell};
 use crate::merge::{Change, Subject};
 use crate::report::changes::describe_place;
 use crate::report::options::DisplayOptions;
-use crate::report::value_text::ShownValue;
 use crate::report::words::{WHOLE_RESOURCE, describe_pin};
 use crate::resource::{FieldPath, ResourceRef};
 use crate::tree::Value;
@@ -39,8 +38,7 @@ struct RowBuilder<'a> {
 impl RowBuilder<'_> {
     fn row(&mut self, resource: &ResourceRef, field_path: &FieldPath, cells: &[MatrixCell]) -> PageRow {
         let options = self.options;
-        let show =
-            |value: &Value| ShownValue { real: value.clone(), masked: options.value(resource, field_path, value) };
+        let show = |value: &Value| options.shown(resource, field_path, value);
         let values = cells.iter().map(|cell| cell.value.as_ref().map(show)).collect_vec();
         // Each value is compared with the first that the row has. The fields of a resource have rows of their own.
         let first = values.iter().flatten().next().filter(|_| field_path.depth() > 0 || is_all_fields(cells));

@@ -12,7 +12,7 @@ use crate::base::{Blob, Oid, RepoPath, join, parents, problem, shown};
 use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
 use crate::merge::{self, Change, Policy, Verdict};
-use crate::resource::{FileContent, Files, ParsedFile, Resource, ResourceRef, SchemaCatalog, Snapshot, names_resource};
+use crate::resource::{Files, ParsedFile, Resource, ResourceRef, SchemaCatalog, Snapshot, names_resource};
 use crate::tree::{Address, Sides};
 use crate::unit::own_files::{UNITFILE, content_of, is_unitfile, owner_of};
 use crate::unit::stored;
@@ -99,8 +99,7 @@ impl LocalValues {
                 files.remove(&*file.path);
                 let with_bytes = |new: Blob| Blob { bytes: new.bytes, ..file.blob.clone() };
                 files.extend(rest.blobs().into_iter().map(|(path, new)| (path, with_bytes(new))));
-            } else if let FileContent::Unreadable(why) = &file.content
-                && why.is_fault()
+            } else if let Some(why) = file.fault()
                 && self.has_entry_inside(&file.path)
             {
                 let cause = format!("their {}:{why}, so its local values cannot be left out", file.path);
