@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::history::deployment;
+use super::deployment::deployment;
 use super::{Cost, UNIT, output, time};
 
 /// Makes `units` such variants in `repo`, and times `git unit check` with the `flags`.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::history::deployment;
+use super::deployment::deployment;
 use super::{UNIT, median, output, time};
 
 const VARIANTS: usize = 500;

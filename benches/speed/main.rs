@@ -3,6 +3,7 @@
 //! ```sh
 //! cargo bench                       # the generated history, then scaling
 //! cargo bench -- scaling            # scaling alone
+//! cargo bench -- driver             # the merge driver on a small file, beside `git merge-file`
 //! cargo bench -- generate PLACE     # make the generated history, and keep it
 //! cargo bench -- blame REPO DIR     # blame, beside `git blame` on each file
 //! cargo bench -- log [PLACE]        # the last week of the generated history, with and without merges
@@ -16,7 +17,10 @@
 mod branches;
 mod check;
 mod cluster;
+mod deployment;
+mod driver;
 mod fleet;
+mod flux;
 mod history;
 mod log;
 mod rendered;
@@ -27,7 +31,8 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use history::{Size, deployment, generate};
+use deployment::deployment;
+use history::{Size, generate};
 use wait4::Wait4;
 
 const BLAME: &str = env!("CARGO_BIN_EXE_git-config-blame");
@@ -72,11 +77,13 @@ fn blame(repo: &Path, dir: &str) -> Result<()> {
     let files: Vec<_> = listing.split('\0').filter(|file| file.ends_with(".yaml") || file.ends_with(".yml")).collect();
     let peer: f64 =
         files.iter().map(|file| Ok(time(repo, &["git", "blame", "--", file])?.seconds)).sum::<Result<_>>()?;
+    let log = time(repo, &["git", "log", "--raw"])?.seconds;
     let cold = time(repo, &[BLAME, dir])?;
     let warm = median((0..5).map(|_| Ok(time(repo, &[BLAME, dir])?.seconds)).collect::<Result<_>>()?);
     println!("git blame on {} files: {peer:.2} s", files.len());
     println!("cold: {:.2} s ({:.3} of that), {} MB", cold.seconds, cold.seconds / peer, cold.megabytes);
     println!("warm: {warm:.3} s ({:.4} of that)", warm / peer);
+    println!("git log --raw: {log:.2} s; cold takes {:.2} times that", cold.seconds / log);
     Ok(())
 }
 
@@ -137,6 +144,7 @@ fn main() -> Result<()> {
             clone(source).and_then(|_| rendered::run(&repo, scope, dir, values))
         }
         ["upgrades", source, dir] => clone(source).and_then(|_| upgrades::run(&repo, dir)),
+        ["driver"] => driver::run(scratch),
         ["log"] => log::run(scratch),
         ["log", place] => log::run(Path::new(place)),
         ["fleet"] => fleet::run(scratch),
@@ -145,7 +153,7 @@ fn main() -> Result<()> {
         ["branches", place] => branches::run(Path::new(place)),
         ["apply"] => cluster::run(scratch),
         _ => bail!(
-            "give no argument, or one of: scaling, apply, log [PLACE], fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR, rendered REPO SCOPE DIR [VALUES...]"
+            "give no argument, or one of: scaling, driver, apply, log [PLACE], fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR, rendered REPO SCOPE DIR [VALUES...]"
         ),
     }
 }

@@ -10,9 +10,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::moves::CommitPair;
 use crate::base::Oid;
 use crate::format::FormatRegistry;
-use crate::git::{FileChange, Repo, StoredVersion, TreeEntry};
+use crate::git::{FileChange, StoredVersion, TreeEntry};
 use crate::resource::{Pairing, Resource, ResourceRef, match_resources, pair_texts};
 use crate::tree::Value;
 
@@ -87,14 +88,9 @@ impl ChainSearch {
 }
 
 impl FileChains {
-    /// The chains among the `changes` from `parent` to `commit`.
-    pub fn in_commit(
-        repo: &Repo,
-        parent: Oid,
-        commit: Oid,
-        changes: &[FileChange],
-        search: ChainSearch,
-    ) -> Result<FileChains> {
+    /// The chains among the `changes` between two commits.
+    pub fn in_commit(pair: CommitPair, changes: &[FileChange], search: ChainSearch) -> Result<FileChains> {
+        let CommitPair { repo, known_blobs, parent, commit } = pair;
         let blob = |entry: Option<TreeEntry>| entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid);
         let files = (changes.iter())
             .map(|change| ChangedFile { path: &change.path, old: blob(change.old), new: blob(change.new) })
@@ -107,6 +103,10 @@ impl FileChains {
             repo.prefetch(&files.iter().flat_map(|file| [file.old, file.new]).flatten().collect_vec())?;
         }
         FileChains::find(&files, search, |file| {
+            let summary = |blob: Option<Oid>| known_blobs.get(blob?, FormatRegistry::of_repo(repo).of(file.path)?);
+            if [file.old, file.new].into_iter().filter_map(summary).any(|known| known.size > MOST_BYTES_FOR_ALIKE) {
+                return Ok((None, None));
+            }
             let read = |commit: Oid, blob: Option<Oid>| match blob {
                 Some(blob) => repo.read_version(file.path, StoredVersion { commit, blob }),
                 None => Ok(None),

@@ -6,17 +6,19 @@ use anyhow::Result;
 
 use super::history::FileHistory;
 use crate::base::{Oid, below, parents};
-use crate::git::{Cache, Repo};
+use crate::git::{Cache, Repo, RepoView};
 
 /// Once so many histories are loaded, each further one covers the query's scope too.
 const MOST_NARROW_HISTORIES: usize = 3;
 
 /// The histories that one blame has needed so far.
 pub struct Histories {
-    tip: Oid,
-    query_scope: String,
+    /// The commit whose history this is.
+    pub tip: Oid,
     cache: Cache,
-    loaded: Mutex<Vec<LoadedHistory>>,
+    /// The history that holds the query's scope.
+    first: LoadedHistory,
+    others: Mutex<Vec<LoadedHistory>>,
 }
 
 struct LoadedHistory {
@@ -25,31 +27,35 @@ struct LoadedHistory {
 }
 
 impl Histories {
-    /// Loads nothing until a history is asked for.
-    pub fn new(tip: Oid, query_scope: &str, cache: Cache) -> Histories {
-        Histories { tip, query_scope: query_scope.to_owned(), cache, loaded: Mutex::default() }
+    /// Loads the history of the query's scope. `history_overrides` is the result of [`Repo::history_overrides`].
+    pub fn load(repo: &Repo, tip: Oid, query_scope: &str, history_overrides: &[u8]) -> Result<Histories> {
+        let cache = Cache::new(Some(Cache::dir_in(repo)), history_overrides);
+        // A directory with most of the files has often had other names, and each would need a pass over all commits.
+        let scope = if has_most_files(repo, &cache, tip, query_scope)? { "" } else { query_scope };
+        let history = Arc::new(FileHistory::load(repo, &cache, tip, scope)?);
+        Ok(Histories { tip, cache, first: LoadedHistory { scope: scope.to_owned(), history }, others: Mutex::default() })
     }
 
     /// A history that has the versions of the file at `path`.
     pub fn covering(&self, repo: &Repo, path: &str) -> Result<Arc<FileHistory>> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(covering) = loaded.iter().find(|loaded| below(&loaded.scope, path).is_some()) {
+        if below(&self.first.scope, path).is_some() {
+            return Ok(self.first.history.clone());
+        }
+        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(covering) = others.iter().find(|loaded| below(&loaded.scope, path).is_some()) {
             return Ok(covering.history.clone());
         }
-        let scope = self.scope_to_load(path, loaded.len());
-        let history = Arc::new(FileHistory::load(repo, &self.cache, self.tip, scope)?);
-        loaded.push(LoadedHistory { scope: scope.to_owned(), history: history.clone() });
+        let scope = self.scope_to_load(path, 1 + others.len());
+        let history = Arc::new(self.first.history.load_other_scope(repo, &self.cache, self.tip, scope)?);
+        others.push(LoadedHistory { scope: scope.to_owned(), history: history.clone() });
         Ok(history)
     }
 
     /// Chooses how much to load for a path. Each load is a pass over all commits, so many renames must share few.
     ///
     /// For the scope `envs/prod` and the path `envs/old/app/web.yaml`, it is `envs/old` at first, and later `envs`.
-    fn scope_to_load<'a>(&'a self, path: &'a str, already_loaded: usize) -> &'a str {
-        if below(&self.query_scope, path).is_some() {
-            return &self.query_scope;
-        }
-        let holds_query_scope = |dir: &&str| below(dir, &self.query_scope).is_some();
+    fn scope_to_load<'a>(&self, path: &'a str, already_loaded: usize) -> &'a str {
+        let holds_query_scope = |dir: &&str| below(dir, &self.first.scope).is_some();
         let scope = if already_loaded < MOST_NARROW_HISTORIES {
             parents(path).take_while(|dir| !holds_query_scope(dir)).last().unwrap_or(path)
         } else {
@@ -58,4 +64,20 @@ impl Histories {
         tracing::debug!(path, scope, "a file is outside the query's scope, so another history is loaded");
         scope
     }
+}
+
+/// Whether more than half of the tip's files are under `scope`. Only speed depends on it, so an old answer will do.
+fn has_most_files(repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<bool> {
+    if scope.is_empty() {
+        return Ok(true);
+    }
+    let key = ("has most files", scope);
+    if let Some(answer) = cache.get(&key) {
+        return Ok(answer);
+    }
+    let listing = repo.listing(&RepoView::Commit(tip), &[""])?;
+    let inside = listing.paths().filter(|path| below(scope, path).is_some()).count();
+    let answer = 2 * inside > listing.paths().count();
+    cache.put(&key, &answer);
+    Ok(answer)
 }

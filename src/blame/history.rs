@@ -54,6 +54,13 @@ impl FileHistory {
 
     /// The positions of the commits that changed a file and that `tip` reaches, oldest first.
     pub fn changing_commits(&self, tip: Oid) -> Vec<u32> {
+        let is_reached = self.reached_from(tip);
+        let changing = self.versions.values().flatten().map(|version| version.commit_position);
+        changing.filter(|&position| is_reached[position as usize]).sorted().dedup().collect()
+    }
+
+    /// For each commit, by its position, whether `tip` reaches it.
+    fn reached_from(&self, tip: Oid) -> Vec<bool> {
         let mut is_reached = vec![false; self.commits.len()];
         let mut to_visit = Vec::from_iter(self.positions.get(&tip).copied());
         while let Some(position) = to_visit.pop() {
@@ -61,18 +68,41 @@ impl FileHistory {
                 to_visit.extend(self.parents(position));
             }
         }
-        let changing = self.versions.values().flatten().map(|version| version.commit_position);
-        changing.filter(|&position| is_reached[position as usize]).sorted().dedup().collect()
+        is_reached
     }
 
     /// Asks Git only for the commits that the cache lacks. The result may hold other branches' commits too.
     pub(super) fn load(repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<FileHistory> {
+        FileHistory::load_with(cache, tip, scope, |cached| repo.log(tip, &cached.tips(), scope))
+    }
+
+    /// As [`FileHistory::load`], but takes the graph of commits from this history, which must have `tip`.
+    pub(super) fn load_other_scope(&self, repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<FileHistory> {
+        FileHistory::load_with(cache, tip, scope, |cached| {
+            let mut entries = Vec::new();
+            for (commit, is_reached) in self.commits.iter().zip(self.reached_from(tip)) {
+                if is_reached && !cached.has(commit.id) {
+                    let parents = commit.parents.iter().map(|&parent| self.id(parent)).collect();
+                    entries.push(LogEntry { id: commit.id, parents, changes: Vec::new() });
+                }
+            }
+            repo.with_changes(entries, scope)
+        })
+    }
+
+    /// Reads the cached history. If that lacks `tip`, it gets the commits that `read_missing` gives for it.
+    fn load_with(
+        cache: &Cache,
+        tip: Oid,
+        scope: &str,
+        read_missing: impl FnOnce(&FileHistory) -> Result<Vec<LogEntry>>,
+    ) -> Result<FileHistory> {
         let key = ("history", scope);
         let mut history: FileHistory = cache.get(&key).unwrap_or_default();
         history.positions = history.commits.iter().zip(0..).map(|(commit, position)| (commit.id, position)).collect();
         if !history.has(tip) {
             let cached = history.commits.len();
-            for entry in repo.log(tip, &history.tips(), scope)? {
+            for entry in read_missing(&history)? {
                 history.add(entry);
             }
             let read = history.commits.len() - cached;

@@ -28,6 +28,7 @@ mod follow;
 mod grep;
 mod histories;
 mod history;
+mod known_blobs;
 mod layers;
 mod mark;
 mod marker;

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::known_blobs::{BlobSummary, KnownBlobs, ResourceNames};
 use crate::base::{Oid, UnitPath};
 use crate::format::{self, FormatRegistry};
 use crate::git::{FileChange, Repo, StoredVersion, TreeEntry};
@@ -29,32 +30,25 @@ pub struct Moves {
     moved_resources: FxHashMap<UnitPath, FxHashMap<usize, MoveOrigin>>,
 }
 
-/// How much of a file is parsed.
+/// Two commits that are compared, and where their files are read.
 #[derive(Clone, Copy)]
-enum Depth {
-    /// Only as much as tells the names of its resources, which is much quicker.
-    Names,
-    Whole,
-}
-
-/// The two commits that are compared.
-#[derive(Clone, Copy)]
-struct Step<'a> {
-    repo: &'a Repo,
-    parent: Oid,
-    commit: Oid,
+pub struct CommitPair<'a> {
+    pub repo: &'a Repo,
+    pub known_blobs: &'a KnownBlobs,
+    pub parent: Oid,
+    pub commit: Oid,
 }
 
 impl Moves {
     /// Compares two commits by their `changes` in the whole repository, because a resource may come from anywhere.
-    pub fn find(repo: &Repo, parent: Oid, commit: Oid, changes: &[FileChange]) -> Result<Moves> {
+    pub fn find(pair: CommitPair, changes: &[FileChange]) -> Result<Moves> {
         let renames = pair_exact_renames(changes);
         let mut moves = Moves::default();
         for (old, new) in renames.pairs() {
             moves.renamed_files.insert(changes[new].path.clone(), UnitPath::new(&*changes[old].path));
         }
 
-        let formats = FormatRegistry::of_repo(repo);
+        let formats = FormatRegistry::of_repo(pair.repo);
         let mut other_changes = Vec::new();
         for (index, change) in changes.iter().enumerate() {
             let is_renamed = renames.new_of[index].is_some() || renames.old_of[index].is_some();
@@ -62,8 +56,7 @@ impl Moves {
                 other_changes.push(change);
             }
         }
-        let step = Step { repo, parent, commit };
-        moves.add_moved_resources(step, &changes_that_may_move_resources(step, other_changes)?)?;
+        moves.add_moved_resources(pair, &changes_that_may_move_resources(pair, other_changes)?)?;
         Ok(moves)
     }
 
@@ -84,13 +77,13 @@ impl Moves {
     }
 
     /// Matches all the resources that the changed files had with all that they have.
-    fn add_moved_resources(&mut self, step: Step, changes: &[&FileChange]) -> Result<()> {
+    fn add_moved_resources(&mut self, pair: CommitPair, changes: &[&FileChange]) -> Result<()> {
         // Each resource is listed with its position in its own file.
         let (mut old, mut new) = (Vec::new(), Vec::new());
         for change in changes {
-            for (commit, entry, resources) in [(step.parent, change.old, &mut old), (step.commit, change.new, &mut new)]
+            for (commit, entry, resources) in [(pair.parent, change.old, &mut old), (pair.commit, change.new, &mut new)]
             {
-                let in_file = read_resources(step.repo, commit, &change.path, entry, Depth::Whole)?.unwrap_or_default();
+                let in_file = read_resources(pair.repo, commit, &change.path, entry)?;
                 resources.extend(in_file.into_iter().enumerate());
             }
         }
@@ -131,24 +124,20 @@ fn pair_exact_renames(changes: &[FileChange]) -> Pairing {
 }
 
 /// The changes by which a file loses or gains a resource's name. The list is empty if no file loses one.
-fn changes_that_may_move_resources<'a>(step: Step, changes: Vec<&'a FileChange>) -> Result<Vec<&'a FileChange>> {
+fn changes_that_may_move_resources<'a>(pair: CommitPair, changes: Vec<&'a FileChange>) -> Result<Vec<&'a FileChange>> {
     if changes.iter().all(|change| regular_blob(change.old).is_none()) {
         return Ok(Vec::new());
     }
     let entries = changes.iter().flat_map(|change| [change.old, change.new]);
-    step.repo.prefetch(&entries.filter_map(regular_blob).collect_vec())?;
+    pair.repo.prefetch(&entries.filter_map(regular_blob).collect_vec())?;
 
     let mut with_other_names = Vec::new();
     let mut is_any_name_lost = false;
     for change in changes {
-        let old = read_resources(step.repo, step.parent, &change.path, change.old, Depth::Names)?;
-        let new = read_resources(step.repo, step.commit, &change.path, change.new, Depth::Names)?;
-        let (Some(old), Some(new)) = (old, new) else { continue };
-        let [old_names, new_names] = [&old, &new].map(|resources| {
-            let names = resources.iter().map(|resource| &resource.resource_ref);
-            names.map(|name| (name.identity().map(|parts| parts.join("/")), name.ordinal)).collect::<FxHashSet<_>>()
-        });
-        is_any_name_lost |= !old_names.is_subset(&new_names);
+        let old_names = read_names(pair, pair.parent, &change.path, change.old)?;
+        let new_names = read_names(pair, pair.commit, &change.path, change.new)?;
+        let (Some(old_names), Some(new_names)) = (old_names, new_names) else { continue };
+        is_any_name_lost |= !old_names.are_all_in(&new_names);
         if old_names != new_names {
             with_other_names.push(change);
         }
@@ -156,26 +145,29 @@ fn changes_that_may_move_resources<'a>(step: Step, changes: Vec<&'a FileChange>)
     Ok(if is_any_name_lost { with_other_names } else { Vec::new() })
 }
 
-/// The resources of one version of a file. The list is empty if the file is absent, and None if it does not parse.
-fn read_resources(
-    repo: &Repo,
-    commit: Oid,
-    path: &str,
-    entry: Option<TreeEntry>,
-    depth: Depth,
-) -> Result<Option<Vec<Resource>>> {
-    let Some(blob) = regular_blob(entry) else { return Ok(Some(Vec::new())) };
-    let bytes = repo.read_version(path, StoredVersion { commit, blob })?;
-    Ok(bytes.and_then(|bytes| parse_resources(FormatRegistry::of_repo(repo), path, bytes, depth)))
+/// The names in one version of a file. There are none if the file is absent, and it is None if it does not parse.
+fn read_names(pair: CommitPair, commit: Oid, path: &str, entry: Option<TreeEntry>) -> Result<Option<ResourceNames>> {
+    let Some(blob) = regular_blob(entry) else { return Ok(Some(ResourceNames::default())) };
+    let Some(format) = FormatRegistry::of_repo(pair.repo).of(path) else { return Ok(None) };
+    if let Some(known) = pair.known_blobs.get(blob, format) {
+        return Ok(Some(known.names));
+    }
+    let Some(bytes) = pair.repo.read_version(path, StoredVersion { commit, blob })? else { return Ok(None) };
+    let size = bytes.len();
+    let Some(documents) = format::decode(bytes).ok().and_then(|text| format.skim(text).ok()) else { return Ok(None) };
+    let names = ResourceNames::of(&resources_of(&UnitPath::new(path), &documents));
+    pair.known_blobs.add(blob, format, BlobSummary { size, names: names.clone() });
+    Ok(Some(names))
 }
 
-fn parse_resources(formats: FormatRegistry, path: &str, bytes: Vec<u8>, depth: Depth) -> Option<Vec<Resource>> {
-    let (format, text) = (formats.of(path)?, format::decode(bytes).ok()?);
-    let documents = match depth {
-        Depth::Names => format.skim(text).ok()?,
-        Depth::Whole => format.read_version(text, None).ok()?.documents,
+/// The resources of one version of a file. The list is empty if the file is absent or does not parse.
+fn read_resources(repo: &Repo, commit: Oid, path: &str, entry: Option<TreeEntry>) -> Result<Vec<Resource>> {
+    let (Some(blob), Some(format)) = (regular_blob(entry), FormatRegistry::of_repo(repo).of(path)) else {
+        return Ok(Vec::new());
     };
-    Some(resources_of(&UnitPath::new(path), &documents))
+    let text = repo.read_version(path, StoredVersion { commit, blob })?.and_then(|bytes| format::decode(bytes).ok());
+    let version = text.and_then(|text| format.read_version(text, None).ok());
+    Ok(version.map_or(Vec::new(), |version| resources_of(&UnitPath::new(path), &version.documents)))
 }
 
 /// The blob of an entry, unless that is a symbolic link or a submodule.

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::attribute::{Attribute, Attributor};
 use super::file_group::{FileGroup, ResourceToBlame, read_file_groups};
+use super::histories::Histories;
 use super::marker::WalkOptions;
 use super::outcome::{Blame, BlamedResource};
 use super::query::BlameQuery;
@@ -18,11 +19,15 @@ use crate::resource::SchemaCatalog;
 
 /// Answers a query as if [`BlameQuery::follow_upstream`] were off.
 pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -> Result<Blame> {
-    let (groups, history_overrides) = rayon::join(|| read_file_groups(repo, query), || repo.history_overrides());
-    let (groups, history_overrides) = (groups?, history_overrides?);
+    // This is not one of rayon's threads, since it mostly waits for Git, and the files are parsed on all of those.
+    let (groups, history) = std::thread::scope(|scope| {
+        let history = scope.spawn(|| load_history(repo, query));
+        (read_file_groups(repo, query), history.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let (groups, (history_overrides, histories)) = (groups?, history?);
     let ignored = query.ignored_commits(repo)?;
     let options = walk_options(query, &groups, &ignored, history_overrides);
-    let walker = query.view.commit().map(|tip| Walker::new(repo, tip, &query.scope, options, progress));
+    let walker = histories.map(|histories| Walker::new(repo, histories, options, progress));
     let attributor = Attributor { repo, walker: walker.as_ref(), view: &query.view };
     let mut blame = blame_groups(repo, query, groups, &ignored, &attributor)?;
     if blame_whole_strings(&attributor, query, &mut blame)? {
@@ -30,6 +35,13 @@ pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -
         blame.commits.extend(repo.commit_infos(commits_named_in(blame.resources.iter()))?);
     }
     Ok(blame)
+}
+
+/// The result of [`Repo::history_overrides`], and the history of the query's scope if there is a commit.
+fn load_history(repo: &Repo, query: &BlameQuery) -> Result<(Vec<u8>, Option<Histories>)> {
+    let overrides = repo.history_overrides()?;
+    let histories = query.view.commit().map(|tip| Histories::load(repo, tip, &query.scope, &overrides)).transpose()?;
+    Ok((overrides, histories))
 }
 
 /// The options with which the history of these files is walked.

@@ -42,6 +42,11 @@ impl VersionReader {
         VersionReader { format: formats.of(path).unwrap_or(self.format), ..self }
     }
 
+    /// The format in which it parses.
+    pub fn format(self) -> &'static dyn Format {
+        self.format
+    }
+
     /// Two readers with the same key give the same results.
     pub fn cache_key(self) -> (&'static str, bool) {
         (self.format.name(), self.opens_embedded)

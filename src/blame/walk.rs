@@ -11,8 +11,9 @@ use super::file_chains::{ChainSearch, FileChains, match_in_renamed_file};
 use super::file_marks::{FileMarks, ParentResource, RemovedResource};
 use super::histories::Histories;
 use super::history::{FileHistory, FileVersion};
+use super::known_blobs::{BlobSummary, KnownBlobs, ResourceNames};
 use super::marker::WalkOptions;
-use super::moves::{MoveOrigin, Moves};
+use super::moves::{CommitPair, MoveOrigin, Moves};
 use super::once_map::OnceMap;
 use super::version_reader::VersionReader;
 use super::versions::{MarkedVersion, MarkedVersions, NewVersion, PlannedVersion, plan_versions};
@@ -32,6 +33,7 @@ pub struct Walker<'a> {
     cache: Cache,
     /// The marks that this run has made.
     finished_walks: OnceMap<VersionKey, FileMarks>,
+    known_blobs: KnownBlobs,
     /// The files that differ between two commits, by parent and child, and what has moved between them.
     changes: OnceMap<(Oid, Oid), Vec<FileChange>>,
     moves: OnceMap<(Oid, Oid), Moves>,
@@ -72,25 +74,23 @@ impl FileToWalk<'_> {
 }
 
 impl<'a> Walker<'a> {
-    /// A walker for the history that `tip` reaches. Most of the files that it is asked about should be under `scope`.
-    pub fn new(repo: &'a Repo, tip: Oid, scope: &str, options: WalkOptions, progress: &'a dyn Progress) -> Self {
-        let cache_dir = Cache::dir_in(repo);
-        let history_cache = Cache::new(Some(cache_dir.clone()), &options.history_overrides);
+    /// A walker for the commits that the tip of the `histories` reaches.
+    pub fn new(repo: &'a Repo, histories: Histories, options: WalkOptions, progress: &'a dyn Progress) -> Self {
         let cache = if options.keeps_log {
             tracing::debug!("cached marks have no earlier values, so a log does not use them");
             Cache::off()
         } else {
-            Cache::new(Some(cache_dir), &cache_salt(repo, &options))
+            Cache::new(Some(Cache::dir_in(repo)), &cache_salt(repo, &options))
         };
-        let histories = Histories::new(tip, scope, history_cache);
         Walker {
             repo,
             progress,
             options,
-            tip,
+            tip: histories.tip,
             histories,
             cache,
             finished_walks: OnceMap::new(),
+            known_blobs: KnownBlobs::default(),
             changes: OnceMap::new(),
             moves: OnceMap::new(),
             chains: OnceMap::new(),
@@ -229,6 +229,7 @@ impl<'a> Walker<'a> {
         file: FileToWalk,
     ) -> Result<Arc<MarkedVersion>> {
         let parents = marked.at(&planned.parents);
+        let size = bytes.as_ref().map(Vec::len);
         let text = match bytes {
             Some(bytes) => file.reader.read(bytes, marked.similar_text(&parents)).map(Arc::new),
             None => planned.text_of_identical_parent(&parents),
@@ -244,6 +245,9 @@ impl<'a> Walker<'a> {
             return Ok(MarkedVersion::stand_in(&parents));
         };
         let resources = text.resources(&UnitPath::new(file.path));
+        if let (Some(blob), Some(size)) = (planned.blob_to_read(), size) {
+            self.known_blobs.add(blob, file.reader.format(), BlobSummary { size, names: ResourceNames::of(&resources) });
+        }
         let marks = match &planned.known_marks {
             Some(known) => known.filled_in(&resources),
             None => Arc::new(self.mark_version(history, planned.version, &resources, parents, file)?),
@@ -287,6 +291,10 @@ impl<'a> Walker<'a> {
         })
     }
 
+    fn pair(&self, parent: Oid, commit: Oid) -> CommitPair<'_> {
+        CommitPair { repo: self.repo, known_blobs: &self.known_blobs, parent, commit }
+    }
+
     fn changes_between(&self, parent: Oid, commit: Oid) -> Result<Arc<Vec<FileChange>>> {
         let compare = || self.repo.changes(Some(parent), Some(commit), "").map(Arc::new);
         self.changes.get_or_compute((parent, commit), compare)
@@ -294,14 +302,14 @@ impl<'a> Walker<'a> {
 
     fn moves_between(&self, parent: Oid, commit: Oid) -> Result<Arc<Moves>> {
         self.moves.get_or_compute((parent, commit), || {
-            Moves::find(self.repo, parent, commit, &self.changes_between(parent, commit)?).map(Arc::new)
+            Moves::find(self.pair(parent, commit), &self.changes_between(parent, commit)?).map(Arc::new)
         })
     }
 
     fn chains_between(&self, parent: Oid, commit: Oid, search: ChainSearch) -> Result<Arc<FileChains>> {
         self.chains.get_or_compute((parent, commit, search), || {
             let changes = self.changes_between(parent, commit)?;
-            FileChains::in_commit(self.repo, parent, commit, &changes, search).map(Arc::new)
+            FileChains::in_commit(self.pair(parent, commit), &changes, search).map(Arc::new)
         })
     }
 

@@ -53,7 +53,11 @@ impl Repo {
             let mut ids = line.split(' ').filter_map(Oid::from_hex);
             Some(LogEntry { id: ids.next()?, parents: ids.collect(), changes: Vec::new() })
         };
-        let mut commits: Vec<LogEntry> = graph.lines().filter_map(parse_line).collect();
+        self.with_changes(graph.lines().filter_map(parse_line).collect(), path)
+    }
+
+    /// The same commits, with their changes under `path` filled in.
+    pub fn with_changes(&self, mut commits: Vec<LogEntry>, path: &str) -> Result<Vec<LogEntry>> {
         let commits_per_job = commits.len().div_ceil(rayon::current_num_threads()).max(200);
         // These are not rayon's threads, because the caller may hold a lock that another of rayon's jobs waits for.
         std::thread::scope(|scope| {
@@ -71,9 +75,10 @@ impl Repo {
         let line = |commit: &LogEntry| [commit.id].iter().chain(commit.parents.first()).join(" ") + "\n";
         let diff = ["diff-tree", "--stdin", "--always", "--root", "-r", "-z", "--raw", "--no-abbrev", "--no-renames"];
         let git = self.git().env("GIT_FLUSH", "0").args(diff).paths([path]);
-        let output = git.input(commits.iter().map(line).join("")).bytes()?;
+        // Git stores an old tree as a delta of a newer one, so it is quicker from the newest on.
+        let output = git.input(commits.iter().rev().map(line).join("")).bytes()?;
         let mut records = output.split(|&byte| byte == 0).map(String::from_utf8_lossy);
-        let mut commits = commits.iter_mut();
+        let mut commits = commits.iter_mut().rev();
         let mut current: Option<&mut LogEntry> = None;
         while let Some(record) = records.next() {
             // A record is a commit's id, or `:OLD_MODE MODE OLD_BLOB BLOB STATUS` with a path in the next record.

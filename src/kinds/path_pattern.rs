@@ -23,6 +23,13 @@ pub fn matches(pattern: &str, steps: &[&str]) -> bool {
     remaining.next().is_none()
 }
 
+/// Whether the pattern may name a longer path that starts with `steps`.
+pub fn may_match_below(pattern: &str, steps: &[&str]) -> bool {
+    let mut expected = pattern.split('.');
+    pattern.starts_with("**")
+        || steps.iter().all(|step| expected.next().is_some_and(|expected| matches_step(expected, step)))
+}
+
 /// Whether a value has something at a path that the pattern names. The pattern has no `**`.
 pub fn is_found_in(pattern: &str, value: &Value) -> bool {
     if pattern.is_empty() {

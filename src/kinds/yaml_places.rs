@@ -38,20 +38,25 @@ pub fn may_lead_into_yaml(path: &Path) -> bool {
 }
 
 fn collect_places(value: &Value, patterns: &[&str], steps: &mut Vec<Step>, places: &mut Vec<Path>) {
-    if is_named(patterns, steps) {
-        places.push(Path(steps.clone()));
-        return;
-    }
     let entries = value.entries().iter().map(|(key, child)| (Step::Key(key.clone()), child));
     let items = value.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
     for (step, child) in entries.chain(items) {
         steps.push(step);
-        collect_places(child, patterns, steps, places);
+        let words = words_of(steps);
+        if patterns.iter().any(|pattern| path_pattern::matches(pattern, &words)) {
+            places.push(Path(steps.clone()));
+        } else if !child.is_field() && patterns.iter().any(|pattern| path_pattern::may_match_below(pattern, &words)) {
+            collect_places(child, patterns, steps, places);
+        }
         steps.pop();
     }
 }
 
+fn words_of(steps: &[Step]) -> Vec<&str> {
+    steps.iter().map(|step| if let Step::Key(key) = step { &**key } else { ITEM }).collect()
+}
+
 fn is_named(patterns: &[&str], steps: &[Step]) -> bool {
-    let words = steps.iter().map(|step| if let Step::Key(key) = step { &**key } else { ITEM }).collect_vec();
+    let words = words_of(steps);
     patterns.iter().any(|pattern| path_pattern::matches(pattern, &words))
 }

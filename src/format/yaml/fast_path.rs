@@ -82,6 +82,7 @@ pub fn read_entry(texts: Texts, start: usize, shape: LineShape, old: Option<Plac
         key: key.map(|key| shared_key(key, old)),
         value,
         len: end - start,
+        uses_anchors: false,
         is_self_contained: true,
         children,
     })

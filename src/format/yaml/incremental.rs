@@ -11,14 +11,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::local_edit::{self, Contents};
 use super::outline::{
-    LineShape, Outline, PlacedOutline, StandIn, Texts, is_self_contained, line_at, place, uses_anchors,
+    LineShape, Outline, PlacedOutline, StandIn, Texts, TopEntry, is_self_contained, line_at, place, uses_anchors,
 };
 use super::{fast_path, tree_builder};
 use crate::format::cursor::lone_return;
 use crate::format::errors::SyntaxError;
 use crate::format::interface::ParsedVersion;
-use crate::format::syntax::{Entry, Node};
+use crate::format::syntax::{Entry, Node, SyntaxTree};
 
 /// How many old entries with the same first line are compared with a new one, on each side of the expected one.
 const CANDIDATES: usize = 6;
@@ -26,8 +27,7 @@ const CANDIDATES: usize = 6;
 /// What is kept of a version in order to read the next one.
 pub struct EarlierVersion {
     text: String,
-    /// The top-level entries of every document, each with its offset.
-    entries: Vec<(usize, Arc<Outline>)>,
+    contents: Contents,
 }
 
 /// Reads the data of a text, and reuses what it can of the `earlier` version.
@@ -37,26 +37,42 @@ pub fn read_version(text: String, earlier: Option<&EarlierVersion>) -> Result<Pa
         return Ok(ParsedVersion::of(tree_builder::parse(&text, &[])?));
     }
     let texts = Texts { old: earlier.map_or("", |earlier| &earlier.text), new: &text };
-    let old_entries = earlier.map_or(&[][..], |earlier| &earlier.entries);
-    let old_entries = old_entries.iter().map(|(start, entry)| PlacedOutline { start: *start, entry }).collect();
+    let contents = match earlier.and_then(|earlier| local_edit::read(texts, &earlier.contents, read_one_entry)) {
+        Some(contents) => contents,
+        None => read_documents(texts, earlier.map_or(&[], |earlier| &earlier.contents.entries))?,
+    };
+    Ok(ParsedVersion { documents: contents.documents.clone(), memory: Box::new(EarlierVersion { text, contents }) })
+}
+
+fn read_documents(texts: Texts, old_entries: &[TopEntry]) -> Result<Contents, SyntaxError> {
+    let (tree, stand_ins) = parse_shortened(texts, old_entries.iter().map(TopEntry::placed).collect())?;
+    let mut entries = Vec::new();
+    for (document, Entry { node, .. }) in tree.root.entries().iter().enumerate() {
+        let end = whole_offset(&stand_ins, node.span.end);
+        for PlacedOutline { start, entry } in place(&outline_entries(node, end, &stand_ins), end) {
+            entries.push(TopEntry { document, start, outline: entry.clone() });
+        }
+    }
+    Ok(Contents { documents: tree.root.value.items().to_vec(), entries })
+}
+
+/// Reads a text that must be exactly one entry of a block collection. The old text is that of `old`.
+fn read_one_entry(texts: Texts, old: &Arc<Outline>) -> Option<Arc<Outline>> {
+    let (tree, stand_ins) = parse_shortened(texts, vec![PlacedOutline { start: 0, entry: old }]).ok()?;
+    let [document] = tree.root.entries() else { return None };
+    let outline = outline_entries(&document.node, texts.new.len(), &stand_ins).into_iter().exactly_one().ok()?;
+    (outline.len == texts.new.len()).then_some(outline)
+}
+
+/// Parses the new text with stand-ins where that works, and gives the stand-ins that the tree has.
+fn parse_shortened(texts: Texts, old_entries: Vec<PlacedOutline>) -> Result<(SyntaxTree, Vec<StandIn>), SyntaxError> {
     let mut shortener = Shortener { texts, at: 0, short_text: String::new(), stand_ins: Vec::new() };
     shortener.shorten_collection(old_entries, Level::Top);
-
-    let (tree, stand_ins) = match tree_builder::parse(&shortener.short_text, &shortener.stand_ins) {
-        Ok(tree) => (tree, shortener.stand_ins),
-        Err(_) => {
-            tracing::debug!(bytes = text.len(), "parsing a whole version, because its shortened text does not parse");
-            (tree_builder::parse(&text, &[])?, Vec::new())
-        }
-    };
-    let mut entries = Vec::new();
-    for document in tree.root.entries() {
-        let end = whole_offset(&stand_ins, document.node.span.end);
-        let outlines = outline_entries(&document.node, end, &stand_ins);
-        entries.extend(place(&outlines, end).into_iter().map(|placed| (placed.start, placed.entry.clone())));
+    if let Ok(tree) = tree_builder::parse(&shortener.short_text, &shortener.stand_ins) {
+        return Ok((tree, shortener.stand_ins));
     }
-    let documents = tree.root.value.items().to_vec();
-    Ok(ParsedVersion { documents, memory: Box::new(EarlierVersion { text, entries }) })
+    tracing::debug!(bytes = texts.new.len(), "parsing a whole version, because its shortened text does not parse");
+    Ok((tree_builder::parse(texts.new, &[])?, Vec::new()))
 }
 
 /// The offset in the whole text for an offset in the shortened one.
@@ -85,6 +101,7 @@ fn outline_entries(node: &Node, node_end: usize, stand_ins: &[StandIn]) -> Vec<A
             key: entry.key.clone(),
             value: entry.node.value.clone(),
             len: end.saturating_sub(start_of(entry)),
+            uses_anchors: uses_anchors(entry),
             is_self_contained: !uses_anchors(entry)
                 && children.iter().all(|child| child.is_self_contained)
                 && without_outline.all(is_self_contained),
@@ -185,6 +202,8 @@ impl<'a> Shortener<'a> {
             }
             let known = match counterpart {
                 Counterpart::Unchanged(position) => Some(old.entries[position].entry.clone()),
+                // The fast path reads no anchors, and an entry that had one is likely to have it still.
+                _ if old_entry.is_some_and(|old| !old.entry.is_self_contained) => None,
                 _ => fast_path::read_entry(self.texts, self.at, old.shape, old_entry).map(Arc::new),
             };
             if let Some(entry) = known {

@@ -1,7 +1,7 @@
 //! YAML, read as Kubernetes reads it.
 //!
 //! `tree_builder` parses a whole text into a tree with spans. Blame reads thousands of versions of one file and needs
-//! only their data, so `incremental` and `fast_path` avoid the parser for most of each version.
+//! only their data, so `incremental`, `local_edit` and `fast_path` avoid the parser for most of each version.
 
 mod collection_value;
 mod comments;
@@ -9,6 +9,7 @@ mod events;
 mod fast_path;
 mod format;
 mod incremental;
+mod local_edit;
 mod merge_keys;
 mod outline;
 mod print;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::format::syntax::{Entry, NodeForm};
+use crate::format::syntax::{Entry, MERGE_KEY, NodeForm};
 use crate::tree::{Key, Value};
 
 /// An entry of a block collection that starts a line. It runs from that line to the line of its next sibling.
@@ -11,10 +11,28 @@ pub struct Outline {
     pub value: Value,
     /// Its length in bytes.
     pub len: usize,
+    /// What [`uses_anchors`] says of it.
+    pub uses_anchors: bool,
     /// Whether it has no anchor or alias, so that its own bytes decide its value.
     pub is_self_contained: bool,
     /// The entries of its value. They follow each other, and the last one ends where this entry does.
     pub children: Vec<Arc<Outline>>,
+}
+
+/// An entry of the map or the list that a document consists of.
+#[derive(Clone)]
+pub struct TopEntry {
+    /// The position of its document.
+    pub document: usize,
+    pub start: usize,
+    pub outline: Arc<Outline>,
+}
+
+impl TopEntry {
+    /// The entry with its offset.
+    pub fn placed(&self) -> PlacedOutline<'_> {
+        PlacedOutline { start: self.start, entry: &self.outline }
+    }
 }
 
 /// An entry, and the offset at which it starts in its text.
@@ -54,9 +72,12 @@ pub struct StandIn {
     pub whole_end: usize,
 }
 
-/// Whether the entry itself, leaving its children aside, may have an anchor or an alias.
+/// Whether the entry itself, leaving its children aside, may have an anchor or an alias, or is a merge key.
 pub fn uses_anchors(entry: &Entry) -> bool {
-    entry.node.anchor.is_some() || matches!(entry.node.form, NodeForm::Alias(_)) || entry.has_complex_key
+    entry.node.anchor.is_some()
+        || matches!(entry.node.form, NodeForm::Alias(_))
+        || entry.has_complex_key
+        || entry.key.as_deref() == Some(MERGE_KEY)
 }
 
 /// Whether there is no anchor or alias anywhere in the entry.
