@@ -46,6 +46,7 @@ impl<'a> Absences<'a> {
             let within_pin = |path: &&FieldPath| field.pin.is_none() || pins.covering(path).is_some();
             let deletion =
                 field.field_path.ancestors().take_while(within_pin).find_map(|path| deletions.get(&path.id()));
+            field.was_never_there = deletion.is_none() && resource.place.is_some();
             field.commit = match (deletion, &field.pin) {
                 (Some(&commit), _) => commit,
                 (None, Some(pin)) => self.commit_of_pin(resource, pin)?,

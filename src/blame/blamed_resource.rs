@@ -179,6 +179,7 @@ fn blamed_field(
         value: field.value.clone(),
         line: resource.line_of(field),
         missing_from_depth: if is_present { None } else { field.missing_from_depth },
+        was_never_there: false,
         kind: change.map_or(default_kind, |change| change.kind),
         commit: change.and_then(|change| change.commit).unwrap_or(default_commit),
         text_lines: change.and_then(|change| lines_of_text(resource, field, change)).unwrap_or_default(),

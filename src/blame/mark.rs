@@ -2,6 +2,7 @@
 //!
 //! These types are stored in the cache, so a change to their layout needs a new `REVISION` in `cache.rs`.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -166,22 +167,28 @@ impl Mark {
     /// Lists the changes to the fields of `value`, which is the value that this mark was made for.
     pub fn field_changes(&self, value: &Value, root: &FieldPath) -> FieldChanges {
         let mut changes = FieldChanges { present: Vec::with_capacity(value.field_count()), deleted: Vec::new() };
-        self.collect_changes(value, root, &mut changes);
+        self.collect_changes(value, &|| root.clone(), &mut changes);
         changes
     }
 
-    fn collect_changes(&self, value: &Value, path: &FieldPath, changes: &mut FieldChanges) {
-        if matches!(self, Mark::Whole(_)) || value.is_field() {
-            changes.present.extend(std::iter::repeat_n(self.own_change().cloned(), value.field_count()));
+    /// Most values have one change and have lost nothing, so a value's path is made only if it is needed.
+    fn collect_changes(&self, value: &Value, make_path: &dyn Fn() -> FieldPath, changes: &mut FieldChanges) {
+        if let Mark::Whole(change) = self {
+            changes.present.extend(std::iter::repeat_n(Some(change.clone()), value.field_count()));
+            return;
+        }
+        let path = &make_path();
+        if value.is_field() {
+            changes.present.push(self.own_change().cloned());
         } else if let Some(map) = value.as_map() {
             for (key, child) in map.entries() {
                 let sorted_position = map.rank(key).map_or(0, |(rank, _)| rank);
-                self.child(sorted_position).collect_changes(child, &path.key_in(key, [value]), changes);
+                self.child(sorted_position).collect_changes(child, &|| path.key_in(key, [value]), changes);
             }
         } else {
-            let names = name_items(value.items(), path.schema(), path.field());
-            for (index, (item, name)) in value.items().iter().zip(&names).enumerate() {
-                let item_path = path.item(Some((index, name, item)), &[]);
+            let names = LazyCell::new(|| name_items(value.items(), path.schema(), path.field()));
+            for (index, item) in value.items().iter().enumerate() {
+                let item_path = || path.item(Some((index, &names[index], item)), &[]);
                 self.child(index).collect_changes(item, &item_path, changes);
             }
         }

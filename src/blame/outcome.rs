@@ -131,6 +131,8 @@ pub struct BlamedField {
     pub line: Option<usize>,
     /// For a deleted field, the depth of the subtree that was deleted with it.
     pub missing_from_depth: Option<usize>,
+    /// Whether it is absent although no commit deleted it, as an addition is that was withheld.
+    pub was_never_there: bool,
     /// What `commit` did to the field.
     pub kind: ChangeKind,
     pub commit: Oid,
@@ -170,6 +172,7 @@ impl BlamedField {
             field_path,
             value: None,
             line: None,
+            was_never_there: false,
             kind: ChangeKind::Deleted,
             commit: Oid::UNCOMMITTED,
             origin: ValueOrigin::HAND_EDIT,

@@ -6,11 +6,10 @@ use itertools::Itertools;
 use super::attribute::Attribute;
 use super::blamed_resource::Attributed;
 use super::file_group::ResourceToBlame;
+use super::no_match::nothing_matches;
 use super::outcome::{BlamedField, BlamedResource};
 use super::query::BlameQuery;
-use crate::base::{below, problem, shown};
-use crate::render::{CHART_FILE, KUSTOMIZATION_NAMES};
-use crate::resource::{ResourceRef, names_field_or_line, names_resource, nearest};
+use crate::resource::{ResourceRef, names_field_or_line, names_resource};
 use crate::tree::Address;
 
 /// Blames the fields of `resources` that the address selects. It is an error if there are none.
@@ -79,36 +78,7 @@ fn attribute_from_newest_versions(
 }
 
 /// Tells whether the address selects a field of the resource, by the resource's name or by one of its aliases.
-fn field_selector<'a>(address: &'a Address, resource: &BlamedResource) -> impl Fn(&BlamedField) -> bool + use<'a> {
+pub fn field_selector<'a>(address: &'a Address, resource: &BlamedResource) -> impl Fn(&BlamedField) -> bool + use<'a> {
     let names = resource.names();
     move |field| names_field_or_line(address, &names, &field.field_path, field.line, field.value.as_ref())
-}
-
-/// The error for an address that selects nothing. Its hint suggests addresses that are spelled alike.
-fn nothing_matches(
-    query: &BlameQuery,
-    address: &Address,
-    blamed: &[BlamedResource],
-    all: &[ResourceToBlame],
-) -> anyhow::Error {
-    let fields = blamed
-        .iter()
-        .flat_map(|resource| resource.fields.iter().map(move |field| (&resource.resource_ref, &field.field_path)));
-    let suggestions = nearest(address, fields).join(", ");
-    let as_path = format!("*:{address}");
-    let is_bare_path = as_path.parse::<Address>().is_ok_and(|in_any| {
-        blamed.iter().any(|resource| resource.fields.iter().any(field_selector(&in_any, resource)))
-    });
-    let mut hint = if is_bare_path {
-        format!("a path needs a resource or a file before it; `{as_path}` names it in all of them")
-    } else if suggestions.is_empty() {
-        format!("there is no configuration under {}", shown(&query.scope))
-    } else {
-        format!("the nearest are {suggestions}")
-    };
-    let marks_a_target = |name: &str| name == CHART_FILE || KUSTOMIZATION_NAMES.contains(&name);
-    if all.iter().filter_map(|resource| below(&query.scope, &resource.resource_ref.file)).any(marks_a_target) {
-        hint += "; for the fields that this directory renders to, add --rendered";
-    }
-    problem(format!("no file, revision or field matches `{address}`"), hint)
 }

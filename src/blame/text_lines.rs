@@ -112,7 +112,7 @@ pub fn blamed_lines(change: &FieldChange, text: &str, written_at: Option<(&Parse
 fn first_line_in_file(text: &str, file: &ParsedText, offset: usize) -> Option<usize> {
     let starts_after = |skipped: &usize| {
         let mut written = file.text.get(offset..).unwrap_or("").lines().skip(*skipped);
-        text.lines().all(|line| written.next().is_some_and(|written| written.contains(line)))
+        text.lines().all(|line| written.next().is_some_and(|written| written.ends_with(line) || written.contains(line)))
     };
     [1, 0].into_iter().find(starts_after).map(|skipped| file.line_of(offset) + skipped)
 }

@@ -14,7 +14,8 @@ use super::process::open_repo;
 use super::render_args::RenderArgs;
 use crate::base::{problem, shown};
 use crate::blame::{
-    Blame, BlameFilter, BlameQuery, MutationSources, WholeStrings, annotated_files, blame, blame_layers, blame_rendered,
+    Blame, BlameFilter, BlameQuery, LINES_HINT, MutationSources, WholeStrings, annotated_files, blame, blame_layers,
+    blame_rendered,
 };
 use crate::format::{FormatRegistry, MAX_FILE_BYTES};
 use crate::git::Repo;
@@ -86,6 +87,9 @@ pub struct BlameArgs {
     /// Show secrets, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
+    /// `git blame` has this flag. It is here only so that the error can say what to use.
+    #[arg(short = 'L', hide = true)]
+    line_range: Option<String>,
     #[command(flatten)]
     render: RenderArgs,
     #[command(flatten)]
@@ -94,6 +98,9 @@ pub struct BlameArgs {
 
 impl BlameArgs {
     pub(super) fn run(self) -> Result<Exit> {
+        if self.line_range.is_some() {
+            return Err(problem("there is no -L, because blame goes by field and not by line", LINES_HINT));
+        }
         self.refuse_what_renderings_lack()?;
         ensure!(!self.log || !matches!(self.output, BlameOutput::File), "--log does not apply to -o file");
         let repo = open_repo()?.reading_up_to(MAX_FILE_BYTES);
@@ -137,7 +144,11 @@ impl BlameArgs {
                 format!("there is no configuration in a format that we read at {scope}")
             });
         }
+        let has_fields = !blame.resources.is_empty();
         filter.apply(&mut blame)?;
+        if has_fields && blame.resources.is_empty() && matches!(self.output, BlameOutput::Table) {
+            report::warning("no field meets the filters");
+        }
         let exit = self.print(&repo, &query, &filter, &blame);
         // Freeing a large blame piece by piece would take as long as printing it.
         std::mem::forget(blame);

@@ -4,15 +4,16 @@ use anyhow::Result;
 
 use crate::base::{RepoPath, problem};
 use crate::blame::BlameQuery;
+use crate::format::FormatRegistry;
 use crate::git::{Repo, RepoView};
-use crate::tree::Address;
+use crate::tree::{Address, AddressReading};
 
 /// The query that the words ask for. A lone word is a path if it can be, else a revision, and else an address.
 pub fn query_of(repo: &Repo, words: &[String]) -> Result<BlameQuery> {
     let (view, rest) = take_revision(repo, words)?;
     let query = match rest {
         [] => BlameQuery::of(view, &repo.prefix),
-        [path, address] => query_at(view, &repo.path_of(path)?, address)?,
+        [path, address] => path_and_address_query(repo, view, path, address)?,
         [word, ..] if is_path(repo, &view, word)? => BlameQuery::of(view, &repo.path_of(word)?),
         [address, ..] => address_query(repo, view, address)?,
     };
@@ -34,6 +35,10 @@ fn take_revision<'a>(repo: &Repo, words: &'a [String]) -> Result<(RepoView, &'a 
     if let Some(commit) = repo.try_commit(first)? {
         return Ok((RepoView::Commit(commit), rest));
     }
+    if repo.is_on_disk(first) {
+        let cause = format!("blame takes one file or directory, and `{first}` is not a revision");
+        return Err(problem(cause, "give a directory that holds them all, or blame each in turn"));
+    }
     let view = repo.current_view()?;
     if must_be_revision || !rest.is_empty() && !repo.exists(&view, &repo.path_of(first)?)? {
         // This fails, with the error for an unknown revision.
@@ -47,6 +52,21 @@ fn is_path(repo: &Repo, view: &RepoView, word: &str) -> Result<bool> {
         return Ok(true);
     }
     repo.exists(view, &repo.path_of(word)?)
+}
+
+/// The query for a directory or a file, and an address in it. After a file, the address may be a bare path.
+fn path_and_address_query(repo: &Repo, view: RepoView, path: &str, address: &str) -> Result<BlameQuery> {
+    let scope = repo.path_of(path)?;
+    let mut query = query_at(view, &scope, address)?;
+    let before_brackets = address.split('[').next().unwrap_or(address);
+    let names_a_resource = before_brackets.contains([':', '/', '#']);
+    if !names_a_resource
+        && FormatRegistry::of_repo(repo).of(&scope).is_some()
+        && let (Some(in_file), Ok(path)) = (&mut query.address, address.parse())
+    {
+        in_file.readings.push(AddressReading { path, ..AddressReading::default() });
+    }
+    Ok(query)
 }
 
 /// The query for an address alone. One that starts with a file needs only that file's history.

@@ -2,7 +2,9 @@
 
 use std::io;
 
-use super::blame_rows::{CommitColumns, DELETED, origin_lines, print_title};
+use anstyle::Style;
+
+use super::blame_rows::{CommitColumns, absence, origin_lines, print_title};
 use super::columns::max_width;
 use super::options::DisplayOptions;
 use super::places::{FirstPlace, place_lines};
@@ -37,15 +39,9 @@ pub fn blame_log(screen: &mut Screen, blame: &Blame, options: DisplayOptions) ->
 
 /// One value of a field, with the commit that set it.
 struct StateRow<'a> {
-    /// `None` if the commit deleted the field.
-    value: Option<String>,
+    value: String,
+    value_style: Style,
     commit: CommitColumns<'a>,
-}
-
-impl StateRow<'_> {
-    fn value_text(&self) -> &str {
-        self.value.as_deref().unwrap_or(DELETED)
-    }
 }
 
 fn states<'a>(
@@ -58,17 +54,20 @@ fn states<'a>(
     for state in field.states() {
         for moved in &state.moves {
             let note = format!("(moved from {})", options.path(&resource.resource_ref, &moved.from));
-            rows.push(StateRow { value: Some(note), commit: CommitColumns::of(blame, moved.commit) });
+            rows.push(StateRow { value: note, value_style: VALUE, commit: CommitColumns::of(blame, moved.commit) });
         }
-        let value = state.value.map(|value| brief(&options.value(&resource.resource_ref, &field.field_path, &value)));
-        rows.push(StateRow { value, commit: CommitColumns::of(blame, state.commit) });
+        let (value, value_style) = match state.value {
+            Some(value) => (brief(&options.value(&resource.resource_ref, &field.field_path, &value)), VALUE),
+            None => (format!("({})", absence(field)), BAD),
+        };
+        rows.push(StateRow { value, value_style, commit: CommitColumns::of(blame, state.commit) });
     }
     rows
 }
 
 fn print_states(screen: &mut Screen, rows: &[StateRow]) -> io::Result<()> {
     let author_width = max_width(rows.iter().map(|row| row.commit.author)).min(20);
-    let value_width = max_width(rows.iter().map(StateRow::value_text)) + 2;
+    let value_width = max_width(rows.iter().map(|row| &row.value)) + 2;
     let summary_width = screen.width.map(|total| total.saturating_sub(4 + 8 + 11 + author_width + 2 + value_width));
     let has_summary = summary_width.is_none_or(|room| room >= 12);
     for row in rows {
@@ -78,7 +77,7 @@ fn print_states(screen: &mut Screen, rows: &[StateRow]) -> io::Result<()> {
             Cell::new(row.commit.date, DIM).width(11),
             Cell::plain(row.commit.author).width(author_width),
             Cell::plain("  "),
-            Cell::new(row.value_text(), if row.value.is_some() { VALUE } else { BAD }).width(value_width),
+            Cell::new(&row.value, row.value_style).width(value_width),
             Cell::new(if has_summary { row.commit.summary } else { "" }, DIM).width(summary_width),
         ])?;
     }

@@ -14,8 +14,6 @@ use crate::render::SourceFile;
 use crate::resource::{FieldPath, ResourceRef, brief};
 use crate::unit::MutationSource;
 
-/// What is printed for the value of a deleted field.
-pub const DELETED: &str = "(deleted)";
 /// What the marks of [`flag`] mean.
 pub const FLAGS_LEGEND: &str = "* local override   ! pinned";
 const OUTSIDE: &str = "(outside the repository, so it has no commits)";
@@ -69,10 +67,15 @@ impl<'a> BlameRow<'a> {
         match &self.field.value {
             Some(_) if self.is_folded() => format!("({})", count(self.field_count, "field")),
             Some(value) => brief(&options.value(resource, self.field_path, value)),
-            None if self.field_count > 1 => format!("(deleted, {})", count(self.field_count, "field")),
-            None => DELETED.into(),
+            None if self.field_count > 1 => format!("({}, {})", absence(self.field), count(self.field_count, "field")),
+            None => format!("({})", absence(self.field)),
         }
     }
+}
+
+/// The word for a field that has no value.
+pub fn absence(field: &BlamedField) -> &'static str {
+    if field.was_never_there { "absent" } else { "deleted" }
 }
 
 /// A commit, as the columns of a row show it.

@@ -61,5 +61,14 @@ fn resources_by_name(address: &Address, places: &[(&ResourceRef, &FieldPath)]) -
             likeness: strsim::sorensen_dice(&asked, &short_name.to_lowercase()),
         }
     };
-    places.iter().map(|(resource_ref, _)| *resource_ref).unique().map(suggest).collect()
+    let resources = places.iter().map(|(resource_ref, _)| *resource_ref).unique();
+    let mut suggestions = resources.clone().map(suggest).collect_vec();
+    // What ends as a file's name does is likely to be one.
+    let extension = std::path::Path::new(&asked).extension();
+    for file in resources.map(|resource_ref| &resource_ref.file).unique() {
+        if extension.is_some() && std::path::Path::new(&**file).extension() == extension {
+            suggestions.push(suggest(&ResourceRef::of_file(file)));
+        }
+    }
+    suggestions
 }

@@ -103,3 +103,14 @@ fn the_log_of_a_deleted_secret_is_masked() {
     let log = repo.run("git config-blame --log Secret/db");
     assert!(log.contains("stringData.url") && !log.contains("hunter"), "{log}");
 }
+
+#[test]
+fn the_table_calls_a_field_deleted_only_if_it_was_there() {
+    let repo = Repo::with_prod();
+    pin(&repo, PAUSED);
+    repo.edit("prod/app.yaml", "  replicas: 2\n", "");
+    for flags in ["", "--log"] {
+        assert_has(&repo.run(&format!("git config-blame {flags} prod {PAUSED}")), &["(absent)"]);
+        assert_has(&repo.run(&format!("git config-blame {flags} prod Deployment/web:spec.replicas")), &["(deleted)"]);
+    }
+}

@@ -9,6 +9,7 @@ mod blame_absences;
 mod blame_file;
 mod blame_moves;
 mod blame_table;
+mod blame_words;
 mod branch_merges;
 mod branch_status;
 mod branches;

@@ -178,6 +178,13 @@ fn is_printable(text: &str) -> bool {
     text.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b' '..=b'~' | b'\n'))
 }
 
+/// Whether the text has `: ` or ` #`. Like [`is_printable`], it never stops early.
+fn has_colon_or_comment(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+    pairs.fold(false, |so_far, (&one, &next)| so_far | (one == b':') & (next == b' ') | (one == b' ') & (next == b'#'))
+}
+
 /// Reads a block scalar whose header, which is `beside` the head, is `|` or `|-`.
 fn read_literal_block(beside: &str, below: &str, shape: LineShape) -> Option<ValueBesideHead> {
     let final_line_feeds = match beside {
@@ -190,12 +197,15 @@ fn read_literal_block(beside: &str, below: &str, shape: LineShape) -> Option<Val
         return None;
     }
     let indent = &below[..first_line.indent];
-    let (mut text, mut length_below) = (String::new(), 0);
+    let (mut contents, mut length_below) = (Vec::new(), 0);
     for line in lines(below) {
         let Some(content) = line.strip_prefix(indent).or(line.is_empty().then_some(line)) else { break };
-        text.extend([content, "\n"]);
+        contents.push(content);
         length_below += line.len() + 1;
     }
+    // With this, the last line gets its line feed too.
+    contents.push("");
+    let mut text = contents.join("\n");
     text.truncate(text.trim_end_matches('\n').len() + final_line_feeds);
     is_printable(&text).then(|| ValueBesideHead { value: Value::string(text), length_below })
 }
@@ -205,18 +215,24 @@ fn read_unquoted(beside: &str, below: &str, shape: LineShape) -> Option<ValueBes
     if !beside.starts_with(|c: char| c.is_ascii_alphanumeric()) {
         return None;
     }
-    let mut text = beside.strip_suffix('\n')?.to_owned();
-    let mut length_below = 0;
+    let mut last_line = beside.strip_suffix('\n')?;
+    let (mut earlier_lines, mut length_below) = (Vec::new(), 0);
     for line in lines(below) {
         let Some(LineShape { indent, .. }) = LineShape::of(line).filter(|own| own.indent > shape.indent) else { break };
-        if indent == line.len() || text.ends_with(' ') {
+        if indent == line.len() || last_line.ends_with(' ') {
             return None;
         }
-        text.extend([" ", &line[indent..]]);
+        earlier_lines.push(std::mem::replace(&mut last_line, &line[indent..]));
         length_below += line.len() + 1;
     }
-    let has_syntax = text.ends_with([' ', ':']) || text.contains(": ") || text.contains(" #");
-    if has_syntax || !is_printable(&text) {
+    // Joining makes a text of the right size at once. Most scalars have one line, and need no list.
+    let text = if earlier_lines.is_empty() {
+        last_line.to_owned()
+    } else {
+        earlier_lines.push(last_line);
+        earlier_lines.join(" ")
+    };
+    if text.ends_with([' ', ':']) || has_colon_or_comment(&text) || !is_printable(&text) {
         return None;
     }
     Some(ValueBesideHead { value: Value::scalar(kind_of(&text), text), length_below })
