@@ -9,6 +9,7 @@
 //! cargo bench -- rendered REPO SCOPE DIR [VALUES...]  # rendered blame, beside rendering each revision
 //! cargo bench -- upgrades REPO DIR  # a unit with overrides, upgraded through every commit
 //! cargo bench -- fleet [PLACE]      # 500 variants, upgraded and listed
+//! cargo bench -- memory [PLACE]     # the peak memory to upgrade 20 MB of YAML, and 4 MB of JSON
 //! cargo bench -- branches [PLACE]   # 50 variant branches, listed
 //! .ci/with-cluster cargo bench -- apply  # 200 objects, beside kpt
 //! ```
@@ -19,6 +20,7 @@ mod cluster;
 mod fleet;
 mod history;
 mod log;
+mod memory;
 mod rendered;
 mod upgrades;
 
@@ -141,11 +143,13 @@ fn main() -> Result<()> {
         ["log", place] => log::run(Path::new(place)),
         ["fleet"] => fleet::run(scratch),
         ["fleet", place] => fleet::run(Path::new(place)),
+        ["memory"] => memory::run(scratch),
+        ["memory", place] => memory::run(Path::new(place)),
         ["branches"] => branches::run(scratch),
         ["branches", place] => branches::run(Path::new(place)),
         ["apply"] => cluster::run(scratch),
         _ => bail!(
-            "give no argument, or one of: scaling, apply, log [PLACE], fleet [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR, rendered REPO SCOPE DIR [VALUES...]"
+            "give no argument, or one of: scaling, apply, log [PLACE], fleet [PLACE], memory [PLACE], branches [PLACE], generate PLACE, blame REPO DIR, upgrades REPO DIR, rendered REPO SCOPE DIR [VALUES...]"
         ),
     }
 }

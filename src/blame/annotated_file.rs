@@ -56,7 +56,7 @@ fn fields_by_line<'a>(file: &ParsedFile, resources: &[&'a BlamedResource]) -> Ve
         for field in resource.fields.iter().filter(|field| field.value.is_some()) {
             let Some(WrittenValue { span, .. }) = value_that_gives(field, &by_path) else { continue };
             let (first, last) =
-                (source.line_of(span.start), source.line_of(span.end.saturating_sub(1).max(span.start)));
+                (source.line_of(span.start()), source.line_of(span.end().saturating_sub(1).max(span.start())));
             let mut commits = vec![field.chosen_in(); last + 1 - first];
             for run in field.lines_by_commit() {
                 let Some(skipped) = run.line.and_then(|line| line.checked_sub(first)) else { continue };

@@ -78,7 +78,7 @@ fn duplicates(file: &ParsedFile, parsed: &ParsedText) -> Vec<RatedFinding> {
     for resource in repeated_resources {
         if let Some(first_entry) = file.node(resource).and_then(|node| node.entries().first()) {
             let message = format!("duplicate resource {}", resource.resource_ref);
-            add(first_entry.head.start, "duplicate-resource", message, severity);
+            add(first_entry.head.start(), "duplicate-resource", message, severity);
         }
     }
     findings

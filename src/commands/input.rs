@@ -145,8 +145,8 @@ fn split_into_files<'a>(input: &ParsedText, destinations: &[&'a str], layout: &S
     let documents = input.root.entries();
     let mut texts = BTreeMap::<&str, String>::new();
     for (index, (document, path)) in documents.iter().zip(destinations).enumerate() {
-        let end = documents.get(index + 1).map_or(input.text.len(), |next| next.gap.start);
-        let mut document_text = input.at(Span::new(document.gap.start, end));
+        let end = documents.get(index + 1).map_or(input.text.len(), |next| next.gap.start());
+        let mut document_text = input.at(Span::new(document.gap.start(), end));
         let file_text = texts.entry(path).or_default();
         if file_text.is_empty() {
             if !starts_with_marker(layout, path) {

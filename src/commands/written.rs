@@ -100,8 +100,10 @@ fn written_in(repo: &Repo, dir: &str, versions: [Files; 2]) -> Written {
     let differences = |paths: &BTreeSet<&String>| {
         let [old, new] = versions.each_ref().map(|files| {
             let chosen = files.iter().filter(|(path, _)| paths.contains(path));
-            Snapshot::parse(chosen.map(|(path, blob)| (path.clone(), blob.clone())).collect(), formats)
+            chosen.map(|(path, blob)| (path.clone(), blob.clone())).collect()
         });
+        let old = Snapshot::parse(old, formats);
+        let new = Snapshot::parse_reusing(new, formats, &[&old]);
         let from_root = |change: Change| {
             let resource_refs = change.resource_refs.each(|resource| resource.within(dir)).into();
             Change { resource_refs, ..change }

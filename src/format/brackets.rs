@@ -6,6 +6,7 @@ use super::cursor::Cursor;
 use super::errors::SyntaxError;
 use super::limits::MAX_DEPTH;
 use super::nodes;
+use super::similar::{EntryFinder, SimilarText};
 use super::span::Span;
 use super::syntax::{Collection, CollectionKind, DuplicateKey, Entry, Leading, Node, Style};
 use crate::tree::{Key, Value};
@@ -13,10 +14,10 @@ use crate::tree::{Key, Value};
 /// Reads a format's keys and scalars. Each method reads one at the cursor, and moves past it.
 pub trait TokenReader {
     /// Reads a key through its `:` or `=`. A dotted key has several parts.
-    fn key(&self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError>;
+    fn key(&mut self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError>;
 
     /// Reads a scalar.
-    fn scalar(&self, cursor: &mut Cursor) -> Result<Value, SyntaxError>;
+    fn scalar(&mut self, cursor: &mut Cursor) -> Result<Value, SyntaxError>;
 }
 
 /// Reads brackets, commas and comments, and leaves keys and scalars to `tokens`.
@@ -25,6 +26,8 @@ pub struct BracketReader<'a, T> {
     pub cursor: Cursor<'a>,
     /// The repeated keys that were found so far.
     pub duplicates: Vec<DuplicateKey>,
+    /// A text from which to take each map and list that is written alike.
+    pub similar: Option<&'a SimilarText<'a>>,
 }
 
 impl<T: TokenReader> BracketReader<'_, T> {
@@ -36,18 +39,31 @@ impl<T: TokenReader> BracketReader<'_, T> {
         style: Style,
         depth: usize,
     ) -> Result<Entry, SyntaxError> {
-        let head = Span::new(leading.indent.end, self.cursor.at);
+        self.entry_beside(keys, leading, style, depth, None)
+    }
+
+    /// As [`BracketReader::entry`], given what is likely the same entry in the similar text. That must be as deep.
+    pub fn entry_beside(
+        &mut self,
+        keys: Vec<Key>,
+        leading: Leading,
+        style: Style,
+        depth: usize,
+        old: Option<&Entry>,
+    ) -> Result<Entry, SyntaxError> {
+        let head = Span::new(leading.indent.end(), self.cursor.at);
         let props = self.cursor.take_to(self.cursor.next_token());
         if depth + keys.len() > MAX_DEPTH {
-            return Err(SyntaxError::too_deep(props.end));
+            return Err(SyntaxError::too_deep(props.end()));
         }
         let inner_depth = depth + keys.len().max(1);
-        let node = match self.cursor.from(props.end).chars().next() {
-            Some('{') => self.collection(CollectionKind::Map, inner_depth)?,
-            Some('[') => self.collection(CollectionKind::List, inner_depth)?,
+        let old_node = old.map(|old| &old.node).filter(|node| node.collection().is_some());
+        let node = match self.cursor.from(props.end()).chars().next() {
+            Some('{') => self.collection(CollectionKind::Map, inner_depth, old_node)?,
+            Some('[') => self.collection(CollectionKind::List, inner_depth, old_node)?,
             _ => {
                 let value = self.tokens.scalar(&mut self.cursor)?;
-                Node::leaf(Span::new(props.end, self.cursor.at), value)
+                Node::leaf(Span::new(props.end(), self.cursor.at), value)
             }
         };
         let comma = if style == Style::Flow { self.cursor.comma() } else { Span::empty(self.cursor.at) };
@@ -55,11 +71,21 @@ impl<T: TokenReader> BracketReader<'_, T> {
         Ok(Entry { head, props, comma, comment, eol, ..Entry::new(keys, leading, Arc::new(node), self.cursor.at) })
     }
 
-    /// Reads from an opening bracket through its closing one.
-    fn collection(&mut self, kind: CollectionKind, depth: usize) -> Result<Node, SyntaxError> {
+    /// Reads from an opening bracket through its closing one. `old` is a collection of the similar text.
+    fn collection(&mut self, kind: CollectionKind, depth: usize, old: Option<&Arc<Node>>) -> Result<Node, SyntaxError> {
         let start = self.cursor.at;
         if depth > MAX_DEPTH {
             return Err(SyntaxError::too_deep(start));
+        }
+        let mut finder = None;
+        if let Some((similar, old)) = self.similar.zip(old) {
+            // Nothing outside the brackets has a say in how the text between them is read.
+            if similar.is_repeated_by(old.span, self.cursor.from(start).as_bytes()) {
+                let node = Node::shifted(old, start as isize - old.span.start() as isize);
+                self.cursor.at = node.span.end();
+                return Ok(node);
+            }
+            finder = Some(EntryFinder::new(similar.text, old.entries().iter().collect()));
         }
         let closer = if kind == CollectionKind::Map { '}' } else { ']' };
         self.cursor.at += 1;
@@ -85,13 +111,19 @@ impl<T: TokenReader> BracketReader<'_, T> {
             }
             let mut leading = self.cursor.leading(next);
             // A comment before an entry on its own line is a part of its head.
-            leading.indent.end = self.cursor.past_spaces(leading.indent.start);
+            leading.indent = Span::new(leading.indent.start(), self.cursor.past_spaces(leading.indent.start()));
             let keys = if kind == CollectionKind::Map { self.tokens.key(&mut self.cursor)? } else { Vec::new() };
-            entries.push(self.entry(keys, leading, Style::Flow, depth)?);
+            let old_entry = finder.as_mut().and_then(|finder| {
+                let head = Span::new(leading.indent.end(), self.cursor.at);
+                let position = finder.find(self.cursor.from(head.start()).as_bytes(), head.of(self.cursor.text))?;
+                finder.entry(position)
+            });
+            entries.push(self.entry_beside(keys, leading, Style::Flow, depth, old_entry)?);
         }
 
         let (foot, close) = self.cursor.closing_bracket();
-        let collection = Collection { style: Style::Flow, entries, open, foot, close, is_unspliceable };
-        Ok(nodes::collection(collection, kind, Span::new(start, close.end), &mut self.duplicates))
+        let collection =
+            Collection { open, foot, close, is_unspliceable, ..Collection::bare(Style::Flow, entries, open) };
+        Ok(nodes::collection(collection, kind, Span::new(start, close.end()), &mut self.duplicates))
     }
 }

@@ -52,7 +52,7 @@ impl<'a> Cursor<'a> {
     /// Takes the text up to the offset `end`.
     pub fn take_to(&mut self, end: usize) -> Span {
         let span = Span::new(self.at, end);
-        self.at = span.end;
+        self.at = span.end();
         span
     }
 
@@ -124,7 +124,7 @@ impl<'a> Cursor<'a> {
     /// left empty, so that the head starts at the start of its line.
     pub fn leading_line(&mut self) -> Leading {
         let leading = self.leading(self.next_token());
-        Leading { indent: Span::empty(leading.indent.start), ..leading }
+        Leading { indent: Span::empty(leading.indent.start()), ..leading }
     }
 
     /// Takes the comment and the line end, in that order. Both are empty if anything else is left on the line.
@@ -140,7 +140,7 @@ impl<'a> Cursor<'a> {
     pub fn closing_bracket(&mut self) -> (Span, Span) {
         let Leading { gap, comment_above, indent, .. } = self.leading(self.next_token());
         self.at += 1;
-        (Span::new(gap.start, comment_above.end), Span::new(indent.start, self.at))
+        (Span::new(gap.start(), comment_above.end()), Span::new(indent.start(), self.at))
     }
 
     /// Takes the comma that is next on this line, if one is.
@@ -154,7 +154,7 @@ impl<'a> Cursor<'a> {
         let comma = self.take_to(self.next_token() + 1);
         if let Some(entry) = entry {
             entry.comma = comma;
-            entry.comment_below = Span::empty(comma.end);
+            entry.comment_below = Span::empty(comma.end());
         }
     }
 

@@ -146,6 +146,9 @@ pub fn open_source(source: &ParsedText) -> Vec<Value> {
     let mut data_of_strings = FxHashMap::default();
     let mut unvisited = vec![&source.root];
     while let Some(node) = unvisited.pop() {
+        if node.original().is_some() && !has_string_to_open(node) {
+            continue;
+        }
         for entry in node.entries() {
             if entry.node.collection().is_some() {
                 unvisited.push(&entry.node);
@@ -162,6 +165,14 @@ pub fn open_source(source: &ParsedText) -> Vec<Value> {
     }
     let opener = |key: &str, string: &Value| data_of_strings.get(&(key, string.digest())).cloned();
     source.documents().iter().map(|document| open_value("", document, None, &opener)).collect()
+}
+
+/// Whether any string within a node may hold configuration.
+fn has_string_to_open(node: &Node) -> bool {
+    node.original().unwrap_or(node).entries().iter().any(|entry| {
+        entry.key.as_deref().is_some_and(|key| format_of(key, &entry.node.value).is_some())
+            || has_string_to_open(&entry.node)
+    })
 }
 
 /// Maps offsets in a string's text to offsets in the file around it.
@@ -182,24 +193,24 @@ impl Embedding {
     pub fn new(source: &ParsedText, string: &Node) -> Embedding {
         let NodeForm::Block { body } = string.form else {
             // Escapes only lengthen a quoted string, so the mapped offsets keep their order and stay within it.
-            let start = LineStart { in_string: 0, in_file: string.span.start };
-            return Embedding { lines: vec![start], last: string.span.end.saturating_sub(1) };
+            let start = LineStart { in_string: 0, in_file: string.span.start() };
+            return Embedding { lines: vec![start], last: string.span.end().saturating_sub(1) };
         };
         let text = string.value.text().unwrap_or("");
         let mut lines = Vec::new();
-        let (mut in_string, mut in_file) = (0, body.start);
+        let (mut in_string, mut in_file) = (0, body.start());
         for (line, written) in text.split_inclusive('\n').zip(source.at(body).split_inclusive('\n')) {
             let indent = written.trim_end_matches(['\r', '\n']).len().saturating_sub(line.trim_end_matches('\n').len());
             lines.push(LineStart { in_string, in_file: in_file + indent });
             in_string += line.len();
             in_file += written.len();
         }
-        Embedding { lines, last: body.end.saturating_sub(1) }
+        Embedding { lines, last: body.end().saturating_sub(1) }
     }
 
     /// The span in the file for a span in the string.
     pub fn span(&self, inner: Span) -> Span {
-        Span::new(self.offset(inner.start), self.offset(inner.end))
+        Span::new(self.offset(inner.start()), self.offset(inner.end()))
     }
 
     fn offset(&self, inner: usize) -> usize {
@@ -219,7 +230,7 @@ impl Embedding {
             let entries = collection.entries.iter().map(|entry| {
                 Entry::new(Vec::from_iter(entry.key.clone()), Leading::none(0), self.outer_node(&entry.node), 0)
             });
-            outer.form = NodeForm::Collection(Collection::bare(Style::Section, entries.collect(), outer.span));
+            outer.form = NodeForm::Collection(Collection::bare(Style::Section, entries.collect(), outer.span).into());
         }
         Arc::new(outer)
     }

@@ -1,10 +1,11 @@
 //! The trait that every format implements, and the parsed file that its methods work on.
 
 use std::any::Any;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::encoding::{BOM, check_size, decode, usual_line_end};
 use super::errors::{SyntaxError, Unreadable, UnreadableKind};
+use super::similar::SimilarText;
 use super::span::Span;
 use super::syntax::{DuplicateKey, Node, Style, SyntaxTree};
 use super::templates;
@@ -17,6 +18,12 @@ pub trait Format: Sync {
 
     /// Parses text that is empty or ends with a line end.
     fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError>;
+
+    /// Gives what [`Format::parse`] does. A format may share the parts of the tree that a similar text has too, which
+    /// saves time and memory.
+    fn parse_beside(&self, text: &str, _similar: &SimilarText) -> Result<SyntaxTree, SyntaxError> {
+        self.parse(text)
+    }
 
     /// Reads the data of one version of a file, without spans. A format may skip the text that has not changed since
     /// the `earlier` version.
@@ -166,7 +173,7 @@ impl ParsedVersion {
 pub struct ParsedText {
     pub format: &'static dyn Format,
     /// The text, without a byte order mark and with a final line end.
-    pub text: String,
+    pub text: Arc<str>,
     /// Whether the saved file starts with a byte order mark.
     pub bom: bool,
     /// Whether the saved file lacks a final line end.
@@ -182,10 +189,27 @@ pub struct ParsedText {
 impl ParsedText {
     /// Decodes and parses a file. The path only serves to recognize a chart's templates.
     pub fn parse(format: &'static dyn Format, path: &str, bytes: &[u8]) -> Result<ParsedText, Unreadable> {
+        ParsedText::parse_beside(format, path, bytes, None)
+    }
+
+    /// As [`ParsedText::parse`], but shares what it can with a `similar` file, such as another version of this one.
+    pub fn parse_beside(
+        format: &'static dyn Format,
+        path: &str,
+        bytes: &[u8],
+        similar: Option<&ParsedText>,
+    ) -> Result<ParsedText, Unreadable> {
         check_size(bytes)?;
         let kind = if format.has_other_encodings() { UnreadableKind::OtherDialect } else { UnreadableKind::Fault };
-        let text = decode(bytes.to_vec()).map_err(|why| Unreadable { kind, ..why })?;
-        let tree = format.parse(&text).map_err(|error| unreadable(format, path, &text, error))?;
+        let text: Arc<str> = match str::from_utf8(bytes) {
+            Ok(text) if text.ends_with('\n') && !text.starts_with(BOM) => text.into(),
+            _ => decode(bytes.to_vec()).map_err(|why| Unreadable { kind, ..why })?.into(),
+        };
+        let tree = match similar.filter(|similar| similar.format.name() == format.name()) {
+            Some(old) => format.parse_beside(&text, &SimilarText::new(&old.text, &old.root, &old.duplicates)),
+            None => format.parse(&text),
+        };
+        let tree = tree.map_err(|error| unreadable(format, path, &text, error))?;
         let bom = bytes.starts_with(BOM.as_bytes());
         let unterminated = !text.is_empty() && !bytes.ends_with(b"\n");
         let (root, duplicates) = (tree.root, tree.duplicates);

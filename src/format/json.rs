@@ -1,10 +1,14 @@
 //! JSON, with or without comments and trailing commas.
 
+use std::borrow::Cow;
+
 use super::brackets::{BracketReader, TokenReader};
 use super::cursor::{Cursor, to_line_end};
 use super::errors::SyntaxError;
-use super::interface::{Format, ParsedText, Spelling};
+use super::interface::{Format, ParsedText, ParsedVersion, Spelling};
 use super::nodes;
+use super::recent::RecentScalars;
+use super::similar::SimilarText;
 use super::syntax::{Entry, Node, Style, SyntaxTree};
 use crate::tree::{Key, ScalarKind, Value};
 
@@ -26,22 +30,19 @@ impl Format for Json {
     }
 
     fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
-        let mut reader =
-            BracketReader { tokens: Json, cursor: Cursor::new(text, comment_length), duplicates: Vec::new() };
-        if reader.cursor.next_token() == text.len() {
-            return Ok(nodes::file(Vec::new(), text.len(), Vec::new()));
-        }
-        let leading = reader.cursor.leading_line();
-        // A document has no head, so the spaces before it belong to its props.
-        reader.cursor.at = leading.indent.start;
-        let document = reader.entry(Vec::new(), leading, Style::Stream, 0)?;
-        match reader.cursor.next_token() {
-            end if end == text.len() => Ok(nodes::file(vec![document], end, reader.duplicates)),
-            more if is_line_of_its_own(&document, text) && text[more..].starts_with(['{', '[']) => {
-                Err(SyntaxError::other_dialect(more, "the file has a document on each line, as in JSON Lines"))
-            }
-            more => Err(reader.cursor.error(more, "more follows the end of the document")),
-        }
+        parse(text, None)
+    }
+
+    fn parse_beside(&self, text: &str, similar: &SimilarText) -> Result<SyntaxTree, SyntaxError> {
+        parse(text, Some(similar))
+    }
+
+    fn read_version(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
+        let earlier = earlier.and_then(|earlier| earlier.memory.downcast_ref::<EarlierVersion>());
+        let similar = earlier.map(|old| SimilarText::new(&old.text, &old.tree.root, &old.tree.duplicates));
+        let tree = parse(&text, similar.as_ref())?;
+        let documents = tree.root.value.items().to_vec();
+        Ok(ParsedVersion { documents, memory: Box::new(EarlierVersion { text, tree }) })
     }
 
     fn print(&self, documents: &[Value]) -> String {
@@ -61,17 +62,52 @@ impl Format for Json {
     }
 }
 
+/// What is kept of a version in order to read the next one.
+struct EarlierVersion {
+    text: String,
+    tree: SyntaxTree,
+}
+
+fn parse(text: &str, similar: Option<&SimilarText>) -> Result<SyntaxTree, SyntaxError> {
+    let tokens = JsonTokens { recent: RecentScalars::for_text(text) };
+    let mut reader =
+        BracketReader { tokens, cursor: Cursor::new(text, comment_length), duplicates: Vec::new(), similar };
+    if reader.cursor.next_token() == text.len() {
+        return Ok(nodes::file(Vec::new(), text.len(), Vec::new()));
+    }
+    let leading = reader.cursor.leading_line();
+    // A document has no head, so the spaces before it belong to its props.
+    reader.cursor.at = leading.indent.start();
+    let old = similar.and_then(|similar| similar.root.entries().first());
+    let document = reader.entry_beside(Vec::new(), leading, Style::Stream, 0, old)?;
+    match reader.cursor.next_token() {
+        end if end == text.len() => Ok(nodes::file(vec![document], end, reader.duplicates)),
+        more if is_line_of_its_own(&document, text) && text[more..].starts_with(['{', '[']) => {
+            Err(SyntaxError::other_dialect(more, "the file has a document on each line, as in JSON Lines"))
+        }
+        more => Err(reader.cursor.error(more, "more follows the end of the document")),
+    }
+}
+
 fn is_line_of_its_own(document: &Entry, text: &str) -> bool {
     !document.eol.is_empty() && !document.node.span.of(text).contains('\n')
 }
 
 /// Reads the string in double quotes at the cursor.
-fn read_string(cursor: &mut Cursor) -> Result<String, SyntaxError> {
+fn read_string<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>, SyntaxError> {
+    // Most strings have no escape, and are their own text.
+    if let Some(inside) = cursor.from(cursor.at).strip_prefix('"')
+        && let Some(length) = inside.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))
+        && inside[length..].starts_with('"')
+    {
+        cursor.at += length + 2;
+        return Ok(inside[..length].into());
+    }
     let mut strings = serde_json::Deserializer::from_str(cursor.from(cursor.at)).into_iter::<String>();
     match strings.next().filter(|_| cursor.from(cursor.at).starts_with('"')) {
         Some(Ok(text)) => {
             cursor.at += strings.byte_offset();
-            Ok(text)
+            Ok(text.into())
         }
         Some(Err(error)) => {
             // serde_json counts its lines from the string's start, so they are left out.
@@ -83,22 +119,27 @@ fn read_string(cursor: &mut Cursor) -> Result<String, SyntaxError> {
     }
 }
 
-impl TokenReader for Json {
-    fn key(&self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError> {
+/// Reads JSON's keys and scalars.
+struct JsonTokens {
+    recent: RecentScalars,
+}
+
+impl TokenReader for JsonTokens {
+    fn key(&mut self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError> {
         let key = read_string(cursor)?;
         cursor.at = cursor.next_token();
         if !cursor.from(cursor.at).starts_with(':') {
             return Err(cursor.error(cursor.at, "expected `:`"));
         }
         cursor.at += 1;
-        Ok(vec![key.into()])
+        Ok(vec![self.recent.key(&key)])
     }
 
-    fn scalar(&self, cursor: &mut Cursor) -> Result<Value, SyntaxError> {
+    fn scalar(&mut self, cursor: &mut Cursor) -> Result<Value, SyntaxError> {
         let rest = cursor.from(cursor.at);
         let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len())];
         let kind = match word {
-            _ if rest.starts_with('"') => return read_string(cursor).map(Value::string),
+            _ if rest.starts_with('"') => return Ok(self.recent.scalar(ScalarKind::String, &read_string(cursor)?)),
             "null" => ScalarKind::Null,
             "true" | "false" => ScalarKind::Bool,
             "NaN" | "Infinity" | "-Infinity" => {
@@ -111,6 +152,6 @@ impl TokenReader for Json {
             _ => return Err(cursor.error(cursor.at, "expected a value")),
         };
         cursor.at += word.len();
-        Ok(Value::scalar(kind, word))
+        Ok(self.recent.scalar(kind, word))
     }
 }

@@ -68,21 +68,21 @@ pub fn read_entry(
     read_line: impl FnOnce(&str, usize) -> Result<KeyValue, LineError>,
 ) -> Result<Entry, SyntaxError> {
     let leading = cursor.leading_line();
-    let (line_start, key_start) = (leading.indent.start, cursor.at);
+    let (line_start, key_start) = (leading.indent.start(), cursor.at);
     let line = match read_line(cursor.from(line_start), key_start - line_start) {
         Ok(line) => line,
         Err(LineError::Fault(message)) => return Err(cursor.error(key_start, message)),
         Err(LineError::OtherDialect(message)) => return Err(SyntaxError::other_dialect(key_start, message)),
     };
     let head = Span::new(line_start, line_start + line.key_end);
-    let value_span = Span::new(line_start + line.value_span.start, line_start + line.value_span.end);
-    cursor.at = value_span.end;
+    let value_span = Span::new(line_start + line.value_span.start(), line_start + line.value_span.end());
+    cursor.at = value_span.end();
     let (comment, eol) = cursor.rest_of_line();
     if eol.is_empty() {
-        return Err(SyntaxError::other_dialect(cursor.past_spaces(value_span.end), "expected the end of the line"));
+        return Err(SyntaxError::other_dialect(cursor.past_spaces(value_span.end()), "expected the end of the line"));
     }
     let entry = Entry::new(vec![line.key], leading, Arc::new(Node::leaf(value_span, line.value)), cursor.at);
-    Ok(Entry { head, props: Span::new(head.end, value_span.start), comment, eol, ..entry })
+    Ok(Entry { head, props: Span::new(head.end(), value_span.start()), comment, eol, ..entry })
 }
 
 /// Reads a file that has no sections. `read_line` is as for [`read_entry`].

@@ -20,7 +20,7 @@ pub fn collection(
     span: Span,
     duplicates: &mut Vec<DuplicateKey>,
 ) -> Node {
-    let entries = &collection.entries;
+    let entries = &collection.entries[..];
     let mut node = Node::leaf(span, value_of_entries(entries, kind, |child| &child.written));
     if kind == CollectionKind::Map && node.written.entries().len() < entries.len() {
         duplicates.extend(repeated_keys(entries));
@@ -34,7 +34,7 @@ pub fn collection(
     } else if entries.iter().any(|entry| entry.node.value != entry.node.written) {
         node.value = value_of_entries(entries, kind, |child| &child.value);
     }
-    Node { form: NodeForm::Collection(collection), ..node }
+    Node { form: NodeForm::Collection(collection.into()), ..node }
 }
 
 fn value_of_entries(entries: &[Entry], kind: CollectionKind, value_of: fn(&Node) -> &Value) -> Value {
@@ -56,7 +56,7 @@ pub fn repeated_keys(entries: &[Entry]) -> Vec<DuplicateKey> {
         if let Some(key) = &entry.key
             && !seen.insert(key)
         {
-            repeated.push(DuplicateKey { key: key.clone(), offset: entry.head.start });
+            repeated.push(DuplicateKey { key: key.clone(), offset: entry.head.start() });
         }
     }
     repeated
@@ -70,14 +70,14 @@ pub fn section(entries: Vec<Entry>, kind: CollectionKind, span: Span, duplicates
 /// Builds the tree of a file that is `length` bytes long. What follows its last document is comments.
 pub fn file(documents: Vec<Entry>, length: usize, duplicates: Vec<DuplicateKey>) -> SyntaxTree {
     let span = Span::new(0, length);
-    let foot = Span::new(documents.last().map_or(0, |entry| entry.comment_below.end), length);
+    let foot = Span::new(documents.last().map_or(0, |entry| entry.comment_below.end()), length);
     let stream = Collection { foot, ..Collection::bare(Style::Stream, documents, span) };
     SyntaxTree { root: collection(stream, CollectionKind::List, span, &mut Vec::new()), duplicates }
 }
 
 /// Builds the tree of a file whose one document consists of these keys and sections.
 pub fn file_of_lines(mut entries: Vec<Entry>, length: usize) -> SyntaxTree {
-    let Some(end) = entries.last().map(|last| last.comment_below.end) else {
+    let Some(end) = entries.last().map(|last| last.comment_below.end()) else {
         return file(Vec::new(), length, Vec::new());
     };
     number_reopened_sections(&mut entries);

@@ -10,6 +10,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::entries::Entries;
 use super::span::Span;
 use crate::tree::{Key, Value};
 
@@ -37,8 +38,8 @@ pub struct Node {
     pub value: Value,
     /// The data with aliases and merge keys as written.
     pub written: Value,
-    /// The `&name` among the entry's props.
-    pub anchor: Option<Span>,
+    /// The `&name` among the entry's props. It is empty if there is none.
+    pub(super) anchor: Span,
     pub form: NodeForm,
     /// A second tree, for a node whose data is not shaped like its text. `a.b = 1` is one entry here, and two nested
     /// maps there. A string that holds configuration has that configuration's tree there.
@@ -54,7 +55,7 @@ pub enum NodeForm {
     },
     /// A YAML alias, with the node that its anchor names.
     Alias(Arc<Node>),
-    Collection(Collection),
+    Collection(Box<Collection>),
 }
 
 /// Whether a collection is a map or a list.
@@ -80,7 +81,7 @@ pub enum Style {
 /// The entries of a map or a list, and the text around them.
 pub struct Collection {
     pub style: Style,
-    pub entries: Vec<Entry>,
+    pub entries: Entries,
     /// The opening bracket, with the rest of its line if no entry is on it.
     pub open: Span,
     /// Whole lines of comments after the last entry.
@@ -89,6 +90,8 @@ pub struct Collection {
     pub close: Span,
     /// Whether the layout keeps its entries from being spliced one by one, as where commas start lines.
     pub is_unspliceable: bool,
+    /// Whether there may be a YAML anchor, alias or merge key anywhere within it.
+    pub(super) uses_anchors: bool,
 }
 
 /// A key with its value, an item of a list, or a document of a file, with the comments that belong to it.
@@ -98,7 +101,7 @@ pub struct Entry {
     pub key: Option<Key>,
     /// The keys that the entry stands for in a path, if those differ from `key`: it is a section's header, a dotted
     /// key, or a key that has several spellings.
-    pub nested_keys: Option<Arc<[Key]>>,
+    pub nested_keys: Option<Arc<Vec<Key>>>,
     /// Whether the key is more than a scalar: it has an anchor, or is an alias or a collection.
     pub has_complex_key: bool,
     /// Whether its value is one item of a list that is written by repeating the key, as `extension=gd` is in `php.ini`.
@@ -148,8 +151,9 @@ impl Leading {
 impl Collection {
     /// A collection without brackets, which fills `span`.
     pub(super) fn bare(style: Style, entries: Vec<Entry>, span: Span) -> Collection {
-        let (open, end) = (Span::empty(span.start), Span::empty(span.end));
-        Collection { style, entries, open, foot: end, close: end, is_unspliceable: false }
+        let (open, end) = (Span::empty(span.start()), Span::empty(span.end()));
+        let entries = entries.into();
+        Collection { style, entries, open, foot: end, close: end, is_unspliceable: false, uses_anchors: false }
     }
 }
 
@@ -159,7 +163,7 @@ impl Entry {
         let Leading { gap, comment_above, indent, starts_line } = leading;
         let (key, nested_keys) =
             if keys.len() > 1 { (Some(keys.join(" . ").into()), Some(keys.into())) } else { (keys.pop(), None) };
-        let (head, comment_below) = (Span::empty(indent.end), Span::empty(end));
+        let (head, comment_below) = (Span::empty(indent.end()), Span::empty(end));
         Entry {
             key,
             nested_keys,
@@ -183,12 +187,12 @@ impl Entry {
     /// Makes the entry a section with these keys. The `mark` is added to its name, so that the header `[a]` is never
     /// matched with the key `a`.
     pub(super) fn under(self, keys: &[Key], mark: &str) -> Entry {
-        Entry { key: Some((keys.join(" . ") + mark).into()), nested_keys: Some(keys.into()), ..self }
+        Entry { key: Some((keys.join(" . ") + mark).into()), nested_keys: Some(keys.to_vec().into()), ..self }
     }
 
     /// The keys that lead from the collection to the entry's value. An item of a list has none.
     pub fn keys(&self) -> &[Key] {
-        self.nested_keys.as_deref().unwrap_or(self.key.as_slice())
+        self.nested_keys.as_deref().map_or(self.key.as_slice(), Vec::as_slice)
     }
 
     /// The spaces before its first line. A list of HCL blocks has no head, so they belong to its first block.
@@ -199,19 +203,29 @@ impl Entry {
 
     /// The whole entry, without the gap above it.
     pub fn span(&self) -> Span {
-        Span::new(self.comment_above.start, self.comment_below.end)
+        Span::new(self.comment_above.start(), self.comment_below.end())
     }
 }
 
 impl Node {
+    /// A node without an anchor.
+    pub(super) fn new(span: Span, value: Value, written: Value, form: NodeForm) -> Node {
+        Node { span, value, written, anchor: Span::default(), form, data_tree: OnceLock::new() }
+    }
+
     /// A scalar without an anchor.
     pub(super) fn leaf(span: Span, value: Value) -> Node {
-        Node { span, written: value.clone(), value, anchor: None, form: NodeForm::Scalar, data_tree: OnceLock::new() }
+        Node::new(span, value.clone(), value, NodeForm::Scalar)
+    }
+
+    /// The `&name` among the entry's props.
+    pub fn anchor(&self) -> Option<Span> {
+        if self.anchor.is_empty() { None } else { Some(self.anchor) }
     }
 
     /// Whether the node's last value is a block scalar whose lines run to the offset `end`.
     pub fn ends_in_block(&self, end: usize) -> bool {
-        matches!(self.form, NodeForm::Block { body } if body.end == end)
+        matches!(self.form, NodeForm::Block { body } if body.end() == end)
             || self.entries().last().is_some_and(|last| last.node.ends_in_block(end))
     }
 
@@ -240,7 +254,12 @@ impl Node {
 
     /// The entries of a collection. A scalar or an alias has none.
     pub fn entries(&self) -> &[Entry] {
-        self.collection().map_or(&[], |collection| &collection.entries)
+        self.collection().map_or(&[], |collection| &collection.entries[..])
+    }
+
+    /// Whether it is a collection that may have a YAML anchor, alias or merge key anywhere within it.
+    pub fn uses_anchors_within(&self) -> bool {
+        self.collection().is_some_and(|collection| collection.uses_anchors)
     }
 
     /// Whether it is a collection whose entries have lines of their own, without brackets.

@@ -47,7 +47,7 @@ impl Format for Toml {
             .map_err(|error| cursor.error(error.span().map_or(0, |span| span.start), error.message()))?;
         let mut tokens = Scalars { text, by_start: FxHashMap::default() };
         tokens.visit_table(document.as_table());
-        let mut reader = BracketReader { tokens, cursor, duplicates: Vec::new() };
+        let mut reader = BracketReader { tokens, cursor, duplicates: Vec::new(), similar: None };
         let entries = reader.table(&[], Subsections::Included)?;
         Ok(nodes::file_of_lines(entries, text.len()))
     }
@@ -73,7 +73,7 @@ impl<'d> Visit<'d> for Scalars<'_> {
             Datetime(_) => Value::scalar(ScalarKind::Unquoted, span.of(self.text)),
             _ => Value::scalar(ScalarKind::Number, span.of(self.text)),
         };
-        self.by_start.insert(span.start, (value, span.end));
+        self.by_start.insert(span.start(), (value, span.end()));
     }
 }
 
@@ -102,13 +102,13 @@ fn find_outside_quotes(text: &str, wanted: char) -> Option<usize> {
 }
 
 impl TokenReader for Scalars<'_> {
-    fn key(&self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError> {
+    fn key(&mut self, cursor: &mut Cursor) -> Result<Vec<Key>, SyntaxError> {
         let (keys, end) = dotted_key(cursor, cursor.at, '=')?;
         cursor.at = end + 1;
         Ok(keys)
     }
 
-    fn scalar(&self, cursor: &mut Cursor) -> Result<Value, SyntaxError> {
+    fn scalar(&mut self, cursor: &mut Cursor) -> Result<Value, SyntaxError> {
         let (value, end) = self.by_start.get(&cursor.at).ok_or_else(|| cursor.error(cursor.at, "expected a value"))?;
         cursor.at = *end;
         Ok(value.clone())
@@ -174,18 +174,18 @@ impl BracketReader<'_, Scalars<'_>> {
     /// Reads a header and the entries below it.
     fn section(&mut self, header: &Header) -> Result<Entry, SyntaxError> {
         let leading = self.cursor.leading_line();
-        let head = Span::new(leading.indent.end, self.cursor.take_to(header.end).end);
+        let head = Span::new(leading.indent.end(), self.cursor.take_to(header.end).end());
         let (comment, eol) = self.cursor.rest_of_line();
         let subsections = if header.is_item { Subsections::Included } else { Subsections::Excluded };
         let entries = self.table(&header.keys, subsections)?;
-        let node = nodes::section(entries, CollectionKind::Map, Span::new(eol.end, self.cursor.at), &mut Vec::new());
+        let node = nodes::section(entries, CollectionKind::Map, Span::new(eol.end(), self.cursor.at), &mut Vec::new());
         Ok(Entry { head, comment, eol, ..Entry::new(Vec::new(), leading, Arc::new(node), self.cursor.at) })
     }
 
     /// Reads consecutive `[[keys]]` sections as one entry, which is a list and has no head of its own.
     fn run_of_items(&mut self, keys: &[Key]) -> Result<Entry, SyntaxError> {
         let gap = self.cursor.leading_line().gap;
-        self.cursor.at = gap.end;
+        self.cursor.at = gap.end();
         let mut items = Vec::new();
         while let Some(header) = self.peek_header()?
             && header.is_item
@@ -193,7 +193,7 @@ impl BracketReader<'_, Scalars<'_>> {
         {
             items.push(self.section(&header)?);
         }
-        let node = nodes::section(items, CollectionKind::List, Span::new(gap.end, self.cursor.at), &mut Vec::new());
-        Ok(Entry::new(Vec::new(), Leading { gap, ..Leading::none(gap.end) }, Arc::new(node), self.cursor.at))
+        let node = nodes::section(items, CollectionKind::List, Span::new(gap.end(), self.cursor.at), &mut Vec::new());
+        Ok(Entry::new(Vec::new(), Leading { gap, ..Leading::none(gap.end()) }, Arc::new(node), self.cursor.at))
     }
 }

@@ -72,8 +72,8 @@ fn missing_in(kustomization: &str, blob: Blob, present: &PathSet) -> Vec<Missing
             let Some(path) = local_path(dir, entry).filter(|path| !present.may_have(path)) else { continue };
             let finding = Finding {
                 file: kustomization.to_owned(),
-                line: parsed.line_of(node.span.start),
-                column: parsed.column_of(node.span.start),
+                line: parsed.line_of(node.span.start()),
+                column: parsed.column_of(node.span.start()),
                 rule: "missing-file",
                 message: format!("`{}` lists {entry}, which is missing", keys[0]),
                 hint: Some("add the file, or take it off the kustomization's list".into()),

@@ -108,7 +108,7 @@ fn rule_violations(unit: &Unit, expression: &str) -> Result<Vec<Finding>> {
             Ok(false) => format!("{} breaks the rule `{expression}`", resource.resource_ref),
             Err(error) => format!("the rule `{expression}` fails on {}: {error}", resource.resource_ref),
         };
-        let line = file.parsed().zip(file.node(resource)).map_or(1, |(parsed, node)| parsed.line_of(node.span.start));
+        let line = file.parsed().zip(file.node(resource)).map_or(1, |(parsed, node)| parsed.line_of(node.span.start()));
         findings.push(finding(unit, &file.path, line, message));
     }
     Ok(findings)

@@ -12,7 +12,7 @@ use super::note::Note;
 use super::policy::{Decision, Symmetric, Verdict};
 use super::renames::follows_renames;
 use super::steps::{Merged, merge};
-use crate::base::Blob;
+use crate::base::{Blob, FileMode};
 use crate::format::Format;
 use crate::git::{ConflictMarkers, Favor, line_merge, line_merge_favoring_ours};
 use crate::resource::{ParsedFile, Snapshot};
@@ -43,7 +43,7 @@ pub fn merge_file(
     if let Some(side) = texts.winner() {
         return Ok(FileMerge::clean(texts[side].to_vec()));
     }
-    let files = texts.map(|text| Arc::new(ParsedFile::parse_as(format, path, Blob::file(*text))));
+    let files = parse_sides(format, path, texts);
     if files.iter().any(|file| file.parsed().is_none()) {
         tracing::debug!(%path, "a side is not read as data, so the file is merged by line");
         return merge_by_line(texts, markers);
@@ -58,7 +58,7 @@ pub fn merge_file(
         return Ok(FileMerge { bytes: bytes_of(&ours_wins), is_clean: true, notes: ours_wins.notes });
     }
     if let Ok((bytes, true)) = line_merge(texts.base, texts.ours, texts.theirs, None) {
-        let by_line = ParsedFile::parse_as(format, path, Blob::file(bytes));
+        let by_line = ParsedFile::parse_beside(format, path, Blob::file(bytes), Some(&files.ours));
         if follows_renames(&by_line, files.map(|file| &**file), &conflicts) {
             tracing::debug!(%path, "Git's merge by line has each edit under its new name, and is the result");
             return Ok(FileMerge::clean(by_line.blob.bytes.to_vec()));
@@ -85,7 +85,7 @@ pub fn merge_file_favoring(
 ) -> Result<Vec<u8>> {
     // The favored side takes the place of ours, so that what its fields exclude is left out too.
     let texts = if favor == Favor::Ours { texts } else { Sides::new(texts.base, texts.theirs, texts.ours) };
-    let files = texts.map(|text| Arc::new(ParsedFile::parse_as(format, path, Blob::file(*text))));
+    let files = parse_sides(format, path, texts);
     if files.iter().any(|file| !file.blob.is_text() || file.is_sealed()) {
         return Ok(texts.ours.to_vec());
     }
@@ -97,6 +97,17 @@ pub fn merge_file_favoring(
         }
     }
     line_merge_favoring_ours(texts.base, texts.ours, texts.theirs)
+}
+
+/// Ours is parsed whole, because a merge looks at more of it than of the others.
+fn parse_sides(format: Option<&'static dyn Format>, path: &str, texts: Sides<&[u8]>) -> Sides<Arc<ParsedFile>> {
+    let parse = |text: &[u8], similar: Option<&ParsedFile>| {
+        Arc::new(ParsedFile::parse_beside(format, path, Blob::new(FileMode::File, text), similar))
+    };
+    let ours = parse(texts.ours, None);
+    let base = parse(texts.base, Some(&ours));
+    let theirs = parse(texts.theirs, Some(&base));
+    Sides::new(base, ours, theirs)
 }
 
 fn merge_by_line(texts: Sides<&[u8]>, markers: &ConflictMarkers) -> Result<FileMerge> {

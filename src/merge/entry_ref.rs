@@ -73,7 +73,7 @@ impl<'a> EntryRef<'a> {
 
     /// A part of this entry's text.
     pub fn excerpt(&self, span: Span) -> Excerpt<'a> {
-        let starts_line = span.start == 0 || self.parsed.text.as_bytes().get(span.start - 1) == Some(&b'\n');
+        let starts_line = span.start() == 0 || self.parsed.text.as_bytes().get(span.start() - 1) == Some(&b'\n');
         Excerpt { side: self.side, text: self.text(span), indent: self.indent.clone(), starts_line }
     }
 
@@ -98,14 +98,14 @@ impl<'a> EntryRef<'a> {
 
     /// The `&name` before its value.
     pub fn anchor(&self) -> Option<&'a str> {
-        self.node().anchor.map(|anchor| self.text(anchor))
+        self.node().anchor().map(|anchor| self.text(anchor))
     }
 
     /// The lines below the header of a block scalar. The span is empty for any other value.
     pub fn block_body(&self) -> Span {
         match self.node().form {
             NodeForm::Block { body } => body,
-            _ => Span::empty(self.node().span.end),
+            _ => Span::empty(self.node().span.end()),
         }
     }
 
@@ -127,8 +127,8 @@ impl<'a> EntryRef<'a> {
     /// The whole lines on which it is written, without the comments above and below.
     pub fn lines(&self) -> &'a str {
         let text = &self.parsed.text;
-        let start = text[..self.entry.head.start].rfind('\n').map_or(0, |line_end| line_end + 1);
-        let end = self.node().span.end.max(self.block_body().end);
+        let start = text[..self.entry.head.start()].rfind('\n').map_or(0, |line_end| line_end + 1);
+        let end = self.node().span.end().max(self.block_body().end());
         self.text(Span::new(start, text[end..].find('\n').map_or(text.len(), |rest| end + rest)))
     }
 
@@ -158,7 +158,7 @@ impl<'a> EntryRef<'a> {
         }
         match entries.first() {
             Some(first) if self.node().is_block_collection() => {
-                let before_first = self.parsed.text[..first.head.start].rsplit('\n').next().unwrap_or("");
+                let before_first = self.parsed.text[..first.head.start()].rsplit('\n').next().unwrap_or("");
                 " ".repeat(before_first.len()).into()
             }
             _ => self.indent.clone(),

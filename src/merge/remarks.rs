@@ -58,22 +58,22 @@ fn collect_spans(parsed: &ParsedText, entry: &Entry, extent: Extent, spans: &mut
     }
     let spelling = parsed.at(node.span);
     if parsed.format.name() == "hcl" && node.collection().is_none() && !parsed.format.is_heredoc(spelling) {
-        collect_comments_in_expression(spelling, node.span.start, spans);
+        collect_comments_in_expression(spelling, node.span.start(), spans);
     }
     if extent == Extent::WholeEntry {
         spans.extend([entry.comment_above, entry.comment, entry.comment_below]);
-        spans.extend(node.anchor);
+        spans.extend(node.anchor());
     }
     if matches!(node.form, NodeForm::Alias(_)) {
         spans.push(node.span);
     }
     // More than two bytes between the key and the value may be an anchor or a comment.
-    if entry.props.end - entry.props.start > 2 {
+    if entry.props.end() - entry.props.start() > 2 {
         spans.push(entry.props);
     }
     let Some(collection) = node.collection() else { return };
     spans.extend([collection.open, collection.foot]);
-    for child in &collection.entries {
+    for child in node.entries() {
         let value_that_counts = child.key.as_deref().and_then(|key| node.written.get(key));
         if value_that_counts.is_some_and(|value| *value != child.node.written) {
             spans.push(child.span());
@@ -95,7 +95,7 @@ fn collect_comments_in_expression(spelling: &str, mut start: usize, spans: &mut 
 
 /// Finds the lines with comments in a string that holds configuration.
 fn collect_embedded_comments(parsed: &ParsedText, body: Span, spans: &mut Vec<Span>) {
-    let mut start = body.start;
+    let mut start = body.start();
     for line in parsed.at(body).split_inclusive('\n') {
         let is_comment = ["#", ";", "//"].iter().any(|sign| line.trim_start().starts_with(sign));
         if is_comment || line.contains(" # ") {

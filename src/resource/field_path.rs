@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::entry_role::EntryRole;
 use super::item_names::{ItemName, selector_text};
 use crate::kinds::{ITEM, Schema};
@@ -23,27 +25,56 @@ struct Segment {
     step: NamedStep,
 }
 
-/// All that is known of one step.
+/// All that is known of one step. There is one for each field of a unit, so what an ordinary key lacks is kept apart.
 #[derive(Clone)]
 struct NamedStep {
     /// The name for people.
     shown: Step,
-    /// The name for records.
-    stored: Step,
     /// The schema of the value that the step leads to.
     schema: Schema,
-    /// For a list item that the current version has, its position.
-    index: Option<usize>,
-    /// For a list item, its name for records and its value in each version that has it, the current one first.
-    versions: Vec<(Step, Value)>,
-    role: EntryRole,
+    details: Option<Box<StepDetails>>,
+}
+
+#[derive(Clone)]
+enum StepDetails {
+    /// The step is a key whose role is not the ordinary one.
+    Role(EntryRole),
+    Item {
+        /// The name for records.
+        stored: Step,
+        /// Its position, if the current version has it.
+        index: Option<usize>,
+        /// Its name for records and its value in each version that has it, the current one first.
+        versions: Box<[(Step, Value)]>,
+    },
 }
 
 impl NamedStep {
     /// A step that has only one name.
     fn plain(step: Step, schema: Schema) -> NamedStep {
-        let (shown, stored) = (step.clone(), step);
-        NamedStep { shown, stored, schema, index: None, versions: Vec::new(), role: EntryRole::Ordinary }
+        NamedStep { shown: step, schema, details: None }
+    }
+
+    /// The name for records.
+    fn stored(&self) -> &Step {
+        match self.details.as_deref() {
+            Some(StepDetails::Item { stored, .. }) => stored,
+            _ => &self.shown,
+        }
+    }
+
+    fn index(&self) -> Option<usize> {
+        match self.details.as_deref() {
+            Some(StepDetails::Item { index, .. }) => *index,
+            _ => None,
+        }
+    }
+
+    fn versions(&self) -> &[(Step, Value)] {
+        match self.details.as_deref() {
+            Some(StepDetails::Item { versions, .. }) => versions,
+            _ => &[],
+        }
     }
 }
 
@@ -55,19 +86,22 @@ impl FieldPath {
     }
 
     fn then(&self, step: NamedStep) -> FieldPath {
-        let (id, depth) = (self.0.id.then(&step.stored), self.0.depth + 1);
+        let (id, depth) = (self.0.id.then(step.stored()), self.0.depth + 1);
         FieldPath(Arc::new(Segment { parent: Some(self.clone()), id, depth, step }))
     }
 
     /// The path of an entry of the map at this path. Prefer [`FieldPath::key_in`] if the entry's value may be shown.
     pub fn key(&self, key: &Key) -> FieldPath {
-        self.key_in(key, self.0.step.versions.iter().map(|(_, item)| item))
+        self.key_in(key, self.0.step.versions().iter().map(|(_, item)| item))
     }
 
     /// As [`FieldPath::key`], given the versions of the map. Its other entries may tell that this one is secret.
     pub fn key_in<'v>(&self, key: &Key, maps: impl IntoIterator<Item = &'v Value>) -> FieldPath {
         let step = NamedStep::plain(Step::Key(key.clone()), self.schema().field(key));
-        self.then(NamedStep { role: EntryRole::of(key, maps), ..step })
+        match EntryRole::of(key, maps) {
+            EntryRole::Ordinary => self.then(step),
+            role => self.then(NamedStep { details: Some(Box::new(StepDetails::Role(role))), ..step }),
+        }
     }
 
     /// Adds a step of which only the name is known, as for something long deleted.
@@ -79,7 +113,9 @@ impl FieldPath {
     /// version, if that has it. `others` are its names and values in other versions.
     pub fn item(&self, now: Option<(usize, &ItemName, &Value)>, others: &[(&ItemName, &Value)]) -> FieldPath {
         let all = now.map(|(_, name, value)| (name, value)).into_iter().chain(others.iter().copied());
-        let versions: Vec<_> = all.map(|(name, value)| (name.stable.clone(), value.clone())).collect();
+        let distinct = all.dedup_by(|one, next| one.1.is_clone_of(next.1) && one.0.stable == next.0.stable);
+        let mut versions = Vec::with_capacity(distinct.clone().count());
+        versions.extend(distinct.map(|(name, value)| (name.stable.clone(), value.clone())));
         let stored_name = others.first().map(|(name, _)| *name).or(now.map(|(_, name, _)| name));
         let stored = stored_name.map_or(Step::Index(0), |name| name.stable.clone());
         let shown = match (now, others.first()) {
@@ -87,8 +123,8 @@ impl FieldPath {
             (None, Some((ItemName { shown: key @ Step::Select(_), .. }, _))) => key.clone(),
             _ => stored.clone(),
         };
-        let (schema, index) = (self.schema().clone(), now.map(|(index, ..)| index));
-        self.then(NamedStep { shown, stored, schema, index, versions, role: EntryRole::Ordinary })
+        let details = StepDetails::Item { stored, index: now.map(|(index, ..)| index), versions: versions.into() };
+        self.then(NamedStep { shown, schema: self.schema().clone(), details: Some(Box::new(details)) })
     }
 
     /// This path followed by all the steps of `inner`, as for a field in a string that holds configuration.
@@ -136,17 +172,20 @@ impl FieldPath {
 
     /// The position of the list item at this path, if the current version has it.
     pub fn index(&self) -> Option<usize> {
-        self.0.step.index
+        self.0.step.index()
     }
 
     /// The last step as records name it.
     pub(super) fn last_stored(&self) -> &Step {
-        &self.0.step.stored
+        self.0.step.stored()
     }
 
     /// What the map around the last key says of that entry.
     pub(super) fn role(&self) -> &EntryRole {
-        &self.0.step.role
+        match self.0.step.details.as_deref() {
+            Some(StepDetails::Role(role)) => role,
+            _ => &EntryRole::Ordinary,
+        }
     }
 
     /// Whether one path is a clone of the other. Paths that were built apart are not, however alike they are.
@@ -174,20 +213,20 @@ impl FieldPath {
     ///
     /// An item that the other version has too, such as the base, goes by its name there, which outlasts an edit.
     pub fn storage_path(&self) -> Path {
-        self.spelled(|step| step.stored.clone())
+        self.spelled(|step| step.stored().clone())
     }
 
     /// As [`FieldPath::storage_path`], but each item that the current version has goes by its name in that version.
     pub fn current_storage_path(&self) -> Path {
         self.spelled(|step| match &step.shown {
-            Step::Index(_) => step.versions.first().map_or(&step.stored, |(name, _)| name).clone(),
+            Step::Index(_) => step.versions().first().map_or(step.stored(), |(name, _)| name).clone(),
             shown => shown.clone(),
         })
     }
 
     /// The path in which each item that the current version has goes by its index: `containers[1].args[0]`.
     pub fn index_path(&self) -> Path {
-        self.spelled(|step| step.index.map_or_else(|| step.shown.clone(), Step::Index))
+        self.spelled(|step| step.index().map_or_else(|| step.shown.clone(), Step::Index))
     }
 
     /// The path as the table of kinds knows it: by its keys, with [`ITEM`] for each list item.
@@ -245,17 +284,17 @@ impl FieldPath {
 impl NamedStep {
     /// Whether a step of a pattern names this one. Only the first `version_count` versions of an item count.
     fn is_named_by(&self, pattern: &Step, version_count: usize) -> bool {
-        let mut versions = self.versions.iter().take(version_count);
+        let mut versions = self.versions().iter().take(version_count);
         match (pattern, &self.shown) {
             (Step::Glob(glob), Step::Key(key)) => NameGlob::Glob(glob.clone()).matches(key),
             (Step::Glob(glob), _) => &**glob == "*",
             (Step::Key(key), Step::Key(own)) => key == own,
-            (Step::Key(number), _) => number.parse().ok().is_some_and(|index| self.index == Some(index)),
-            (Step::Index(index), _) if self.index.is_some() => self.index == Some(*index),
-            (Step::Select(conditions), Step::Select(own)) if self.versions.is_empty() => {
+            (Step::Key(number), _) => number.parse().ok().is_some_and(|index| self.index() == Some(index)),
+            (Step::Index(index), _) if self.index().is_some() => self.index() == Some(*index),
+            (Step::Select(conditions), Step::Select(own)) if self.versions().is_empty() => {
                 conditions.iter().all(|condition| implies(own, condition))
             }
-            (Step::Select(conditions), _) if !self.versions.is_empty() => {
+            (Step::Select(conditions), _) if !self.versions().is_empty() => {
                 versions.any(|(name, item)| conditions.iter().all(|condition| item_meets(name, item, condition)))
             }
             _ => *pattern == self.shown || versions.any(|(name, _)| name == pattern),

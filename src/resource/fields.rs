@@ -34,6 +34,7 @@ pub fn fields(value: Option<(&Value, Option<&Node>)>, other_value: Option<&Value
     let mut lister =
         FieldLister { present: Vec::with_capacity(own.map_or(0, |own| own.value.field_count())), absent: Vec::new() };
     lister.visit(start, Versions { own, other, missing_from_depth: None });
+    lister.present.reserve_exact(lister.absent.len());
     lister.present.append(&mut lister.absent);
     lister.present
 }
@@ -87,7 +88,7 @@ impl FieldLister {
             field_path: field_path.clone(),
             value: own.map(|own| own.value.clone()),
             other_value: other.map(|other| other.value.clone()),
-            offset: own.and_then(|own| Some(own.node?.span.start)),
+            offset: own.and_then(|own| Some(own.node?.span.start())),
             other_position,
             missing_from_depth: versions.missing_from_depth,
         };

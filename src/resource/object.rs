@@ -93,7 +93,7 @@ impl KubernetesObject {
                 continue;
             }
             let start =
-                file.node(&resource).map(|node| node.entries().first().map_or(node.span, |first| first.head).start);
+                file.node(&resource).map(|node| node.entries().first().map_or(node.span, |first| first.head).start());
             let line = start.map_or(1, |offset| text.line_of(offset));
             let object = KubernetesObject::of_resource(resource, line);
             objects.push(object.map_err(|message| PackageFault { file: file.path.to_string(), line, message }));

@@ -25,17 +25,22 @@ fn cache() -> MutexGuard<'static, ParseCache> {
     CACHE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Parses as [`ParsedFile::parse_as`] does, unless the cache has the file.
-pub fn parse(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> Arc<ParsedFile> {
+/// Parses as [`ParsedFile::parse_beside`] does, unless the cache has the file.
+pub fn parse(
+    format: Option<&'static dyn Format>,
+    path: &str,
+    blob: Blob,
+    similar: Option<&ParsedFile>,
+) -> Arc<ParsedFile> {
     if blob.bytes.len() > MOST_BYTES_IN_ONE_FILE {
-        return ParsedFile::parse_as(format, path, blob).into();
+        return ParsedFile::parse_beside(format, path, blob, similar).into();
     }
     let key = (path.to_owned(), xxhash_rust::xxh3::xxh3_64(&blob.bytes));
     let known = cache().files.get(&key).cloned();
     if let Some(file) = known.filter(|file| file.is_parse_of(&blob, format)) {
         return file;
     }
-    let file = Arc::new(ParsedFile::parse_as(format, path, blob));
+    let file = Arc::new(ParsedFile::parse_beside(format, path, blob, similar));
     let mut cache = cache();
     let evicted = (cache.bytes > MOST_BYTES).then(|| std::mem::take(&mut *cache));
     cache.bytes += file.blob.bytes.len();

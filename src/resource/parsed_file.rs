@@ -1,5 +1,7 @@
 //! One file, parsed into its resources.
 
+use std::sync::Arc;
+
 use super::identity::{Resource, resources_of};
 use super::item_names::inferred_key;
 use super::yaml_strings::open_documents;
@@ -38,18 +40,35 @@ impl ParsedFile {
 
     /// Parses a file, and the configuration in its strings. Without a format, it is not read as data.
     pub fn parse_as(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
-        ParsedFile::read(format, path, blob, format.is_some_and(Format::holds_embedded))
+        ParsedFile::parse_beside(format, path, blob, None)
+    }
+
+    /// As [`ParsedFile::parse_as`], but shares what it can with a `similar` file, such as another version of this one.
+    pub fn parse_beside(
+        format: Option<&'static dyn Format>,
+        path: &str,
+        blob: Blob,
+        similar: Option<&ParsedFile>,
+    ) -> ParsedFile {
+        let is_open = format.is_some_and(Format::holds_embedded);
+        ParsedFile::read(format, path, blob, is_open, similar.and_then(ParsedFile::parsed))
     }
 
     /// Parses a file, but leaves a string that holds configuration as one field.
     pub fn parse_closed(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
-        ParsedFile::read(format, path, blob, false)
+        ParsedFile::read(format, path, blob, false, None)
     }
 
-    fn read(format: Option<&'static dyn Format>, path: &str, blob: Blob, is_open: bool) -> ParsedFile {
+    fn read(
+        format: Option<&'static dyn Format>,
+        path: &str,
+        mut blob: Blob,
+        is_open: bool,
+        similar: Option<&ParsedText>,
+    ) -> ParsedFile {
         let is_readable = blob.mode.is_regular() && !blob.is_opaque();
         let parse = |format: &'static dyn Format| -> Result<(ParsedText, Vec<Value>), Unreadable> {
-            let parsed = ParsedText::parse(format, path, &blob.bytes)?;
+            let parsed = ParsedText::parse_beside(format, path, &blob.bytes, similar)?;
             let documents = if is_open { open_documents(&parsed) } else { parsed.documents().to_vec() };
             check_expanded_size(&documents, blob.bytes.len(), item_name_bytes)?;
             Ok((parsed, documents))
@@ -59,6 +78,13 @@ impl ParsedFile {
             Some(Err(why)) if !blob.is_locked => (FileContent::Unreadable(why), Vec::new()),
             _ => (FileContent::Other, Vec::new()),
         };
+        if let FileContent::Data(parsed) = &content
+            && !parsed.bom
+            && !parsed.unterminated
+        {
+            // The text is then the file's very bytes, and one copy serves for both.
+            blob.bytes = Arc::clone(&parsed.text).into();
+        }
         let path = UnitPath::new(path);
         let resources = match content {
             FileContent::Data(_) => resources_of(&path, &documents),

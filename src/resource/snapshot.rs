@@ -38,14 +38,15 @@ impl Snapshot {
         Snapshot::parse_reusing(files, formats, &[])
     }
 
-    /// As [`Snapshot::parse`], but a file that one of the `known` snapshots has is not parsed again.
+    /// As [`Snapshot::parse`], but a file that one of the `known` snapshots has is not parsed again. Any
+    /// other shares what it can with the first of them that has its path.
     pub fn parse_reusing(files: Files, formats: FormatRegistry, known: &[&Snapshot]) -> Snapshot {
         Snapshot::parse_with(files, |path, blob| {
             let format = formats.of(path);
             let mut versions = known.iter().filter_map(|snapshot| snapshot.files.get(path));
-            match versions.find(|file| file.is_parse_of(&blob, format)) {
+            match versions.clone().find(|file| file.is_parse_of(&blob, format)) {
                 Some(file) => file.clone(),
-                None => parse_cache::parse(format, path, blob),
+                None => parse_cache::parse(format, path, blob, versions.next().map(Arc::as_ref)),
             }
         })
     }

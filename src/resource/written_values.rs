@@ -52,7 +52,7 @@ pub fn written_values(file: &ParsedFile, resource: &Resource) -> Vec<WrittenValu
 /// The values of all of a file's resources, in the order written.
 pub fn all_written_values(file: &ParsedFile) -> Vec<WrittenValue> {
     let mut values: Vec<_> = file.resources.iter().flat_map(|resource| written_values(file, resource)).collect();
-    values.sort_by_key(|value| (value.span.start, value.span.end));
+    values.sort_by_key(|value| (value.span.start(), value.span.end()));
     values
 }
 
@@ -62,10 +62,10 @@ pub fn written_comments(file: &ParsedFile) -> Vec<(usize, &str)> {
     let mut comments = Vec::new();
     let mut offset = 0;
     for span in all_written_values(file).iter().map(|value| value.span).chain([Span::empty(source.text.len())]) {
-        let between = source.text.get(offset..span.start).unwrap_or("");
+        let between = source.text.get(offset..span.start()).unwrap_or("");
         let on_lines = (source.line_of(offset)..).zip(between.lines().map(|line| split_at_comment(line).1.trim_end()));
         comments.extend(on_lines.filter(|(_, comment)| !comment.is_empty()));
-        offset = offset.max(span.end);
+        offset = offset.max(span.end());
     }
     comments
 }
@@ -84,7 +84,7 @@ struct ValueFinder<'a> {
 
 impl ValueFinder<'_> {
     fn visit(&mut self, node: &Node, path: PathId) {
-        let is_literal_block = self.source.text.get(node.span.start..).is_some_and(|text| text.starts_with('|'));
+        let is_literal_block = self.source.text.get(node.span.start()..).is_some_and(|text| text.starts_with('|'));
         match node.data_tree.get() {
             Some(data) if node.collection().is_some() || is_literal_block => self.visit(data, path),
             Some(_) => self.values.push(WrittenValue { form: WrittenForm::Embedded, ..self.whole(node, path) }),
@@ -127,7 +127,7 @@ impl ValueFinder<'_> {
         match body {
             Some(body) if text_length > 0 => WrittenValue {
                 path,
-                span: Span::new(node.span.start, body.start + text_length),
+                span: Span::new(node.span.start(), body.start() + text_length),
                 form: WrittenForm::Block,
             },
             _ => WrittenValue { path, span: node.span, form: WrittenForm::Inline },
@@ -136,12 +136,12 @@ impl ValueFinder<'_> {
 
     /// The lines of a block scalar in embedded YAML, whose tree has only the header's span.
     fn embedded_block_body(&self, node: &Node) -> Option<Span> {
-        let (header, text) = (self.source.text.get(node.span.start..node.span.end)?, node.value.text()?);
+        let (header, text) = (self.source.text.get(node.span.start()..node.span.end())?, node.value.text()?);
         let is_header = header.starts_with(['|', '>']) && header[1..].chars().all(|c| "+-123456789".contains(c));
         if !is_header || text == header || text.trim().is_empty() {
             return None;
         }
-        let start = node.span.end + self.source.text[node.span.end..].find('\n')? + 1;
+        let start = node.span.end() + self.source.text[node.span.end()..].find('\n')? + 1;
         // A block scalar has no escapes, so its lines hold just the visible characters of its text.
         let visible = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
         let (mut end, mut missing) = (start, visible(text));

@@ -17,6 +17,9 @@ const MAP_SEED: u64 = 16;
 const LIST_SEED: u64 = 17;
 const TAG_SEED: u64 = 18;
 
+/// What each child adds, beside its key, to the bytes that are hashed: its digest and a separator.
+const CHILD_BYTES: usize = size_of::<u128>() + 1;
+
 /// The type of a scalar. Two scalars are equal if their kinds and spellings are, so `1.10` is not `1.1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScalarKind {
@@ -119,7 +122,11 @@ impl Value {
     /// Builds any value, and computes its digest from the digests of its children.
     pub fn tagged(data: ValueData, tag: Option<&str>) -> Value {
         let (mut fields, mut depth) = (0u32, 0u16);
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(match &data {
+            ValueData::Scalar(..) => 0,
+            ValueData::Map(map) => map.entries.iter().map(|(key, _)| CHILD_BYTES + key.len()).sum(),
+            ValueData::List(items) => items.len() * CHILD_BYTES,
+        });
         let mut add_child = |key: &str, child: &Value| {
             fields = fields.saturating_add(child.0.fields);
             depth = depth.max(child.0.depth.saturating_add(1));
@@ -169,6 +176,11 @@ impl Value {
     /// A hash that equal values share. It may differ between releases, so files store [`Value::fingerprint`].
     pub fn digest(&self) -> u128 {
         self.0.digest
+    }
+
+    /// Whether one value is a clone of the other. Equal values that are not may differ in spelling and in order.
+    pub fn is_clone_of(&self, other: &Value) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// The number of fields in this value. A value that is itself a field has one.
@@ -298,7 +310,9 @@ impl Value {
 fn canonical_spelling(kind: ScalarKind, text: &str) -> Cow<'_, str> {
     match kind {
         ScalarKind::Null => "".into(),
-        ScalarKind::Bool | ScalarKind::Unquoted => text.to_ascii_lowercase().into(),
+        ScalarKind::Bool | ScalarKind::Unquoted if text.bytes().any(|byte| byte.is_ascii_uppercase()) => {
+            text.to_ascii_lowercase().into()
+        }
         _ => text.into(),
     }
 }

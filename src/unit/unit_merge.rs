@@ -13,7 +13,7 @@ use super::load::Unit;
 use super::pins::Pins;
 use super::promotions::{last_promotions, promotions};
 use super::protection::{MergeRules, ProtectionPolicy};
-use super::provenance::{UnitProvenance, record_samples};
+use super::provenance::{Coverage, UnitProvenance, record_samples};
 use super::record::{MutationSource, Record, WithheldKey};
 use super::their_names::{TheirName, their_names};
 use super::transition::{FlagIntent, Transition};
@@ -286,7 +286,7 @@ impl<'a> UnitMerge<'a> {
                 own.renames.add(name.ours.to_string(), name.theirs.to_string());
             }
         }
-        UnitProvenance::assess(&unit.content, unit.base.as_ref(), indexes)
+        UnitProvenance::assess_with(&unit.content, unit.base.as_ref(), indexes, Coverage::AllFieldsWithoutOffsets)
     }
 
     /// Notes their name for each resource that could not be matched without it. One that has a withheld change gets it

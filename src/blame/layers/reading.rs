@@ -24,7 +24,7 @@ pub fn read_values(text: &ParsedText, file: usize, name: &str) -> Result<Setting
         match setting.data {
             SettingData::Map(entries) => values = merge_layer(values, entries),
             _ if setting.is_null() => {}
-            _ => return Err(reader.refusal(document.node.span.start, "this is not a map of values")),
+            _ => return Err(reader.refusal(document.node.span.start(), "this is not a map of values")),
         }
     }
     Ok(values)
@@ -66,7 +66,7 @@ impl ValuesReader<'_> {
         };
         // A map or a list starts below its key, and people look for the key.
         let is_below_key = entry.node.is_block_collection() && entry.key.is_some();
-        let line = self.text.line_of(if is_below_key { entry.head.start } else { node.span.start });
+        let line = self.text.line_of(if is_below_key { entry.head.start() } else { node.span.start() });
         let path = Path(self.path.clone());
         let origin = Origin { file: self.file, document: self.document, path, line, position, value: data.value() };
         Ok(Setting { data, origins: vec![Rc::new(origin)], shadows: Vec::new() })
@@ -93,7 +93,7 @@ impl ValuesReader<'_> {
                 continue;
             }
             let key = if is_plain { plain_key(written_key) } else { Some(written_key.clone()) };
-            let key = key.ok_or_else(|| self.refusal(entry.head.start, "a key is null"))?;
+            let key = key.ok_or_else(|| self.refusal(entry.head.start(), "a key is null"))?;
             let setting = self.read_at(Step::Key(written_key.clone()), entry)?;
             replace(&mut settings, key, setting);
         }
@@ -107,7 +107,7 @@ impl ValuesReader<'_> {
             None => vec![target_of(&entry.node)],
         };
         if maps.iter().any(|map| map.value.as_map().is_none()) {
-            return Err(self.refusal(entry.head.start, "`<<` takes a map, or a list of maps"));
+            return Err(self.refusal(entry.head.start(), "`<<` takes a map, or a list of maps"));
         }
         Ok(maps)
     }
@@ -119,7 +119,7 @@ impl ValuesReader<'_> {
         let text = node.value.text().unwrap_or("");
         if node.value.tag() == Some("!!binary") {
             let bytes = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
-            let bytes = bytes.map_err(|_| self.refusal(node.span.start, "this `!!binary` is not base64"))?;
+            let bytes = bytes.map_err(|_| self.refusal(node.span.start(), "this `!!binary` is not base64"))?;
             return Ok(Value::string(String::from_utf8_lossy(&bytes)));
         }
         // Helm takes a few spellings for numbers that are strings to other readers, such as `0X1F`.
@@ -127,7 +127,7 @@ impl ValuesReader<'_> {
         if node.value.kind() == Some(ScalarKind::String) && !(is_unquoted && kind_of(text) == ScalarKind::String) {
             return Ok(Value::string(text));
         }
-        plain_value(text).ok_or_else(|| self.refusal(node.span.start, "a number is not finite"))
+        plain_value(text).ok_or_else(|| self.refusal(node.span.start(), "a number is not finite"))
     }
 }
 

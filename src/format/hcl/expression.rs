@@ -226,10 +226,10 @@ impl Speller<'_> {
     /// after the closing word, and runs past a closing word on the first line, so both are checked here.
     fn heredoc(&self, heredoc: &Expression, literals: Literals) -> Spelled {
         let span = span_of(heredoc);
-        let unsupported = || SyntaxError::other_dialect(span.start, "cannot tell where this heredoc ends");
+        let unsupported = || SyntaxError::other_dialect(span.start(), "cannot tell where this heredoc ends");
         let lines = span.of(self.source).lines().collect_vec();
         let [opening, body @ .., closing] = &lines[..] else { return Err(unsupported()) };
-        let after = self.source.get(span.end..).unwrap_or("").trim_start_matches([' ', '\t']);
+        let after = self.source.get(span.end()..).unwrap_or("").trim_start_matches([' ', '\t']);
         if !after.starts_with(['\r', '\n']) || body.iter().any(|line| line.trim() == closing.trim()) {
             return Err(unsupported());
         }

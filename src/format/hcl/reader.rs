@@ -44,7 +44,7 @@ pub fn read(text: &str) -> Result<SyntaxTree, SyntaxError> {
     }
     let span = Span::new(0, reader.cursor.at);
     let node = reader.node(Collection::bare(Style::Block, entries, span), CollectionKind::Map, span);
-    let document = Entry::new(Vec::new(), Leading::none(0), Arc::new(node), span.end);
+    let document = Entry::new(Vec::new(), Leading::none(0), Arc::new(node), span.end());
     Ok(nodes::file(vec![document], text.len(), reader.duplicates))
 }
 
@@ -70,7 +70,7 @@ impl Reader<'_> {
         for (position, structure) in body.iter().enumerate() {
             let (group, entry) = match structure {
                 Structure::Attribute(attribute) => {
-                    let (key, head_end) = (attribute.key.as_str().into(), span_of(&attribute.key).end);
+                    let (key, head_end) = (attribute.key.as_str().into(), span_of(&attribute.key).end());
                     (Group::Alone(position), self.entry(vec![key], head_end, &attribute.value, depth)?)
                 }
                 Structure::Block(block) => {
@@ -93,7 +93,7 @@ impl Reader<'_> {
                 Group::Blocks(keys) if members.len() > 1 || is_always_list(&keys[0]) => {
                     if depth == 0 && must_be_unique(&keys[0]) {
                         let key = Key::from(keys.join("."));
-                        let duplicate = |later: &Entry| DuplicateKey { key: key.clone(), offset: later.head.start };
+                        let duplicate = |later: &Entry| DuplicateKey { key: key.clone(), offset: later.head.start() };
                         self.duplicates.extend(members.iter().skip(1).map(duplicate));
                     }
                     entries.push(self.list_of_blocks(keys, members));
@@ -107,13 +107,13 @@ impl Reader<'_> {
 
     fn block(&mut self, block: &Block, keys: Vec<Key>, depth: usize) -> Result<Entry, SyntaxError> {
         let leading = self.leading();
-        let head_end = block.labels.last().map_or(span_of(&block.ident), span_of).end;
-        let head = Span::new(leading.indent.end, self.cursor.take_to(head_end).end);
+        let head_end = block.labels.last().map_or(span_of(&block.ident), span_of).end();
+        let head = Span::new(leading.indent.end(), self.cursor.take_to(head_end).end());
         let props = self.cursor.take_to(self.cursor.next_token());
         // One more level is for the list that the block may be in.
         let inner_depth = depth + keys.len() + 1;
         if inner_depth > MAX_DEPTH {
-            return Err(SyntaxError::too_deep(head.start));
+            return Err(SyntaxError::too_deep(head.start()));
         }
         let open = self.opening_bracket();
         let entries = self.body(&block.body, inner_depth)?;
@@ -126,10 +126,10 @@ impl Reader<'_> {
     fn list_of_blocks(&mut self, keys: Vec<Key>, blocks: Vec<Entry>) -> Entry {
         let mut items = blocks.into_iter().map(|block| Entry { key: None, nested_keys: None, ..block }).collect_vec();
         let gap = items[0].gap;
-        items[0].gap = Span::empty(gap.end);
-        let span = Span::new(gap.end, items[items.len() - 1].span().end);
+        items[0].gap = Span::empty(gap.end());
+        let span = Span::new(gap.end(), items[items.len() - 1].span().end());
         let list = self.node(Collection::bare(Style::Section, items, span), CollectionKind::List, span);
-        Entry::new(keys, Leading { gap, ..Leading::none(gap.end) }, Arc::new(tagged(list, HCL_BLOCKS)), span.end)
+        Entry::new(keys, Leading { gap, ..Leading::none(gap.end()) }, Arc::new(tagged(list, HCL_BLOCKS)), span.end())
     }
 
     /// Reads an attribute, an object's entry or a list's item. The `=` and the spaces that align it are its props.
@@ -141,15 +141,15 @@ impl Reader<'_> {
         depth: usize,
     ) -> Result<Entry, SyntaxError> {
         let leading = self.leading();
-        let head = Span::new(leading.indent.end, self.cursor.take_to(head_end).end);
-        let props = self.cursor.take_to(span_of(value).start);
+        let head = Span::new(leading.indent.end(), self.cursor.take_to(head_end).end());
+        let props = self.cursor.take_to(span_of(value).start());
         if depth >= MAX_DEPTH {
-            return Err(SyntaxError::too_deep(props.end));
+            return Err(SyntaxError::too_deep(props.end()));
         }
         let node = match value {
             Expression::Object(object) => self.object(object, depth + 1)?,
             Expression::Array(array) => self.array(array, depth + 1)?,
-            _ => Node::leaf(self.cursor.take_to(span_of(value).end), value_of(value, self.cursor.text)?),
+            _ => Node::leaf(self.cursor.take_to(span_of(value).end()), value_of(value, self.cursor.text)?),
         };
         let comma = self.cursor.comma();
         let (comment, eol) = self.cursor.rest_of_line();
@@ -160,7 +160,7 @@ impl Reader<'_> {
         let open = self.opening_bracket();
         let mut entries = Vec::with_capacity(object.len());
         for (key, value) in object.iter() {
-            entries.push(self.entry(vec![key_of(key, self.cursor.text)?], span_of(key).end, value.expr(), depth)?);
+            entries.push(self.entry(vec![key_of(key, self.cursor.text)?], span_of(key).end(), value.expr(), depth)?);
             self.distant_comma(entries.last_mut());
         }
         Ok(self.closed(open, entries, CollectionKind::Map))
@@ -170,7 +170,7 @@ impl Reader<'_> {
         let open = self.opening_bracket();
         let mut entries = Vec::with_capacity(array.len());
         for item in array.iter() {
-            entries.push(self.entry(Vec::new(), span_of(item).start, item, depth)?);
+            entries.push(self.entry(Vec::new(), span_of(item).start(), item, depth)?);
             self.distant_comma(entries.last_mut());
         }
         Ok(self.closed(open, entries, CollectionKind::List))
@@ -186,7 +186,7 @@ impl Reader<'_> {
     /// Takes the text before the next entry. A comment before the entry on its own line is a part of its head.
     fn leading(&mut self) -> Leading {
         let mut leading = self.cursor.leading(self.cursor.next_token());
-        leading.indent.end = self.cursor.past_spaces(leading.indent.start);
+        leading.indent = Span::new(leading.indent.start(), self.cursor.past_spaces(leading.indent.start()));
         leading
     }
 
@@ -200,10 +200,11 @@ impl Reader<'_> {
     /// Takes the closing bracket, and builds the node of the collection.
     fn closed(&mut self, open: Span, entries: Vec<Entry>, kind: CollectionKind) -> Node {
         let (foot, close) = self.cursor.closing_bracket();
-        let has_distant_comma = |entry: &Entry| !entry.comma.is_empty() && entry.comma.end > entry.comment.start;
+        let has_distant_comma = |entry: &Entry| !entry.comma.is_empty() && entry.comma.end() > entry.comment.start();
         let is_unspliceable = entries.iter().any(has_distant_comma);
-        let collection = Collection { style: Style::Flow, entries, open, foot, close, is_unspliceable };
-        self.node(collection, kind, Span::new(open.start, close.end))
+        let collection =
+            Collection { open, foot, close, is_unspliceable, ..Collection::bare(Style::Flow, entries, open) };
+        self.node(collection, kind, Span::new(open.start(), close.end()))
     }
 
     fn node(&mut self, collection: Collection, kind: CollectionKind, span: Span) -> Node {
@@ -233,10 +234,10 @@ fn refuse_shared_paths(entries: &[Entry]) -> Result<(), SyntaxError> {
     let mut paths: Vec<(Vec<Key>, usize)> = Vec::with_capacity(entries.len());
     for entry in entries {
         if entry.is_opening {
-            let path_of = |inner: &Entry| ([entry.keys(), inner.keys()].concat(), inner.span().start);
+            let path_of = |inner: &Entry| ([entry.keys(), inner.keys()].concat(), inner.span().start());
             paths.extend(entry.node.entries().iter().map(path_of));
         } else {
-            paths.push((entry.keys().to_vec(), entry.span().start));
+            paths.push((entry.keys().to_vec(), entry.span().start()));
         }
     }
     paths.sort();

@@ -33,10 +33,10 @@ pub fn parse(rules: &Ini, text: &str) -> Result<SyntaxTree, SyntaxError> {
             top_level.extend(entries);
             continue;
         };
-        let span = Span::new(header.eol.end, entries.last().unwrap_or(&header).comment_below.end);
+        let span = Span::new(header.eol.end(), entries.last().unwrap_or(&header).comment_below.end());
         let node = Arc::new(nodes::section(entries, CollectionKind::Map, span, &mut Vec::new()));
         let keys = header.keys().to_vec();
-        top_level.push(Entry { node, comment_below: Span::empty(span.end), ..header }.under(&keys, "[]"));
+        top_level.push(Entry { node, comment_below: Span::empty(span.end()), ..header }.under(&keys, "[]"));
     }
     Ok(SyntaxTree { duplicates, ..nodes::file_of_lines(top_level, text.len()) })
 }
@@ -65,7 +65,7 @@ fn with_normalized_key(rules: &Ini, entry: Entry) -> Entry {
     if *normalized == *written {
         return entry;
     }
-    Entry { key: Some(normalized.into()), nested_keys: Some([written].into()), ..entry }
+    Entry { key: Some(normalized.into()), nested_keys: Some(vec![written].into()), ..entry }
 }
 
 fn written_key(entry: &Entry) -> Key {
@@ -96,7 +96,7 @@ fn mark_list_items(rules: &Ini, sections: &mut [Section]) {
 fn find_duplicates(rules: &Ini, sections: &[Section]) -> Vec<DuplicateKey> {
     let mut duplicates = Vec::new();
     let mut report =
-        |entry: &Entry| duplicates.push(DuplicateKey { key: written_key(entry), offset: entry.head.start });
+        |entry: &Entry| duplicates.push(DuplicateKey { key: written_key(entry), offset: entry.head.start() });
     let mut section_names = FxHashSet::default();
     for section in sections {
         if let Some(header) = &section.header

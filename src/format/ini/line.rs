@@ -100,8 +100,8 @@ fn end_of_quoted_lines(rules: &Ini, text: &str, start: usize) -> Option<usize> {
 
 /// The end of a value whose first line is `first`, after any lines that continue it.
 fn end_of_value(rules: &Ini, text: &str, key_indent: usize, first: Span) -> usize {
-    let mut end = first.end;
-    let mut line_start = first.end;
+    let mut end = first.end();
+    let mut line_start = first.end();
     // Whether the last line that was not a comment is a part of the value.
     let mut is_adjacent = true;
     while let Some(line_feed) = text[line_start..].find('\n') {
@@ -112,7 +112,7 @@ fn end_of_value(rules: &Ini, text: &str, key_indent: usize, first: Span) -> usiz
             is_adjacent &= !content.is_empty();
             continue;
         }
-        let follows_backslash = is_adjacent && ends_in_backslash(&text[first.start..end]);
+        let follows_backslash = is_adjacent && ends_in_backslash(&text[first.start()..end]);
         let is_indented = line.len() - content.len() > key_indent;
         let continues = follows_backslash && continues_after_backslash(rules, content)
             || is_indented && continues_when_indented(rules, content, first);

@@ -26,18 +26,18 @@ pub fn parse(text: &str) -> Result<SyntaxTree, SyntaxError> {
 fn read_document(cursor: &mut Cursor, duplicates: &mut Vec<DuplicateKey>) -> Result<Entry, SyntaxError> {
     let separator = next_separator(cursor);
     let gap = cursor.take_to(separator.unwrap_or(cursor.at));
-    let (mut head, mut comment, mut eol) = (Span::empty(gap.end), Span::empty(gap.end), Span::empty(gap.end));
+    let (mut head, mut comment, mut eol) = (Span::empty(gap.end()), Span::empty(gap.end()), Span::empty(gap.end()));
     if separator.is_some() {
-        head = cursor.take_to(gap.end + SEPARATOR.len());
+        head = cursor.take_to(gap.end() + SEPARATOR.len());
         (comment, eol) = cursor.rest_of_line();
     }
     let mut entries = vec![lines::read_entry(cursor, line::read_property)?];
     while cursor.next_token() < cursor.text.len() && next_separator(cursor).is_none() {
         entries.push(lines::read_entry(cursor, line::read_property)?);
     }
-    let node = nodes::section(entries, CollectionKind::Map, Span::new(eol.end, cursor.at), duplicates);
-    let document = Entry::new(Vec::new(), Leading { gap, ..Leading::none(gap.end) }, Arc::new(node), cursor.at);
-    Ok(Entry { head, props: Span::empty(head.end), comment, eol, ..document })
+    let node = nodes::section(entries, CollectionKind::Map, Span::new(eol.end(), cursor.at), duplicates);
+    let document = Entry::new(Vec::new(), Leading { gap, ..Leading::none(gap.end()) }, Arc::new(node), cursor.at);
+    Ok(Entry { head, props: Span::empty(head.end()), comment, eol, ..document })
 }
 
 /// The offset of the last separator between the cursor and the next key.

@@ -1,5 +1,7 @@
 //! Reads facts from the events of the YAML parser.
 
+use std::ops::Range;
+
 use granit_parser::{Event, ScalarStyle, Tag};
 
 use super::scalar::kind_of;
@@ -9,13 +11,21 @@ use crate::tree::ScalarKind;
 /// An event of the parser, with its place in the text.
 pub struct Token<'a> {
     pub event: Event<'a>,
+    /// Its place in the text that the parser reads, which may be a shortened one.
     pub place: granit_parser::Span,
+    /// How many bytes further on it is in the whole text.
+    pub distance: isize,
 }
 
 impl Token<'_> {
     /// The token's bytes in the text.
     pub fn span(&self) -> Span {
-        self.place.byte_range().map_or_else(Span::default, |range| Span::new(range.start, range.end))
+        self.place.byte_range().map_or_else(Span::default, |range| self.in_whole_text(range))
+    }
+
+    /// The span in the whole text for a part of this token.
+    pub fn in_whole_text(&self, range: Range<usize>) -> Span {
+        Span::new(range.start, range.end).shifted(self.distance)
     }
 
     /// The parser's number for the anchor of the node that this token starts, if the node has one.

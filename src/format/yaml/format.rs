@@ -1,9 +1,10 @@
 //! The methods of [`Format`] for YAML.
 
 use super::print::{self, ItemLayout, inline_string};
-use super::{incremental, skim, tree_builder};
+use super::{incremental, shared_runs, skim, tree_builder};
 use crate::format::errors::SyntaxError;
 use crate::format::interface::{Format, ParsedText, ParsedVersion, Spelling};
+use crate::format::similar::SimilarText;
 use crate::format::syntax::{MERGE_KEY, Node, NodeForm, Style, SyntaxTree};
 use crate::tree::{ScalarKind, Value, ValueData};
 
@@ -25,6 +26,10 @@ impl Format for Yaml {
 
     fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
         tree_builder::parse(text, &[])
+    }
+
+    fn parse_beside(&self, text: &str, similar: &SimilarText) -> Result<SyntaxTree, SyntaxError> {
+        shared_runs::parse_beside(text, similar)
     }
 
     fn read_version(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {

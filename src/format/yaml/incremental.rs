@@ -51,7 +51,7 @@ pub fn read_version(text: String, earlier: Option<&EarlierVersion>) -> Result<Pa
     };
     let mut entries = Vec::new();
     for document in tree.root.entries() {
-        let end = whole_offset(&stand_ins, document.node.span.end);
+        let end = whole_offset(&stand_ins, document.node.span.end());
         let outlines = outline_entries(&document.node, end, &stand_ins);
         entries.extend(place(&outlines, end).into_iter().map(|placed| (placed.start, placed.entry.clone())));
     }
@@ -71,10 +71,10 @@ fn whole_offset(stand_ins: &[StandIn], short_offset: usize) -> usize {
 /// The outlines of a node's entries, the last of which runs to `node_end` in the whole text.
 fn outline_entries(node: &Node, node_end: usize, stand_ins: &[StandIn]) -> Vec<Arc<Outline>> {
     let entries = if node.is_block_collection() { node.entries() } else { &[] };
-    let start_of = |entry: &Entry| whole_offset(stand_ins, entry.indent.start);
+    let start_of = |entry: &Entry| whole_offset(stand_ins, entry.indent.start());
     let mut outlines = Vec::with_capacity(entries.len());
     for (position, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.starts_line) {
-        if let Ok(found) = stand_ins.binary_search_by_key(&entry.head.start, |stand_in| stand_in.head) {
+        if let Ok(found) = stand_ins.binary_search_by_key(&entry.head.start(), |stand_in| stand_in.head) {
             outlines.extend(stand_ins[found].entries.iter().cloned());
             continue;
         }

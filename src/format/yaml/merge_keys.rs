@@ -20,6 +20,9 @@ pub fn keys_above_merge_key(parsed: &ParsedText) -> Vec<DuplicateKey> {
 }
 
 fn collect(node: &Node, found: &mut Vec<DuplicateKey>) {
+    if !node.uses_anchors_within() {
+        return;
+    }
     // The maps that a `<<` below the current entry brings in, the one that wins first.
     let mut merged_below = Vec::new();
     for entry in node.entries().iter().rev() {
@@ -28,7 +31,7 @@ fn collect(node: &Node, found: &mut Vec<DuplicateKey>) {
         if **key == *MERGE_KEY {
             merged_below.extend(merged_maps(value));
         } else if merged_below.iter().find_map(|map| map.get(key)).is_some_and(|merged| merged != value) {
-            found.push(DuplicateKey { key: key.clone(), offset: entry.head.start });
+            found.push(DuplicateKey { key: key.clone(), offset: entry.head.start() });
         }
     }
 }

@@ -1,7 +1,8 @@
 //! YAML, read as Kubernetes reads it.
 //!
 //! `tree_builder` parses a whole text into a tree with spans. Blame reads thousands of versions of one file and needs
-//! only their data, so `incremental` and `fast_path` avoid the parser for most of each version.
+//! only their data, so `incremental` and `fast_path` avoid the parser for most of each version. A merge needs
+//! the spans of several versions, and `shared_runs` takes what it can of those from a version that is already parsed.
 
 mod collection_value;
 mod comments;
@@ -13,6 +14,7 @@ mod merge_keys;
 mod outline;
 mod print;
 mod scalar;
+mod shared_runs;
 mod skim;
 mod to_json;
 mod tree_builder;

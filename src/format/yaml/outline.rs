@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::format::syntax::{Entry, NodeForm};
+use crate::format::syntax::{Entry, MERGE_KEY, NodeForm};
 use crate::tree::{Key, Value};
 
 /// An entry of a block collection that starts a line. It runs from that line to the line of its next sibling.
@@ -54,14 +54,17 @@ pub struct StandIn {
     pub whole_end: usize,
 }
 
-/// Whether the entry itself, leaving its children aside, may have an anchor or an alias.
+/// Whether the entry itself, leaving its children aside, may have an anchor or an alias, or is a merge key.
 pub fn uses_anchors(entry: &Entry) -> bool {
-    entry.node.anchor.is_some() || matches!(entry.node.form, NodeForm::Alias(_)) || entry.has_complex_key
+    entry.node.anchor().is_some()
+        || matches!(entry.node.form, NodeForm::Alias(_))
+        || entry.has_complex_key
+        || entry.key.as_deref() == Some(MERGE_KEY)
 }
 
 /// Whether there is no anchor or alias anywhere in the entry.
 pub fn is_self_contained(entry: &Entry) -> bool {
-    !uses_anchors(entry) && entry.node.entries().iter().all(is_self_contained)
+    !uses_anchors(entry) && !entry.node.uses_anchors_within()
 }
 
 /// The line that starts at an offset, with its line feed.

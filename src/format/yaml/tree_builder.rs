@@ -3,19 +3,21 @@
 //! The parser gives the structure and the scalars. A [`Cursor`] follows it through the text, and assigns the bytes
 //! between its tokens to spans.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use granit_parser::{Event, Options, Parser, StrInput, StructureStyle};
 use rustc_hash::FxHashMap;
 
 use super::collection_value::ParsedEntries;
 use super::events::{Token, scalar_kind};
-use super::outline::StandIn;
+use super::outline::{StandIn, is_self_contained};
 use super::print;
+use super::shared_runs::SharedRun;
 use crate::format::cursor::{Cursor, hash_comment};
 use crate::format::errors::{SyntaxError, UnreadableKind};
 use crate::format::limits::{ExpandedSize, ExpandedSizes, MAX_DEPTH, aliases_past_limit};
 use crate::format::nodes::repeated_keys;
+use crate::format::recent::RecentScalars;
 use crate::format::span::Span;
 use crate::format::syntax::{
     Collection, CollectionKind, DuplicateKey, Entry, Leading, MERGE_KEY, Node, NodeForm, Style, SyntaxTree,
@@ -24,23 +26,13 @@ use crate::tree::{Key, ScalarKind, Value, ValueData};
 
 /// Parses a text. It is an error unless each of the stand-ins turns out to be an entry of a block collection.
 pub fn parse(text: &str, stand_ins: &[StandIn]) -> Result<SyntaxTree, SyntaxError> {
-    let mut options = Options::default();
-    options.emit_comments = false;
-    let mut builder = TreeBuilder {
-        parser: Parser::new_from_str_with_options(text, options),
-        cursor: Cursor::new(text, hash_comment),
-        anchors: FxHashMap::default(),
-        aliased: ExpandedSize::default(),
-        sizes: ExpandedSizes::default(),
-        depth: 0,
-        duplicates: Vec::new(),
-        stand_ins,
-    };
-    let root = builder.stream()?;
-    match builder.stand_ins.first() {
-        Some(stand_in) => Err(builder.cursor.error(stand_in.head, "an unchanged part has a new meaning")),
-        None => Ok(SyntaxTree { root, duplicates: builder.duplicates }),
-    }
+    TreeBuilder { stand_ins, ..TreeBuilder::new(text, text) }.build()
+}
+
+/// Builds the tree of `text`, while the parser reads `short_text`, which has one line for each of the `runs`. It is an
+/// error unless each of those lines turns out to be an entry of a block collection.
+pub fn parse_shortened(text: &str, short_text: &str, runs: &[SharedRun]) -> Result<SyntaxTree, SyntaxError> {
+    TreeBuilder { runs, ..TreeBuilder::new(text, short_text) }.build()
 }
 
 struct TreeBuilder<'a> {
@@ -56,6 +48,11 @@ struct TreeBuilder<'a> {
     duplicates: Vec<DuplicateKey>,
     /// The stand-ins that the cursor has not reached yet.
     stand_ins: &'a [StandIn],
+    /// The same for the runs that are shared with a similar text.
+    runs: &'a [SharedRun<'a>],
+    /// How many bytes further on the parser's next token is in the whole text.
+    distance: isize,
+    recent: RecentScalars,
 }
 
 #[derive(Clone)]
@@ -73,9 +70,45 @@ struct EntryStart {
 }
 
 impl<'a> TreeBuilder<'a> {
+    fn new(text: &'a str, parsers_text: &'a str) -> Self {
+        let mut options = Options::default();
+        options.emit_comments = false;
+        TreeBuilder {
+            parser: Parser::new_from_str_with_options(parsers_text, options),
+            cursor: Cursor::new(text, hash_comment),
+            anchors: FxHashMap::default(),
+            aliased: ExpandedSize::default(),
+            sizes: ExpandedSizes::default(),
+            depth: 0,
+            duplicates: Vec::new(),
+            stand_ins: &[],
+            runs: &[],
+            distance: 0,
+            recent: RecentScalars::for_text(parsers_text),
+        }
+    }
+
+    fn build(mut self) -> Result<SyntaxTree, SyntaxError> {
+        let root = self.stream()?;
+        if !self.stand_ins.is_empty() || !self.runs.is_empty() {
+            return Err(self.new_meaning());
+        }
+        Ok(SyntaxTree { root, duplicates: self.duplicates })
+    }
+
+    fn new_meaning(&self) -> SyntaxError {
+        self.cursor.error(self.cursor.at, "an unchanged part has a new meaning")
+    }
+
     fn next_token(&mut self) -> Result<Token<'a>, SyntaxError> {
+        let is_past = |place: &granit_parser::Span, run: &SharedRun| {
+            place.byte_range().is_some_and(|range| range.end >= run.short_end)
+        };
         match self.parser.next() {
-            Some(Ok((event, place))) => Ok(Token { event, place }),
+            Some(Ok((_, place))) if self.runs.first().is_some_and(|run| is_past(&place, run)) => {
+                Err(self.new_meaning())
+            }
+            Some(Ok((event, place))) => Ok(Token { event, place, distance: self.distance }),
             Some(Err(error)) => {
                 let offset = error.marker().byte_offset().unwrap_or(self.cursor.at);
                 let message = error.info().replace("recursion limit exceeded", &SyntaxError::too_deep(0).message);
@@ -101,7 +134,7 @@ impl<'a> TreeBuilder<'a> {
             }
         }
         let foot = self.cursor.take_to(self.cursor.text.len());
-        let layout = Collection { foot, ..Collection::bare(Style::Stream, Vec::new(), Span::new(0, foot.end)) };
+        let layout = Collection { foot, ..Collection::bare(Style::Stream, Vec::new(), Span::new(0, foot.end())) };
         Ok(self.collection_node(documents, layout))
     }
 
@@ -110,17 +143,17 @@ impl<'a> TreeBuilder<'a> {
         let gap_start = self.cursor.at;
         let head = match marker {
             Some(marker) => marker,
-            None => Span::empty(self.cursor.leading(self.cursor.next_token()).gap.end),
+            None => Span::empty(self.cursor.leading(self.cursor.next_token()).gap.end()),
         };
-        self.cursor.at = head.end;
-        let leading = Leading { gap: Span::new(gap_start, head.start), ..Leading::none(head.start) };
+        self.cursor.at = head.end();
+        let leading = Leading { gap: Span::new(gap_start, head.start()), ..Leading::none(head.start()) };
         let mut entry = self.entry(EntryStart { key: None, leading, head }, first_token, Style::Stream)?;
 
         let end_marker = self.next_token()?.span();
         let is_explicit = end_marker.of(self.cursor.text) == "...";
-        let end = if is_explicit { self.cursor.next_line(end_marker.start) } else { self.cursor.next_token() };
+        let end = if is_explicit { self.cursor.next_line(end_marker.start()) } else { self.cursor.next_token() };
         self.cursor.take_to(end);
-        entry.comment_below = Span::new(entry.comment_below.start, self.cursor.at);
+        entry.comment_below = Span::new(entry.comment_below.start(), self.cursor.at);
         Ok(entry)
     }
 
@@ -143,14 +176,14 @@ impl<'a> TreeBuilder<'a> {
             }
             _ => self.scalar_or_alias(&token)?,
         };
-        let props = Span::new(head.end, rest_of_head_line.map_or(node.span.start, |(comment, _)| comment.start));
+        let props = Span::new(head.end(), rest_of_head_line.map_or(node.span.start(), |(comment, _)| comment.start()));
         let comma = if style == Style::Flow { self.cursor.comma() } else { Span::empty(self.cursor.at) };
         let (comment, eol) = rest_of_head_line.unwrap_or_else(|| self.cursor.rest_of_line());
         if let NodeForm::Block { body } = &mut node.form {
-            *body = self.take_block_body(node.span, token.span().end);
+            *body = self.take_block_body(node.span, token.span().end());
         }
         let comment_below = match style {
-            Style::Block => self.cursor.comment_below(head.start - self.cursor.line_start(head.start)),
+            Style::Block => self.cursor.comment_below(head.start() - self.cursor.line_start(head.start())),
             _ => Span::empty(self.cursor.at),
         };
         let node = Arc::new(Node { anchor, ..node });
@@ -166,14 +199,14 @@ impl<'a> TreeBuilder<'a> {
             comment,
             eol,
             comment_below,
-            ..Entry::new(Vec::new(), leading, node, comment_below.end)
+            ..Entry::new(Vec::new(), leading, node, comment_below.end())
         })
     }
 
-    /// Moves past a node's anchor and tag, which may come in either order. Returns the anchor's span.
-    fn take_anchor_and_tag(&mut self, token: &Token, style: Style) -> Option<Span> {
+    /// Moves past a node's anchor and tag, which may come in either order. Returns the anchor's span, which may be empty.
+    fn take_anchor_and_tag(&mut self, token: &Token, style: Style) -> Span {
         let count = usize::from(token.anchor_id().is_some()) + usize::from(token.tag().is_some());
-        let mut anchor = None;
+        let mut anchor = Span::default();
         for _ in 0..count {
             let start = self.cursor.next_token();
             let rest = self.cursor.from(start);
@@ -181,7 +214,7 @@ impl<'a> TreeBuilder<'a> {
             let length = rest.find(|c: char| c.is_ascii_whitespace() || ends_at_punctuation && ",]}".contains(c));
             self.cursor.at = start + length.unwrap_or(rest.len());
             if rest.starts_with('&') {
-                anchor = Some(Span::new(start, self.cursor.at));
+                anchor = Span::new(start, self.cursor.at);
             }
         }
         anchor
@@ -190,7 +223,7 @@ impl<'a> TreeBuilder<'a> {
     /// Takes the comment and the line end between a head and its block collection. Both are empty if the collection
     /// starts on the head's line, as in `- a: 1`, or if there is no head.
     fn take_rest_of_head_line(&mut self, head: Span) -> (Span, Span) {
-        if self.cursor.at != head.start {
+        if self.cursor.at != head.start() {
             let (comment, eol) = self.cursor.rest_of_line();
             if !eol.is_empty() {
                 return (comment, eol);
@@ -219,38 +252,41 @@ impl<'a> TreeBuilder<'a> {
             Event::Scalar { value: text, style, .. } => {
                 let kind = scalar_kind(text, style, token.tag());
                 let text = if style.is_omitted() { "" } else { text };
-                let value = Value::tagged(ValueData::Scalar(kind, text.into()), token.custom_tag().as_deref());
+                let value = match token.custom_tag() {
+                    Some(tag) => Value::tagged(ValueData::Scalar(kind, text.into()), Some(&tag)),
+                    None => self.recent.scalar(kind, text),
+                };
                 match style.block_syntax().and_then(|syntax| syntax.header_byte_range(&token.place)) {
                     Some(header) => Node {
                         form: NodeForm::Block { body: token.span() },
-                        ..Node::leaf(Span::new(header.start, header.end), value)
+                        ..Node::leaf(token.in_whole_text(header), value)
                     },
                     None if style.is_omitted() => Node::leaf(Span::empty(self.cursor.at), value),
                     None => Node::leaf(token.span(), value),
                 }
             }
             Event::Alias { anchor_id, .. } => self.alias(*anchor_id, token.span())?,
-            _ => return Err(self.cursor.error(token.span().start, "a value was expected")),
+            _ => return Err(self.cursor.error(token.span().start(), "a value was expected")),
         };
-        self.cursor.take_to(node.span.end);
+        self.cursor.take_to(node.span.end());
         Ok(node)
     }
 
     fn alias(&mut self, anchor_id: usize, span: Span) -> Result<Node, SyntaxError> {
         let Some(AnchoredNode { node: target, aliased_fields }) = self.anchors.get(&anchor_id).cloned() else {
-            return Err(self.cursor.error(span.start, "an alias stands inside its own anchor"));
+            return Err(self.cursor.error(span.start(), "an alias stands inside its own anchor"));
         };
         let size = self.sizes.of(&target.value);
         // Merged maps may hide each other's fields, but a search for a key still follows every alias among them.
         let fields = size.fields.max(aliased_fields + 1);
         self.aliased = self.aliased.plus(ExpandedSize { fields, ..size });
         if let Some(message) = aliases_past_limit(self.aliased) {
-            return Err(self.cursor.error(span.start, message));
+            return Err(self.cursor.error(span.start(), message));
         }
-        self.check_depth(target.value.depth(), span.start)?;
+        self.check_depth(target.value.depth(), span.start())?;
         let value = target.value.clone();
         let written = Value::scalar(ScalarKind::Alias, span.of(self.cursor.text));
-        Ok(Node { span, value, written, anchor: None, form: NodeForm::Alias(target), data_tree: OnceLock::new() })
+        Ok(Node::new(span, value, written, NodeForm::Alias(target)))
     }
 
     /// Refuses a value of this depth if it would nest too deeply at the cursor.
@@ -298,7 +334,8 @@ impl<'a> TreeBuilder<'a> {
         let here = Span::empty(self.cursor.at);
         let (foot, close) = if has_brackets { self.cursor.closing_bracket() } else { (here, here) };
         self.depth -= 1;
-        Ok(self.collection_node(parsed, Collection { style, entries: Vec::new(), open, foot, close, is_unspliceable }))
+        let layout = Collection { open, foot, close, is_unspliceable, ..Collection::bare(style, Vec::new(), open) };
+        Ok(self.collection_node(parsed, layout))
     }
 
     /// Reads the entry that `token` starts, and adds it to `parsed`.
@@ -310,6 +347,9 @@ impl<'a> TreeBuilder<'a> {
     ) -> Result<(), SyntaxError> {
         let head_start = self.cursor.next_token();
         let leading = self.cursor.leading(head_start);
+        if let Some(run) = self.runs.first().filter(|run| run.head == head_start && style == Style::Block) {
+            return self.add_run(parsed, run, leading, &token);
+        }
         if let Some((stand_in, later)) = self.stand_ins.split_first()
             && stand_in.head == head_start
             && style == Style::Block
@@ -332,6 +372,32 @@ impl<'a> TreeBuilder<'a> {
         Ok(())
     }
 
+    /// Adds the entries of the next shared run to `parsed`. The token is the first of the line that stands for them.
+    fn add_run(
+        &mut self,
+        parsed: &mut ParsedEntries<'a>,
+        run: &SharedRun,
+        leading: Leading,
+        token: &Token,
+    ) -> Result<(), SyntaxError> {
+        let mut entries = run.entries.iter().map(|entry| entry.shifted(run.distance));
+        let first = entries.next().ok_or_else(|| self.new_meaning())?;
+        let is_map = parsed.kind == CollectionKind::Map;
+        let starts_run = matches!(token.event, Event::Scalar { .. }) && token.span().start() >= run.head;
+        if !starts_run || !leading.starts_line || run.depth != self.depth || first.key.is_some() != is_map {
+            return Err(self.new_meaning());
+        }
+        if is_map {
+            self.next_token()?;
+        }
+        parsed.entries.push(Entry { gap: leading.gap, comment_above: leading.comment_above, ..first });
+        parsed.entries.extend(entries);
+        self.cursor.at = run.end;
+        self.distance = run.end as isize - run.short_end as isize;
+        self.runs = &self.runs[1..];
+        Ok(())
+    }
+
     /// Reads a key through its colon. Keys compare by their text, as they do once Kubernetes has made JSON of them.
     fn key(&mut self, token: Token<'a>, style: Style) -> Result<Key, SyntaxError> {
         let rest = self.cursor.from(self.cursor.at);
@@ -340,8 +406,8 @@ impl<'a> TreeBuilder<'a> {
         }
         let key = match &token.event {
             Event::Scalar { value, style, anchor_id: 0, .. } if !style.is_omitted() => {
-                self.cursor.take_to(token.span().end);
-                Key::from(&**value)
+                self.cursor.take_to(token.span().end());
+                self.recent.key(value)
             }
             _ => self.complex_key(token, style)?,
         };
@@ -371,8 +437,9 @@ impl<'a> TreeBuilder<'a> {
             let repeated = repeated_keys(&parsed.entries).into_iter();
             self.duplicates.extend(repeated.filter(|duplicate| *duplicate.key != *MERGE_KEY));
         }
-        let span = Span::new(layout.open.start, self.cursor.at);
-        let form = NodeForm::Collection(Collection { entries: parsed.entries, ..layout });
-        Node { span, value, written, anchor: None, form, data_tree: OnceLock::new() }
+        let span = Span::new(layout.open.start(), self.cursor.at);
+        let uses_anchors = !parsed.entries.iter().all(is_self_contained);
+        let collection = Collection { entries: parsed.entries.into(), uses_anchors, ..layout };
+        Node::new(span, value, written, NodeForm::Collection(collection.into()))
     }
 }

@@ -29,8 +29,11 @@ fn collect_uses_within<'a>(parsed: &'a ParsedText, node: &Node, uses: &mut Vec<A
     if matches!(node.form, NodeForm::Alias(_)) {
         uses.push(AnchorUse::Alias(&parsed.at(node.span)[1..]));
     }
+    if !node.uses_anchors_within() {
+        return;
+    }
     for entry in node.entries() {
-        uses.extend(entry.node.anchor.map(|anchor| AnchorUse::Anchor(&parsed.at(anchor)[1..])));
+        uses.extend(entry.node.anchor().map(|anchor| AnchorUse::Anchor(&parsed.at(anchor)[1..])));
         collect_uses_within(parsed, &entry.node, uses);
     }
 }

@@ -30,7 +30,7 @@ fn must_be_below(slot: &Slot, merge_keys: &[&Slot]) -> bool {
             versions.filter(|merge_key| brings_in(merge_key, own))
         };
         let is_set = slot.versions.base.as_ref().is_none_or(|base| base.written() != own.written());
-        let is_overwritten = sources_on(side).any(|merge_key| merge_key.entry.head.start > own.entry.head.start);
+        let is_overwritten = sources_on(side).any(|merge_key| merge_key.entry.head.start() > own.entry.head.start());
         is_set && !is_overwritten && sources_on(other_side).next().is_some()
     })
 }

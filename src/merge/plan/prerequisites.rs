@@ -99,7 +99,7 @@ fn name_of<'a>(slot: &Slot<'a>) -> Option<&'a str> {
 }
 
 fn comes_before(first: &EntryRef, second: &EntryRef) -> bool {
-    first.entry.head.start < second.entry.head.start
+    first.entry.head.start() < second.entry.head.start()
 }
 
 /// Whether a map that a merge key names has `key`.

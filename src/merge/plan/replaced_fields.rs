@@ -43,8 +43,8 @@ impl<'a> OurFields<'a> {
             .or_insert_with(|| self.index(entry.file, entry.document));
         let value = entry.node().span;
         // The end is included, since that is where a null stands that is not written.
-        let last = value.end.max(entry.block_body().end.saturating_sub(1));
-        let first_inside = fields.partition_point(|(place, _)| *place < value.start);
+        let last = value.end().max(entry.block_body().end().saturating_sub(1));
+        let first_inside = fields.partition_point(|(place, _)| *place < value.start());
         let inside = fields[first_inside..].iter().take_while(|(place, _)| *place <= last);
         inside.map(|(_, field)| field.clone()).collect()
     }
@@ -72,7 +72,7 @@ impl<'a> OurFields<'a> {
 /// Lists each field of `value` with the place where it is written.
 fn collect_places(value: &Value, node: &Node, path: PathId, places: &mut Vec<(usize, PathId)>) {
     if value.is_field() {
-        places.push((node.span.start, path));
+        places.push((node.span.start(), path));
     }
     for (position, (key, child)) in value.entries().iter().enumerate() {
         let child_node = node.child_named(position, key).unwrap_or(node);

@@ -59,7 +59,12 @@ fn as_merged_file(mut blob: Blob, versions: FileVersions, layout: LayoutRule) ->
     }
     match versions.iter().flatten().find(|file| file.path == named_like.path && file.blob == blob) {
         Some(same) => Some(Arc::clone(same)),
-        None => Some(Arc::new(ParsedFile::parse_as(named_like.format, &named_like.path, blob))),
+        None => {
+            // The side that is nearest in size has most likely the most in common with it.
+            let sides = [versions.theirs, versions.ours].into_iter().flatten();
+            let similar = sides.min_by_key(|file| file.blob.bytes.len().abs_diff(blob.bytes.len())).map(Arc::as_ref);
+            Some(Arc::new(ParsedFile::parse_beside(named_like.format, &named_like.path, blob, similar)))
+        }
     }
 }
 

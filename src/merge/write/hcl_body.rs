@@ -53,7 +53,7 @@ impl Writer<'_> {
 
     fn write_body_entries<'a>(&mut self, plan: &CollectionPlan<'a>, model: &EntryRef<'a>, indent: &str) {
         let copied_lists = plan.entries.iter().map(copied_list_of_blocks).collect_vec();
-        let offset_of = |entry: &EntryPlan| entry.sources[model.side].as_ref().map(|own| own.entry.head.start);
+        let offset_of = |entry: &EntryPlan| entry.sources[model.side].as_ref().map(|own| own.entry.head.start());
         let mut entries = Vec::new();
         for (position, (entry, copied)) in plan.entries.iter().zip(&copied_lists).enumerate() {
             let mut above = self.gap_text(&entry.gap, indent) + &self.text_above(plan, position, indent);
@@ -100,7 +100,7 @@ fn merged_list_of_blocks<'p, 'a>(entry: &'p EntryPlan<'a>) -> Option<&'p Collect
 
 /// Whether other entries stand between the blocks of a list, as an `egress` does between two of `ingress`.
 fn has_scattered_list(body: &EntryRef) -> bool {
-    body.node().entries().iter().tuple_windows().any(|(first, second)| first.span().end > second.span().start)
+    body.node().entries().iter().tuple_windows().any(|(first, second)| first.span().end() > second.span().start())
 }
 
 /// An entry without an offset stays after its predecessor.

@@ -265,7 +265,7 @@ impl Steering {
             let may_have_affix = !is_namespace && !names.contains(spelled);
             let is_whole = spelled == text && (is_namespace || site.batch == Batch::Identity);
             let start = spelled.find(text).filter(|_| is_whole || may_have_affix)?;
-            Some((selector.scalar.file, selector.scalar.text_span(sources)?.start + start + text.len()))
+            Some((selector.scalar.file, selector.scalar.text_span(sources)?.start() + start + text.len()))
         };
         self.selectors.iter().filter_map(offset_in).collect()
     }
@@ -309,13 +309,13 @@ impl JsonOperations {
                 _ => return None,
             };
             let edit = Edit::replace(scalar.file, scalar.text_span(sources)?, text);
-            may_override(&entry.collection).then_some(((scalar.file, item.span.start), edit))
+            may_override(&entry.collection).then_some(((scalar.file, item.span.start()), edit))
         };
         JsonOperations(scalars.iter().filter_map(|(_, scalar)| edit_of(scalar)).into_group_map().into_iter().collect())
     }
 
     fn removal(&self, file: FileId, operation: &Arc<Holder>) -> Vec<Edit> {
-        self.0.get(&(file, operation.span.start)).cloned().unwrap_or_default()
+        self.0.get(&(file, operation.span.start())).cloned().unwrap_or_default()
     }
 }
 

@@ -141,7 +141,7 @@ impl Passage<'_> {
     }
 
     fn span_in_file(&self, span: Span) -> Span {
-        Span::new(self.in_file(span.start), self.in_file(span.end))
+        Span::new(self.in_file(span.start()), self.in_file(span.end()))
     }
 }
 
@@ -178,7 +178,7 @@ impl<'t> Walker<'t> {
                 collection: node.value.clone(),
                 starts_string,
                 span: passage.span_in_file(entry.span()),
-                key_end: passage.in_file(entry.head.start + key_text.len()),
+                key_end: passage.in_file(entry.head.start() + key_text.len()),
                 opening: opening.clone(),
             }));
             self.value(entry, passage);
@@ -188,7 +188,7 @@ impl<'t> Walker<'t> {
 
     fn opening(&self, node: &Node, passage: &Passage) -> Option<(usize, String)> {
         let first = node.entries().first().filter(|first| first.key.is_some() && passage.is_verbatim)?;
-        let start = passage.in_file(first.head.start);
+        let start = passage.in_file(first.head.start());
         match node.collection()?.style {
             Style::Flow => Some((start, ", ".into())),
             Style::Block => {
@@ -206,7 +206,7 @@ impl<'t> Walker<'t> {
             NodeForm::Alias(_) => {}
             NodeForm::Collection(_) if !node.entries().is_empty() => self.entries(node, passage, false),
             _ if node.value.kind() == Some(ScalarKind::String) => self.string_value(entry, passage),
-            _ => self.add(node.value.clone(), node.span, node.span.end, passage),
+            _ => self.add(node.value.clone(), node.span, node.span.end(), passage),
         }
     }
 
@@ -216,7 +216,7 @@ impl<'t> Walker<'t> {
         let quote = written.chars().next().filter(|&c| "\"'".contains(c) && written.len() > 1 && written.ends_with(c));
         let content = match node.form {
             NodeForm::Block { body } => body,
-            _ if quote.is_some() => Span::new(node.span.start + 1, node.span.end - 1),
+            _ if quote.is_some() => Span::new(node.span.start() + 1, node.span.end() - 1),
             _ => node.span,
         };
         let is_block = matches!(node.form, NodeForm::Block { .. });
@@ -225,15 +225,15 @@ impl<'t> Walker<'t> {
         let offsets = may_hold_more.then(|| written_offsets(text, content.of(passage.text), quote)).flatten();
         let Some(offsets) = offsets else {
             if !is_block {
-                self.add(node.value.clone(), node.span, content.end, passage);
+                self.add(node.value.clone(), node.span, content.end(), passage);
             }
             return;
         };
         let inner = Passage {
             text,
-            offsets: Some(offsets.iter().map(|offset| passage.in_file(content.start + offset)).collect()),
+            offsets: Some(offsets.iter().map(|offset| passage.in_file(content.start() + offset)).collect()),
             is_verbatim: passage.is_verbatim && is_block && written.starts_with('|'),
-            string_line: Some(self.line_of(passage.in_file(node.span.start))),
+            string_line: Some(self.line_of(passage.in_file(node.span.start()))),
             depth: passage.depth + 1,
         };
         let key = entry.key.as_deref().unwrap_or("");
@@ -242,7 +242,7 @@ impl<'t> Walker<'t> {
         } else if !self.configuration(key, &inner) {
             // The quotes around the value of a generator's literal are no part of it.
             let length = text.trim_end().trim_end_matches(['"', '\'']).len();
-            self.add(node.value.clone(), node.span, content.start + offsets[length], passage);
+            self.add(node.value.clone(), node.span, content.start() + offsets[length], passage);
         }
     }
 
@@ -256,7 +256,7 @@ impl<'t> Walker<'t> {
             let is_in_action = words.rfind("{{") > words.rfind("}}");
             if !words.is_empty() && !is_in_action {
                 let span = Span::new(start + words.len() - words.trim_start().len(), start + words.len());
-                self.add(Value::string(words.trim_start()), span, span.end, string);
+                self.add(Value::string(words.trim_start()), span, span.end(), string);
             }
         }
     }
@@ -286,7 +286,7 @@ impl<'t> Walker<'t> {
         let span = passage.span_in_file(span);
         self.scalars.push(Scalar {
             file: self.file,
-            line: self.line_of(span.start),
+            line: self.line_of(span.start()),
             value,
             span,
             end: passage.in_file(end),

@@ -76,10 +76,10 @@ impl SourceText {
     fn edited<'e>(&self, edits: impl Iterator<Item = &'e Edit>) -> Vec<u8> {
         let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
         for edit in edits {
-            if let Some(between) = self.text.get(copied..edit.span.start) {
+            if let Some(between) = self.text.get(copied..edit.span.start()) {
                 text += between;
                 text += &edit.text;
-                copied = edit.span.end;
+                copied = edit.span.end();
             }
         }
         text += self.text.get(copied..).unwrap_or("");
@@ -103,7 +103,7 @@ impl<'a> Prober<'a> {
     }
 
     pub fn render(&self, edits: &[Edit]) -> Rendering {
-        let in_order = edits.iter().sorted_by_key(|edit| (edit.file, edit.span.start, edit.span.end)).dedup();
+        let in_order = edits.iter().sorted_by_key(|edit| (edit.file, edit.span.start(), edit.span.end())).dedup();
         let mut inputs = self.inputs.clone();
         for (file, edits) in &in_order.chunk_by(|edit| edit.file) {
             let source = self.sources.get(file);

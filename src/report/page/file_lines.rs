@@ -47,9 +47,9 @@ pub fn file_lines(file: &ParsedFile, resources: &[&BlamedResource], options: Dis
 /// every comment that may be its own.
 fn lines_around(parsed: &ParsedText, document: usize, line_count: usize) -> Range<usize> {
     let documents = parsed.root.entries();
-    let last_line_of = |document: usize| parsed.line_of(documents[document].node.span.end.saturating_sub(1));
+    let last_line_of = |document: usize| parsed.line_of(documents[document].node.span.end().saturating_sub(1));
     let start = document.checked_sub(1).map_or(0, last_line_of);
-    let before_next = documents.get(document + 1).map_or(line_count, |next| parsed.line_of(next.head.start) - 1);
+    let before_next = documents.get(document + 1).map_or(line_count, |next| parsed.line_of(next.head.start()) - 1);
     start..before_next.max(last_line_of(document)).min(line_count)
 }
 

@@ -80,7 +80,7 @@ impl<'a> FileSecrets<'a> {
 
     /// What to show for a value, with a line for each of its own. It is `None` if the value may be shown as it is.
     fn replacement(&self, value: &WrittenValue) -> Option<Replacement> {
-        let Span { start, end } = value.span;
+        let (start, end) = (value.span.start(), value.span.end());
         let written = self.source.text.get(start..end).filter(|written| !written.is_empty())?;
         let secret = self.by_offset.range(start..end).next().map(|(_, secret)| secret);
         let is_hidden = match value.form {
@@ -113,10 +113,10 @@ impl<'a> FileSecrets<'a> {
     /// Marks the lines whose comments may hold an earlier value of a secret.
     fn hide_comments(&self, lines: &mut [Line]) {
         let documents = self.source.root.entries();
-        let last_line_of = |document: usize| self.source.line_of(documents[document].node.span.end.saturating_sub(1));
+        let last_line_of = |document: usize| self.source.line_of(documents[document].node.span.end().saturating_sub(1));
         for &document in &self.secret_documents {
             let after_previous = document.checked_sub(1).map_or(0, last_line_of);
-            let next = documents.get(document + 1).map_or(usize::MAX, |next| self.source.line_of(next.head.start));
+            let next = documents.get(document + 1).map_or(usize::MAX, |next| self.source.line_of(next.head.start()));
             lines
                 .iter_mut()
                 .take(next.max(last_line_of(document) + 1) - 1)
@@ -161,7 +161,7 @@ struct Line {
 fn note_headers(lines: &mut [Line], source: &ParsedText, node: &Node) {
     for entry in node.entries().iter().filter(|entry| entry.node.collection().is_some()) {
         if entry.key.is_some()
-            && let Some(line) = lines.get_mut(source.line_of(entry.head.start) - 1)
+            && let Some(line) = lines.get_mut(source.line_of(entry.head.start()) - 1)
         {
             line.is_header = true;
         }
@@ -171,12 +171,12 @@ fn note_headers(lines: &mut [Line], source: &ParsedText, node: &Node) {
 
 /// Notes a value on each of its lines.
 fn add_value(lines: &mut [Line], source: &ParsedText, span: Span, replacement: Option<Replacement>) {
-    let (first, last) = (source.line_of(span.start), source.line_of(span.end.saturating_sub(1).max(span.start)));
+    let (first, last) = (source.line_of(span.start()), source.line_of(span.end().saturating_sub(1).max(span.start())));
     for (position, line) in lines.iter_mut().take(last).skip(first - 1).enumerate() {
-        let start = span.start.clamp(line.span.start, line.span.end);
-        let part = Span::new(start, span.end.min(line.span.end));
+        let start = span.start().clamp(line.span.start(), line.span.end());
+        let part = Span::new(start, span.end().min(line.span.end()));
         // An alias in embedded configuration has the place of its anchor, so a value may come twice.
-        if line.values.last().is_some_and(|(earlier, _)| earlier.end > part.start) {
+        if line.values.last().is_some_and(|(earlier, _)| earlier.end() > part.start()) {
             continue;
         }
         line.values.push((part, replacement.as_ref().map(|new| new.lines.get(position).cloned().unwrap_or_default())));
@@ -221,14 +221,14 @@ impl Line {
                 (true, false) => [&text[..text.len() - text.trim_start().len()], MASK].concat(),
             };
         }
-        let (mut shown, mut copied) = (String::new(), self.span.start);
+        let (mut shown, mut copied) = (String::new(), self.span.start());
         let slice = |start: usize, end: usize| source.text.get(start..end).unwrap_or("");
         for (span, replacement) in &self.values {
-            shown += &self.between_values(masking, slice(copied, span.start));
-            shown += replacement.as_deref().unwrap_or(slice(span.start, span.end));
-            copied = span.end;
+            shown += &self.between_values(masking, slice(copied, span.start()));
+            shown += replacement.as_deref().unwrap_or(slice(span.start(), span.end()));
+            copied = span.end();
         }
-        shown + &self.between_values(masking, slice(copied, self.span.end))
+        shown + &self.between_values(masking, slice(copied, self.span.end()))
     }
 
     /// Keys and punctuation as they are, and any comment after them as it may be shown.

@@ -38,17 +38,17 @@ fn replace_scalars(old: &ParsedText, documents: &[Value]) -> Option<Vec<u8>> {
     let mut replacements = Vec::new();
     find_replacements(&old.root, &new_root, &mut replacements);
     // Aliases lead to one scalar several times.
-    replacements.sort_by_key(|replacement| replacement.span.start);
-    replacements.dedup_by_key(|replacement| replacement.span.start);
+    replacements.sort_by_key(|replacement| replacement.span.start());
+    replacements.dedup_by_key(|replacement| replacement.span.start());
 
     let own_printer = old.format.printer_for(old);
     let printer = own_printer.as_deref().unwrap_or(old.format);
     let mut text = String::new();
     let mut copied_up_to = 0;
     for replacement in replacements {
-        text.push_str(old.at(Span::new(copied_up_to, replacement.span.start)));
+        text.push_str(old.at(Span::new(copied_up_to, replacement.span.start())));
         text.push_str(&print_scalar(printer, old, &replacement)?);
-        copied_up_to = replacement.span.end;
+        copied_up_to = replacement.span.end();
     }
     text.push_str(&old.text[copied_up_to..]);
     Some(ParsedText::encode(&text, old.bom, old.unterminated))

@@ -20,6 +20,8 @@ use crate::unit::record::MutationSource;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coverage {
     AllFields,
+    /// The fields lack their offsets. To find those would copy all that a file shares with another version of it.
+    AllFieldsWithoutOffsets,
     /// A resource in which there can be no override is listed without its fields.
     Overrides,
 }
@@ -100,8 +102,8 @@ impl UnitProvenance {
             lineage,
             fields: Vec::new(),
         };
-        if coverage == Coverage::AllFields || resource.value != resource.base_value || records.protect_any() {
-            resource.fields = self.assess_fields(&resource, versions, &records);
+        if coverage != Coverage::Overrides || resource.value != resource.base_value || records.protect_any() {
+            resource.fields = self.assess_fields(&resource, versions, &records, coverage);
         }
         Some(resource)
     }
@@ -122,10 +124,12 @@ impl UnitProvenance {
         resource: &ResourceProvenance,
         versions: &ResourceVersions,
         records: &ResourceRecords,
+        coverage: Coverage,
     ) -> Vec<FieldProvenance> {
         let root = FieldPath::root(self.catalog.schema(resource.resource_ref.name.as_ref()));
         let whole_strings = WholeStrings::of(versions.ours, versions.base.map(|(base, _)| base), &root);
-        let node = versions.ours.and_then(|(file, ours)| file.node(ours));
+        let with_offsets = versions.ours.filter(|_| coverage != Coverage::AllFieldsWithoutOffsets);
+        let node = with_offsets.and_then(|(file, ours)| file.node(ours));
         let listed = fields(resource.value.as_ref().map(|value| (value, node)), resource.base_value.as_ref(), root);
         let unlisted = recorded_absences(&listed, records);
         let names = resource.resource_refs();
