@@ -1,8 +1,8 @@
 //! YAML, read as Kubernetes reads it.
 //!
 //! `tree_builder` parses a whole text into a tree with spans. Blame reads thousands of versions of one file and needs
-//! only their data, so `incremental` and `fast_path` avoid the parser for most of each version. A merge needs
-//! the spans of several versions, and `shared_runs` takes what it can of those from a version that is already parsed.
+//! only their data, so `incremental`, `local_edit` and `fast_path` avoid the parser for most of each version.
+//! A merge needs the spans of several versions, and `shared_runs` takes what it can of those from one that is parsed.
 
 mod collection_value;
 mod comments;
@@ -10,6 +10,7 @@ mod events;
 mod fast_path;
 mod format;
 mod incremental;
+mod local_edit;
 mod merge_keys;
 mod outline;
 mod print;

@@ -11,10 +11,28 @@ pub struct Outline {
     pub value: Value,
     /// Its length in bytes.
     pub len: usize,
+    /// What [`uses_anchors`] says of it.
+    pub uses_anchors: bool,
     /// Whether it has no anchor or alias, so that its own bytes decide its value.
     pub is_self_contained: bool,
     /// The entries of its value. They follow each other, and the last one ends where this entry does.
     pub children: Vec<Arc<Outline>>,
+}
+
+/// An entry of the map or the list that a document consists of.
+#[derive(Clone)]
+pub struct TopEntry {
+    /// The position of its document.
+    pub document: usize,
+    pub start: usize,
+    pub outline: Arc<Outline>,
+}
+
+impl TopEntry {
+    /// The entry with its offset.
+    pub fn placed(&self) -> PlacedOutline<'_> {
+        PlacedOutline { start: self.start, entry: &self.outline }
+    }
 }
 
 /// An entry, and the offset at which it starts in its text.
