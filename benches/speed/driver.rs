@@ -13,7 +13,9 @@ pub fn run(dir: &Path) -> Result<()> {
     for (name, tag, replicas) in [("base.yaml", 1, 2), ("ours.yaml", 1, 3), ("theirs.yaml", 2, 2)] {
         std::fs::write(dir.join(name), deployment("web", tag, replicas, 5))?;
     }
-    let seconds = |program| time(dir, &[program, "merge-file", "-p", "ours.yaml", "base.yaml", "theirs.yaml"]).map(|cost| cost.seconds);
+    let seconds = |program| {
+        time(dir, &[program, "merge-file", "-p", "ours.yaml", "base.yaml", "theirs.yaml"]).map(|cost| cost.seconds)
+    };
     // The two take turns, so that both meet the same load.
     let pairs = (0..RUNS).map(|_| Ok((seconds("git")?, seconds(UNIT)?))).collect::<Result<(Vec<_>, Vec<_>)>>()?;
     let (peer, ours) = (median(pairs.0), median(pairs.1));

@@ -1,9 +1,8 @@
 //! File modes and file contents.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
+use super::bytes::Bytes;
 use super::text_type::text_type;
 
 /// The kinds of entry that a Git tree has.
@@ -76,7 +75,7 @@ impl FilterName {
 #[derive(Clone, Debug, Eq)]
 pub struct Blob {
     pub mode: FileMode,
-    pub bytes: Arc<[u8]>,
+    pub bytes: Bytes,
     /// The filter through which it is stored, unless that only tidies it.
     pub filter: Option<FilterName>,
     /// Whether the bytes are still as a filter left them: ciphertext without its key, or a pointer of Git LFS whose
@@ -93,13 +92,13 @@ impl PartialEq for Blob {
 
 impl Blob {
     /// A file that has no filter.
-    pub fn new(mode: FileMode, bytes: impl Into<Arc<[u8]>>) -> Blob {
+    pub fn new(mode: FileMode, bytes: impl Into<Bytes>) -> Blob {
         Blob { mode, bytes: bytes.into(), filter: None, is_locked: false }
     }
 
     /// An ordinary file that is not executable.
     pub fn file(bytes: impl Into<Vec<u8>>) -> Blob {
-        Blob::new(FileMode::File, bytes.into())
+        Blob::new(FileMode::File, Into::<Vec<u8>>::into(bytes))
     }
 
     /// Whether the repository keeps it encrypted, so that nothing of it may be committed in the clear.

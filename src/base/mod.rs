@@ -2,6 +2,7 @@
 
 mod atomic_write;
 mod blob;
+mod bytes;
 mod finding;
 mod ids;
 mod memo;
@@ -14,6 +15,7 @@ mod url;
 
 pub use atomic_write::{replace_atomically, write_atomically};
 pub use blob::{Blob, FileMode, FilterName, GIT_CRYPT_SIGNATURE, LFS_SIGNATURE};
+pub use bytes::Bytes;
 pub use finding::Finding;
 pub use ids::{ContentDigest, Fingerprint, RecordName, ResourceId, short_hash};
 pub use memo::Memo;

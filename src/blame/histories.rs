@@ -33,7 +33,12 @@ impl Histories {
         // A directory with most of the files has often had other names, and each would need a pass over all commits.
         let scope = if has_most_files(repo, &cache, tip, query_scope)? { "" } else { query_scope };
         let history = Arc::new(FileHistory::load(repo, &cache, tip, scope)?);
-        Ok(Histories { tip, cache, first: LoadedHistory { scope: scope.to_owned(), history }, others: Mutex::default() })
+        Ok(Histories {
+            tip,
+            cache,
+            first: LoadedHistory { scope: scope.to_owned(), history },
+            others: Mutex::default(),
+        })
     }
 
     /// A history that has the versions of the file at `path`.

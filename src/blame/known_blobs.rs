@@ -45,7 +45,8 @@ impl ResourceNames {
     /// The names of these resources, which are all those of one file.
     pub fn of(resources: &[Resource]) -> ResourceNames {
         let names = resources.iter().map(|resource| &resource.resource_ref);
-        let mut hashes: Vec<_> = names.map(|name| Xxh3DefaultBuilder.hash_one((name.identity(), name.ordinal))).collect();
+        let mut hashes: Vec<_> =
+            names.map(|name| Xxh3DefaultBuilder.hash_one((name.identity(), name.ordinal))).collect();
         hashes.sort_unstable();
         ResourceNames(hashes.into())
     }

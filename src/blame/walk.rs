@@ -246,7 +246,11 @@ impl<'a> Walker<'a> {
         };
         let resources = text.resources(&UnitPath::new(file.path));
         if let (Some(blob), Some(size)) = (planned.blob_to_read(), size) {
-            self.known_blobs.add(blob, file.reader.format(), BlobSummary { size, names: ResourceNames::of(&resources) });
+            self.known_blobs.add(
+                blob,
+                file.reader.format(),
+                BlobSummary { size, names: ResourceNames::of(&resources) },
+            );
         }
         let marks = match &planned.known_marks {
             Some(known) => known.filled_in(&resources),

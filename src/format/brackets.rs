@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
+use super::dropped::{LargeText, drop_entries_if_small};
 use super::errors::SyntaxError;
 use super::limits::MAX_DEPTH;
 use super::nodes;
@@ -28,9 +29,16 @@ pub struct BracketReader<'a, T> {
     pub duplicates: Vec<DuplicateKey>,
     /// A text from which to take each map and list that is written alike.
     pub similar: Option<&'a SimilarText<'a>>,
+    /// The text itself, if the entries of small collections are to be dropped.
+    pub large_text: Option<&'a Arc<LargeText>>,
 }
 
-impl<T: TokenReader> BracketReader<'_, T> {
+impl<'a, T: TokenReader> BracketReader<'a, T> {
+    /// A reader that shares nothing and drops nothing.
+    pub fn new(tokens: T, cursor: Cursor<'a>) -> Self {
+        BracketReader { tokens, cursor, duplicates: Vec::new(), similar: None, large_text: None }
+    }
+
     /// Reads what follows an entry's head, through the end of its line if nothing else is on it.
     pub fn entry(
         &mut self,
@@ -72,7 +80,12 @@ impl<T: TokenReader> BracketReader<'_, T> {
     }
 
     /// Reads from an opening bracket through its closing one. `old` is a collection of the similar text.
-    fn collection(&mut self, kind: CollectionKind, depth: usize, old: Option<&Arc<Node>>) -> Result<Node, SyntaxError> {
+    pub fn collection(
+        &mut self,
+        kind: CollectionKind,
+        depth: usize,
+        old: Option<&Arc<Node>>,
+    ) -> Result<Node, SyntaxError> {
         let start = self.cursor.at;
         if depth > MAX_DEPTH {
             return Err(SyntaxError::too_deep(start));
@@ -87,6 +100,7 @@ impl<T: TokenReader> BracketReader<'_, T> {
             }
             finder = Some(EntryFinder::new(similar.text, old.entries().iter().collect()));
         }
+        let duplicates_before = self.duplicates.len();
         let closer = if kind == CollectionKind::Map { '}' } else { ']' };
         self.cursor.at += 1;
         self.cursor.rest_of_line();
@@ -124,6 +138,10 @@ impl<T: TokenReader> BracketReader<'_, T> {
         let (foot, close) = self.cursor.closing_bracket();
         let collection =
             Collection { open, foot, close, is_unspliceable, ..Collection::bare(Style::Flow, entries, open) };
-        Ok(nodes::collection(collection, kind, Span::new(start, close.end()), &mut self.duplicates))
+        let mut node = nodes::collection(collection, kind, Span::new(start, close.end()), &mut self.duplicates);
+        if let Some(source) = self.large_text.filter(|_| self.duplicates.len() == duplicates_before) {
+            drop_entries_if_small(&mut node, source);
+        }
+        Ok(node)
     }
 }

@@ -146,7 +146,7 @@ pub fn open_source(source: &ParsedText) -> Vec<Value> {
     let mut data_of_strings = FxHashMap::default();
     let mut unvisited = vec![&source.root];
     while let Some(node) = unvisited.pop() {
-        if node.original().is_some() && !has_string_to_open(node) {
+        if node.makes_entries_on_demand() && !has_string_to_open(&node.value) {
             continue;
         }
         for entry in node.entries() {
@@ -167,12 +167,10 @@ pub fn open_source(source: &ParsedText) -> Vec<Value> {
     source.documents().iter().map(|document| open_value("", document, None, &opener)).collect()
 }
 
-/// Whether any string within a node may hold configuration.
-fn has_string_to_open(node: &Node) -> bool {
-    node.original().unwrap_or(node).entries().iter().any(|entry| {
-        entry.key.as_deref().is_some_and(|key| format_of(key, &entry.node.value).is_some())
-            || has_string_to_open(&entry.node)
-    })
+/// Whether any string within a value may hold configuration.
+fn has_string_to_open(value: &Value) -> bool {
+    value.entries().iter().any(|(key, child)| format_of(key, child).is_some() || has_string_to_open(child))
+        || value.items().iter().any(has_string_to_open)
 }
 
 /// Maps offsets in a string's text to offsets in the file around it.

@@ -7,12 +7,24 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use super::dropped::DroppedEntries;
 use super::syntax::{Collection, Entry, Node, NodeForm};
 
 /// The entries of a collection, in the order written.
 pub enum Entries {
     Parsed(Box<[Entry]>),
     Shared(Box<SharedEntries>),
+    Dropped(Box<DroppedEntries>),
+}
+
+impl Entries {
+    /// The entries, if they are neither shared nor dropped.
+    pub(super) fn into_parsed(self) -> Option<Box<[Entry]>> {
+        match self {
+            Entries::Parsed(entries) => Some(entries),
+            _ => None,
+        }
+    }
 }
 
 /// The entries of a collection in another text.
@@ -39,6 +51,7 @@ impl Deref for Entries {
     fn deref(&self) -> &[Entry] {
         match self {
             Entries::Parsed(entries) => entries,
+            Entries::Dropped(dropped) => dropped.get(),
             Entries::Shared(shared) => shared
                 .copies
                 .get_or_init(|| shared.original.entries().iter().map(|entry| entry.shifted(shared.distance)).collect()),
@@ -76,7 +89,7 @@ impl Node {
             NodeForm::Alias(target) => NodeForm::Alias(target.clone()),
             NodeForm::Collection(collection) => {
                 let (original, distance_so_far) = match &collection.entries {
-                    Entries::Parsed(_) => (node.clone(), 0),
+                    Entries::Parsed(_) | Entries::Dropped(_) => (node.clone(), 0),
                     Entries::Shared(shared) => (shared.original.clone(), shared.distance),
                 };
                 let shared = SharedEntries { original, distance: distance_so_far + distance, copies: OnceLock::new() };
@@ -92,12 +105,9 @@ impl Node {
         Node::new(node.span.shifted(distance), node.value.clone(), node.written.clone(), form)
     }
 
-    /// For a collection that is shared with another text, its node in that text. A search for keys or values can go
-    /// through that one without copying anything.
-    pub(super) fn original(&self) -> Option<&Node> {
-        match &self.collection()?.entries {
-            Entries::Parsed(_) => None,
-            Entries::Shared(shared) => Some(&shared.original),
-        }
+    /// Whether it is a collection whose entries are shared or dropped. It then has no anchor and no repeated key, so a
+    /// search can go through its value, which costs less.
+    pub(super) fn makes_entries_on_demand(&self) -> bool {
+        self.collection().is_some_and(|collection| !matches!(collection.entries, Entries::Parsed(_)))
     }
 }

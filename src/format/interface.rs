@@ -3,12 +3,14 @@
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
+use super::dropped::{LARGE_TEXT_BYTES, LargeText};
 use super::encoding::{BOM, check_size, decode, usual_line_end};
 use super::errors::{SyntaxError, Unreadable, UnreadableKind};
 use super::similar::SimilarText;
 use super::span::Span;
 use super::syntax::{DuplicateKey, Node, Style, SyntaxTree};
 use super::templates;
+use crate::base::Bytes;
 use crate::tree::{ScalarKind, Value};
 
 /// A syntax that we read and write, such as YAML or TOML.
@@ -23,6 +25,16 @@ pub trait Format: Sync {
     /// saves time and memory.
     fn parse_beside(&self, text: &str, _similar: &SimilarText) -> Result<SyntaxTree, SyntaxError> {
         self.parse(text)
+    }
+
+    /// Gives what [`Format::parse`] does. A format may drop entries that it can find again.
+    fn parse_large(&self, source: &Arc<LargeText>) -> Result<SyntaxTree, SyntaxError> {
+        self.parse(&source.text)
+    }
+
+    /// Parses again the collection at a span of `text`, whose entries [`Format::parse_large`] has dropped.
+    fn parse_collection(&self, _text: &str, _span: Span) -> Option<Node> {
+        None
     }
 
     /// Reads the data of one version of a file, without spans. A format may skip the text that has not changed since
@@ -189,27 +201,27 @@ pub struct ParsedText {
 impl ParsedText {
     /// Decodes and parses a file. The path only serves to recognize a chart's templates.
     pub fn parse(format: &'static dyn Format, path: &str, bytes: &[u8]) -> Result<ParsedText, Unreadable> {
-        ParsedText::parse_beside(format, path, bytes, None)
+        check_size(bytes)?;
+        ParsedText::parse_beside(format, path, &bytes.into(), None)
     }
 
     /// As [`ParsedText::parse`], but shares what it can with a `similar` file, such as another version of this one.
     pub fn parse_beside(
         format: &'static dyn Format,
         path: &str,
-        bytes: &[u8],
+        bytes: &Bytes,
         similar: Option<&ParsedText>,
     ) -> Result<ParsedText, Unreadable> {
         check_size(bytes)?;
         let kind = if format.has_other_encodings() { UnreadableKind::OtherDialect } else { UnreadableKind::Fault };
-        let text: Arc<str> = match str::from_utf8(bytes) {
-            Ok(text) if text.ends_with('\n') && !text.starts_with(BOM) => text.into(),
+        let text: Arc<str> = match bytes.as_text() {
+            Some(text) if text.ends_with('\n') && !text.starts_with(BOM) => text.clone(),
             _ => decode(bytes.to_vec()).map_err(|why| Unreadable { kind, ..why })?.into(),
         };
-        let tree = match similar.filter(|similar| similar.format.name() == format.name()) {
-            Some(old) => format.parse_beside(&text, &SimilarText::new(&old.text, &old.root, &old.duplicates)),
-            None => format.parse(&text),
-        };
-        let tree = tree.map_err(|error| unreadable(format, path, &text, error))?;
+        let similar = similar.filter(|similar| similar.format.name() == format.name());
+        let similar = similar.map(|old| SimilarText::new(&old.text, &old.root, &old.duplicates));
+        let tree = parse_in_least_memory(format, &text, similar.as_ref())
+            .map_err(|error| unreadable(format, path, &text, error))?;
         let bom = bytes.starts_with(BOM.as_bytes());
         let unterminated = !text.is_empty() && !bytes.ends_with(b"\n");
         let (root, duplicates) = (tree.root, tree.duplicates);
@@ -247,6 +259,21 @@ impl ParsedText {
     pub fn line_of(&self, offset: usize) -> usize {
         let ends = self.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).collect());
         ends.partition_point(|&end| end < offset) + 1
+    }
+}
+
+/// A text that is parsed beside another drops no entries. Otherwise each of many versions would keep its text alive.
+pub(super) fn parse_in_least_memory(
+    format: &'static dyn Format,
+    text: &Arc<str>,
+    similar: Option<&SimilarText>,
+) -> Result<SyntaxTree, SyntaxError> {
+    match similar {
+        Some(similar) => format.parse_beside(text, similar),
+        None if text.len() >= LARGE_TEXT_BYTES => {
+            format.parse_large(&Arc::new(LargeText { text: text.clone(), format }))
+        }
+        None => format.parse(text),
     }
 }
 

@@ -1,15 +1,18 @@
 //! JSON, with or without comments and trailing commas.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::brackets::{BracketReader, TokenReader};
 use super::cursor::{Cursor, to_line_end};
+use super::dropped::LargeText;
 use super::errors::SyntaxError;
-use super::interface::{Format, ParsedText, ParsedVersion, Spelling};
+use super::interface::{Format, ParsedText, ParsedVersion, Spelling, parse_in_least_memory};
 use super::nodes;
 use super::recent::RecentScalars;
 use super::similar::SimilarText;
-use super::syntax::{Entry, Node, Style, SyntaxTree};
+use super::span::Span;
+use super::syntax::{CollectionKind, Entry, Node, Style, SyntaxTree};
 use crate::tree::{Key, ScalarKind, Value};
 
 /// The JSON format.
@@ -30,17 +33,30 @@ impl Format for Json {
     }
 
     fn parse(&self, text: &str) -> Result<SyntaxTree, SyntaxError> {
-        parse(text, None)
+        parse(reader(text))
     }
 
     fn parse_beside(&self, text: &str, similar: &SimilarText) -> Result<SyntaxTree, SyntaxError> {
-        parse(text, Some(similar))
+        parse(BracketReader { similar: Some(similar), ..reader(text) })
+    }
+
+    fn parse_large(&self, source: &Arc<LargeText>) -> Result<SyntaxTree, SyntaxError> {
+        parse(BracketReader { large_text: Some(source), ..reader(&source.text) })
+    }
+
+    fn parse_collection(&self, text: &str, span: Span) -> Option<Node> {
+        let mut reader = reader(span.of(text));
+        reader.cursor = Cursor::new(text, comment_length);
+        reader.cursor.at = span.start();
+        let kind = if span.of(text).starts_with('{') { CollectionKind::Map } else { CollectionKind::List };
+        reader.collection(kind, 0, None).ok()
     }
 
     fn read_version(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
         let earlier = earlier.and_then(|earlier| earlier.memory.downcast_ref::<EarlierVersion>());
         let similar = earlier.map(|old| SimilarText::new(&old.text, &old.tree.root, &old.tree.duplicates));
-        let tree = parse(&text, similar.as_ref())?;
+        let text = Arc::from(text);
+        let tree = parse_in_least_memory(&Json, &text, similar.as_ref())?;
         let documents = tree.root.value.items().to_vec();
         Ok(ParsedVersion { documents, memory: Box::new(EarlierVersion { text, tree }) })
     }
@@ -64,21 +80,23 @@ impl Format for Json {
 
 /// What is kept of a version in order to read the next one.
 struct EarlierVersion {
-    text: String,
+    text: Arc<str>,
     tree: SyntaxTree,
 }
 
-fn parse(text: &str, similar: Option<&SimilarText>) -> Result<SyntaxTree, SyntaxError> {
-    let tokens = JsonTokens { recent: RecentScalars::for_text(text) };
-    let mut reader =
-        BracketReader { tokens, cursor: Cursor::new(text, comment_length), duplicates: Vec::new(), similar };
+fn reader(text: &str) -> BracketReader<'_, JsonTokens> {
+    BracketReader::new(JsonTokens { recent: RecentScalars::for_text(text) }, Cursor::new(text, comment_length))
+}
+
+fn parse(mut reader: BracketReader<JsonTokens>) -> Result<SyntaxTree, SyntaxError> {
+    let text = reader.cursor.text;
     if reader.cursor.next_token() == text.len() {
         return Ok(nodes::file(Vec::new(), text.len(), Vec::new()));
     }
     let leading = reader.cursor.leading_line();
     // A document has no head, so the spaces before it belong to its props.
     reader.cursor.at = leading.indent.start();
-    let old = similar.and_then(|similar| similar.root.entries().first());
+    let old = reader.similar.and_then(|similar| similar.root.entries().first());
     let document = reader.entry_beside(Vec::new(), leading, Style::Stream, 0, old)?;
     match reader.cursor.next_token() {
         end if end == text.len() => Ok(nodes::file(vec![document], end, reader.duplicates)),

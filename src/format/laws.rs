@@ -1,13 +1,16 @@
 //! What holds for every parser, on generated files and on damaged copies of them.
 
+use std::sync::Arc;
+
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+use super::dropped::LargeText;
 use super::similar::SimilarText;
 use super::syntax::SyntaxTree;
-use super::{Node, NodeForm, Span, decode, embedded, of};
+use super::{Format, Node, NodeForm, Span, decode, embedded, of};
 use crate::specimen::{Share, any_edit, any_specimen, edited, for_all};
 use crate::tree::{Side, Value};
 
@@ -133,7 +136,19 @@ fn description(tree: &SyntaxTree) -> String {
     out
 }
 
+/// Otherwise the whole text would be parsed again for each of them.
+fn assert_dropped_collections_parse_alone(format: &dyn Format, text: &str, node: &Node) {
+    if node.makes_entries_on_demand() {
+        let alone = format.parse_collection(text, node.span).map(|alone| alone.value.with_tag(node.value.tag()));
+        assert_eq!(alone.as_ref(), Some(&node.value), "{text}");
+    }
+    for entry in node.entries() {
+        assert_dropped_collections_parse_alone(format, text, &entry.node);
+    }
+}
+
 /// Parses each text beside the last one that parsed, which must give the tree or the error that it has by itself.
+/// So must parsing it as a large text.
 fn assert_parsed_alike_beside_each_other(file: &str, texts: impl IntoIterator<Item = String>) {
     let format = of(file).unwrap();
     let mut earlier = (String::new(), format.parse("").unwrap());
@@ -143,6 +158,10 @@ fn assert_parsed_alike_beside_each_other(file: &str, texts: impl IntoIterator<It
         let [beside, alone] =
             results.each_ref().map(|result| result.as_ref().map(description).map_err(|it| (it.offset, &it.message)));
         assert_eq!(beside, alone, "{}\nand then\n{text}", earlier.0);
+        if let Ok(large) = format.parse_large(&Arc::new(LargeText { text: text.as_str().into(), format })) {
+            assert_eq!(Ok(description(&large)), alone, "{text}");
+            assert_dropped_collections_parse_alone(format, &text, &large.root);
+        }
         if let [Ok(tree), _] = results {
             earlier = (text, tree);
         }
@@ -234,7 +253,7 @@ fn what_two_versions_have_in_common_is_held_once() {
             let list = tree.root.entries().last().unwrap().node.get("list").unwrap();
             list.entries()[0].node.get("first").unwrap().get("kept").unwrap()
         });
-        assert!(new.value.is_clone_of(&old.value) && std::ptr::eq(new.original().unwrap(), old), "{file}");
+        assert!(new.value.is_clone_of(&old.value), "{file}");
         assert_eq!(new.get("x").unwrap().span.of(&new_text).trim_matches('"'), "y");
     }
 }

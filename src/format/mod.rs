@@ -5,6 +5,7 @@
 
 mod brackets;
 mod cursor;
+mod dropped;
 pub mod embedded;
 mod encoding;
 mod entries;

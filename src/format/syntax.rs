@@ -197,7 +197,7 @@ impl Entry {
 
     /// The spaces before its first line. A list of HCL blocks has no head, so they belong to its first block.
     pub fn first_indent(&self) -> Span {
-        let first_block = self.node.entries().first().filter(|_| self.node.is_hcl_block_list());
+        let first_block = if self.node.is_hcl_block_list() { self.node.entries().first() } else { None };
         first_block.unwrap_or(self).indent
     }
 

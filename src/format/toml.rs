@@ -47,7 +47,7 @@ impl Format for Toml {
             .map_err(|error| cursor.error(error.span().map_or(0, |span| span.start), error.message()))?;
         let mut tokens = Scalars { text, by_start: FxHashMap::default() };
         tokens.visit_table(document.as_table());
-        let mut reader = BracketReader { tokens, cursor, duplicates: Vec::new(), similar: None };
+        let mut reader = BracketReader::new(tokens, cursor);
         let entries = reader.table(&[], Subsections::Included)?;
         Ok(nodes::file_of_lines(entries, text.len()))
     }

@@ -12,7 +12,7 @@ use super::command::{Git, failure};
 use super::convert::ConversionState;
 use super::refs::ListedRef;
 use super::warnings;
-use crate::base::{Blob, FileMode, Memo, Oid, Problem, RepoPath, problem};
+use crate::base::{Blob, Bytes, FileMode, Memo, Oid, Problem, RepoPath, problem};
 
 /// A Git repository: the user's, or our copy of an upstream.
 pub struct Repo {
@@ -35,7 +35,7 @@ pub struct Repo {
     /// The remote from which a partial clone gets what it lacks.
     pub(super) promisor: OnceLock<Option<String>>,
     /// The bytes that all stand-ins share.
-    stand_in_bytes: OnceLock<Arc<[u8]>>,
+    stand_in_bytes: OnceLock<Bytes>,
     pub(super) attributes: AttributeCache,
     pub(super) conversions: ConversionState,
     /// The URLs with credentials that the user has typed, which serve until the command ends.
@@ -141,7 +141,7 @@ impl Repo {
 
     /// Whether the blob stands in for a file that was too large to read.
     pub fn is_stand_in(&self, blob: &Blob) -> bool {
-        self.stand_in_bytes.get().is_some_and(|bytes| Arc::ptr_eq(bytes, &blob.bytes))
+        self.stand_in_bytes.get().is_some_and(|bytes| bytes.is_clone_of(&blob.bytes))
     }
 
     /// A `git` command that runs in this repository, from the root of its work tree.

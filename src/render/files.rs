@@ -8,7 +8,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::base::{Blob, FileMode, Memo, Oid, Problem, RepoPath, below, join};
+use crate::base::{Blob, Bytes, FileMode, Memo, Oid, Problem, RepoPath, below, join};
 use crate::format::ParsedText;
 use crate::format::yaml::Yaml;
 use crate::git::{Repo, RepoView, Tree, TreeEntry};
@@ -260,7 +260,7 @@ impl ViewFiles<'_> {
     }
 
     /// The content of a file, or the target of a symlink.
-    pub fn bytes(&self, path: &str, entry: &Entry) -> Result<Arc<[u8]>> {
+    pub fn bytes(&self, path: &str, entry: &Entry) -> Result<Bytes> {
         match entry {
             Entry::Loaded(blob) => Ok(blob.bytes.clone()),
             Entry::Stored(stored) => {

@@ -1,7 +1,5 @@
 //! One file, parsed into its resources.
 
-use std::sync::Arc;
-
 use super::identity::{Resource, resources_of};
 use super::item_names::inferred_key;
 use super::yaml_strings::open_documents;
@@ -62,7 +60,7 @@ impl ParsedFile {
     fn read(
         format: Option<&'static dyn Format>,
         path: &str,
-        mut blob: Blob,
+        blob: Blob,
         is_open: bool,
         similar: Option<&ParsedText>,
     ) -> ParsedFile {
@@ -78,13 +76,6 @@ impl ParsedFile {
             Some(Err(why)) if !blob.is_locked => (FileContent::Unreadable(why), Vec::new()),
             _ => (FileContent::Other, Vec::new()),
         };
-        if let FileContent::Data(parsed) = &content
-            && !parsed.bom
-            && !parsed.unterminated
-        {
-            // The text is then the file's very bytes, and one copy serves for both.
-            blob.bytes = Arc::clone(&parsed.text).into();
-        }
         let path = UnitPath::new(path);
         let resources = match content {
             FileContent::Data(_) => resources_of(&path, &documents),

@@ -28,7 +28,7 @@ pub struct Outcome {
     pub applied: Applied,
     /// The files that were written or removed, from the repository's root.
     pub files: Vec<String>,
-    /// Those files before the write and after it.
+    /// Those files before the write and after it. A unit's own files may be left out.
     pub versions: [Files; 2],
     /// The changes come from another branch.
     pub is_from_branch: bool,

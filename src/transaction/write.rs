@@ -21,7 +21,7 @@ use crate::base::{Oid, Problem, Progress, RepoPath, below, join, problem, shown}
 use crate::format::FormatRegistry;
 use crate::git::{FastForward, Head, Repo, RepoView};
 use crate::resource::Files;
-use crate::unit::{DIGESTS, MutationSource, Record, SIDECAR, Unit, Upstream, owner_of};
+use crate::unit::{DIGESTS, MutationSource, Record, SIDECAR, Unit, Upstream, is_own_file, owner_of};
 
 /// The flags that every command that writes takes.
 #[derive(Default)]
@@ -185,14 +185,16 @@ impl<'a> Transaction<'a> {
             (Applied::Conflicted, _) => self.repo.run_after_conflict(),
             _ => {}
         }
+        let mut versions = [plan.before, plan.after];
+        for version in &mut versions {
+            version.retain(|path, _| edits.contains_key(path) && !is_own_file(path));
+        }
+        // The sidecar reads the files again, so those that the report does not need are freed first.
+        drop(edits);
         if matches!(applied, Applied::Staged | Applied::Committed(_))
             && let Err(error) = sidecar::refresh(self.repo, &files, self.progress)
         {
             warnings.push(format!("{SIDECAR} was not refreshed: {error}"));
-        }
-        let mut versions = [plan.before, plan.after];
-        for version in &mut versions {
-            version.retain(|path, _| edits.contains_key(path));
         }
         if has_run_hooks && let Applied::Committed(commit) = applied {
             match self.versions_around(commit, &files) {

@@ -244,6 +244,12 @@ impl Unit {
         UnitProvenance::assess(&self.content, self.base.as_ref(), self.record_indexes(""))
     }
 
+    /// The same for a caller that needs no lines, which takes less memory.
+    pub fn provenance_without_offsets(&self) -> UnitProvenance {
+        let indexes = self.record_indexes("");
+        UnitProvenance::assess_with(&self.content, self.base.as_ref(), indexes, Coverage::AllFieldsWithoutOffsets)
+    }
+
     /// A quicker provenance, good only for finding the overrides.
     pub fn overrides(&self) -> UnitProvenance {
         UnitProvenance::assess_with(&self.content, self.base.as_ref(), self.record_indexes(""), Coverage::Overrides)
@@ -298,11 +304,11 @@ impl Unit {
 
     /// The unit with other content, and a record of the difference.
     pub fn with_mutation(&self, content: Snapshot, mut record: Record, intent: FlagIntent) -> Result<Unit> {
-        let before = self.provenance();
+        let before = self.provenance_without_offsets();
         let transition = Transition::new(&before, &self.content, &content);
         let mut unit = Unit { content, ..self.clone() };
         transition.rename_addresses(&mut unit.unitfile);
-        transition.account(&unit.provenance(), intent, &mut record);
+        transition.account(&unit.provenance_without_offsets(), intent, &mut record);
         unit.records.push(record.seal()?);
         Ok(unit)
     }

@@ -96,14 +96,16 @@ impl<'a> UnitMerge<'a> {
         self.withheld.iter().any(|withheld| !old.contains(&withheld.listing()))
     }
 
-    /// The flags of the content so far. In a unit without a base, what equals `old` is eligible.
-    fn provenance(&self, old: &Snapshot) -> Result<UnitProvenance> {
+    /// The flags of the content so far, as far as a merge by `rules` needs them. In
+    /// a unit without a base, what equals `old` is eligible.
+    fn provenance(&self, old: &Snapshot, rules: &MergeRules) -> Result<UnitProvenance> {
         let mut unit = self.unit.clone();
         if self.has_changed() {
             unit = unit.with_mutation(self.content.clone(), self.record.clone(), FlagIntent::FromUpstream)?;
         }
         let base = unit.base.clone().unwrap_or_else(|| Base::stand_in(old.clone(), &unit.content));
-        Ok(UnitProvenance::assess(&unit.content, Some(&base), unit.record_indexes("")))
+        let coverage = if rules.needs_every_field() { Coverage::AllFields } else { Coverage::Protected };
+        Ok(UnitProvenance::assess_with(&unit.content, Some(&base), unit.record_indexes(""), coverage))
     }
 
     /// Keeps a group's changes listed as they are.
@@ -113,7 +115,7 @@ impl<'a> UnitMerge<'a> {
 
     /// Takes those of a group's changes that nothing keeps out any more. The others stay listed.
     pub fn retry(&mut self, group: &WithheldGroup, rules: &MergeRules) -> Result<()> {
-        let provenance = self.provenance(&group.theirs)?;
+        let provenance = self.provenance(&group.theirs, rules)?;
         let policy = ProtectionPolicy::new(&provenance, rules)?;
         let policy = policy.excluding(&self.unit.unitfile, &[&self.content, &group.theirs]);
         let retried = group.retry(&self.content, &provenance, &policy);
@@ -144,7 +146,7 @@ impl<'a> UnitMerge<'a> {
         let [old, new] = &[old, new].map(|version| with_helm_ignore_of(&self.content, version));
         let sides = Sides::new(old, &self.content, new);
         refuse_broken(sides, &self.unit.dir)?;
-        let provenance = self.provenance(old)?;
+        let provenance = self.provenance(old, rules)?;
         let protecting =
             ProtectionPolicy::new(&provenance, rules)?.excluding(&self.unit.unitfile, &[old, &self.content, new]);
         let merged =
@@ -237,7 +239,9 @@ impl<'a> UnitMerge<'a> {
     pub fn finish(mut self, new_base: Option<Base>) -> Result<(Unit, Effects)> {
         // In a unit that gets its first base, what equals that base was no hand edit.
         let old_base = self.unit.base.as_ref().or(new_base.as_ref());
-        let before = UnitProvenance::assess(&self.unit.content, old_base, self.unit.record_indexes(""));
+        let indexes = self.unit.record_indexes("");
+        let before =
+            UnitProvenance::assess_with(&self.unit.content, old_base, indexes, Coverage::AllFieldsWithoutOffsets);
         let transition = Transition::new(&before, &self.unit.content, &self.content);
         let mut unit = self.unit.clone();
         unit.content = self.content.clone();

@@ -1,10 +1,14 @@
 //! The methods of [`Format`] for YAML.
 
+use std::sync::Arc;
+
 use super::print::{self, ItemLayout, inline_string};
 use super::{incremental, shared_runs, skim, tree_builder};
+use crate::format::dropped::LargeText;
 use crate::format::errors::SyntaxError;
 use crate::format::interface::{Format, ParsedText, ParsedVersion, Spelling};
 use crate::format::similar::SimilarText;
+use crate::format::span::Span;
 use crate::format::syntax::{MERGE_KEY, Node, NodeForm, Style, SyntaxTree};
 use crate::tree::{ScalarKind, Value, ValueData};
 
@@ -30,6 +34,14 @@ impl Format for Yaml {
 
     fn parse_beside(&self, text: &str, similar: &SimilarText) -> Result<SyntaxTree, SyntaxError> {
         shared_runs::parse_beside(text, similar)
+    }
+
+    fn parse_large(&self, source: &Arc<LargeText>) -> Result<SyntaxTree, SyntaxError> {
+        tree_builder::parse_large(source)
+    }
+
+    fn parse_collection(&self, text: &str, span: Span) -> Option<Node> {
+        tree_builder::parse_block_map(text, span)
     }
 
     fn read_version(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {

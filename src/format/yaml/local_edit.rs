@@ -180,7 +180,8 @@ merged:
         let mut earlier = None;
         for text in [first, second, &second.replace("three: 3", "three: 4"), second, first] {
             let expected = tree_builder::parse(text, &[]).ok().map(|tree| format!("{:?}", tree.root.value.items()));
-            let memory = earlier.as_ref().and_then(|earlier: &crate::format::ParsedVersion| earlier.memory.downcast_ref());
+            let memory =
+                earlier.as_ref().and_then(|earlier: &crate::format::ParsedVersion| earlier.memory.downcast_ref());
             let version = incremental::read_version(text.to_owned(), memory).ok();
             assert_eq!(version.as_ref().map(|version| format!("{:?}", version.documents)), expected, "{text}");
             earlier = version.or(earlier);
@@ -189,7 +190,8 @@ merged:
 
     #[test]
     fn any_small_edit_reads_as_the_parser_reads_the_whole_text() {
-        let insertions = ["x", " ", "\n", "#", "'", "&name ", "*base", "- ", "\n...", "\n---", "\n  new: 1", "\n    - |"];
+        let insertions =
+            ["x", " ", "\n", "#", "'", "&name ", "*base", "- ", "\n...", "\n---", "\n  new: 1", "\n    - |"];
         for offset in 0..TEXT.len() - 1 {
             let (before, after) = TEXT.split_at(offset);
             assert_reads_like_the_parser(TEXT, &[before, &after[1..]].concat());

@@ -5,8 +5,8 @@
 //! run's own depth, the whole text is parsed. Unlike `incremental`, this gives the whole tree with its spans.
 
 use super::outline::{LineShape, is_self_contained, line_at};
-use super::tree_builder;
-use crate::format::cursor::{Cursor, hash_comment, lone_return};
+use super::tree_builder::{self, has_independent_parts};
+use crate::format::cursor::{Cursor, hash_comment};
 use crate::format::encoding::BOM;
 use crate::format::errors::SyntaxError;
 use crate::format::similar::{EntryFinder, SimilarText};
@@ -34,7 +34,7 @@ pub struct SharedRun<'a> {
 
 /// Gives the tree or the error that parsing the whole text would.
 pub fn parse_beside(text: &str, similar: &SimilarText) -> Result<SyntaxTree, SyntaxError> {
-    if allows_sharing(text) && allows_sharing(similar.text) {
+    if has_independent_parts(text) && has_independent_parts(similar.text) {
         let mut search = RunSearch { similar, text, at: 0, copied: 0, short_text: String::new(), runs: Vec::new() };
         search.visit_collection(similar.root.entries().iter().flat_map(|it| block_entries(&it.node)).collect(), 1);
         search.short_text.push_str(&text[search.copied..]);
@@ -44,13 +44,6 @@ pub fn parse_beside(text: &str, similar: &SimilarText) -> Result<SyntaxTree, Syn
         }
     }
     tree_builder::parse(text, &[])
-}
-
-/// The search finds lines by their line feeds, and a directive may change what a tag means.
-fn allows_sharing(text: &str) -> bool {
-    let has_directive = memchr::memchr_iter(b'%', text.as_bytes())
-        .any(|offset| offset == 0 || text[..offset].ends_with('\n') || text[..offset].ends_with(BOM));
-    !has_directive && lone_return(text).is_none()
 }
 
 fn block_entries(node: &Node) -> &[Entry] {
@@ -140,10 +133,9 @@ impl<'a> RunSearch<'a> {
     /// Whether the new text has all the bytes that decide how an old entry is read, `distance` bytes further on.
     fn is_unchanged(&self, entry: &Entry, following: Option<&Entry>, distance: isize) -> bool {
         let (old, end) = (self.similar.text, entry.comment_below.end());
-        // The markers of an empty document may be a part of the next head, and the parser may skip a byte order mark.
-        let head = entry.head.of(old);
-        let has_ordinary_head = !head.contains('\n') && !head.starts_with(BOM);
-        if !has_ordinary_head || !is_self_contained(entry) || !Span::new(0, end).of(old).ends_with('\n') {
+        // The parser skips a byte order mark in some places only.
+        let starts_with_bom = entry.head.of(old).starts_with(BOM);
+        if starts_with_bom || !is_self_contained(entry) || !Span::new(0, end).of(old).ends_with('\n') {
             return false;
         }
         let next_token = match following {

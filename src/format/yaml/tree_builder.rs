@@ -13,7 +13,9 @@ use super::events::{Token, scalar_kind};
 use super::outline::{StandIn, is_self_contained};
 use super::print;
 use super::shared_runs::SharedRun;
-use crate::format::cursor::{Cursor, hash_comment};
+use crate::format::cursor::{Cursor, hash_comment, lone_return};
+use crate::format::dropped::{LargeText, drop_entries_if_small};
+use crate::format::encoding::BOM;
 use crate::format::errors::{SyntaxError, UnreadableKind};
 use crate::format::limits::{ExpandedSize, ExpandedSizes, MAX_DEPTH, aliases_past_limit};
 use crate::format::nodes::repeated_keys;
@@ -35,6 +37,36 @@ pub fn parse_shortened(text: &str, short_text: &str, runs: &[SharedRun]) -> Resu
     TreeBuilder { runs, ..TreeBuilder::new(text, short_text) }.build()
 }
 
+/// Parses a text, and drops the entries of its small block maps.
+pub fn parse_large(source: &Arc<LargeText>) -> Result<SyntaxTree, SyntaxError> {
+    let large_text = Some(source).filter(|_| has_independent_parts(&source.text));
+    TreeBuilder { large_text, ..TreeBuilder::new(&source.text, &source.text) }.build()
+}
+
+/// Parses one block map of a text again. It must start a line, and be nested in another collection.
+pub fn parse_block_map(text: &str, span: Span) -> Option<Node> {
+    // The parser also gets the line that ends the map, since the end of a text is not read quite alike.
+    let mut after = Cursor::new(text, hash_comment);
+    after.at = span.end();
+    let lines = Span::new(span.start(), after.next_line(after.next_token())).of(text);
+    let mut builder = TreeBuilder { distance: span.start() as isize, ..TreeBuilder::new(text, lines) };
+    builder.cursor.at = span.start();
+    loop {
+        let token = builder.next_token().ok()?;
+        if matches!(token.event, Event::MappingStart { .. }) {
+            return builder.collection(&token, Style::Block).ok();
+        }
+    }
+}
+
+/// Whether the lines of an entry can be read apart from the rest of the text. A directive may change what a tag
+/// means, a document after `...` needs no marker, and lines are found by their line feeds.
+pub fn has_independent_parts(text: &str) -> bool {
+    let starts_line = |offset: usize| offset == 0 || text[..offset].ends_with('\n') || text[..offset].ends_with(BOM);
+    let starts_any_line = |sign: &str| memchr::memmem::find_iter(text.as_bytes(), sign).any(starts_line);
+    !starts_any_line("%") && !starts_any_line("...") && lone_return(text).is_none()
+}
+
 struct TreeBuilder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     cursor: Cursor<'a>,
@@ -53,6 +85,8 @@ struct TreeBuilder<'a> {
     /// How many bytes further on the parser's next token is in the whole text.
     distance: isize,
     recent: RecentScalars,
+    /// The text itself, if the entries of small maps are to be dropped.
+    large_text: Option<&'a Arc<LargeText>>,
 }
 
 #[derive(Clone)]
@@ -84,6 +118,7 @@ impl<'a> TreeBuilder<'a> {
             stand_ins: &[],
             runs: &[],
             distance: 0,
+            large_text: None,
             recent: RecentScalars::for_text(parsers_text),
         }
     }
@@ -299,7 +334,7 @@ impl<'a> TreeBuilder<'a> {
 
     /// Reads the map or the list that `first_token` starts.
     fn collection(&mut self, first_token: &Token, style: Style) -> Result<Node, SyntaxError> {
-        let start = self.cursor.at;
+        let (start, duplicates_before) = (self.cursor.at, self.duplicates.len());
         self.depth += 1;
         self.check_depth(0, start)?;
         if style == Style::Flow && self.cursor.from(start).starts_with("{{") {
@@ -335,7 +370,17 @@ impl<'a> TreeBuilder<'a> {
         let (foot, close) = if has_brackets { self.cursor.closing_bracket() } else { (here, here) };
         self.depth -= 1;
         let layout = Collection { open, foot, close, is_unspliceable, ..Collection::bare(style, Vec::new(), open) };
-        Ok(self.collection_node(parsed, layout))
+        let is_nested_block_map = style == Style::Block && kind == CollectionKind::Map && self.depth > 0;
+        let can_be_read_alone = is_nested_block_map && parsed.entries.first().is_some_and(|first| first.starts_line);
+        let mut node = self.collection_node(parsed, layout);
+        if let Some(source) = self.large_text
+            && can_be_read_alone
+            && !node.uses_anchors_within()
+            && self.duplicates.len() == duplicates_before
+        {
+            drop_entries_if_small(&mut node, source);
+        }
+        Ok(node)
     }
 
     /// Reads the entry that `token` starts, and adds it to `parsed`.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError};
+use std::sync::PoisonError;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use memchr::memmem;
 
 use super::settings::{ConversionSettings, SETTING_NAMES};
 use super::state::{AttributeFiles, AttributeLookup, is_safe_path};
-use crate::base::{FilterName, Oid, join, parents};
+use crate::base::{Bytes, FilterName, Oid, join, parents};
 use crate::git::attribute_cache::CheckAttr;
 use crate::git::repo::Repo;
 use crate::git::worktree::RepoView;
@@ -138,13 +138,13 @@ impl Repo {
         Ok(files)
     }
 
-    fn on_disk(&self, path: &str) -> Option<Arc<[u8]>> {
+    fn on_disk(&self, path: &str) -> Option<Bytes> {
         let file = self.root.as_ref()?.join(path);
-        file.symlink_metadata().ok()?.is_file().then(|| std::fs::read(file).ok())?.map(Arc::from)
+        file.symlink_metadata().ok()?.is_file().then(|| std::fs::read(file).ok())?.map(Bytes::from)
     }
 
     /// The work tree's `.gitattributes` at this path, if HEAD lacks it. Git applies it to whatever it checks out.
-    fn untracked_attributes(&self, path: &str) -> Option<Arc<[u8]>> {
+    fn untracked_attributes(&self, path: &str) -> Option<Bytes> {
         let text = self.on_disk(path)?;
         (!self.has_at_head(path)).then_some(text)
     }

@@ -4,8 +4,8 @@
 //! bytes show that it went through Git LFS or git-crypt, or where some other filter is in use.
 
 use std::collections::BTreeMap;
+use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, PoisonError};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::attributes::{AttributeSource, Attributes, may_encrypt};
 use super::lfs::pointer_id;
 use super::settings::FilterKind;
-use crate::base::{Blob, FilterName, GIT_CRYPT_SIGNATURE, Oid};
+use crate::base::{Blob, Bytes, FilterName, GIT_CRYPT_SIGNATURE, Oid};
 use crate::git::repo::Repo;
 
 /// How many versions of a file go through a filter at once.
@@ -198,7 +198,7 @@ impl Repo {
         if !unseen.is_empty() {
             let results =
                 self.smudge(attributes, &unseen.iter().map(|file| (file.path, &*file.blob.bytes)).collect_vec())?;
-            known().extend(unseen.into_iter().map(key).zip(results.into_iter().map(|bytes| bytes.map(Arc::from))));
+            known().extend(unseen.into_iter().map(key).zip(results.into_iter().map(|bytes| bytes.map(Bytes::from))));
         }
         for file in files {
             match known().get(&key(&file)).cloned().flatten() {

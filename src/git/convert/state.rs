@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use tempfile::TempDir;
 
 use super::settings::ConversionSettings;
-use crate::base::FilterName;
+use crate::base::{Bytes, FilterName};
 use crate::git::attribute_cache::CheckAttr;
 
 /// The text of `.gitattributes` files, by their paths. For `None`, Git reads the version in the index.
-pub type AttributeFiles = BTreeMap<String, Option<Arc<[u8]>>>;
+pub type AttributeFiles = BTreeMap<String, Option<Bytes>>;
 
 /// Nothing here is filled in before some file may need a conversion.
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct ConversionState {
     pub(super) settings: OnceLock<ConversionSettings>,
     /// One for each version of the attributes that was asked about lately.
     pub(super) lookups: Mutex<Vec<AttributeLookup>>,
-    pub(super) smudged: Mutex<FxHashMap<SmudgeKey, Option<Arc<[u8]>>>>,
+    pub(super) smudged: Mutex<FxHashMap<SmudgeKey, Option<Bytes>>>,
     /// Whether this process has written a file with a filter, which the work tree may not have had before.
     pub(super) has_written_filter: AtomicBool,
     /// Whether some version that was read from history was locked.

@@ -4,7 +4,6 @@
 //! with like. [`Repo::apply_filters`] then gives the bytes to store.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
@@ -14,7 +13,7 @@ use memchr::memmem;
 use super::attributes::{AttributeSource, Attributes, is_attributes_file};
 use super::settings::FilterKind;
 use super::state::is_safe_path;
-use crate::base::{Blob, FilterName, Oid, problem};
+use crate::base::{Blob, Bytes, FilterName, Oid, problem};
 use crate::git::repo::Repo;
 
 type Files = BTreeMap<String, Blob>;
@@ -200,11 +199,7 @@ impl Repo {
     }
 
     /// The bytes to store for those of the edits to `tree` that go through a filter. They must be normalized.
-    pub(in crate::git) fn apply_filters(
-        &self,
-        tree: Option<Oid>,
-        edits: &Edits,
-    ) -> Result<BTreeMap<String, Arc<[u8]>>> {
+    pub(in crate::git) fn apply_filters(&self, tree: Option<Oid>, edits: &Edits) -> Result<BTreeMap<String, Bytes>> {
         let marked = edits.iter().filter_map(|(path, blob)| Some((path.as_str(), blob.as_ref()?)));
         let marked: BTreeMap<&str, &Blob> =
             marked.filter(|(_, blob)| blob.filter.is_some() && blob.mode.is_regular()).collect();

@@ -33,6 +33,11 @@ pub struct MergeRules {
 }
 
 impl MergeRules {
+    /// Whether a merge by these rules looks at fields that are not protected: to filter them, or to check an address.
+    pub fn needs_every_field(&self) -> bool {
+        self.filter.is_some() || !self.only.is_empty() || self.inner.iter().any(|(_, rules)| rules.needs_every_field())
+    }
+
     /// Whether a change is left for later. `names` are those that its resource has or had.
     pub(super) fn skips(&self, change: &Change, names: &[ResourceRef]) -> bool {
         self.takes_none || !self.only.is_empty() && !self.only.iter().any(|address| change.is_at(address, names))

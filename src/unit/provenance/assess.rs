@@ -20,8 +20,10 @@ use crate::unit::record::MutationSource;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coverage {
     AllFields,
-    /// The fields lack their offsets. To find those would copy all that a file shares with another version of it.
+    /// The fields lack their offsets. To find those takes the whole syntax tree, which a large file does not hold.
     AllFieldsWithoutOffsets,
+    /// Only the absences and the fields that a flag or a pin protects are listed, without their offsets.
+    Protected,
     /// A resource in which there can be no override is listed without its fields.
     Overrides,
 }
@@ -102,7 +104,13 @@ impl UnitProvenance {
             lineage,
             fields: Vec::new(),
         };
-        if coverage != Coverage::Overrides || resource.value != resource.base_value || records.protect_any() {
+        let may_have_overrides = || resource.value != resource.base_value || records.protect_any();
+        let lists_fields = match coverage {
+            Coverage::AllFields | Coverage::AllFieldsWithoutOffsets => true,
+            Coverage::Protected => !self.pins.is_empty() || may_have_overrides(),
+            Coverage::Overrides => may_have_overrides(),
+        };
+        if lists_fields {
             resource.fields = self.assess_fields(&resource, versions, &records, coverage);
         }
         Some(resource)
@@ -128,7 +136,7 @@ impl UnitProvenance {
     ) -> Vec<FieldProvenance> {
         let root = FieldPath::root(self.catalog.schema(resource.resource_ref.name.as_ref()));
         let whole_strings = WholeStrings::of(versions.ours, versions.base.map(|(base, _)| base), &root);
-        let with_offsets = versions.ours.filter(|_| coverage != Coverage::AllFieldsWithoutOffsets);
+        let with_offsets = versions.ours.filter(|_| matches!(coverage, Coverage::AllFields | Coverage::Overrides));
         let node = with_offsets.and_then(|(file, ours)| file.node(ours));
         let listed = fields(resource.value.as_ref().map(|value| (value, node)), resource.base_value.as_ref(), root);
         let unlisted = recorded_absences(&listed, records);
@@ -142,7 +150,11 @@ impl UnitProvenance {
             }
             FieldProvenance { origin, pin: pins.covering(&field.field_path).cloned(), field }
         };
-        listed.into_iter().chain(unlisted).map(assess).collect()
+        let all = listed.into_iter().chain(unlisted).map(assess);
+        if coverage == Coverage::Protected {
+            return all.filter(|own| own.is_protected() || own.field.value.is_none()).collect();
+        }
+        all.collect()
     }
 }
 
