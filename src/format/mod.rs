@@ -5,8 +5,10 @@
 
 mod brackets;
 mod cursor;
+mod dropped;
 pub mod embedded;
 mod encoding;
+mod entries;
 mod env;
 mod errors;
 mod file_names;
@@ -21,7 +23,9 @@ mod limits;
 mod lines;
 mod nodes;
 mod properties;
+mod recent;
 mod registry;
+mod similar;
 mod span;
 mod syntax;
 mod templates;

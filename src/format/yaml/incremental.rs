@@ -48,7 +48,7 @@ fn read_documents(texts: Texts, old_entries: &[TopEntry]) -> Result<Contents, Sy
     let (tree, stand_ins) = parse_shortened(texts, old_entries.iter().map(TopEntry::placed).collect())?;
     let mut entries = Vec::new();
     for (document, Entry { node, .. }) in tree.root.entries().iter().enumerate() {
-        let end = whole_offset(&stand_ins, node.span.end);
+        let end = whole_offset(&stand_ins, node.span.end());
         for PlacedOutline { start, entry } in place(&outline_entries(node, end, &stand_ins), end) {
             entries.push(TopEntry { document, start, outline: entry.clone() });
         }
@@ -87,10 +87,10 @@ fn whole_offset(stand_ins: &[StandIn], short_offset: usize) -> usize {
 /// The outlines of a node's entries, the last of which runs to `node_end` in the whole text.
 fn outline_entries(node: &Node, node_end: usize, stand_ins: &[StandIn]) -> Vec<Arc<Outline>> {
     let entries = if node.is_block_collection() { node.entries() } else { &[] };
-    let start_of = |entry: &Entry| whole_offset(stand_ins, entry.indent.start);
+    let start_of = |entry: &Entry| whole_offset(stand_ins, entry.indent.start());
     let mut outlines = Vec::with_capacity(entries.len());
     for (position, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.starts_line) {
-        if let Ok(found) = stand_ins.binary_search_by_key(&entry.head.start, |stand_in| stand_in.head) {
+        if let Ok(found) = stand_ins.binary_search_by_key(&entry.head.start(), |stand_in| stand_in.head) {
             outlines.extend(stand_ins[found].entries.iter().cloned());
             continue;
         }

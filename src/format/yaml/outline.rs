@@ -74,7 +74,7 @@ pub struct StandIn {
 
 /// Whether the entry itself, leaving its children aside, may have an anchor or an alias, or is a merge key.
 pub fn uses_anchors(entry: &Entry) -> bool {
-    entry.node.anchor.is_some()
+    entry.node.anchor().is_some()
         || matches!(entry.node.form, NodeForm::Alias(_))
         || entry.has_complex_key
         || entry.key.as_deref() == Some(MERGE_KEY)
@@ -82,7 +82,7 @@ pub fn uses_anchors(entry: &Entry) -> bool {
 
 /// Whether there is no anchor or alias anywhere in the entry.
 pub fn is_self_contained(entry: &Entry) -> bool {
-    !uses_anchors(entry) && entry.node.entries().iter().all(is_self_contained)
+    !uses_anchors(entry) && !entry.node.uses_anchors_within()
 }
 
 /// The line that starts at an offset, with its line feed.
