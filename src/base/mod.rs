@@ -10,6 +10,7 @@ mod oid;
 mod path;
 mod problem;
 mod progress;
+mod sequence_diff;
 mod text_type;
 mod url;
 
@@ -23,4 +24,5 @@ pub use oid::Oid;
 pub use path::{RepoPath, UnitPath, below, join, parents, shown};
 pub use problem::{FileError, Problem, ProblemKind, problem, refusal};
 pub use progress::{NoProgress, Progress};
+pub use sequence_diff::diff_steps;
 pub use url::{scrub_urls, without_credentials};

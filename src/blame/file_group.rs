@@ -21,7 +21,7 @@ use crate::unit::{
     DIGESTS, ResourceProvenance, UNITFILE, Unit, UnitProvenance, is_own_file, owner_of, upstream_branch_name,
 };
 
-/// The size in bytes above which [`BlameQuery::folds`] applies to a file.
+/// The size in bytes above which [`BlameQuery::folds_large_files`] applies to a file.
 const LARGE_FILE: usize = 256 << 10;
 
 /// The files of one unit, or all the files that are in no unit.
@@ -123,7 +123,7 @@ fn parse_outside_units(repo: &Repo, query: &BlameQuery, files: Files) -> Snapsho
     let formats = FormatRegistry::of_repo(repo);
     Snapshot::parse_with(files, |path: &str, blob: Blob| {
         if query.folds_large_files && blob.bytes.len() > LARGE_FILE {
-            Arc::new(ParsedFile::parse_closed(formats.of(path), path, blob))
+            Arc::new(ParsedFile::parse_data_alone(formats.of(path), path, blob))
         } else {
             Arc::new(ParsedFile::parse_as(formats.of(path), path, blob))
         }

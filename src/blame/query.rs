@@ -23,7 +23,8 @@ pub struct BlameQuery {
     pub follow_upstream: bool,
     /// Whether the resources' ids and aliases are wanted. They depend on all of history, so no walk may stop early.
     pub wants_lineages: bool,
-    /// Whether embedded configuration stays one field in a large file that is outside any unit.
+    /// Whether embedded configuration stays one field in a large file that is outside any unit. The fields of
+    /// such a file may have no lines either.
     pub folds_large_files: bool,
     /// Whether to fill [`super::Blame::removed`]. That walks the history of every deleted file in the scope.
     pub lists_removed_resources: bool,

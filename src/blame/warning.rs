@@ -51,7 +51,7 @@ impl BlameWarning {
                 });
                 warnings.collect()
             }
-            FileContent::Other => Vec::new(),
+            FileContent::DataAlone | FileContent::Other => Vec::new(),
         }
     }
 }

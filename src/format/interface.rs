@@ -43,6 +43,12 @@ pub trait Format: Sync {
         self.parse(&text).map(ParsedVersion::of)
     }
 
+    /// Reads the data of a text faster than [`Format::parse`] does, if the format can. It is `None` for a text of which
+    /// `parse` has more to say, such as an error or a repeated key.
+    fn read_data(&self, _text: &str) -> Option<Vec<Value>> {
+        None
+    }
+
     /// Reads at least the fields that name a Kubernetes object in each document. A format may leave out the rest.
     fn skim(&self, text: String) -> Result<Vec<Value>, SyntaxError> {
         Ok(self.read_version(text, None)?.documents)

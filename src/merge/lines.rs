@@ -4,8 +4,9 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use itertools::Itertools;
-use similar::{Algorithm, DiffOp};
+use similar::DiffOp;
 
+use crate::base::diff_steps;
 use crate::tree::{Side, Sides};
 
 /// A stretch of lines that at least one side changed, as a range of each side's lines.
@@ -27,7 +28,7 @@ struct Edit {
 }
 
 fn edits_of<T: Hash + Eq + Ord>(lines: Sides<&[T]>, side: Side) -> Vec<Edit> {
-    let steps = similar::capture_diff_slices(Algorithm::Myers, lines.base, lines[side]);
+    let steps = diff_steps(lines.base, lines[side]);
     let changed = steps.into_iter().filter(|step| !matches!(step, DiffOp::Equal { .. }));
     changed.map(|step| Edit { side, old: step.old_range(), new: step.new_range() }).collect()
 }

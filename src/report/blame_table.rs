@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::blame_layout::{RowCells, RowWriter, Widths};
 use super::blame_rows::{BlameRow, CommitColumns, FLAGS_LEGEND, flag, is_override, origin_lines, print_title};
@@ -62,16 +63,11 @@ pub fn print_tables(
     options: DisplayOptions,
     detail: TableDetail,
 ) -> io::Result<()> {
-    let fields = tables.iter().flat_map(|table| &table.fields);
-    let commits = fields.flat_map(|field| commits_of(field).map(move |commit| (commit, *field)));
-    let authors = commits
-        .dedup_by(|(one, a), (other, b)| (one, a.origin.source) == (other, b.origin.source))
-        .map(|(commit, field)| CommitColumns::of(blame, commit).for_field(field).author);
     let printer = TablePrinter {
         blame,
         options,
         detail,
-        author_width: max_width(authors),
+        author_width: tables.par_iter().map(|table| author_width(blame, table)).max().unwrap_or(0),
         has_few_fields: blame.fields().nth(FEW_FIELDS).is_none(),
     };
     screen.print_in_parallel(tables, |screen, table| {
@@ -80,6 +76,13 @@ pub fn print_tables(
         }
         printer.print(screen, table)
     })
+}
+
+/// The width of the longest author's name in a table.
+fn author_width(blame: &Blame, table: &Table) -> usize {
+    let commits = table.fields.iter().flat_map(|field| commits_of(field).map(move |commit| (commit, *field)));
+    let commits = commits.dedup_by(|(one, a), (other, b)| (one, a.origin.source) == (other, b.origin.source));
+    max_width(commits.map(|(commit, field)| CommitColumns::of(blame, commit).for_field(field).author))
 }
 
 /// The commit of a field, and those of its lines.

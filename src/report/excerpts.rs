@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use super::digests::Digests;
 use super::words::count;
+use crate::base::diff_steps;
 
 /// A line of up to this many bytes is shown whole.
 const MAX_WHOLE_BYTES: usize = 160;
@@ -75,7 +76,7 @@ fn differing_ranges(line: &str, other: &str) -> Vec<Range<usize>> {
     for word in &words {
         offsets.push(offsets[offsets.len() - 1] + word.len());
     }
-    let steps = similar::capture_diff_slices(Algorithm::Myers, &words, &other_words);
+    let steps = diff_steps(&words, &other_words);
     let changed = steps.iter().filter(|step| step.tag() != DiffTag::Equal).map(|step| step.old_range());
     changed.map(|range| offsets[range.start]..offsets[range.end]).collect()
 }

@@ -6,12 +6,13 @@ use std::ops::Range;
 use anstyle::Style;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use super::change_listing::ChangeListing;
 use super::options::{Detail, DisplayOptions};
 use super::screen::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, Screen, VALUE};
 use super::words::count;
+use crate::base::diff_steps;
 use crate::commands::FileDiff;
 use crate::format::MAX_FILE_BYTES;
 use crate::merge::Subject;
@@ -125,7 +126,7 @@ fn print_changed_lines(
     if !old.written.is_empty() && !new.written.is_empty() && old.has_crlf() != new.has_crlf() {
         screen.line(if new.has_crlf() { "Line ends: LF → CRLF" } else { "Line ends: CRLF → LF" }, DIM)?;
     }
-    let steps = similar::capture_diff_slices(Algorithm::Myers, &old.written, &new.written);
+    let steps = diff_steps(&old.written, &new.written);
     for hunk in similar::group_diff_ops(steps, CONTEXT_LINES) {
         let Some((first, last)) = hunk.first().zip(hunk.last()) else { continue };
         let old_lines = describe_range(first.old_range().start..last.old_range().end);

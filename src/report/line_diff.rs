@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use itertools::{EitherOrBoth, Itertools};
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use super::excerpts::excerpts;
 use super::options::Detail;
 use super::value_text::escape_invisible;
 use super::words::count;
+use crate::base::diff_steps;
 
 /// Without `--verbose`, one value shows this many changed lines, and counts the others.
 pub const MAX_CHANGED_LINES: usize = 60;
@@ -49,12 +50,12 @@ impl LineDiff {
     pub fn of(old: &ShownText, new: &ShownText, detail: Detail) -> LineDiff {
         let real = split_lines([&old.real, &new.real]);
         let masked = split_lines([&old.masked, &new.masked]);
-        let real_steps = similar::capture_diff_slices(Algorithm::Myers, &real[0], &real[1]);
+        let real_steps = diff_steps(&real[0], &real[1]);
         // Where a mask leaves each line in its place, the real lines tell which have changed.
         let (steps, secret) = if real.iter().zip(&masked).all(|(real, masked)| real.len() == masked.len()) {
             (real_steps, 0)
         } else {
-            let steps = similar::capture_diff_slices(Algorithm::Myers, &masked[0], &masked[1]);
+            let steps = diff_steps(&masked[0], &masked[1]);
             let secret = changed_line_count(&real_steps).saturating_sub(changed_line_count(&steps));
             (steps, secret)
         };

@@ -4,12 +4,13 @@
 //! content anywhere, by likeness, and last by position.
 
 use itertools::Itertools;
-use similar::{Algorithm, DiffOp, DiffTag};
+use similar::{DiffOp, DiffTag};
 
 use super::command_words::flag_values;
 use super::item_names::{conventional_rules, inferred_key, item_keys};
 use super::pairing::Pairing;
 use super::similarity::{Features, ScoredPair, candidate_pairs, clear_best_pairs, item_likeness, spelling_likeness};
+use crate::base::diff_steps;
 use crate::kinds::{Certainty, ListRules, Schema, Topic};
 use crate::tree::{Step, Value, ValueData};
 
@@ -60,14 +61,14 @@ pub fn pair_items_by(old: &[Value], new: &[Value], rules: &ListRules) -> Pairing
 
 /// The steps of a diff. If leaving every item in its position keeps as many as any other alignment does, that one is taken.
 fn align_tokens(old: &[u128], new: &[u128]) -> Vec<DiffOp> {
-    let steps = similar::capture_diff_slices(Algorithm::Myers, old, new);
+    let steps = diff_steps(old, new);
     let kept: usize = steps.iter().filter(|step| step.tag() == DiffTag::Equal).map(|step| step.old_range().len()).sum();
     let kept_in_position = old.iter().zip(new).filter(|(old, new)| old == new).count();
     if old.len() != new.len() || kept_in_position < kept {
         return steps;
     }
     let [old, new] = [old, new].map(|tokens| tokens.iter().enumerate().collect_vec());
-    similar::capture_diff_slices(Algorithm::Myers, &old, &new)
+    diff_steps(&old, &new)
 }
 
 /// An item, with what is known of its identity.

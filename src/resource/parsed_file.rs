@@ -4,13 +4,15 @@ use super::identity::{Resource, resources_of};
 use super::item_names::inferred_key;
 use super::yaml_strings::open_documents;
 use crate::base::{Blob, UnitPath};
-use crate::format::{Format, Node, ParsedText, Unreadable, check_expanded_size};
+use crate::format::{Format, Node, ParsedText, Unreadable, check_expanded_size, decode};
 use crate::kinds::{is_ciphertext, is_signed};
 use crate::tree::{Step, Value};
 
 /// What came of parsing a file.
 pub enum FileContent {
     Data(Box<ParsedText>),
+    /// Its documents were read, but not where their values are written. See [`ParsedFile::parse_data_alone`].
+    DataAlone,
     /// It has a format, but does not parse.
     Unreadable(Unreadable),
     /// It has no format that we read, or it is locked.
@@ -57,6 +59,20 @@ impl ParsedFile {
         ParsedFile::read(format, path, blob, false, None)
     }
 
+    /// As [`ParsedFile::parse_closed`], but where that is quicker, the fields get no lines and the file cannot be merged.
+    pub fn parse_data_alone(format: Option<&'static dyn Format>, path: &str, blob: Blob) -> ParsedFile {
+        let text = if is_readable(&blob) { decode(blob.bytes.to_vec()).ok() } else { None };
+        let documents = format.zip(text).and_then(|(format, text)| format.read_data(&text));
+        match documents {
+            Some(documents) if check_expanded_size(&documents, blob.bytes.len(), item_name_bytes).is_ok() => {
+                let path = UnitPath::new(path);
+                let resources = resources_of(&path, &documents);
+                ParsedFile { path, blob, format, is_open: false, content: FileContent::DataAlone, documents, resources }
+            }
+            _ => ParsedFile::parse_closed(format, path, blob),
+        }
+    }
+
     fn read(
         format: Option<&'static dyn Format>,
         path: &str,
@@ -64,14 +80,13 @@ impl ParsedFile {
         is_open: bool,
         similar: Option<&ParsedText>,
     ) -> ParsedFile {
-        let is_readable = blob.mode.is_regular() && !blob.is_opaque();
         let parse = |format: &'static dyn Format| -> Result<(ParsedText, Vec<Value>), Unreadable> {
             let parsed = ParsedText::parse_beside(format, path, &blob.bytes, similar)?;
             let documents = if is_open { open_documents(&parsed) } else { parsed.documents().to_vec() };
             check_expanded_size(&documents, blob.bytes.len(), item_name_bytes)?;
             Ok((parsed, documents))
         };
-        let (content, documents) = match format.filter(|_| is_readable).map(parse) {
+        let (content, documents) = match format.filter(|_| is_readable(&blob)).map(parse) {
             Some(Ok((parsed, documents))) => (FileContent::Data(parsed.into()), documents),
             Some(Err(why)) if !blob.is_locked => (FileContent::Unreadable(why), Vec::new()),
             _ => (FileContent::Other, Vec::new()),
@@ -127,6 +142,10 @@ impl ParsedFile {
     pub fn is_sealed(&self) -> bool {
         is_ciphertext(&self.blob.bytes) || self.parsed().is_some_and(|parsed| parsed.documents().iter().any(is_signed))
     }
+}
+
+fn is_readable(blob: &Blob) -> bool {
+    blob.mode.is_regular() && !blob.is_opaque()
 }
 
 /// The length of the name that a list's item has by convention, which the path of each of its fields repeats.

@@ -99,3 +99,17 @@ fn a_text_is_printed_with_the_commits_of_its_lines() {
     assert_has(line_with(&by_runs, "│ changed"), &[&second[..7]]);
     assert_has(&for_person(&repo, 80, "-v"), &["│ two"]);
 }
+
+#[test]
+fn a_large_file_has_the_same_rows_and_warnings_as_a_small_one() {
+    let repo = Repo::new();
+    let filler: String = (0..9000).map(|n| format!("  setting{n}: 'a value of some length'\n")).collect();
+    let first = repo.commit("large.yaml", format!("spec:\n{filler}  replicas: 1\n"));
+    let second = repo.edit("large.yaml", "replicas: 1", "replicas: 2");
+    let row = |key: &str| repo.run(&format!("git config-blame large.yaml | grep 'spec.{key} '"));
+    assert_has(&row("replicas"), &[&second[..7]]);
+    assert_has(&row("setting7"), &["a value of some length", &first[..7]]);
+
+    repo.edit("large.yaml", "setting8:", "setting7:");
+    assert_has(&repo.run("git config-blame large.yaml 2>&1 >/dev/null"), &["large.yaml:10", "setting7"]);
+}

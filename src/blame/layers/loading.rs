@@ -60,7 +60,7 @@ impl Loader<'_> {
         let parsed = ParsedFile::parse_closed(format, file.source.name(), file.blob.clone());
         let name = file.source.typed(self.repo);
         match &parsed.content {
-            FileContent::Data(_) => Ok(parsed),
+            FileContent::Data(_) | FileContent::DataAlone => Ok(parsed),
             FileContent::Unreadable(why) => {
                 Err(problem(format!("{name}:{why}"), "--layers takes Helm's values files, the chart's own first"))
             }

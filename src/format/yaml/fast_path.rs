@@ -1,7 +1,7 @@
 //! Reads changed entries without the parser, where they are written as generators write them.
 //!
-//! Large histories are mostly CRDs and embedded dashboards: nested keys, unquoted text and literal blocks, without
-//! comments. A value in any other form is given to the parser by itself. For any other structure, the functions here
+//! Large histories are mostly CRDs and embedded dashboards: nested keys, text without escapes and literal blocks,
+//! without comments. A value in any other form is given to the parser by itself. For any other structure, the functions here
 //! return `None`, and the caller leaves the entry to the parser.
 
 use std::ops::Range;
@@ -67,7 +67,7 @@ pub fn read_entry(texts: Texts, start: usize, shape: LineShape, old: Option<Plac
             read_collection(texts, start, inner_shape, &old_children(), FirstEntry::BesideDash)?
         }
         Some(beside) => {
-            let simple = read_literal_block(beside, below, shape).or_else(|| read_unquoted(beside, below, shape));
+            let simple = read_literal_block(beside, below, shape).or_else(|| read_flow_value(beside, below, shape));
             let read = match simple {
                 Some(read) if shape.is_ended_by(&below[read.length_below..]) => read,
                 _ => read_with_parser(content, below, shape)?,
@@ -150,7 +150,7 @@ fn likely_counterpart(text: &str, old_entries: &[PlacedOutline], mut window: Ran
     }
 }
 
-/// The list or the map of these entries. A map with a merge key is left to the parser.
+/// The list or the map of these entries. A map with a merge key or a repeated key is left to the parser.
 fn value_of_entries(entries: &[Arc<Outline>], shape: LineShape) -> Option<Value> {
     if shape.is_item {
         return Some(Value::list(entries.iter().map(|entry| entry.value.clone()).collect(), None));
@@ -160,7 +160,7 @@ fn value_of_entries(entries: &[Arc<Outline>], shape: LineShape) -> Option<Value>
         let key = entry.key.clone().filter(|key| **key != *MERGE_KEY)?;
         pairs.push((key, entry.value.clone()));
     }
-    Some(Value::map(pairs, None))
+    Some(Value::map(pairs, None)).filter(|map| map.entries().len() == entries.len())
 }
 
 /// The lines of a text, without their line feeds. Unlike [`str::lines`], it keeps carriage returns.
@@ -210,32 +210,44 @@ fn read_literal_block(beside: &str, below: &str, shape: LineShape) -> Option<Val
     is_printable(&text).then(|| ValueBesideHead { value: Value::string(text), length_below })
 }
 
-/// Reads a scalar without quotes, which may be folded over the lines below.
-fn read_unquoted(beside: &str, below: &str, shape: LineShape) -> Option<ValueBesideHead> {
-    if !beside.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-        return None;
+/// Reads a scalar with or without quotes, which may be folded over the lines below, or an empty map or list.
+fn read_flow_value(beside: &str, below: &str, shape: LineShape) -> Option<ValueBesideHead> {
+    let (text, length_below) = unfold(beside, below, shape)?;
+    let between = |quote: char| text.strip_prefix(quote)?.strip_suffix(quote);
+    let value = match text.as_bytes() {
+        _ if !is_printable(&text) => return None,
+        b"{}" => Value::map(Vec::new(), None),
+        b"[]" => Value::list(Vec::new(), None),
+        [b'"', ..] => Value::string(between('"').filter(|inner| !inner.contains(['"', '\\']))?),
+        [b'\'', ..] => {
+            let inner = between('\'').filter(|inner| inner.split("''").all(|part| !part.contains('\'')))?;
+            Value::string(inner.replace("''", "'"))
+        }
+        [.., b' ' | b':'] => return None,
+        [first, ..] if first.is_ascii_alphanumeric() && !has_colon_or_comment(&text) => {
+            Value::scalar(kind_of(&text), text)
+        }
+        _ => return None,
+    };
+    Some(ValueBesideHead { value, length_below })
+}
+
+/// Joins the rest of a head's line and the lines that are nested below it. It also gives the length of those.
+fn unfold(beside: &str, below: &str, shape: LineShape) -> Option<(String, usize)> {
+    let first_line = beside.strip_suffix('\n')?;
+    if shape.is_ended_by(below) {
+        return Some((first_line.to_owned(), 0));
     }
-    let mut last_line = beside.strip_suffix('\n')?;
-    let (mut earlier_lines, mut length_below) = (Vec::new(), 0);
+    let (mut contents, mut length_below) = (vec![first_line], 0);
     for line in lines(below) {
         let Some(LineShape { indent, .. }) = LineShape::of(line).filter(|own| own.indent > shape.indent) else { break };
-        if indent == line.len() || last_line.ends_with(' ') {
+        if indent == line.len() || contents.last()?.ends_with(' ') {
             return None;
         }
-        earlier_lines.push(std::mem::replace(&mut last_line, &line[indent..]));
+        contents.push(&line[indent..]);
         length_below += line.len() + 1;
     }
-    // Joining makes a text of the right size at once. Most scalars have one line, and need no list.
-    let text = if earlier_lines.is_empty() {
-        last_line.to_owned()
-    } else {
-        earlier_lines.push(last_line);
-        earlier_lines.join(" ")
-    };
-    if text.ends_with([' ', ':']) || has_colon_or_comment(&text) || !is_printable(&text) {
-        return None;
-    }
-    Some(ValueBesideHead { value: Value::scalar(kind_of(&text), text), length_below })
+    Some((contents.join(" "), length_below))
 }
 
 /// Has the parser read one entry by itself. `first_line` is the entry's line, without its indentation.
@@ -246,5 +258,46 @@ fn read_with_parser(first_line: &str, below: &str, shape: LineShape) -> Option<V
     let tree = tree_builder::parse(&text, &[]).ok()?;
     let [document] = tree.root.entries() else { return None };
     let [entry] = document.node.entries() else { return None };
-    is_self_contained(entry).then(|| ValueBesideHead { value: entry.node.value.clone(), length_below })
+    (is_self_contained(entry) && tree.duplicates.is_empty())
+        .then(|| ValueBesideHead { value: entry.node.value.clone(), length_below })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{incremental, tree_builder};
+
+    const TEXT: &str = "\
+spec:
+  single: 'it''s
+    folded'
+  double: \"a: b
+    c\"
+  plain: one
+    two
+  items:
+  - a: {}
+    b: []
+    bb: ''
+  - |-
+    text
+
+    more
+  last: \"\"
+specs: 1
+";
+
+    #[test]
+    fn any_small_edit_gives_the_parsers_data_unless_the_parser_has_more_to_say() {
+        assert!(incremental::read_data(TEXT).is_some());
+        for offset in 0..TEXT.len() - 1 {
+            let (before, after) = TEXT.split_at(offset);
+            let insertions = ["x", " ", "\t", "\n", "\n      ", "#", " #", ":", "'", "\"", "\\", "- ", "é"];
+            let edited = insertions.map(|insertion| [before, insertion, after].concat());
+            for text in edited.into_iter().chain([[before, &after[1..]].concat()]) {
+                let tree = tree_builder::parse(&text, &[]).ok().filter(|tree| tree.duplicates.is_empty());
+                let expected = tree.map(|tree| tree.root.value.items().to_vec());
+                assert_eq!(incremental::read_data(&text), expected, "{text}");
+            }
+        }
+    }
 }

@@ -48,6 +48,10 @@ impl Format for Yaml {
         incremental::read_version(text, earlier.and_then(|earlier| earlier.memory.downcast_ref()))
     }
 
+    fn read_data(&self, text: &str) -> Option<Vec<Value>> {
+        incremental::read_data(text)
+    }
+
     fn skim(&self, text: String) -> Result<Vec<Value>, SyntaxError> {
         let tree = self.parse(&skim::without_bulk(&text)).or_else(|_| self.parse(&text))?;
         Ok(tree.root.value.items().to_vec())

@@ -20,6 +20,7 @@ use crate::format::cursor::lone_return;
 use crate::format::errors::SyntaxError;
 use crate::format::interface::ParsedVersion;
 use crate::format::syntax::{Entry, Node, SyntaxTree};
+use crate::tree::Value;
 
 /// How many old entries with the same first line are compared with a new one, on each side of the expected one.
 const CANDIDATES: usize = 6;
@@ -46,14 +47,30 @@ pub fn read_version(text: String, earlier: Option<&EarlierVersion>) -> Result<Pa
 
 fn read_documents(texts: Texts, old_entries: &[TopEntry]) -> Result<Contents, SyntaxError> {
     let (tree, stand_ins) = parse_shortened(texts, old_entries.iter().map(TopEntry::placed).collect())?;
+    Ok(contents_of(&tree, &stand_ins))
+}
+
+/// Reads the data of a text that has no earlier version. It is `None` if the text does not parse or may repeat a key.
+pub fn read_data(text: &str) -> Option<Vec<Value>> {
+    if lone_return(text).is_some() {
+        return None;
+    }
+    let (tree, stand_ins) = parse_shortened(Texts { old: "", new: text }, Vec::new()).ok()?;
+    let Contents { documents, entries } = contents_of(&tree, &stand_ins);
+    // Only top-level entries have stand-ins here, and the parser has not seen their keys.
+    let mut top_keys = entries.iter().filter_map(|entry| Some((entry.document, entry.outline.key.as_ref()?)));
+    (tree.duplicates.is_empty() && top_keys.all_unique()).then_some(documents)
+}
+
+fn contents_of(tree: &SyntaxTree, stand_ins: &[StandIn]) -> Contents {
     let mut entries = Vec::new();
     for (document, Entry { node, .. }) in tree.root.entries().iter().enumerate() {
-        let end = whole_offset(&stand_ins, node.span.end());
-        for PlacedOutline { start, entry } in place(&outline_entries(node, end, &stand_ins), end) {
+        let end = whole_offset(stand_ins, node.span.end());
+        for PlacedOutline { start, entry } in place(&outline_entries(node, end, stand_ins), end) {
             entries.push(TopEntry { document, start, outline: entry.clone() });
         }
     }
-    Ok(Contents { documents: tree.root.value.items().to_vec(), entries })
+    Contents { documents: tree.root.value.items().to_vec(), entries }
 }
 
 /// Reads a text that must be exactly one entry of a block collection. The old text is that of `old`.

@@ -101,7 +101,9 @@ pub struct LineShape {
 impl LineShape {
     /// The shape of the text's first line, or `None` if that line is blank or a comment.
     pub fn of(text: &str) -> Option<LineShape> {
-        let indent = text.bytes().take_while(|&byte| byte == b' ').count();
+        // A schema's lines are indented by dozens of spaces, so those are first counted eight at a time.
+        let eights = text.as_bytes().chunks_exact(8).take_while(|chunk| *chunk == [b' '; 8]).count() * 8;
+        let indent = eights + text.as_bytes()[eights..].iter().take_while(|&&byte| byte == b' ').count();
         let content = &text[indent..];
         let is_item = content.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_whitespace));
         (!content.starts_with(['#', '\n', '\r', '\t'])).then_some(LineShape { indent, is_item })

@@ -7,12 +7,12 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::Regex;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use super::rendered::{FieldId, Rendered};
 use super::scalars::lines_with_offsets;
 use super::sources::{Edit, FileId, Prober, Sources};
-use crate::base::{RepoPath, join};
+use crate::base::{RepoPath, diff_steps, join};
 
 const COMMENT: &str = "#template-line-";
 /// The comment with which Helm starts each document.
@@ -139,7 +139,7 @@ fn printing_lines<'s>(
         }
     }
     let mut printed_by = vec![None; real_lines.len()];
-    for step in similar::capture_diff_slices(Algorithm::Myers, real_lines, &lines) {
+    for step in diff_steps(real_lines, &lines) {
         let (tag, real, other) = step.as_tag_tuple();
         for (real, other) in real.zip(other) {
             // A digest or a random value differs, but keeps its key.
