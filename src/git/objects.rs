@@ -109,14 +109,20 @@ impl Repo {
 
     /// The entries of a tree, or of a commit's tree.
     pub fn tree(&self, oid: Oid) -> Result<Tree> {
-        let object = self.object_named(format!("{oid}^{{tree}}"))?;
+        self.tree_named(format!("{oid}^{{tree}}"))
+    }
+
+    fn tree_named(&self, name: String) -> Result<Tree> {
+        let object = self.object_named(name)?;
         parse_tree(&object).with_context(|| format!("the tree {} is damaged", object.oid))
     }
 
-    /// The entries of a directory. Anything else has none.
-    fn children(&self, entry: Option<TreeEntry>) -> Result<Tree> {
+    /// The entries of the directory at `path`. Anything else has none.
+    fn children(&self, path: &str, entry: Option<TreeEntry>) -> Result<Tree> {
         match entry {
-            Some(entry) if entry.is_dir() => self.tree(entry.oid),
+            // Only a root may be a commit. Git hashes an object that it has to peel, which takes time.
+            Some(entry) if path.is_empty() => self.tree(entry.oid),
+            Some(entry) if entry.is_dir() => self.tree_named(entry.oid.to_string()),
             _ => Ok(Tree::new()),
         }
     }
@@ -124,8 +130,10 @@ impl Repo {
     /// What a commit or tree has at a path.
     pub fn entry(&self, root: Oid, path: &str) -> Result<Option<TreeEntry>> {
         let mut entry = Some(TreeEntry { mode: FileMode::Directory, oid: root });
+        let mut dir = String::new();
         for name in path.split('/').filter(|name| !name.is_empty()) {
-            entry = self.children(entry)?.get(name.as_bytes()).copied();
+            entry = self.children(&dir, entry)?.get(name.as_bytes()).copied();
+            dir = join(&dir, name);
         }
         Ok(entry)
     }
@@ -168,7 +176,7 @@ impl Repo {
             if old == new {
                 continue;
             }
-            to_compare.extend(differing_children(&path, &self.children(old)?, &self.children(new)?)?);
+            to_compare.extend(differing_children(&path, &self.children(&path, old)?, &self.children(&path, new)?)?);
             let old_file = old.filter(|entry| !entry.is_dir());
             let new_file = new.filter(|entry| !entry.is_dir());
             if old_file != new_file {
