@@ -55,7 +55,7 @@ pub fn describe_reason(reason: Reason) -> &'static str {
         Reason::Anchor => "it would break an alias, or undo an edit through one",
         Reason::Ignored | Reason::Local => "passed over while `local` or `ignore` named it",
         Reason::Enclosing => "it would also change what is local or ignored",
-        Reason::Newer => "ours is from another upgrade, which may be newer",
+        Reason::Newer => "ours is from a newer upgrade",
     }
 }
 

@@ -30,6 +30,11 @@ impl NewerUpgrade {
         NewerUpgrade { ahead, outdated: Places::of_changes(merge::differences(our_base, source_base)) }
     }
 
+    /// Whether it is only assumed that our upgrade is the later one.
+    pub fn is_assumed(&self) -> bool {
+        self.ahead == Ahead::Unknown
+    }
+
     /// Whether a change would put back what upstream had earlier. If it is not known who is ahead, only a change to
     /// something that changed here too is suspected of that. `names` are those that its resource has or had.
     pub fn is_undone_by(&self, change: &Change, names: &[ResourceRef]) -> bool {

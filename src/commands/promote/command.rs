@@ -9,6 +9,7 @@ use crate::blame::upstream_as_taken;
 use crate::commands::selection::Selection;
 use crate::commands::upgrade::{self, UpstreamVersion};
 use crate::git::Repo;
+use crate::merge::Reason;
 use crate::resource::{KnownRenames, Snapshot};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::unit::{
@@ -172,6 +173,12 @@ impl Promotion<'_> {
         let (next, mut effects) = if is_worth_a_record { merge.finish(None)? } else { merge.abandon() };
 
         effects.warnings.extend(warning);
+        if rules.newer_upgrade.is_assumed() && effects.withheld.iter().any(|(_, reason)| *reason == Reason::Newer) {
+            let units = format!("{} or {}", self.source_dir, shown(&unit.dir));
+            let warning =
+                format!("this clone cannot tell whether {units} has the newer upgrade, so ours counts as that");
+            effects.warnings.push(warning);
+        }
         effects.warnings.extend(not_turned_back_warnings(
             &self.source_dir,
             &source_rewrites,

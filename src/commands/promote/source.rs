@@ -11,7 +11,7 @@ use crate::resource::{Files, Snapshot};
 use crate::unit::{Ahead, DIGESTS, LocalValues, PromotedRange, Recipient, Rewritten, Unit, Upstream};
 use crate::upstream::{DirectoryNames, FetchedUpstream, NamedBy, compare_releases};
 
-/// How many of an upstream's last versions are compared with a base whose commit is gone.
+/// How many of an upstream's last versions are compared with the bases of two units.
 const VERSIONS_SEARCHED: usize = 50;
 
 /// The source of a promotion.
@@ -107,19 +107,30 @@ impl Source<'_> {
             let is_before = |older: Oid, newer: Oid| upstream.repo().is_ancestor(older, newer).unwrap_or(false);
             if is_before(ours, theirs) { Some(Ahead::Source) } else { is_before(theirs, ours).then_some(Ahead::Ours) }
         };
+        let versions_since = |known: &[Oid]| {
+            let limit = Some(VERSIONS_SEARCHED);
+            upstream.repo().commits_touching(upstream.commit, known, &ours.dir(), limit).unwrap_or_default()
+        };
+        let files_at =
+            |commit: Oid| FetchedUpstream::offline(self.repo, ours, &commit.to_string())?.files(NamedBy::User).ok();
+        let is_base_of = |unit: &Unit, files: &Files| unit.base.as_ref().is_some_and(|base| base.has_files(files));
         if let Some(ahead) = order(ours.commit(), theirs.commit()) {
+            // An upgrade that changes nothing records no commit. So after a revert in the upstream, a unit may have
+            // a later version than the one that it names.
+            let taken = Vec::from_iter([ours, theirs].into_iter().filter_map(Upstream::commit));
+            for files in versions_since(&taken).into_iter().filter_map(files_at) {
+                if is_base_of(sibling, &files) {
+                    return Ahead::Source;
+                } else if is_base_of(self.target, &files) {
+                    return Ahead::Ours;
+                }
+            }
             return ahead;
         }
         // A squash or a rebase takes commits away, but mostly leaves others that have the same files.
-        let versions = upstream.repo().commits_touching(upstream.commit, &[], &ours.dir(), Some(VERSIONS_SEARCHED));
-        let versions = versions.unwrap_or_default();
+        let versions = versions_since(&[]);
         let last_with_base_of = |unit: &Unit| {
-            let has_base = |commit: &Oid| {
-                let version = FetchedUpstream::offline(self.repo, ours, &commit.to_string());
-                let files = version.and_then(|version| version.files(NamedBy::User).ok());
-                files.zip(unit.base.as_ref()).is_some_and(|(files, base)| base.has_files(&files))
-            };
-            versions.iter().copied().find(has_base)
+            versions.iter().copied().find(|&commit| files_at(commit).is_some_and(|files| is_base_of(unit, &files)))
         };
         let (our_version, their_version) = (last_with_base_of(self.target), last_with_base_of(sibling));
         let is_newest = |version: Option<Oid>| version.is_some_and(|version| versions.first() == Some(&version));

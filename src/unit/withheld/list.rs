@@ -27,8 +27,17 @@ pub struct WithheldChanges {
 impl WithheldChanges {
     /// Reads the list from the records, and the files of each unit that a change was promoted from.
     pub fn of(repo: &Repo, unit: &Unit) -> Result<WithheldChanges> {
+        WithheldChanges::with_sources_at(repo, unit, |source| commit_with_source(repo, unit, source))
+    }
+
+    /// As [`Self::of`], with each source's files from the commit that `commit_of` gives.
+    fn with_sources_at(
+        repo: &Repo,
+        unit: &Unit,
+        commit_of: impl Fn(&Upstream) -> Result<Option<Oid>>,
+    ) -> Result<WithheldChanges> {
         WithheldChanges::with_sources(unit, |source| {
-            let head = commit_with_source(repo, unit, source)?;
+            let head = commit_of(source)?;
             let view = RepoView::WorkTree { head, dirty: Vec::new() };
             let local_values = match head {
                 Some(commit) => LocalValues::read(repo, commit, &source.dir(), Recipient::InSameRepository)?,
@@ -84,6 +93,31 @@ impl WithheldChanges {
             }
         }
         all
+    }
+
+    /// The open changes of `unit` that came by a promotion, and that their source no longer has in the commit `head`.
+    /// Each comes after that source.
+    pub fn outdated(&self, repo: &Repo, unit: &Unit, head: Oid) -> Result<Vec<(&Upstream, Change)>> {
+        let is_promoted = |group: &WithheldGroup| group.source.as_ref().is_some_and(|source| !source.dir().is_empty());
+        if !self.groups.iter().any(is_promoted) {
+            return Ok(Vec::new());
+        }
+        let provenance = unit.provenance();
+        let today = WithheldChanges::with_sources_at(repo, unit, |_| Ok(Some(head)))?;
+        let mut outdated = Vec::new();
+        for (group, open) in self.open_by_source(&unit.content, &provenance) {
+            let Some(source) = group.source.as_ref().filter(|_| is_promoted(group)) else { continue };
+            let of_source = today.groups.iter().filter(|other| other.source == group.source);
+            let open_today = of_source.flat_map(|other| other.open(&unit.content, &provenance));
+            let open_today = open_today.into_group_map_by(|open| open.change.address());
+            for OpenChange { change, .. } in open {
+                let mut at_its_place = open_today.get(&change.address()).into_iter().flatten();
+                if !at_its_place.any(|other| other.change.values.theirs == change.values.theirs) {
+                    outdated.push((source, change));
+                }
+            }
+        }
+        Ok(outdated)
     }
 
     /// The changes that `content` lacks, and that are not listed because `local` or `ignore` names them.
