@@ -13,7 +13,7 @@ use super::steps::blame_in_repo;
 use super::warning::BlameWarning;
 use crate::base::{Oid, Progress, join, without_credentials};
 use crate::git::{CommitInfo, Repo, RepoView};
-use crate::unit::{MutationSource, Rewrite, UNITFILE, Unitfile, Upstream};
+use crate::unit::{MutationSource, Rewrite, UNITFILE, Unitfile, Upstream, upstream_chain};
 
 /// Units that name each other as upstream must not be followed for ever.
 const MOST_HOPS: usize = 16;
@@ -206,7 +206,15 @@ fn fields_by_upstream(repo: &Repo, blame: &Blame) -> HashMap<Upstream, Vec<Field
                     .or_insert_with(|| upstream_in_commit(repo, &unit.dir, field.commit))
                     .clone(),
                 MutationSource::Merge => {
-                    unit.record(field.origin.record.as_ref()).and_then(|record| record.upstream.clone())
+                    let recorded = unit.record(field.origin.record.as_ref()).and_then(|record| record.upstream.clone());
+                    // The record of a `take` on a variant branch names no source, which is the base of its time.
+                    match recorded {
+                        None if unit.branch.is_some() && !field.commit.is_zero() => earlier_upstreams
+                            .entry((&unit.dir, field.commit))
+                            .or_insert_with(|| upstream_branch_in_commit(repo, field.commit))
+                            .clone(),
+                        recorded => recorded,
+                    }
                 }
                 _ => None,
             };
@@ -223,6 +231,12 @@ fn fields_by_upstream(repo: &Repo, blame: &Blame) -> HashMap<Upstream, Vec<Field
 fn upstream_in_commit(repo: &Repo, dir: &str, commit: Oid) -> Option<Upstream> {
     let files = repo.files(&RepoView::Commit(commit), &[&join(dir, UNITFILE)], |_| true).ok()?;
     Unitfile::read(UNITFILE, &files.values().next()?.bytes).ok()?.upstream
+}
+
+/// The upstream of a variant branch, as one of that branch's commits had last merged it.
+fn upstream_branch_in_commit(repo: &Repo, commit: Oid) -> Option<Upstream> {
+    let variant = upstream_chain(repo, commit, None).ok()?.into_iter().next()?;
+    Some(Upstream::of_branch(Some(variant.upstream), Some(variant.merged?)))
 }
 
 /// Finds one of our resources in its upstream's blame: by its id, by its name in our base, or by its name today.

@@ -9,6 +9,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::range::CheckedRange;
+use super::remedy::merge_with_git_unit;
 use super::request::CheckScope;
 use crate::base::{Finding, Oid, RepoPath};
 use crate::format::FormatRegistry;
@@ -154,7 +155,7 @@ fn undone_by(
     if let Some(merge) = arrival.merge {
         keep_shared(&mut undone, &lacking_in(&read(&RepoView::Commit(merge), &result)?));
     }
-    Ok(undone.iter().map(|open| finding(&result, &open.change, upstream)).collect())
+    Ok(undone.iter().map(|open| finding(repo, &result, &open.change, upstream)).collect())
 }
 
 /// Keeps the changes that the `others` lack in the same way.
@@ -166,11 +167,9 @@ fn keep_shared(changes: &mut Vec<OpenChange>, others: &[OpenChange]) {
     });
 }
 
-fn finding(result: &Snapshot, change: &Change, upstream: &str) -> Finding {
+fn finding(repo: &Repo, result: &Snapshot, change: &Change, upstream: &str) -> Finding {
     let (line, column) = position(result, change).unwrap_or((1, 1));
-    let hint = format!(
-        "merge the variant with `git unit merge`, which keeps that change, or put the value of {upstream} back"
-    );
+    let hint = format!("{}, which keeps that change, or put the value of {upstream} back", merge_with_git_unit(repo));
     Finding {
         file: change.resource_ref().file.to_string(),
         line,

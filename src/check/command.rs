@@ -30,6 +30,8 @@ pub struct CheckResult {
     pub warnings: Vec<Finding>,
     /// How many problems were left out because they were there before the change.
     pub earlier_problems: usize,
+    /// The files whose staged version has a problem, and of which the work tree has another.
+    pub edited_since_staged: Vec<String>,
 }
 
 /// With a `renderer`, overlays and charts are built too.
@@ -65,7 +67,8 @@ pub fn check(repo: &Repo, request: &CheckRequest, renderer: Option<&Renderer>) -
             }
         }
     }
-    let of_pins = pins::findings(&state, request, &range, upstream)?;
+    let all = matches!(request.scope, CheckScope::All).then_some((&state, &request.paths));
+    let of_pins = pins::findings(repo, &range, upstream, all)?;
     findings.extend(of_pins.into_iter().filter(|rated| !is_skipped(&rated.finding)));
     let mut undone = undone_changes(repo, &request.scope, &range)?;
     let is_left_out = |path: &str| matches!(request.paths, PathLimit::Typed(_)) && !request.paths.includes(path);
@@ -78,14 +81,42 @@ pub fn check(repo: &Repo, request: &CheckRequest, renderer: Option<&Renderer>) -
     }
 
     findings.sort_by(|a, b| (&a.finding.file, a.finding.line).cmp(&(&b.finding.file, b.finding.line)));
-    let mut result = CheckResult { files, targets, findings: Vec::new(), warnings: Vec::new(), earlier_problems };
+    let mut result = CheckResult {
+        files,
+        targets,
+        findings: Vec::new(),
+        warnings: Vec::new(),
+        earlier_problems,
+        edited_since_staged: Vec::new(),
+    };
     for RatedFinding { finding, severity } in findings {
         match severity {
             Severity::Error => result.findings.push(finding),
             Severity::Warning | Severity::Harmless => result.warnings.push(finding),
         }
     }
+    if matches!(request.scope, CheckScope::Staged) && !result.findings.is_empty() {
+        result.edited_since_staged = edited_since_staged(&state, &result.findings)?;
+    }
     Ok(result)
+}
+
+/// The findings of the rule `pin` in what has come with HEAD's last move. Git runs no hook before a cherry-pick, a
+/// rebase or a fast-forward, so those can only be reported afterwards.
+pub fn pins_just_overwritten(repo: &Repo) -> Result<Vec<Finding>> {
+    let Some(range) = CheckedRange::last_move_of_head(repo)? else { return Ok(Vec::new()) };
+    let found = pins::findings(repo, &range, None, None)?.into_iter().filter(|rated| rated.severity == Severity::Error);
+    let is_skipped = |finding: &Finding| settings::current().check.skips(finding.rule, &finding.file);
+    Ok(found.map(|rated| rated.finding).filter(|finding| !is_skipped(finding)).collect())
+}
+
+/// The files of the `findings` that differ between the index, which is the `state`, and the work tree.
+fn edited_since_staged(state: &RepoState, findings: &[Finding]) -> Result<Vec<String>> {
+    let files = findings.iter().map(|finding| finding.file.clone()).filter(|path| state.paths.has_file(path));
+    let mut paths = files.dedup().collect_vec();
+    let (staged, in_work_tree) = (state.read(&paths, |_| true)?, state.repo.work_files(&paths)?);
+    paths.retain(|path| in_work_tree.get(path).zip(staged.get(path)).is_some_and(|(new, old)| new.bytes != old.bytes));
+    Ok(paths)
 }
 
 /// A check of a mistyped path would pass, and the user would take that for good news.

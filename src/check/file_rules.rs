@@ -19,7 +19,8 @@ pub fn findings(file: &ParsedFile) -> Vec<RatedFinding> {
     match &file.content {
         FileContent::Unreadable(why) => {
             let (line, column, message) = (why.line, why.column, why.message.clone());
-            let finding = Finding { file: file.path.to_string(), line, column, rule: "syntax", message, hint: None };
+            let hint = Some("mend that line, or an earlier one that leads up to it".to_owned());
+            let finding = Finding { file: file.path.to_string(), line, column, rule: "syntax", message, hint };
             vec![RatedFinding { finding, severity: unreadable::severity(file, why) }]
         }
         FileContent::Data(parsed) => duplicates(file, parsed),

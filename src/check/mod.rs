@@ -6,6 +6,7 @@
 //! - `earlier.rs` sets aside the findings that were there before the change.
 //! - `pins/` and `back_merges.rs` have the rules that are about a change, and not about a state.
 //! - `builds.rs` renders overlays and charts, for `--rendered`.
+//! - `remedy.rs` has the advice that several rules give.
 
 mod back_merges;
 mod builds;
@@ -16,6 +17,7 @@ mod kustomizations;
 mod packages;
 mod pins;
 mod range;
+mod remedy;
 mod request;
 mod rules;
 mod severity;
@@ -23,5 +25,5 @@ mod state;
 mod unit_rules;
 mod unreadable;
 
-pub use command::{CheckResult, check};
+pub use command::{CheckResult, check, pins_just_overwritten};
 pub use request::{CheckRequest, CheckScope, PathLimit, Placeholders};

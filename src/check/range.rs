@@ -29,6 +29,24 @@ impl CheckedRange {
         }
     }
 
+    /// What has come with HEAD's last move. If that was no step forward, it is the last commit alone. It is `None`
+    /// if there is nothing to compare with.
+    pub fn last_move_of_head(repo: &Repo) -> Result<Option<CheckedRange>> {
+        let Some(head) = repo.head()? else { return Ok(None) };
+        let before = match repo.try_commit("HEAD@{1}")? {
+            // The last step of a rebase moves only the branch. Git hides what hooks say of the merges that it makes anew.
+            Some(previous) if previous == head => repo.try_commit("@{1}")?,
+            Some(previous) if repo.is_ancestor(previous, head)? => Some(previous),
+            _ => repo.try_commit("HEAD^")?,
+        };
+        if before.is_none() {
+            return Ok(None);
+        }
+        let changed = repo.changes(before, Some(head), "")?.into_iter().map(|change| change.path).sorted().collect();
+        let after = RepoView::WorkTree { head: Some(head), dirty: Vec::new() };
+        Ok(Some(CheckedRange { before, pinned_in: before, after, changed }))
+    }
+
     fn staged(repo: &Repo) -> Result<CheckedRange> {
         let (head, changed) = rayon::join(|| repo.head(), || repo.staged_changes());
         let head = head?;

@@ -1,6 +1,10 @@
 //! The help of `git unit`, which lists its commands by task.
 
+use std::ffi::OsStr;
+
 use clap::Command;
+
+use crate::base::problem;
 
 /// Each heading with its commands, in the order in which a new user needs them.
 const GROUPS: [(&str, &[&str]); 7] = [
@@ -12,6 +16,21 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Deploy", &["live"]),
     ("Maintain", &["rebuild", "man", "completions"]),
 ];
+
+/// Words that people take for commands, each with the command that does that.
+const MISTAKEN_COMMANDS: [(&str, &str); 5] = [
+    ("pin", "git unit set-protection DIR --protect ADDRESS"),
+    ("protect", "git unit set-protection DIR --protect ADDRESS"),
+    ("unpin", "git unit set-protection DIR --unprotect ADDRESS"),
+    ("unprotect", "git unit set-protection DIR --unprotect ADDRESS"),
+    ("blame", "git config-blame"),
+];
+
+/// The error for a word that is no command, if we know which one it stands for.
+pub fn mistaken_command(word: &OsStr) -> Option<anyhow::Error> {
+    let (word, command) = MISTAKEN_COMMANDS.into_iter().find(|(mistaken, _)| word == *mistaken)?;
+    Some(problem(format!("`git unit` has no command `{word}`"), format!("run `{command}`")))
+}
 
 /// The same program, with a help that has the groups in place of one list of commands.
 pub fn with_grouped_commands(program: Command) -> Command {

@@ -13,8 +13,7 @@ use crate::tree::Address;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git switch prod && git unit merge main")]
 pub struct MergeArgs {
-    /// The branch to take changes from
-    #[arg(required_unless_present_any = ["abort", "resume"])]
+    /// The branch to take changes from [default: the upstream of this variant branch]
     branch: Option<String>,
     /// Take only the changes here, and leave the rest for later (repeatable)
     #[arg(long, value_name = "ADDRESS")]
@@ -36,14 +35,17 @@ pub struct MergeArgs {
 
 impl MergeArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let Some(branch) = self.branch else {
+        if self.abort || self.resume {
             let ending = if self.abort { MergeEnding::Abort } else { MergeEnding::Continue };
             return Ok(Exit::done_if(open_repo()?.end_merge(ending)?));
-        };
+        }
         let selection = self.merging.selection(self.only);
         self.writing.run(OnWithheld::from_flag(self.merging.fail_on_withheld), |_, mut transaction| {
             transaction.options.no_fast_forward = self.no_ff;
-            commands::merge_branch(transaction, &branch, &selection)
+            match &self.branch {
+                Some(branch) => commands::merge_branch(transaction, branch, &selection),
+                None => commands::merge_upstream(transaction, &selection),
+            }
         })
     }
 }

@@ -120,6 +120,10 @@ pub fn unit() -> ExitCode {
     if name == "watchdog" {
         return process::run(Threads::One, Exit::Error, run_watchdog);
     }
+    if let Some(error) = help::mistaken_command(&name) {
+        crate::report::error(&error);
+        return ExitCode::from(Exit::Error as u8);
+    }
     // The exit codes of `live` are kpt's, for which 1 is invalid input.
     let on_error = if name == "live" { Exit::Failed } else { Exit::Error };
     let parsed = if name == "merge-file" {

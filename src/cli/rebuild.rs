@@ -15,7 +15,7 @@ pub struct RebuildArgs {
     /// The directories to write it in [default: every unit]
     #[arg(value_name = "DIR")]
     dirs: Vec<String>,
-    /// Only the units that commits have changed since this was last asked for
+    /// Only the units that commits have changed since this was last asked for; also warn of overwritten pins
     #[arg(long, conflicts_with = "dirs")]
     changed: bool,
     /// Print nothing but errors
@@ -28,6 +28,10 @@ impl RebuildArgs {
         let repo = open_repo()?;
         let dirs = self.dirs.iter().map(|dir| repo.path_of(dir)).collect::<Result<_>>()?;
         let dirs = if self.changed {
+            match crate::check::pins_just_overwritten(&repo) {
+                Ok(findings) => report::findings_as_warnings(&repo, &findings),
+                Err(error) => report::warning(&format!("the pins were not checked: {error:#}")),
+            }
             crate::install::refresh_attributes(&repo)?;
             crate::transaction::rebuild_changed(&repo, &ProgressMeter::new())?
         } else {

@@ -39,7 +39,7 @@ pub use init::{FirstBase, InitRequest, init, init_branch};
 pub use input::{ExternalInput, InputOrigin};
 pub use link::link;
 pub use log::{LogCommits, LogNote, LogQuery, LoggedChange, Move, Period, Timeline, TimelineEntry, log};
-pub use merge::merge_branch;
+pub use merge::{merge_branch, merge_upstream};
 pub use merge_file::{FileMergeRequest, merge_file};
 pub use promote::promote;
 pub use rendered_diff::{ComparedTarget, HiddenEdit, RenderedDiff, SharedChange, TargetStatus, rendered_diff};

@@ -5,12 +5,13 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use rustc_hash::FxHashSet;
 
-use crate::base::{RepoPath, UnitPath, problem, shown};
+use super::variant_branch::place_of_unit;
+use crate::base::{RepoPath, UnitPath, problem};
 use crate::git::Repo;
 use crate::install::unitfile_driver;
 use crate::resource::{address_of, names_resource};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::tree::Address;
+use crate::tree::{Address, Step};
 use crate::unit::addresses::{self, AddressedField};
 use crate::unit::{
     Effects, FieldProvenance, FlagChange, MutationSource, Pin, Record, RecordEntry, Unit, UnitProvenance, ValueOrigin,
@@ -55,10 +56,11 @@ pub fn set_protection(transaction: Transaction, dir: &RepoPath, request: &Protec
     if next.unitfile.pins != unit.unitfile.pins && !transaction.options.dry_run {
         unitfile_driver(repo)?;
     }
+    let place = place_of_unit(repo, &unit);
     let summary = match (&protect[..], &unprotect[..]) {
-        (protect, []) => format!("Protect {} in {}", addresses::list(editor.provenance, protect), shown(dir)),
-        ([], unprotect) => format!("Unprotect {} in {}", addresses::list(editor.provenance, unprotect), shown(dir)),
-        _ => format!("Set protection in {}", shown(dir)),
+        (protect, []) => format!("Protect {} {place}", addresses::list(editor.provenance, protect)),
+        ([], unprotect) => format!("Unprotect {} {place}", addresses::list(editor.provenance, unprotect)),
+        _ => format!("Set protection {place}"),
     };
     transaction.finish(WritePlan::of(&unit, &next, summary, editor.effects)?)
 }
@@ -105,6 +107,9 @@ impl<'a> ProtectionEditor<'a> {
         let found = self.fields_at(address);
         let files = self.files_at(address);
         let is_absent = found.is_empty() && files.is_empty();
+        if is_absent && !request.absent {
+            refuse_assignment(address)?;
+        }
         if is_absent && (request.absent || !addresses::vacancies(self.provenance, address).is_empty()) {
             self.effects.warnings.push(format!("nothing is at {address}, so its absence is pinned"));
         } else if files.is_empty() {
@@ -197,6 +202,18 @@ impl<'a> ProtectionEditor<'a> {
         let fields = self.fields_at(address).into_iter().map(|(_, field)| Named::Field(std::ptr::from_ref(field)));
         fields.chain(self.files_at(address).into_iter().map(Named::File)).collect()
     }
+}
+
+/// Fails if an address that names nothing seems to go on with a value, as `app.yaml:level=warn` does.
+fn refuse_assignment(address: &Address) -> Result<()> {
+    let has_value = |step: &Step| matches!(step, Step::Key(key) if key.contains('=') || key.contains(": "));
+    if address.readings.iter().flat_map(|reading| &reading.path.0).any(has_value) {
+        let hint = "a pin holds the value that is there, so commit that value and give the address alone; \
+                    --absent pins the absence of such a key";
+        // The value may be a secret, so the address is not repeated.
+        return Err(problem("no field matches the address, which seems to end with a value", hint));
+    }
+    Ok(())
 }
 
 /// One thing that an address names.

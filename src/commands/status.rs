@@ -15,7 +15,7 @@ use crate::merge::{Change, Reason};
 use crate::resource::{FileContent, ResourceRef};
 use crate::tree::{Address, PathId, Value};
 use crate::unit::{
-    OpenChange, Pin, PinnedValue, Unit, Upstream, UpstreamCommand, WithheldChanges, unmatched_entry_warnings,
+    OpenChange, Pin, Unit, Upstream, UpstreamCommand, WithheldChanges, has_variants, unmatched_entry_warnings,
     with_helm_ignore_of,
 };
 use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
@@ -23,6 +23,10 @@ use crate::upstream::{FetchedUpstream, Lag, LagCalculator, Network};
 /// All that `git unit status` shows of one unit.
 pub struct UnitStatus {
     pub dir: RepoPath,
+    /// The branch that is checked out, if the unit is all of that and has no stored base.
+    pub branch: Option<String>,
+    /// That branch has no upstream, and others follow it.
+    pub has_variant_branches: bool,
     pub upstream: Option<Upstream>,
     pub command: Option<UpstreamCommand>,
     /// The commit whose files the base has. It differs from the Unitfile's if one commit upgraded both units.
@@ -71,14 +75,19 @@ pub fn status(repo: &Repo, dir: &RepoPath, network: Network, progress: &dyn Prog
     let lag = lag_of(repo, &unit, &lags, &mut warnings)?;
     let stale = stale_links(repo, &view, &unit, &mut warnings);
     warnings.extend(unit.rewrite_warning());
-    warn_of_changed_pins(&unit, &mut warnings);
+    warnings.extend(unit.changed_pin_warnings());
     let withheld = WithheldChanges::of(repo, &unit)?;
+    warn_of_outdated_changes(repo, head, &unit, &withheld, &mut warnings);
     let passed_over = count_passed_over(repo, &unit, &withheld, &mut warnings)?;
     let mut our_blame = blame(repo, &BlameQuery::of(view, dir), progress)?;
     let broken = broken_files(repo, &unit, &mut warnings);
     our_blame.resources.retain(|resource| !broken.contains(&*resource.resource_ref.file));
+    let is_branch = dir.is_empty() && (unit.branch.is_some() || unit.base.is_none());
+    let branch = if is_branch { repo.shared_branch_name("HEAD") } else { None };
     Ok(UnitStatus {
         dir: dir.clone(),
+        has_variant_branches: upstream.is_none() && has_variants(repo, branch.as_deref())?,
+        branch,
         taken: upstream
             .as_ref()
             .zip(head)
@@ -129,15 +138,22 @@ pub fn count_passed_over(
     Ok(withheld.passed_over(&unit.content, &unit.overrides()).len())
 }
 
-fn warn_of_changed_pins(unit: &Unit, warnings: &mut Vec<String>) {
-    let pins = unit.unitfile.pins.iter().filter(|pin| pin.digest.is_some() && !pin.is_expired()).collect_vec();
-    if pins.is_empty() {
-        return;
-    }
-    let provenance = unit.provenance();
-    for pin in pins.into_iter().filter(|pin| pin.value_in(&provenance, &unit.content) == PinnedValue::Changed) {
-        let held = pin.value.as_ref().map_or(String::new(), |value| format!(" at {value}"));
-        warnings.push(format!("{} has changed since it was pinned{held}; if that is meant, pin it again", pin.address));
+/// A promoted change is listed as it was withheld, whatever its source has done since.
+fn warn_of_outdated_changes(
+    repo: &Repo,
+    head: Option<Oid>,
+    unit: &Unit,
+    withheld: &WithheldChanges,
+    warnings: &mut Vec<String>,
+) {
+    // A source that cannot be read today is for the next promotion to report.
+    let outdated = head.and_then(|head| withheld.outdated(repo, unit, head).ok()).unwrap_or_default();
+    for (source, change) in outdated {
+        let (source, dir) = (repo.relative_path(&source.dir()), repo.relative_path(&unit.dir));
+        warnings.push(format!(
+            "{source} has changed {} since that was withheld; `git unit promote {source} {dir}` updates the list",
+            change.masked_address()
+        ));
     }
 }
 

@@ -298,6 +298,8 @@ fn move_to_base(
     let (next, mut effects) = if is_same { merge.abandon() } else { merge.finish(Some(base))? };
     effects.warnings.extend(warnings.iter().map(|warning| format!("in {}, {warning}", shown(&unit.dir))));
     effects.warnings.extend(unmatched);
+    let changed_pins = unit.changed_pin_warnings();
+    effects.warnings.extend(changed_pins.iter().map(|warning| format!("in {}, {warning}", shown(&unit.dir))));
     Ok((next, effects))
 }
 

@@ -2,10 +2,18 @@
 
 use anyhow::Result;
 
-use crate::base::{RepoPath, join};
+use crate::base::{RepoPath, join, shown};
 use crate::git::{Repo, RepoView};
 use crate::tree::Address;
-use crate::unit::{DIGESTS, upstream_branch_name};
+use crate::unit::{DIGESTS, Unit, upstream_branch_name};
+
+/// Where a unit is, as the end of a sentence: `in prod` for a directory, and `on prod` for a variant branch.
+pub fn place_of_unit(repo: &Repo, unit: &Unit) -> String {
+    match unit.branch {
+        Some(_) => format!("on {}", repo.shared_branch_name("HEAD").unwrap_or_else(|| "this branch".to_owned())),
+        None => format!("in {}", shown(&unit.dir)),
+    }
+}
 
 /// A directory that the user named, and the unit that it belongs to.
 pub struct NamedDirectory<'a> {

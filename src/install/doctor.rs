@@ -40,10 +40,17 @@ fn missing(hint: &str) -> SetupState {
 
 pub fn doctor(repo: &Repo) -> Result<Vec<SetupCheck>> {
     let mut checks = vec![program_check("git-unit"), program_check("git-config-blame")];
-    let state = if driver::is_defined(repo) { SetupState::Ready } else { missing(RUN_INSTALL) };
+    let framework = PreCommitConfig::of(repo);
+    // A team that runs us through the framework has chosen there which hooks it wants.
+    let is_left_to_framework = HOOKS.iter().any(|hook| framework.lists(hook));
+    let is_driver_only = repo.config(DRIVER_ONLY_KEY).is_some_and(|value| value == "true");
+    let wants_hooks = !is_left_to_framework && !is_driver_only;
+    let run_install = if wants_hooks { RUN_INSTALL } else { "run `git unit install --driver-only`" };
+
+    let state = if driver::is_defined(repo) { SetupState::Ready } else { missing(run_install) };
     checks.push(SetupCheck { what: format!("merge driver in {DRIVER_KEY}"), state });
-    checks.push(attribute_check(repo)?);
-    checks.extend(hook_checks(repo)?);
+    checks.push(attribute_check(repo, run_install)?);
+    checks.extend(hook_checks(repo, &framework, wants_hooks)?);
     Ok(checks)
 }
 
@@ -55,27 +62,23 @@ fn program_check(name: &str) -> SetupCheck {
     SetupCheck { what: format!("{name} on PATH"), state }
 }
 
-fn attribute_check(repo: &Repo) -> Result<SetupCheck> {
+fn attribute_check(repo: &Repo, run_install: &str) -> Result<SetupCheck> {
     let state = match attributes::fault(repo)? {
         None => SetupState::Ready,
-        Some(AttributeFault::NotInstalled) => missing(RUN_INSTALL),
+        Some(AttributeFault::NotInstalled) => missing(run_install),
         Some(AttributeFault::StaleCopy) => {
-            missing(&format!("your own attributes have changed since this clone copied them; {RUN_INSTALL}"))
+            missing(&format!("your own attributes have changed since this clone copied them; {run_install}"))
         }
         Some(AttributeFault::Hides(file)) => {
-            missing(&format!("this clone may hide a `merge` attribute in {file}; {RUN_INSTALL}"))
+            missing(&format!("this clone may hide a `merge` attribute in {file}; {run_install}"))
         }
     };
     Ok(SetupCheck { what: "merge attribute for configuration files".into(), state })
 }
 
-fn hook_checks(repo: &Repo) -> Result<Vec<SetupCheck>> {
+fn hook_checks(repo: &Repo, framework: &PreCommitConfig, wants_hooks: bool) -> Result<Vec<SetupCheck>> {
     let dir = repo.git_path("hooks")?;
     let shown_dir = repo.root.as_ref().and_then(|root| dir.strip_prefix(root).ok()).unwrap_or(&dir);
-    let framework = PreCommitConfig::of(repo);
-    // A team that runs us through the framework has chosen there which hooks it wants.
-    let is_left_to_framework = HOOKS.iter().any(|hook| framework.lists(hook));
-    let is_driver_only = repo.config(DRIVER_ONLY_KEY).is_some_and(|value| value == "true");
     let how_to_install = match hooks::tracked_dir(repo, &dir)? {
         Some(_) => "`git unit install --tracked-hooks` edits tracked hooks, and `--driver-only` does without them",
         None => RUN_INSTALL,
@@ -91,7 +94,7 @@ fn hook_checks(repo: &Repo) -> Result<Vec<SetupCheck>> {
             SetupState::Ready
         } else if framework.lists(hook) && framework.installs(hook) {
             missing("run `pre-commit install`")
-        } else if is_left_to_framework || is_driver_only {
+        } else if !wants_hooks {
             SetupState::Off
         } else {
             missing(how_to_install)

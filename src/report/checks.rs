@@ -6,15 +6,17 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::json::JSON_VERSION;
+use super::messages;
 use super::options::Detail;
 use super::screen::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, Screen};
-use super::words::count;
+use super::words::{count, first_few};
 use crate::base::Finding;
 use crate::check::CheckResult;
 use crate::git::Repo;
+use crate::settings;
 
-/// The rules that guard a unit's own files and its values. They can be switched off, but we do not suggest it.
-const NEVER_SUGGESTED: [&str; 5] = ["unitfile", "damage", "pin", "back-merge", "trigger"];
+/// The rules whose findings are hardly ever right as they are. They can be switched off, but we do not suggest it.
+const NEVER_SUGGESTED: [&str; 6] = ["conflict-marker", "unitfile", "damage", "pin", "back-merge", "trigger"];
 
 /// Prints each finding, their hints and a total. With [`Detail::Brief`], a check that finds nothing prints nothing.
 pub fn findings(screen: &mut Screen, repo: &Repo, result: &CheckResult, detail: Detail) -> io::Result<()> {
@@ -27,12 +29,29 @@ pub fn findings(screen: &mut Screen, repo: &Repo, result: &CheckResult, detail: 
             screen.row(&[Cell::new(&place, BOLD), Cell::plain(&message.lines().join(" "))])?;
         }
     }
+    if !result.edited_since_staged.is_empty() {
+        let files = first_few(&result.edited_since_staged, |file| repo.relative_path(file));
+        screen.line(
+            &format!("hint: what is staged was checked, and your later edits were not; `git add` {files}"),
+            DIM,
+        )?;
+    }
     let hints = result.findings.iter().filter_map(|finding| finding.hint.clone()).unique();
     let how_to_skip = result.findings.iter().chain(&result.warnings).find_map(skip_hint);
     for hint in hints.chain(how_to_skip) {
         screen.line(&format!("hint: {hint}"), DIM)?;
     }
     screen.line(&total(result), if result.findings.is_empty() { GOOD } else { BAD })
+}
+
+/// Prints findings and their hints on standard error, as warnings.
+pub fn findings_as_warnings(repo: &Repo, findings: &[Finding]) {
+    for Finding { file, line, column, message, .. } in findings {
+        messages::warning(&format!("{}:{line}:{column}: {message}", repo.relative_path(file)));
+    }
+    for hint in findings.iter().filter_map(|finding| finding.hint.as_ref()).unique() {
+        messages::hint(hint);
+    }
 }
 
 /// Such as `Checked 3 files: 1 problem, 2 warnings.`
@@ -68,8 +87,13 @@ fn skip_hint(finding: &Finding) -> Option<String> {
         pattern.push(character);
     }
     // A string of JSON is one of YAML too.
-    let setting = format!("check: {{skip: {{{}: [{}]}}}}", finding.rule, json!(pattern));
-    Some(format!("if the file is right as it is, put this in .unitconfig: {setting}"))
+    let (rule, pattern) = (finding.rule, json!(pattern));
+    let advice = if settings::current().check.skips_any() {
+        format!("add {pattern} to the list check.skip.{rule} in .unitconfig")
+    } else {
+        format!("put this in .unitconfig: check: {{skip: {{{rule}: [{pattern}]}}}}")
+    };
+    Some(format!("if the file is right as it is, {advice}"))
 }
 
 /// Prints the findings as JSON.

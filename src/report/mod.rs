@@ -57,7 +57,7 @@ pub use blame_json::blame_json;
 pub use blame_log::blame_log;
 pub use blame_mutations::blame_mutations;
 pub use blame_table::{TableDetail, blame_table};
-pub use checks::{findings, findings_github, findings_json};
+pub use checks::{findings, findings_as_warnings, findings_github, findings_json};
 pub use diff::{diff, diff_json, diff_markdown};
 pub use external_diff::external_diff;
 pub use fleet::{branches, fleet, fleet_json};

@@ -21,7 +21,10 @@ use crate::unit::{Pin, Upstream};
 /// Prints a unit's upstream and lag, and then each list that is not empty.
 pub fn status(screen: &mut Screen, status: &UnitStatus, options: DisplayOptions) -> io::Result<()> {
     let dir = options.repo.relative_path(&status.dir);
-    screen.line(&format!("{dir}: {}", describe_upstream(status)), BOLD)?;
+    screen.line(&format!("{}: {}", status.branch.as_ref().unwrap_or(&dir), describe_upstream(status)), BOLD)?;
+    if status.has_variant_branches {
+        screen.line("`git unit status --branches` shows the branches that follow it.", PLAIN)?;
+    }
     print_lag(screen, status, &dir)?;
     print_newer_release(screen, status, &dir)?;
     print_overrides(screen, status, options)?;

@@ -34,6 +34,11 @@ pub struct CheckSettings {
 }
 
 impl CheckSettings {
+    /// Whether any rule is switched off anywhere.
+    pub fn skips_any(&self) -> bool {
+        !self.skip.is_empty()
+    }
+
     /// Whether a rule is switched off for a path from the root.
     pub fn skips(&self, rule: &str, path: &str) -> bool {
         self.skip

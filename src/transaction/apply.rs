@@ -138,7 +138,8 @@ fn recover_from_error(
     error: anyhow::Error,
 ) -> anyhow::Error {
     let Problem { cause, hint, .. } = Problem::of(error);
-    let next_step = if hint.is_empty() { "mend that, and run this again" } else { &hint };
+    let or_by_hand = if hooks.is_some() { ", or add --no-commit and mend the result before you commit it" } else { "" };
+    let next_step = if hint.is_empty() { format!("mend that, and run this again{or_by_hand}") } else { hint };
     let hooks_damage_units = hooks.as_ref().is_some_and(|hooks| hooks.changed_stored_file);
     let changed_meanwhile = hooks.map(|hooks| hooks.unstaged).unwrap_or_default();
     let hint = match recover(repo, lock, journal) {

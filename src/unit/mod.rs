@@ -58,8 +58,8 @@ mod tests;
 pub use adoption::Adoption;
 pub use base::{Base, ResourceLineage};
 pub use branch::{
-    MergeBase, UpstreamBranch, VariantCommit, first_parent_line, kept_out, merge_base_files, upstream_branch_name,
-    upstream_chain,
+    HOW_TO_DROP_UPSTREAM, MergeBase, UpstreamBranch, VariantCommit, first_parent_line, has_variants, kept_out,
+    merge_base_files, upstream_branch_name, upstream_chain,
 };
 pub use effects::{Effects, FlagChange, MadeChange, UnitOutcome};
 pub use encrypted_records::split_off_encrypted;

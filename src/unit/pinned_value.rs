@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::addresses;
+use super::load::Unit;
 use super::pins::Pin;
 use super::provenance::UnitProvenance;
 use super::record::quote;
@@ -60,5 +61,22 @@ impl Pin {
             Some(_) => PinnedValue::Changed,
             None => PinnedValue::Unknown,
         }
+    }
+}
+
+impl Unit {
+    /// A warning for each pin in force whose value has changed since it was set.
+    pub fn changed_pin_warnings(&self) -> Vec<String> {
+        let pins = self.unitfile.pins.iter().filter(|pin| pin.digest.is_some() && !pin.is_expired()).collect_vec();
+        if pins.is_empty() {
+            return Vec::new();
+        }
+        let provenance = self.provenance();
+        let changed = pins.into_iter().filter(|pin| pin.value_in(&provenance, &self.content) == PinnedValue::Changed);
+        let warning = |pin: &Pin| {
+            let held = pin.value.as_ref().map_or(String::new(), |value| format!(" at {value}"));
+            format!("{} has changed since it was pinned{held}; if that is meant, pin it again", pin.address)
+        };
+        changed.map(warning).collect()
     }
 }

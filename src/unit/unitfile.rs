@@ -229,9 +229,11 @@ impl Unitfile {
         )
     }
 
-    /// Pins stand one to a line, below a key that is always there and apart from `commit`, so that Git can merge them by line.
+    /// Pins stand one to a line, below a key that is always there and apart from `commit`, so that Git can merge them by
+    /// line. A variant branch has no `commit`, and so needs no key without pins.
     fn print(&self) -> Result<String> {
-        let mut text = stored::write(self)?.replace("\npins: []\n", "\npins:\n");
+        let without_pins = if self.upstream_branch.is_some() { "\n" } else { "\npins:\n" };
+        let mut text = stored::write(self)?.replace("\npins: []\n", without_pins);
         if let Some(at) = text.find("\npins:\n") {
             text.insert(at, '\n');
         }

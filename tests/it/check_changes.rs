@@ -78,3 +78,34 @@ fn the_number_of_git_processes_does_not_grow_with_the_units() {
     };
     assert_eq!(processes_with(3), processes_with(30));
 }
+
+#[test]
+fn the_hint_for_skipping_a_rule_fits_the_settings_that_are_there() {
+    let repo = Repo::with_base();
+    repo.write("b.yaml", "a: 1\na: 2\n");
+    repo.write(".unitconfig", "check: {skip: {duplicate-key: [/a.yaml]}}\n");
+    assert_has(&repo.attempt("git unit check").out, &["add \"/b.yaml\" to the list check.skip.duplicate-key"]);
+    repo.write("b.yaml", "<<<<<<< ours\na: 1\n=======\na: 2\n>>>>>>> theirs\n");
+    let said = repo.attempt("git unit check").out;
+    assert!(said.contains("conflict marker") && !said.contains(".unitconfig"), "{said}");
+}
+
+#[test]
+fn a_check_of_what_is_staged_tells_of_a_fix_that_is_not() {
+    let repo = Repo::with_base();
+    repo.write("b.yaml", "a: [\n");
+    let said = repo.attempt("git add b.yaml; git unit check --staged").out;
+    assert!(said.contains("mend that line") && !said.contains("git add"), "{said}");
+    repo.write("b.yaml", "a: []\n");
+    assert_has(&repo.attempt("git unit check --staged").out, &["`git add` b.yaml"]);
+}
+
+#[test]
+fn a_directory_whose_pin_was_overwritten_is_told_to_upgrade() {
+    let repo = Repo::with_prod();
+    repo.run(&format!("git unit set-protection prod --protect {REPLICAS}"));
+    repo.edit("base/app.yaml", "replicas: 2", "replicas: 3");
+    let said = repo.attempt("cp base/app.yaml prod; git add prod; git unit check --staged").out;
+    assert_has(&said, &["`git unit upgrade prod`"]);
+    assert_has(&repo.attempt("git commit -qm Copy; git unit upgrade prod").err, &["has changed since it was pinned"]);
+}

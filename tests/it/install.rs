@@ -176,3 +176,30 @@ fn the_pre_commit_frameworks_hook_is_left_alone() {
     repo.run("rm .git/hooks/post-*; git unit doctor; rm .git/hooks/pre-commit");
     assert_has(&repo.attempt("git unit doctor").out, &["run `pre-commit install`"]);
 }
+
+#[test]
+fn a_hook_that_cannot_find_the_program_says_so_where_it_was_set_up() {
+    let repo = Repo::with_base();
+    repo.run("git unit install; mkdir ../bin; ln -s \"$(command -v git)\" ../bin");
+    let commit = "PATH=$PWD/../bin git commit -q --allow-empty -m Empty 2>&1";
+    assert_has(&repo.run(commit), &["git-unit is not on PATH"]);
+    assert_eq!(repo.run(&format!("git config --remove-section merge.config-blame; {commit}")), "");
+}
+
+#[test]
+fn beside_the_pre_commit_framework_only_the_driver_is_asked_for() {
+    let repo = Repo::with_base();
+    repo.write(".pre-commit-config.yaml", "repos:\n- repo: ../tool\n  hooks:\n  - id: git-unit-check\n");
+    let advice = repo.attempt("git unit doctor").out;
+    assert!(advice.contains("`git unit install --driver-only`") && !advice.contains("`git unit install`"), "{advice}");
+}
+
+#[test]
+fn a_write_that_the_hook_refuses_can_be_mended_before_its_commit() {
+    let repo = Repo::with_base();
+    repo.run("git unit clone base prod");
+    repo.commit("prod/kustomization.yaml", "resources:\n  - app.yaml\n");
+    repo.run("git rm -q base/app.yaml");
+    repo.commit("base/values.yaml", "a: 1\n");
+    assert_has(&repo.attempt("git unit install; git unit upgrade prod").err, &["app.yaml", "--no-commit"]);
+}

@@ -196,3 +196,57 @@ fn a_resource_that_both_took_under_different_names_does_not_come_twice() {
     repo.run(&format!("{PROMOTE}; test ! -e prod/db.yaml"));
     assert_eq!(repo.withheld("prod"), [""]);
 }
+
+#[test]
+fn a_value_that_upstream_has_reverted_is_not_promoted() {
+    for later_change in [None, Some(VALUES.replace(": 1", ": 2"))] {
+        let repo = with_siblings();
+        release(&repo, &VALUES.replace("one", "two"), &["stage"]);
+        release(&repo, VALUES, &["prod"]);
+        if let Some(values) = later_change {
+            release(&repo, &values, &[]);
+        }
+        assert_eq!(repo.json(&format!("{PROMOTE} -o json"))["withheld"][0]["reason"], "newer");
+        assert_eq!(repo.read("prod/values.yaml"), VALUES);
+        assert_eq!(repo.attempt("git unit status prod").err, "");
+
+        repo.run("git unit upgrade --all");
+        assert_has(&repo.attempt("git unit status prod").err, &["stage has changed values.yaml:image", PROMOTE]);
+        repo.run(&format!("{PROMOTE}; diff base/values.yaml prod/values.yaml"));
+        assert_eq!(repo.withheld("prod"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_value_that_upstream_has_reverted_and_set_again_is_promoted() {
+    let (repo, changed) = (with_siblings(), VALUES.replace("one", "two"));
+    release(&repo, &changed, &["stage"]);
+    release(&repo, VALUES, &["prod"]);
+    release(&repo, &changed, &["stage"]);
+    repo.run(PROMOTE);
+    assert_eq!(repo.read("prod/values.yaml"), changed);
+}
+
+#[test]
+fn upstreams_revert_of_a_promoted_change_comes_with_the_next_promotion() {
+    for changed in ["image: two\nreplicas: 1\n", "image: one\n", "image: one\nreplicas: 1\ndebug:\n  port: 80\n"] {
+        let repo = with_siblings();
+        release(&repo, changed, &["stage"]);
+        repo.run(PROMOTE);
+        assert_eq!(repo.read("prod/values.yaml"), changed);
+        release(&repo, VALUES, &["stage", "prod"]);
+        repo.run(PROMOTE);
+        assert_eq!(repo.read("prod/values.yaml"), VALUES, "{changed}");
+    }
+}
+
+#[test]
+fn a_promotion_says_if_it_cannot_tell_which_upgrade_is_newer() {
+    let repo = with_siblings();
+    release(&repo, &VALUES.replace("one", "two"), &["stage"]);
+    release(&repo, &VALUES.replace("one", "three"), &["prod"]);
+    assert_eq!(repo.attempt(&format!("{PROMOTE} --dry-run")).err, "");
+    release(&repo, &VALUES.replace("one", "four"), &[]);
+    repo.run("git reset -q --soft start; git commit -qm Squash; git reflog expire --expire=now --all; git prune");
+    assert_has(&repo.attempt(PROMOTE).err, &["cannot tell whether stage or prod has the newer upgrade"]);
+}

@@ -8,7 +8,8 @@ use super::range_files::RangeFiles;
 use super::upstreams::{Upstreams, UpstreamsBeside};
 use crate::base::{Finding, Oid, UnitPath, join};
 use crate::check::range::CheckedRange;
-use crate::check::request::{CheckRequest, CheckScope};
+use crate::check::remedy::merge_with_git_unit;
+use crate::check::request::PathLimit;
 use crate::check::severity::{RatedFinding, Severity};
 use crate::check::state::RepoState;
 use crate::git::Repo;
@@ -19,16 +20,16 @@ use crate::unit::{
     upstream_branch_name,
 };
 
-/// The findings of the rule in `state`, which is the end of the range. `upstream` is the commit that `--upstream` names.
+/// The findings of the rule in a range. `upstream` is the commit that `--upstream` names. With `all`, which has the state
+/// at the end of the range, the pins that the range has left alone are checked too.
 pub fn findings(
-    state: &RepoState,
-    request: &CheckRequest,
+    repo: &Repo,
     range: &CheckedRange,
     upstream: Option<Oid>,
+    all: Option<(&RepoState, &PathLimit)>,
 ) -> Result<Vec<RatedFinding>> {
-    let (repo, checks_all) = (state.repo, matches!(request.scope, CheckScope::All));
     let mut paths = range.changed.iter().map(String::as_str).filter(|path| !is_own_file(path)).collect_vec();
-    if checks_all {
+    if let Some((state, _)) = all {
         paths.extend(state.paths.iter().filter(|path| is_unitfile(path)));
     }
     let units = pinned_units(repo, &range.after, paths)?;
@@ -45,9 +46,9 @@ pub fn findings(
         let check =
             UnitCheck { repo, range, unit, provenance: unit.provenance(), branches: &branches, beside: &beside };
         findings.extend(check.in_range(&range_files)?);
-        if checks_all {
+        if let Some((_, limit)) = all {
             let since_pinned = check.since_pinned()?.into_iter();
-            findings.extend(since_pinned.filter(|found| request.paths.includes(&found.file)).map(RatedFinding::error));
+            findings.extend(since_pinned.filter(|found| limit.includes(&found.file)).map(RatedFinding::error));
         }
     }
     Ok(findings.into_iter().unique_by(|rated| (rated.finding.file.clone(), rated.finding.message.clone())).collect())
@@ -165,9 +166,14 @@ impl UnitCheck<'_> {
         let PinnedChange { pin, address, file, line, column, is_deletion } = change;
         let what = if *is_deletion { "was deleted, as in its upstream" } else { "was given its upstream's value" };
         let held = pin.value.as_deref().unwrap_or("the value");
+        let is_directory_variant = self.unit.base.is_some() && self.unit.branch.is_none();
+        let remedy = if is_directory_variant && self.repo.merging().is_none() {
+            format!("and take upstream's changes with `git unit upgrade {}`", self.repo.relative_path(&self.unit.dir))
+        } else {
+            format!("or {}", merge_with_git_unit(self.repo))
+        };
         let hint = format!(
-            "put {held} back, or merge with `git unit merge`; if the change is meant, lift the pin or set it anew with \
-             `git unit set-protection`"
+            "put {held} back, {remedy}; if the change is meant, lift the pin or set it anew with `git unit set-protection`"
         );
         Finding {
             file: self.unit.dir.join(file).to_string(),

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::base::{RepoPath, problem};
 use crate::transaction::{Outcome, Transaction, WritePlan};
-use crate::unit::{Effects, MutationSource, Record, UpstreamBranch, upstream_chain};
+use crate::unit::{Effects, HOW_TO_DROP_UPSTREAM, MutationSource, Record, UpstreamBranch, upstream_chain};
 
 /// Makes this branch a variant of the branch `upstream`, without merging. It may have followed another until now.
 pub fn init_branch(transaction: Transaction, upstream: &str) -> Result<Outcome> {
@@ -24,7 +24,10 @@ pub fn init_branch(transaction: Transaction, upstream: &str) -> Result<Outcome> 
     }
     let chain = upstream_chain(repo, tip.commit, Some(&name))?;
     if let Some(our_name) = our_name.filter(|ours| chain.iter().any(|variant| variant.upstream == *ours)) {
-        let hint = format!("`git unit merge {upstream}` merges it back without making it the upstream");
+        let hint = format!(
+            "`git unit merge {upstream}` merges it back without making it the upstream\n\
+             if {name} should follow no branch, switch to it and {HOW_TO_DROP_UPSTREAM}"
+        );
         return Err(problem(format!("{name} is a variant of {our_name}, so it cannot be its upstream"), hint));
     }
     let mut next = unit.clone();

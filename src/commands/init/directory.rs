@@ -37,6 +37,7 @@ pub struct InitRequest {
 
 /// Gives `dir` an upstream and a base, and reports how its differences will count.
 pub fn init(transaction: Transaction, dir: &RepoPath, request: InitRequest) -> Result<Outcome> {
+    refuse_branch_name(&transaction, dir)?;
     let (repo, progress, unit) = (transaction.repo, transaction.progress, transaction.unit(dir)?);
     if unit.base.is_some() || unit.branch.is_some() {
         let hint = "to follow another upstream, change it in the Unitfile, commit, and upgrade";
@@ -86,6 +87,16 @@ pub fn init(transaction: Transaction, dir: &RepoPath, request: InitRequest) -> R
     effects.adoption = Some(adoption);
     let summary = format!("Adopt {} as a variant of {}", shown(dir), fetched.describe());
     transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
+}
+
+/// Fails if what was given as the directory is none, but is a branch.
+fn refuse_branch_name(transaction: &Transaction, dir: &RepoPath) -> Result<()> {
+    let (repo, typed) = (transaction.repo, transaction.repo.relative_path(dir));
+    if repo.exists(&transaction.committed(), dir)? || repo.branch_tip(&typed)?.is_none() {
+        return Ok(());
+    }
+    let hint = format!("to make the current branch a variant of it, run `git unit init --branch {typed}`");
+    Err(problem(format!("`{typed}` is a branch, and not a directory with committed files"), hint))
 }
 
 /// The changes that an upgrade of the adopted unit to `tip` would make.

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::git_files::MergeCommits;
 use super::inputs::MergeInputs;
+use super::own_branch::waive_settings;
 use super::own_files::{OwnFilesMerge, follow_directory_rename, follow_pins};
 use super::relation::{Relation, TheirBranch};
 use crate::base::{Oid, RepoPath, below, problem};
@@ -19,18 +20,19 @@ use crate::unit::{
     kept_out, unmatched_entry_warnings,
 };
 
-/// Plans the part of a merge that is not Git's. `inputs.files` must lack the files that Git merges.
+/// Plans the part of a merge that is not Git's, and tells what the merged branch is to ours.
+/// `inputs.files` must lack the files that Git merges.
 pub fn merge_fields(
     transaction: &Transaction,
     inputs: &MergeInputs,
     commits: &MergeCommits,
     selection: &Selection,
-) -> Result<WritePlan> {
+) -> Result<(WritePlan, TheirBranch)> {
     let (repo, committed) = (transaction.repo, transaction.committed());
     let reader = SideReader { repo, inputs };
     let before = repo.files(&committed, &[""], |path| reader.wants(path) || is_own_file(path))?;
-    let mut unit = root_unit(repo, &committed, &before)?;
-    let theirs = TheirBranch::find(repo, &mut unit, &before, commits, &|path| reader.wants(path))?;
+    let mut unit = root_unit(repo, &committed, &before, inputs)?;
+    let theirs = TheirBranch::find(repo, &mut unit, &before, inputs, commits, &|path| reader.wants(path))?;
     if !selection.only.is_empty() && !theirs.relation.is_recorded() {
         let cause =
             "--only cannot leave changes for later here: this branch has no upstream, so no record would list them";
@@ -39,6 +41,7 @@ pub fn merge_fields(
     }
     let mut rules = rules_by_directory(transaction, &unit, &inputs.units, selection)?;
     rules.local_to_source = inputs.local_to_them.clone();
+    rules.keeps_only_contested = inputs.is_own_branch && selection.filter.is_none();
 
     let old = match (&unit.branch, &unit.base) {
         (Some(UpstreamBranch { tip: Some(tip), .. }), Some(base)) if tip.commit == commits.theirs => {
@@ -54,28 +57,44 @@ pub fn merge_fields(
 
     let mut after = next.content.blobs();
     after.extend(before.iter().filter(|(path, _)| is_own_file(path)).map(|(path, blob)| (path.clone(), blob.clone())));
-    OwnFilesMerge { files: &inputs.files, theirs: &theirs }.apply(&mut after, &mut effects)?;
+    OwnFilesMerge { files: &inputs.files, theirs: &theirs, is_own_branch: inputs.is_own_branch }
+        .apply(&mut after, &mut effects)?;
     if theirs.relation.is_recorded() {
-        write_root_files(&unit, &next, &mut after)?;
+        effects.warnings.extend(write_root_files(&unit, &next, inputs, &mut after)?);
     }
+    effects.warnings.extend(changed_pin_warnings(transaction, &unit)?);
     effects.new_upstream_branch = theirs.name.clone().filter(|_| theirs.becomes_upstream);
     let mut plan = WritePlan { before, after, effects, ..WritePlan::default() };
     for inner in &inputs.units {
         follow_directory_rename(transaction, &inner.dir, &mut plan.before, &mut plan.after)?;
     }
     follow_pins(&Transition::new(&unit.provenance(), &unit.content, &next.content), &mut plan.after)?;
-    Ok(plan)
+    Ok((plan, theirs))
 }
 
 /// The whole branch as one unit, without a base. A stored base, and the records that go with it, speak of another upstream.
-fn root_unit(repo: &Repo, view: &RepoView, files: &Files) -> Result<Unit> {
+fn root_unit(repo: &Repo, view: &RepoView, files: &Files, inputs: &MergeInputs) -> Result<Unit> {
     let mut files = files.clone();
+    if inputs.is_own_branch {
+        waive_settings(&mut files, &inputs.files)?;
+    }
     if files.contains_key(DIGESTS) {
         files.retain(|path, _| below(MUTATIONS, path).is_none());
     }
     let mut unit = Unit::as_stored(repo, view, &RepoPath::root(), files)?;
     unit.read_nested_records()?;
     Ok(unit)
+}
+
+/// The warnings that `status` gives of pinned values that have changed, as by a rebase.
+fn changed_pin_warnings(transaction: &Transaction, unit: &Unit) -> Result<Vec<String>> {
+    if unit.changed_pin_warnings().is_empty() {
+        return Ok(Vec::new());
+    }
+    // A pin may only seem to have changed, because `unit` lacks the files without fields that the merge leaves alone.
+    let mut whole = Unit::load(transaction.repo, &transaction.committed(), &unit.dir)?;
+    whole.unitfile.pins.retain(|pin| unit.unitfile.pins.contains(pin));
+    Ok(whole.changed_pin_warnings())
 }
 
 /// The root's rules, with those of each directory that has settings of its own, innermost first.
@@ -94,22 +113,30 @@ fn rules_by_directory(
     Ok(rules)
 }
 
-/// Puts the branch's records and the name of its upstream into the `files` of a merge.
-fn write_root_files(old: &Unit, next: &Unit, files: &mut Files) -> Result<()> {
+/// Puts the branch's records and the name of its upstream into the `files` of a merge. It gives a warning for each pin
+/// that our own branch brings, and whose field the merge leaves with another value.
+fn write_root_files(old: &Unit, next: &Unit, inputs: &MergeInputs, files: &mut Files) -> Result<Vec<String>> {
     old.require_unlocked()?;
-    for record in &old.records {
+    for record in old.records.iter().filter(|record| !next.records.contains(record)) {
         files.remove(&format!("{MUTATIONS}/{}", record.name));
     }
-    for record in &next.records {
+    for record in next.records.iter().filter(|record| !old.records.contains(record)) {
         files.extend(record.blob.clone().map(|blob| (format!("{MUTATIONS}/{}", record.name), blob)));
     }
     let merged = files.get(UNITFILE);
     let mut unitfile = merged.map(|blob| Unitfile::read(UNITFILE, &blob.bytes)).transpose()?.unwrap_or_default();
+    if inputs.is_own_branch {
+        // The Unitfile stands as it was merged, since a teammate's pin must go on saying what it was to hold.
+        let mut result = next.clone();
+        result.unitfile.pins = unitfile.pins;
+        result.unitfile.pins.retain(|pin| pin.value.is_some() && !old.unitfile.pins.contains(pin));
+        return Ok(result.changed_pin_warnings());
+    }
     unitfile.upstream_branch = next.unitfile.upstream_branch.clone();
     hold_merged_values(&mut unitfile.pins, old, next);
     let blob = unitfile.write(merged)?;
     files.insert(UNITFILE.to_owned(), blob);
-    Ok(())
+    Ok(Vec::new())
 }
 
 /// Lets each pin on a field that the merge brings hold the merged value, since theirs may not have come with it.
@@ -210,7 +237,9 @@ impl FieldMerge<'_> {
             let moves_base = next_base.is_some();
             let (mut next, effects) = merge.finish(next_base)?;
             // Such a record would decide nothing, and would only prevent a fast-forward.
-            if !moves_base && !has_retried && effects.withheld.is_empty() && effects.passed_over == 0 {
+            let has_their_records = self.reader.inputs.is_own_branch && self.commits.bases == [self.commits.ours];
+            let records_base = moves_base && !has_their_records;
+            if !records_base && !has_retried && effects.withheld.is_empty() && effects.passed_over == 0 {
                 next.records = unit.records.clone();
             }
             (next, effects)

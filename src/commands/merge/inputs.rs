@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::git_files::MergeCommits;
+use super::own_branch::{is_own_branch, waive_settings};
 use crate::base::{Oid, RepoPath, join, parents};
 use crate::git::{Repo, RepoView};
 use crate::resource::Files;
@@ -22,11 +24,13 @@ pub struct MergeInputs {
     pub units: Vec<Unit>,
     /// What the Unitfile at their root declares local. That of a directory speaks of a unit which both branches have.
     pub local_to_them: AddressSet,
+    /// Theirs is our own branch, as another clone has it.
+    pub is_own_branch: bool,
 }
 
 impl MergeInputs {
-    /// `bases` are the merge bases of `ours` and `theirs`.
-    pub fn read(repo: &Repo, bases: &[Oid], ours: Oid, theirs: Oid) -> Result<MergeInputs> {
+    pub fn read(repo: &Repo, commits: &MergeCommits) -> Result<MergeInputs> {
+        let MergeCommits { bases, ours, theirs, .. } = *commits;
         let mut changed_paths = BTreeSet::new();
         for &base in bases {
             for tip in [ours, theirs] {
@@ -35,21 +39,32 @@ impl MergeInputs {
         }
         let read = |commit: Oid| repo.files(&RepoView::Commit(commit), &[""], |path| changed_paths.contains(path));
         let files = Sides::new(merge_base_files(repo, bases, &read)?, read(ours)?, read(theirs)?);
-        let units = units_above(repo, &RepoView::Commit(ours), &changed_paths)?;
+        let view = RepoView::Commit(ours);
+        let mut own_files = own_files_above(repo, &view, &changed_paths)?;
+        let is_own_branch = is_own_branch(repo, commits);
+        if is_own_branch {
+            waive_settings(&mut own_files, &files)?;
+        }
+        let units = units_of(repo, &view, own_files)?;
         let their_unitfile = repo.files(&RepoView::Commit(theirs), &[UNITFILE], is_unitfile)?.remove(UNITFILE);
         let their_unitfile = their_unitfile.map(|blob| Unitfile::of_blob(UNITFILE, &blob)).transpose()?;
-        let local_to_them = AddressSet::of(&their_unitfile.unwrap_or_default().local);
-        Ok(MergeInputs { changed_paths, files, units, local_to_them })
+        let local_to_them = AddressSet::of(&their_unitfile.filter(|_| !is_own_branch).unwrap_or_default().local);
+        Ok(MergeInputs { changed_paths, files, units, local_to_them, is_own_branch })
     }
 }
 
-fn units_above(repo: &Repo, view: &RepoView, paths: &BTreeSet<String>) -> Result<Vec<Unit>> {
+/// The Unitfiles, the digests and the records of the units that hold any of the `paths`.
+fn own_files_above(repo: &Repo, view: &RepoView, paths: &BTreeSet<String>) -> Result<Files> {
     let dirs: BTreeSet<&str> = paths.iter().flat_map(|path| parents(path)).collect();
     let is_wanted = |path: &str| {
         is_own_file(path) && owner_of(path).is_some_and(|dir| dirs.contains(dir)) && !path.contains(".mutations/base/")
     };
+    repo.files(view, &[""], is_wanted)
+}
+
+fn units_of(repo: &Repo, view: &RepoView, own_files: Files) -> Result<Vec<Unit>> {
     let mut by_dir: BTreeMap<RepoPath, Files> = BTreeMap::new();
-    for (path, blob) in repo.files(view, &[""], is_wanted)? {
+    for (path, blob) in own_files {
         by_dir.entry(RepoPath::new(owner_of(&path).unwrap_or(""))).or_default().insert(path, blob);
     }
     let mut units = Vec::new();

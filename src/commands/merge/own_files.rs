@@ -20,6 +20,8 @@ pub struct OwnFilesMerge<'a> {
     /// The files that either branch has changed.
     pub files: &'a Sides<Files>,
     pub theirs: &'a TheirBranch,
+    /// Theirs is our own branch, so their settings and records are ours too.
+    pub is_own_branch: bool,
 }
 
 impl OwnFilesMerge<'_> {
@@ -28,6 +30,7 @@ impl OwnFilesMerge<'_> {
     pub fn apply(&self, merged: &mut Files, effects: &mut Effects) -> Result<()> {
         let versions = |path: &str| self.files.map(|files| files.get(path));
         let has_variant_branch = self.theirs.relation.is_recorded() || self.theirs.upstream.is_some();
+        let keeps_root_records = has_variant_branch && !self.is_own_branch;
         for path in self.files.iter().flat_map(BTreeMap::keys).filter(|path| is_own_file(path)).sorted().dedup() {
             let (dir, blobs) = (owner_of(path).unwrap_or(""), versions(path));
             let has_two_bases = versions(&join(dir, DIGESTS)).winner().is_none();
@@ -37,7 +40,7 @@ impl OwnFilesMerge<'_> {
                 effects.warnings.push(warning);
             }
             let is_stored = below(&join(dir, MUTATIONS), path).is_some();
-            let stays_ours = is_stored && (has_two_bases || dir.is_empty() && has_variant_branch);
+            let stays_ours = is_stored && (has_two_bases || dir.is_empty() && keeps_root_records);
             if stays_ours || blobs.winner() == Some(Side::Ours) {
                 continue;
             }
@@ -55,18 +58,41 @@ impl OwnFilesMerge<'_> {
         Ok(())
     }
 
-    /// Merges a Unitfile that they have changed, and reports the pins that it gains.
+    /// Merges a Unitfile that they have changed, and reports the pins that it gains or loses.
     fn merge_unitfile(&self, path: &str, blobs: Sides<Option<&Blob>>, effects: &mut Effects) -> Result<Option<Blob>> {
         if blobs.iter().flatten().any(|blob| blob.is_locked) {
             return Err(Unitfile::locked_error(path));
         }
         let read = |side: Side| blobs[side].map_or(Ok(Unitfile::default()), |blob| Unitfile::read(path, &blob.bytes));
         let as_they_have_it = read(Side::Theirs)?;
-        let mut sides = Sides::new(read(Side::Base)?, read(Side::Ours)?, as_they_have_it.clone());
+        let sides = Sides::new(read(Side::Base)?, read(Side::Ours)?, as_they_have_it.clone());
+        let merged = if self.is_own_branch {
+            Unitfile::merge(&sides)
+        } else {
+            self.merge_keeping_our_settings(path, sides.clone(), effects)
+        };
+        let has_address = |pin: &Pin| merged.pins.iter().any(|other| other.address == pin.address);
+        let lifted = sides.ours.pins.iter().filter(|pin| !pin.is_expired() && !has_address(pin));
+        effects.flags.extend(lifted.map(|pin| flag_change(path, pin, false)));
+        let is_new = |pin: &&Pin| !sides.ours.pins.iter().any(|own| own.address == pin.address && !own.is_expired());
+        for pin in merged.pins.iter().filter(is_new).filter(|pin| !pin.is_expired()) {
+            effects.flags.push(flag_change(path, pin, true));
+        }
+        Ok(if blobs.winner() == Some(Side::Theirs) && merged.sorted() == as_they_have_it.sorted() {
+            blobs.theirs.cloned()
+        } else if blobs.ours.is_none() && merged == Unitfile::default() {
+            None
+        } else {
+            Some(merged.write(blobs.ours)?)
+        })
+    }
+
+    /// Merges the Unitfile of another branch, which has no say in our upstream and lifts none of our pins.
+    fn merge_keeping_our_settings(&self, path: &str, mut sides: Sides<Unitfile>, effects: &mut Effects) -> Unitfile {
         if path == UNITFILE && self.theirs.has_settings_of_a_variant() {
             sides.theirs = sides.theirs.with_branch_settings_of(&sides.base);
-        } else if sides.base.upstream_branch.is_some() && sides.theirs.upstream_branch.is_none() {
-            // They have merged us and left our settings behind, which lifts none of them.
+        } else if sides.base.upstream_branch.is_some() && sides.theirs.upstream_branch != sides.base.upstream_branch {
+            // The base has another branch's settings. They have left those behind, which lifts none of them.
             let their_pins = std::mem::take(&mut sides.theirs.pins);
             sides.theirs = sides.theirs.with_branch_settings_of(&sides.base);
             sides.theirs.pins.extend(their_pins);
@@ -80,20 +106,14 @@ impl OwnFilesMerge<'_> {
         for pin in keep_our_pins(&sides.ours.pins, &mut merged.pins) {
             effects.warnings.push(format!("their {path} lifts or shortens the pin on {}, which stays", pin.address));
         }
-        let is_new = |pin: &&Pin| !sides.ours.pins.iter().any(|own| own.address == pin.address && !own.is_expired());
-        for pin in merged.pins.iter().filter(is_new).filter(|pin| !pin.is_expired()) {
-            let place = owner_of(path).filter(|dir| !dir.is_empty()).map(|dir| format!(" in {dir}"));
-            let address = format!("{}{}", pin.address, place.unwrap_or_default());
-            effects.flags.push(FlagChange { address, protected: true });
-        }
-        Ok(if blobs.winner() == Some(Side::Theirs) && merged.sorted() == as_they_have_it.sorted() {
-            blobs.theirs.cloned()
-        } else if blobs.ours.is_none() && merged == Unitfile::default() {
-            None
-        } else {
-            Some(merged.write(blobs.ours)?)
-        })
+        merged
     }
+}
+
+/// The report of a pin that the Unitfile at `path` gains or loses.
+fn flag_change(path: &str, pin: &Pin, protected: bool) -> FlagChange {
+    let place = owner_of(path).filter(|dir| !dir.is_empty()).map(|dir| format!(" in {dir}"));
+    FlagChange { address: format!("{}{}", pin.address, place.unwrap_or_default()), protected }
 }
 
 /// Puts back each pin of ours that `merged` lacks or ends sooner, and gives those pins.

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::git_files::MergeCommits;
+use super::inputs::MergeInputs;
 use crate::base::{Oid, RepoPath};
 use crate::git::{BranchTip, Repo, RepoView};
 use crate::resource::Files;
 use crate::unit::{
-    DIGESTS, MUTATIONS, MergeBase, UNITFILE, Unit, Unitfile, UpstreamBranch, VariantCommit, kept_out,
+    DIGESTS, MUTATIONS, MergeBase, UNITFILE, Unit, Unitfile, UpstreamBranch, VariantCommit, has_variants, kept_out,
     upstream_branch_name, upstream_chain,
 };
 
@@ -37,9 +38,13 @@ pub struct TheirBranch {
     pub name: Option<String>,
     /// The upstream that their own Unitfile names.
     pub upstream: Option<String>,
+    /// The upstream that we have after the merge.
+    pub our_upstream: Option<String>,
     pub relation: Relation,
     /// This merge is our first, and names them as our upstream.
     pub becomes_upstream: bool,
+    /// It would, if no other branch followed ours.
+    pub is_refused_as_upstream: bool,
     pub ancestry: Ancestry,
     /// They have a commit whose changes we have not been offered.
     pub has_news: bool,
@@ -51,24 +56,36 @@ impl TheirBranch {
         repo: &Repo,
         unit: &mut Unit,
         our_files: &Files,
+        inputs: &MergeInputs,
         commits: &MergeCommits,
         wanted: &dyn Fn(&str) -> bool,
     ) -> Result<TheirBranch> {
         let (our_name, name) = (repo.shared_branch_name("HEAD"), repo.shared_branch_name(commits.name));
         let upstream = upstream_branch_name(repo, &RepoView::Commit(commits.theirs))?;
         let ancestry = Ancestry::of(repo, commits)?;
-        let becomes_upstream = name.is_some()
-            && name != our_name
-            && !ancestry.is_our_variant
-            && names_no_upstream(our_files)?
-            && !has_variants(repo, our_name.as_deref())?;
+        let may_be_upstream =
+            name.is_some() && !inputs.is_own_branch && !ancestry.is_our_variant && names_no_upstream(our_files)?;
+        // A branch that others follow mostly merges topic branches. The default branch is none of those.
+        let is_default = |name: &Option<String>| name.as_ref().is_some_and(|name| is_default_branch(repo, name));
+        let is_refused_as_upstream = may_be_upstream
+            && has_variants(repo, our_name.as_deref())?
+            && (is_default(&our_name) || !is_default(&name));
+        let becomes_upstream = may_be_upstream && !is_refused_as_upstream;
         if becomes_upstream {
             unit.unitfile.upstream_branch = name.clone();
         }
         let has_news = commits.bases != [commits.theirs];
-        let mut theirs =
-            TheirBranch { name, upstream, relation: Relation::NoUpstream, becomes_upstream, ancestry, has_news };
-        let Some(our_upstream) = unit.unitfile.upstream_branch.clone() else { return Ok(theirs) };
+        let mut theirs = TheirBranch {
+            name,
+            upstream,
+            our_upstream: unit.unitfile.upstream_branch.clone(),
+            relation: Relation::NoUpstream,
+            becomes_upstream,
+            is_refused_as_upstream,
+            ancestry,
+            has_news,
+        };
+        let Some(our_upstream) = theirs.our_upstream.clone() else { return Ok(theirs) };
 
         let is_named = theirs.name.as_ref() == Some(&our_upstream);
         let mut tip = repo.branch_tip(&our_upstream)?;
@@ -82,7 +99,8 @@ impl TheirBranch {
         let base = branch.base.ok_or_else(|| branch.missing_base())?;
         let is_taken = repo.is_ancestor(commits.theirs, base)?;
         theirs.has_news &= !is_taken;
-        let is_upstream = is_named || is_taken || is_in_upstream && repo.is_ancestor(base, commits.theirs)?;
+        let is_later_in_upstream = is_in_upstream && !inputs.is_own_branch && repo.is_ancestor(base, commits.theirs)?;
+        let is_upstream = is_named || is_taken || is_later_in_upstream;
         theirs.relation = if is_upstream { Relation::Upstream } else { Relation::Other };
         Ok(theirs)
     }
@@ -173,15 +191,9 @@ pub fn files_kept_out(repo: &Repo, commits: &MergeCommits) -> Result<BTreeSet<St
     Ok(paths)
 }
 
-/// Whether another branch names ours as its upstream.
-fn has_variants(repo: &Repo, our_name: Option<&str>) -> Result<bool> {
-    let Some(our_name) = our_name else { return Ok(false) };
-    for branch in repo.branches()?.into_iter().filter(|branch| branch.name != our_name) {
-        if upstream_branch_name(repo, &RepoView::Commit(branch.commit))?.as_deref() == Some(our_name) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+/// Whether a branch has the usual name of a default branch, or is that of `origin`.
+pub fn is_default_branch(repo: &Repo, name: &str) -> bool {
+    matches!(name, "main" | "master") || repo.shared_branch_name("refs/remotes/origin/HEAD").as_deref() == Some(name)
 }
 
 /// Whether the root is neither a variant of a directory, nor has a Unitfile that names a branch.

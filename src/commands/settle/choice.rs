@@ -4,7 +4,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::base::{problem, shown};
+use crate::base::problem;
+use crate::commands::variant_branch::place_of_unit;
 use crate::git::Repo;
 use crate::merge::{Change, Subject};
 use crate::resource::{AddressMatch, ResourceRef, fields, match_path, names_resource};
@@ -114,7 +115,7 @@ fn names_object(reading: &AddressReading, name: &ResourceRef) -> bool {
 
 fn what_is_open(repo: &Repo, unit: &Unit, changes: &[&Change]) -> String {
     if changes.is_empty() {
-        return format!("nothing is withheld in {}", shown(&unit.dir));
+        return format!("nothing is withheld {}", place_of_unit(repo, unit));
     }
     let examples = changes.iter().map(|change| change.masked_address()).unique().take(5).join(", ");
     format!("`git unit status {}` lists them all; among them are {examples}", repo.relative_path(&unit.dir))

@@ -4,7 +4,8 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::choice::Choice;
-use crate::base::{RepoPath, shown};
+use crate::base::RepoPath;
+use crate::commands::variant_branch::place_of_unit;
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::tree::Address;
 use crate::unit::{Effects, MutationSource, OpenChange, WithheldChanges, addresses};
@@ -27,7 +28,7 @@ pub fn dismiss(transaction: Transaction, dir: &RepoPath, typed: &[Address]) -> R
     }
     let mut next = unit.clone();
     next.records.push(record.seal()?);
-    let summary = format!("Dismiss {} in {}", addresses::list(&provenance, typed), shown(dir));
+    let summary = format!("Dismiss {} {}", addresses::list(&provenance, typed), place_of_unit(transaction.repo, &unit));
     let effects = Effects { dismissed: dismissed.into_iter().map(|open| open.change).collect(), ..Effects::default() };
     transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
 }

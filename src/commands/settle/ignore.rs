@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::choice::Choice;
-use crate::base::{RepoPath, shown};
+use crate::base::RepoPath;
+use crate::commands::variant_branch::place_of_unit;
 use crate::merge::Change;
 use crate::resource::address_of;
 use crate::transaction::{Outcome, Transaction, WritePlan};
@@ -33,7 +34,7 @@ pub fn dismiss_always(transaction: Transaction, dir: &RepoPath, typed: &[Address
             }
         }
     }
-    let summary = format!("Ignore {} in {}", addresses::list(&provenance, typed), shown(dir));
+    let summary = format!("Ignore {} {}", addresses::list(&provenance, typed), place_of_unit(repo, &unit));
     transaction.finish(WritePlan::of(&unit, &next, summary, effects)?)
 }
 

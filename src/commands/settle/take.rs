@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 use super::choice::Choice;
 use super::pinned_triggers::run_triggers_under_pins;
 use super::taken_pins::{is_pinned, lift_pins, renew_pins};
-use crate::base::{RepoPath, ResourceId, problem, shown};
+use crate::base::{RepoPath, ResourceId, problem};
+use crate::commands::variant_branch::place_of_unit;
 use crate::merge::{Change, Subject, Verdict};
 use crate::transaction::{Outcome, Transaction, WritePlan};
 use crate::tree::Address;
@@ -68,7 +69,8 @@ pub fn take(transaction: Transaction, dir: &RepoPath, typed: &[Address], in_the_
     }
     next = run_triggers_under_pins(transaction.repo, next, &mut effects)?;
     renew_pins(&unit, &provenance, &mut next);
-    let plan = WritePlan::of(&unit, &next, format!("Take {named} in {}", shown(dir)), effects)?;
+    let plan =
+        WritePlan::of(&unit, &next, format!("Take {named} {}", place_of_unit(transaction.repo, &unit)), effects)?;
     transaction.finish_with_triggers(plan)
 }
 

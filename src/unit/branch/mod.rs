@@ -17,4 +17,4 @@ pub use copies::first_parent_line;
 pub use kept_out::kept_out;
 pub use merge_base::{MergeBase, merge_base_files};
 pub use nested_pins::NestedPin;
-pub use upstream_branch::{UpstreamBranch, is_on_branch, upstream_branch_name};
+pub use upstream_branch::{HOW_TO_DROP_UPSTREAM, UpstreamBranch, has_variants, is_on_branch, upstream_branch_name};

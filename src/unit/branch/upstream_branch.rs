@@ -9,6 +9,9 @@ use crate::unit::own_files::UNITFILE;
 use crate::unit::record::Record;
 use crate::unit::unitfile::{Unitfile, Upstream};
 
+/// Tells how a branch gets rid of its upstream.
+pub const HOW_TO_DROP_UPSTREAM: &str = "run `git rm -r Unitfile .mutations` at the root, which drops its pins too";
+
 /// The upstream of a variant branch, as this clone has it.
 #[derive(Clone)]
 pub struct UpstreamBranch {
@@ -41,7 +44,8 @@ impl UpstreamBranch {
         let name = &self.name;
         self.tip.as_ref().ok_or_else(|| {
             let hint = format!(
-                "get it with `git fetch origin {name}:{name}`, or follow another with `git unit init --branch BRANCH`"
+                "get it with `git fetch origin {name}:{name}`, or follow another with `git unit init --branch BRANCH`\n\
+                 to follow none, {HOW_TO_DROP_UPSTREAM}"
             );
             problem(format!("this clone lacks {name}, the upstream of this branch"), hint)
         })
@@ -71,6 +75,17 @@ pub fn upstream_branch_name(repo: &Repo, view: &RepoView) -> Result<Option<Strin
     let files = repo.files(view, &[UNITFILE], |path| path == UNITFILE)?;
     let unitfile = files.get(UNITFILE).and_then(|blob| Unitfile::of_blob(UNITFILE, blob).ok());
     Ok(unitfile.and_then(|unitfile| unitfile.upstream_branch).filter(|name| !is_on_branch(repo, view, name)))
+}
+
+/// Whether another branch names this one as its upstream.
+pub fn has_variants(repo: &Repo, name: Option<&str>) -> Result<bool> {
+    let Some(name) = name else { return Ok(false) };
+    for branch in repo.branches()?.into_iter().filter(|branch| branch.name != name) {
+        if upstream_branch_name(repo, &RepoView::Commit(branch.commit))?.as_deref() == Some(name) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether the view is of the work tree or the index, and this branch is checked out.

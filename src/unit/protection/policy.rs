@@ -73,7 +73,10 @@ impl<'a> ProtectionPolicy<'a> {
             return policy.decide(change);
         }
         let names = self.protection.provenance.resource_refs(change);
-        let protection = if self.protection.rules.newer_upgrade.has_deleted(change, &names) {
+        let rules = self.protection.rules;
+        let protection = if rules.keeps_only_contested && !change.contested && !change.loses_text {
+            None
+        } else if rules.newer_upgrade.has_deleted(change, &names) {
             // The deletion is no edit of ours, unless a flag says so.
             self.protection.reason_to_keep_change(&change.uncontested(), &names)
         } else {

@@ -17,6 +17,8 @@ pub struct MergeRules {
     pub filter: Option<FieldFilter>,
     /// Keeps every value that differs from the old upstream.
     pub subtract: bool,
+    /// Protects a value only if we have changed it since the merge's base. Pins still hold.
+    pub keeps_only_contested: bool,
     /// If there are any, only changes at these addresses are taken.
     pub only: Vec<Address>,
     /// Leaves every change for later.
