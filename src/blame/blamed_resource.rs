@@ -151,6 +151,7 @@ fn provenance_of_deleted(resource: &ResourceToBlame, deleted: &DeletedField) -> 
         value: None,
         other_value: None,
         offset: None,
+        position: 0,
         other_position: None,
         missing_from_depth: Some(deleted.missing_from_depth),
     };

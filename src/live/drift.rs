@@ -98,7 +98,7 @@ fn compare(object: &KubernetesObject, desired: &Desired, live: &LiveObject, cata
         if value == other_value || is_set_by_server(&field_path) || is_under(&desired.unknown_paths) {
             continue;
         }
-        let actual_field = other_position.and_then(|position| actual_fields.get(position));
+        let actual_field = other_position.and_then(|position| actual_fields.get(position as usize));
         let manager = actual_field.and_then(|field| manager_of(live, &field.field_path.index_path().0));
         // Admission adds items, and the server fills in empty values, under no manager or under our own.
         if may_be_filled_by_server(&field_path, value.as_ref()) && (manager.is_none() || manager == our_manager) {

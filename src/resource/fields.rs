@@ -1,5 +1,7 @@
 //! Lists the fields of a value, each beside what another version has at the same path.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::field_path::FieldPath;
@@ -20,8 +22,10 @@ pub struct Field {
     pub other_value: Option<Value>,
     /// Where in the text the value is written, for its line number. Through an alias, that is in the anchor.
     pub offset: Option<usize>,
+    /// Its position among all the fields that this version has. It means nothing if this version lacks the field.
+    pub position: u32,
     /// The field's position among the other version's own fields.
-    pub other_position: Option<usize>,
+    pub other_position: Option<u32>,
     /// If one version lacks the path, the depth from which it does. For a deleted `a.b`, it is 2 in the field `a.b.c`.
     pub missing_from_depth: Option<usize>,
 }
@@ -29,14 +33,34 @@ pub struct Field {
 /// The fields of `value` in the order written, then those that only `other_value` has. With the node in which `value` is
 /// written, they get their offsets. `start` is the path of both values.
 pub fn fields(value: Option<(&Value, Option<&Node>)>, other_value: Option<&Value>, start: FieldPath) -> Vec<Field> {
-    let own = value.map(|(value, node)| OwnValue { value, node });
-    let other = other_value.map(|value| OtherValue { value, first_position: 0 });
-    let mut lister =
-        FieldLister { present: Vec::with_capacity(own.map_or(0, |own| own.value.field_count())), absent: Vec::new() };
-    lister.visit(start, Versions { own, other, missing_from_depth: None });
-    lister.present.reserve_exact(lister.absent.len());
-    lister.present.append(&mut lister.absent);
-    lister.present
+    let present = Vec::with_capacity(value.map_or(0, |(value, _)| value.field_count()));
+    FieldLister { present, absent: Vec::new(), position: 0, is_wanted: &|_| true }.list(value, other_value, start)
+}
+
+/// A field or a subtree that is equal in both versions.
+pub struct EqualPart<'a> {
+    pub field_path: &'a FieldPath,
+    /// The [`Field::position`] of its fields.
+    pub positions: Range<u32>,
+    /// The same in the other version.
+    pub other_positions: Range<u32>,
+}
+
+/// As [`fields`] without offsets, but what is equal in both versions is left out unless it is wanted. The parts of a
+/// subtree that is wanted are asked about in turn.
+pub fn differing_fields(
+    value: Option<&Value>,
+    other_value: Option<&Value>,
+    start: FieldPath,
+    is_wanted: &dyn Fn(&EqualPart) -> bool,
+) -> Vec<Field> {
+    let lister = FieldLister { present: Vec::new(), absent: Vec::new(), position: 0, is_wanted };
+    lister.list(value.map(|value| (value, None)), other_value, start)
+}
+
+/// How many positions the fields of a value take. A value counts its fields in 32 bits.
+fn position_count(value: &Value) -> u32 {
+    value.field_count() as u32
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +73,7 @@ struct OwnValue<'v> {
 struct OtherValue<'v> {
     value: &'v Value,
     /// The position of its first field among all fields of the other version.
-    first_position: usize,
+    first_position: u32,
 }
 
 /// What the two versions have at one path.
@@ -66,20 +90,41 @@ impl<'v> Versions<'v> {
         let mut next_position = self.other.map_or(0, |other| other.first_position);
         children.map(move |value| {
             let first_position = next_position;
-            next_position += value.field_count();
+            next_position = next_position.saturating_add(position_count(value));
             OtherValue { value, first_position }
         })
     }
 }
 
-struct FieldLister {
+struct FieldLister<'a> {
     present: Vec<Field>,
     absent: Vec<Field>,
+    /// The position of the next field that is present.
+    position: u32,
+    is_wanted: &'a dyn Fn(&EqualPart) -> bool,
 }
 
-impl FieldLister {
+impl FieldLister<'_> {
+    fn list(mut self, value: Option<(&Value, Option<&Node>)>, other: Option<&Value>, start: FieldPath) -> Vec<Field> {
+        let own = value.map(|(value, node)| OwnValue { value, node });
+        let other = other.map(|value| OtherValue { value, first_position: 0 });
+        self.visit(start, Versions { own, other, missing_from_depth: None });
+        self.present.reserve_exact(self.absent.len());
+        self.present.append(&mut self.absent);
+        self.present
+    }
+
     fn visit(&mut self, field_path: FieldPath, mut versions: Versions) {
-        let Versions { own, other, .. } = versions;
+        let (Versions { own, other, .. }, position) = (versions, self.position);
+        if let Some((own, other)) = own.zip(other).filter(|(own, other)| own.value == other.value) {
+            let from = |first: u32| first..first.saturating_add(position_count(own.value));
+            let (positions, other_positions) = (from(position), from(other.first_position));
+            let part = EqualPart { field_path: &field_path, positions, other_positions };
+            if !(self.is_wanted)(&part) {
+                self.position = part.positions.end;
+                return;
+            }
+        }
         if versions.missing_from_depth.is_none() && (own.is_none() || other.is_none()) {
             versions.missing_from_depth = Some(field_path.depth());
         }
@@ -89,11 +134,15 @@ impl FieldLister {
             value: own.map(|own| own.value.clone()),
             other_value: other.map(|other| other.value.clone()),
             offset: own.and_then(|own| Some(own.node?.span.start())),
+            position,
             other_position,
             missing_from_depth: versions.missing_from_depth,
         };
         match own {
-            Some(own) if own.value.is_field() => self.present.push(field()),
+            Some(own) if own.value.is_field() => {
+                self.present.push(field());
+                self.position += 1;
+            }
             None if other_position.is_some() => self.absent.push(field()),
             _ => {}
         }
@@ -144,7 +193,10 @@ impl FieldLister {
         let other_items = versions.other.map_or(&[][..], |other| other.value.items());
         let other_children: Vec<_> = versions.with_positions(other_items.iter()).collect();
         let own_names = name_items(own_items, list.schema(), list.field());
-        let other_names = name_items(other_items, list.schema(), list.field());
+        let is_same_list =
+            versions.own.zip(versions.other).is_some_and(|(own, other)| own.value.is_clone_of(other.value));
+        let other_names =
+            if is_same_list { own_names.clone() } else { name_items(other_items, list.schema(), list.field()) };
         let named_other = |position: usize| (&other_names[position], &other_items[position]);
         let pairing = if are_versions_of_a_tuple(list, versions) {
             Pairing::by_position(own_items.len())

@@ -33,7 +33,7 @@ pub use apply_time::{DEPENDS_ON, MUTATION, substitutions};
 pub use command_words::{flag_name, flag_values};
 pub use display::{address_of, brief, is_hidden, is_plain, printable};
 pub use field_path::FieldPath;
-pub use fields::{Field, fields};
+pub use fields::{EqualPart, Field, differing_fields, fields};
 pub use graph::DependencyGraph;
 pub use identity::{Resource, ResourceRef, resources_of};
 pub use item_names::{ItemName, name_items};

@@ -246,13 +246,16 @@ impl Unit {
 
     /// The same for a caller that needs no lines, which takes less memory.
     pub fn provenance_without_offsets(&self) -> UnitProvenance {
-        let indexes = self.record_indexes("");
-        UnitProvenance::assess_with(&self.content, self.base.as_ref(), indexes, Coverage::AllFieldsWithoutOffsets)
+        self.provenance_with(Coverage::AllFieldsWithoutOffsets)
     }
 
     /// A quicker provenance, good only for finding the overrides.
     pub fn overrides(&self) -> UnitProvenance {
-        UnitProvenance::assess_with(&self.content, self.base.as_ref(), self.record_indexes(""), Coverage::Overrides)
+        self.provenance_with(Coverage::Overrides)
+    }
+
+    fn provenance_with(&self, coverage: Coverage) -> UnitProvenance {
+        UnitProvenance::assess_with(&self.content, self.base.as_ref(), self.record_indexes(""), coverage)
     }
 
     /// The flags for imports, links and triggers, which give way only to hand edits and pins. Without a base, a hand
@@ -304,11 +307,12 @@ impl Unit {
 
     /// The unit with other content, and a record of the difference.
     pub fn with_mutation(&self, content: Snapshot, mut record: Record, intent: FlagIntent) -> Result<Unit> {
-        let before = self.provenance_without_offsets();
+        let before = self.provenance_with(Coverage::Differences { also: &[] });
         let transition = Transition::new(&before, &self.content, &content);
         let mut unit = Unit { content, ..self.clone() };
         transition.rename_addresses(&mut unit.unitfile);
-        transition.account(&unit.provenance_without_offsets(), intent, &mut record);
+        let after = unit.provenance_with(Coverage::Differences { also: &transition.positions() });
+        transition.account(&after, intent, &mut record);
         unit.records.push(record.seal()?);
         Ok(unit)
     }

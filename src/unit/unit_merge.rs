@@ -241,7 +241,7 @@ impl<'a> UnitMerge<'a> {
         let old_base = self.unit.base.as_ref().or(new_base.as_ref());
         let indexes = self.unit.record_indexes("");
         let before =
-            UnitProvenance::assess_with(&self.unit.content, old_base, indexes, Coverage::AllFieldsWithoutOffsets);
+            UnitProvenance::assess_with(&self.unit.content, old_base, indexes, Coverage::Differences { also: &[] });
         let transition = Transition::new(&before, &self.unit.content, &self.content);
         let mut unit = self.unit.clone();
         unit.content = self.content.clone();
@@ -261,7 +261,7 @@ impl<'a> UnitMerge<'a> {
             self.record.base = if unit.branch.is_some() { None } else { Some(base.digest()?) };
             unit.base = Some(base);
         }
-        let after = self.provenance_after(&unit);
+        let after = self.provenance_after(&unit, &transition);
         // On a variant branch, only what comes from its upstream is eligible.
         let is_from_elsewhere = unit.branch.as_ref().is_some_and(|branch| !branch.is_source_of(&self.record));
         let intent = if is_from_elsewhere { FlagIntent::HandEdit } else { FlagIntent::FromUpstream };
@@ -283,14 +283,19 @@ impl<'a> UnitMerge<'a> {
     }
 
     /// The provenance of the `unit` that the mutation gives, which lacks its record as yet.
-    fn provenance_after(&self, unit: &Unit) -> UnitProvenance {
+    fn provenance_after(&self, unit: &Unit, transition: &Transition) -> UnitProvenance {
         let mut indexes = unit.record_indexes("");
         if let Some(own) = indexes.first_mut() {
             for name in &self.their_names {
                 own.renames.add(name.ours.to_string(), name.theirs.to_string());
             }
         }
-        UnitProvenance::assess_with(&unit.content, unit.base.as_ref(), indexes, Coverage::AllFieldsWithoutOffsets)
+        UnitProvenance::assess_with(
+            &unit.content,
+            unit.base.as_ref(),
+            indexes,
+            Coverage::Differences { also: &transition.positions() },
+        )
     }
 
     /// Notes their name for each resource that could not be matched without it. One that has a withheld change gets it

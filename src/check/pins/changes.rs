@@ -253,7 +253,7 @@ impl ChangedResource<'_> {
         let compare_field = |(position, field, pin): &(usize, Field, Arc<Pin>)| {
             let beside_theirs = match field.value {
                 Some(_) => new_beside_theirs.get(*position),
-                None => field.other_position.and_then(|old_position| old_beside_theirs.get(old_position)),
+                None => field.other_position.and_then(|old_position| old_beside_theirs.get(old_position as usize)),
             };
             let Some(their_value) = beside_theirs.map(|paired| &paired.other_value) else { return UpstreamHas::Other };
             let is_held = |value: &Value| pin.digest.as_deref() == Some(&*value.fingerprint());

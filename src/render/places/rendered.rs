@@ -89,7 +89,7 @@ impl Rendered {
                 (0..marked.len()).map(Some).collect()
             } else {
                 let listed = fields(Some((resource, None)), Some(&others[other]), FieldPath::root(Schema::default()));
-                listed.iter().take(resource.field_count()).map(|field| field.other_position).collect()
+                listed.iter().take(resource.field_count()).map(|field| Some(field.other_position? as usize)).collect()
             };
             for (counterpart, position) in counterparts[self.first_fields[own]..].iter_mut().zip(positions) {
                 *counterpart = position.and_then(|position| marked.get(position).cloned());

@@ -4,13 +4,16 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::model::{FieldProvenance, ResourceProvenance, UnitProvenance};
+use super::model::{FieldProvenance, ResourceProvenance, UnitProvenance, has_any_in};
 use super::record_index::{RecordIndex, ValueOrigin};
 use super::rules::ResourceRecords;
 use super::unlike_resources::link_by_samples;
 use super::whole_strings::WholeStrings;
 use crate::merge::moved_files;
-use crate::resource::{Field, FieldPath, KnownRenames, Pairing, ParsedFile, Resource, ResourceRef, Snapshot, fields};
+use crate::resource::{
+    EqualPart, Field, FieldPath, KnownRenames, Pairing, ParsedFile, Resource, ResourceRef, Snapshot, differing_fields,
+    fields,
+};
 use crate::tree::Path;
 use crate::unit::base::{Base, ResourceLineage};
 use crate::unit::pins::Pins;
@@ -18,10 +21,15 @@ use crate::unit::record::MutationSource;
 
 /// Which fields a provenance lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Coverage {
+pub enum Coverage<'a> {
     AllFields,
     /// The fields lack their offsets. To find those takes the whole syntax tree, which a large file does not hold.
     AllFieldsWithoutOffsets,
+    /// A field that equals the base's, and of which no record speaks, may be left out: its origin is the inherited one.
+    /// Those at the positions in `also`, which has a sorted list for each resource, are listed anyway. None has an offset.
+    Differences {
+        also: &'a [Vec<u32>],
+    },
     /// Only the absences and the fields that a flag or a pin protects are listed, without their offsets.
     Protected,
     /// A resource in which there can be no override is listed without its fields.
@@ -72,14 +80,20 @@ impl UnitProvenance {
             positions: FxHashMap::default(),
         };
         let all = pair_with_base(content, base, &pairing).into_par_iter().with_max_len(1);
-        provenance.resources = all.filter_map(|versions| provenance.assess_resource(&versions, coverage)).collect();
+        let assess = |(position, versions)| provenance.assess_resource(&versions, coverage, position);
+        provenance.resources = all.enumerate().filter_map(assess).collect();
         for (position, resource) in provenance.resources.iter().enumerate() {
             provenance.positions.entry(resource.resource_ref.clone()).or_insert(position);
         }
         provenance
     }
 
-    fn assess_resource(&self, versions: &ResourceVersions, coverage: Coverage) -> Option<ResourceProvenance> {
+    fn assess_resource(
+        &self,
+        versions: &ResourceVersions,
+        coverage: Coverage,
+        position: usize,
+    ) -> Option<ResourceProvenance> {
         let ours = versions.ours.map(|(_, resource)| resource);
         let base = versions.base.map(|((_, resource), _)| resource);
         let name = &ours.or(base)?.resource_ref;
@@ -102,16 +116,17 @@ impl UnitProvenance {
             base_value: base.map(|base| base.value.clone()),
             recorded_refs: recorded_refs.filter(|recorded| recorded.name.is_some()).chain(pinned_refs).collect(),
             lineage,
+            root: FieldPath::root(self.catalog.schema(name.name.as_ref())),
             fields: Vec::new(),
         };
         let may_have_overrides = || resource.value != resource.base_value || records.protect_any();
         let lists_fields = match coverage {
-            Coverage::AllFields | Coverage::AllFieldsWithoutOffsets => true,
+            Coverage::AllFields | Coverage::AllFieldsWithoutOffsets | Coverage::Differences { .. } => true,
             Coverage::Protected => !self.pins.is_empty() || may_have_overrides(),
             Coverage::Overrides => may_have_overrides(),
         };
         if lists_fields {
-            resource.fields = self.assess_fields(&resource, versions, &records, coverage);
+            resource.fields = self.assess_fields(&resource, versions, &records, coverage, position);
         }
         Some(resource)
     }
@@ -123,8 +138,12 @@ impl UnitProvenance {
             // Only a base stores ids. Without one, records go by the name that the resource has today.
             directories.push((index, if index.has_base { lineage.id.clone() } else { local_name.fresh_id() }));
         }
-        let inherited = self.record_indexes.first().map_or(&INHERITED, |index| &index.inherited);
-        ResourceRecords { directories, inherited }
+        ResourceRecords { directories, inherited: self.inherited() }
+    }
+
+    /// The origin of what equals the base and has no record.
+    pub fn inherited(&self) -> &ValueOrigin {
+        self.record_indexes.first().map_or(&INHERITED, |index| &index.inherited)
     }
 
     fn assess_fields(
@@ -133,12 +152,27 @@ impl UnitProvenance {
         versions: &ResourceVersions,
         records: &ResourceRecords,
         coverage: Coverage,
+        position: usize,
     ) -> Vec<FieldProvenance> {
-        let root = FieldPath::root(self.catalog.schema(resource.resource_ref.name.as_ref()));
+        let root = resource.root.clone();
         let whole_strings = WholeStrings::of(versions.ours, versions.base.map(|(base, _)| base), &root);
-        let with_offsets = versions.ours.filter(|_| matches!(coverage, Coverage::AllFields | Coverage::Overrides));
-        let node = with_offsets.and_then(|(file, ours)| file.node(ours));
-        let listed = fields(resource.value.as_ref().map(|value| (value, node)), resource.base_value.as_ref(), root);
+        let (value, base_value) = (resource.value.as_ref(), resource.base_value.as_ref());
+        let wanted_positions = match coverage {
+            // These two kinds of entry in a record are found by way of other fields than their own.
+            _ if !whole_strings.is_empty() || records.protect_any_absence() => None,
+            Coverage::Differences { also } => Some(also.get(position).map_or(&[][..], Vec::as_slice)),
+            Coverage::Protected if self.pins.is_empty() => Some(&[][..]),
+            _ => None,
+        };
+        let listed = if let Some(wanted) = wanted_positions {
+            let recorded = records.places();
+            let is_wanted = |part: &EqualPart| has_any_in(wanted, &part.positions) || recorded.touch(part.field_path);
+            differing_fields(value, base_value, root, &is_wanted)
+        } else {
+            let with_offsets = versions.ours.filter(|_| matches!(coverage, Coverage::AllFields | Coverage::Overrides));
+            let node = with_offsets.and_then(|(file, ours)| file.node(ours));
+            fields(value.map(|value| (value, node)), base_value, root)
+        };
         let unlisted = recorded_absences(&listed, records);
         let names = resource.resource_refs();
         let pins = self.pins.on_resource(&names);
@@ -199,6 +233,7 @@ fn absent_field(listed: &[Field], path: &Path) -> Option<Field> {
         value: None,
         other_value: None,
         offset: None,
+        position: 0,
         other_position: None,
     })
 }

@@ -11,6 +11,6 @@ mod unlike_resources;
 mod whole_strings;
 
 pub use assess::Coverage;
-pub use model::{Absence, FieldProvenance, ResourceProvenance, UnitProvenance};
+pub use model::{Absence, FieldProvenance, ResourceProvenance, UnitProvenance, has_any_in};
 pub use record_index::{RecordIndex, ValueOrigin};
 pub use unlike_resources::record_samples;

@@ -1,6 +1,7 @@
 //! Every field of a unit, with its source and its flag.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -39,6 +40,8 @@ pub struct ResourceProvenance {
     pub lineage: ResourceLineage,
     /// Names that it has had between the base's and today's.
     pub(super) recorded_refs: Vec<ResourceRef>,
+    /// The path of the whole resource.
+    pub root: FieldPath,
     /// The fields that it has, in the order written, then the absences.
     pub fields: Vec<FieldProvenance>,
 }
@@ -91,6 +94,11 @@ impl ResourceProvenance {
         self.lineage.aliases.iter().map(parse).filter(|alias| alias.name.is_some()).collect()
     }
 
+    /// The listed fields that it has, in the order written.
+    pub fn present_fields(&self) -> &[FieldProvenance] {
+        &self.fields[..self.fields.partition_point(|own| own.field.value.is_some())]
+    }
+
     /// Each missing field or subtree, with its flag.
     pub fn absences(&self) -> Vec<Absence<'_>> {
         let mut absences: Vec<Absence> = Vec::new();
@@ -103,6 +111,11 @@ impl ResourceProvenance {
         }
         absences
     }
+}
+
+/// Whether any of the sorted positions of fields is in a range.
+pub fn has_any_in(positions: &[u32], range: &Range<u32>) -> bool {
+    positions.get(positions.partition_point(|position| *position < range.start)).is_some_and(|next| *next < range.end)
 }
 
 impl UnitProvenance {

@@ -156,6 +156,11 @@ impl RecordIndex {
         self.entries_of(id).filter(|entry| entry.absent && entry.protected).map(|entry| &entry.path)
     }
 
+    /// The paths of all entries for a resource.
+    pub fn paths(&self, id: &ResourceId) -> impl Iterator<Item = &Path> {
+        self.entries_of(id).map(|entry| &entry.path)
+    }
+
     fn entries_of(&self, id: &ResourceId) -> impl Iterator<Item = &RecordEntry> {
         self.entries.get(id).into_iter().flat_map(|paths| paths.values().flatten()).map(|own| &own.entry)
     }

@@ -10,9 +10,12 @@
 //! - One merge may judge otherwise, by its filter (`protection/model.rs`).
 //! - A mutation writes an entry wherever the rules alone would give the wrong answer (`transition/`).
 
+use rustc_hash::FxHashSet;
+
 use super::record_index::{RecordIndex, ValueOrigin};
 use crate::base::ResourceId;
-use crate::resource::Field;
+use crate::resource::{Field, FieldPath};
+use crate::tree::PathId;
 
 /// What the records say of one resource.
 pub struct ResourceRecords<'a> {
@@ -45,5 +48,38 @@ impl ResourceRecords<'_> {
     /// Whether any record protects any path of the resource.
     pub fn protect_any(&self) -> bool {
         self.directories.iter().any(|(index, id)| index.protects_any(id))
+    }
+
+    /// Whether any record protects an absence in the resource.
+    pub fn protect_any_absence(&self) -> bool {
+        self.directories.iter().any(|(index, id)| index.protected_absences(id).next().is_some())
+    }
+
+    /// The places in the resource that have an entry in any record.
+    pub fn places(&self) -> RecordedPlaces {
+        let mut places = RecordedPlaces::default();
+        for path in self.directories.iter().flat_map(|(index, id)| index.paths(id)) {
+            let mut id = PathId::default();
+            for step in &path.0 {
+                places.holders.insert(id);
+                id = id.then(step);
+            }
+            places.entries.insert(id);
+        }
+        places
+    }
+}
+
+/// The places that have an entry, and those that hold one of them.
+#[derive(Default)]
+pub struct RecordedPlaces {
+    entries: FxHashSet<PathId>,
+    holders: FxHashSet<PathId>,
+}
+
+impl RecordedPlaces {
+    /// Whether any of them is at this place, above it or below it.
+    pub fn touch(&self, place: &FieldPath) -> bool {
+        self.holders.contains(&place.id()) || place.ancestors().any(|above| self.entries.contains(&above.id()))
     }
 }

@@ -34,6 +34,11 @@ impl WholeStrings {
         WholeStrings(with_paths.filter(|(path, _)| paths.contains(&path)).collect())
     }
 
+    /// Whether the resource has no such string.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The origin that a record gives the string around a field, unless a newer record is about the field itself.
     pub fn origin_of<'r>(&self, field: &Field, records: &ResourceRecords<'r>) -> Option<&'r ValueOrigin> {
         let holds_field = |path: &Path| field.field_path.up_to(path.0.len()).index_path() == *path;

@@ -1,10 +1,12 @@
 //! The record entries for what a resource lacks after a mutation.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::step::{FlagIntent, ResourceStep, added_or_removed_root, is_within, with_new_item_names};
-use crate::resource::{FieldPath, fields};
+use super::step::{FlagIntent, ItemRenames, ResourceStep, added_or_removed_root, is_within};
+use crate::resource::{Field, FieldPath, fields};
 use crate::tree::Path;
 use crate::unit::provenance::{Absence, ResourceProvenance};
 use crate::unit::record::{MutationSource, RecordEntry};
@@ -51,8 +53,13 @@ pub fn absence_entries(
     }
     let Some(step) = step else { return entries };
     // What we had deleted stays protected although the base has lost it too.
+    let all_fields = LazyCell::new(|| {
+        fields(after.value.as_ref().map(|value| (value, None)), after.base_value.as_ref(), after.root.clone())
+    });
     for old in old_absences {
-        if old.protected && !after.fields.iter().any(|own| is_within(&own.field.field_path, &old.path)) {
+        // `after` may leave fields out, but it mostly has the one that is looked for.
+        let is_there = |field: &Field| is_within(&field.field_path, &old.path);
+        if old.protected && !after.fields.iter().any(|own| is_there(&own.field)) && !all_fields.iter().any(is_there) {
             entries.push(deletion_by_hand(old.path));
         }
     }
@@ -71,15 +78,16 @@ pub fn absence_entries(
 fn old_absences(before: &ResourceProvenance, after: &ResourceProvenance) -> Vec<OldAbsence> {
     let absences = before.absences();
     // An absent list item is named by what the base has, and a new base may have changed that.
-    let base_step = match (&before.base_value, &after.base_value, absences.first()) {
-        (Some(old), Some(new), Some(any)) if old != new => {
-            fields(Some((new, None)), Some(old), any.root.up_to(0).clone())
-        }
-        _ => Vec::new(),
+    let base_renames = match (&before.base_value, &after.base_value) {
+        (Some(old), Some(new)) if old != new => Some(ItemRenames::between(Some(old), Some(new), before.root.clone())),
+        _ => None,
     };
-    let renamed = |old: &Absence| OldAbsence {
-        path: with_new_item_names(&after.resource_ref, &base_step, &before.recorded_path(old.root)),
-        protected: old.protected,
+    let renamed = |old: &Absence| {
+        let mut path = before.recorded_path(old.root);
+        if let Some(renames) = &base_renames {
+            path = renames.apply(&after.resource_ref, &path);
+        }
+        OldAbsence { path, protected: old.protected }
     };
     absences.iter().map(renamed).collect()
 }

@@ -14,7 +14,7 @@ impl<'a> Transition<'a> {
         let mut names = FxHashSet::default();
         for step in &self.steps {
             let unchanged = step.fields.iter().filter(|field| field.value == field.other_value);
-            names.extend(unchanged.filter_map(|field| step.previous(field)?.origin.record.as_deref()));
+            names.extend(unchanged.filter_map(|field| step.previous(field)?.record.as_deref()));
         }
         for resource in &self.before.resources {
             let absent = resource.fields.iter().filter(|own| own.field.value.is_none());
@@ -23,7 +23,8 @@ impl<'a> Transition<'a> {
         names
     }
 
-    /// Adds the entries to `record`. `after` is the provenance that the new content has without that record.
+    /// Adds the entries to `record`. `after` is the provenance that the new content has without that record. It
+    /// may cover just the differences and [`Transition::positions`].
     pub fn account(&self, after: &UnitProvenance, intent: FlagIntent, record: &mut Record) {
         let old_by_id: FxHashMap<_, _> = self.before.resources.iter().map(|old| (&old.lineage.id, old)).collect();
         for (position, resource) in after.resources.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::step::{ResourceStep, Transition, with_new_item_names};
+use super::step::{ResourceStep, Transition};
 use crate::base::{ResourceId, UnitPath, below, parents};
 use crate::resource::{ResourceRef, address_of, names_resource};
 use crate::tree::{AddressReading, Path};
@@ -83,7 +83,7 @@ impl Transition<'_> {
             if !names_one || !step.was_named_by(reading, dir) {
                 continue;
             }
-            let path = with_new_item_names(&new_name, &step.fields, &reading.path);
+            let path = step.item_renames.apply(&new_name, &reading.path);
             let is_unchanged = names_resource(reading, &new_name) && path == reading.path;
             return if is_unchanged { None } else { readdressed(pin, &new_name, &path) };
         }
@@ -104,7 +104,7 @@ impl Transition<'_> {
                 continue;
             }
             let new_dir = parents(&new_name.file).next().unwrap_or("");
-            let path = with_new_item_names(new_name, &step.fields, &reading.path);
+            let path = step.item_renames.apply(new_name, &reading.path);
             if let Some(pin) = new_name.below(new_dir).and_then(|name| readdressed(pin, &name, &path)) {
                 moved.push((UnitPath::new(new_dir), pin));
             }
@@ -122,7 +122,7 @@ impl Transition<'_> {
         let had_id =
             |step: &ResourceStep| step.resource_ref.is_some() && step.before.is_some_and(|old| old.lineage.id == *id);
         let (step, resource) = self.steps.iter().zip(&after.resources).find(|(step, _)| had_id(step))?;
-        Some((resource, with_new_item_names(&resource.resource_ref, &step.fields, path)))
+        Some((resource, step.item_renames.apply(&resource.resource_ref, path)))
     }
 }
 

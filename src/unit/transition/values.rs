@@ -18,7 +18,17 @@ pub fn value_entries(
         Mutation { step, intent, source, old_overrides: old_overrides.map(|old| &old.field.field_path).collect() };
     let mut entries = Vec::new();
     let mut last_root = None;
-    for (field, assessed) in step.fields.iter().zip(&after.fields).take_while(|(field, _)| field.value.is_some()) {
+    for assessed in after.present_fields() {
+        let rules_give = |wanted: &ValueOrigin| {
+            wanted.source == assessed.origin.source && wanted.protected == assessed.origin.protected
+        };
+        let Some(field) = step.field_at(assessed.field.position) else {
+            // The field has not changed, and it was as the old base had it.
+            if !rules_give(step.inherited) {
+                entries.push(RecordEntry::of(after, assessed, step.inherited, source));
+            }
+            continue;
+        };
         let is_changed = field.value != field.other_value;
         let equals_base = assessed.field.value == assessed.field.other_value;
         if is_changed && equals_base && matches!(intent, FlagIntent::FromUpstream | FlagIntent::TakenOnRequest) {
@@ -30,8 +40,7 @@ pub fn value_entries(
             continue;
         }
         let wanted = mutation.wanted_origin(field, assessed);
-        let rules_agree = wanted.source == assessed.origin.source && wanted.protected == assessed.origin.protected;
-        if !rules_agree || is_changed && !equals_base {
+        if !rules_give(&wanted) || is_changed && !equals_base {
             entries.push(RecordEntry::of(after, assessed, &wanted, source));
         }
     }
@@ -49,7 +58,7 @@ struct Mutation<'a> {
 impl Mutation<'_> {
     /// The origin that a value is to have. `field` sets it beside the old content, and `assessed` beside the base.
     fn wanted_origin(&self, field: &Field, assessed: &FieldProvenance) -> ValueOrigin {
-        let previous = self.step.previous(field).map(|previous| &previous.origin);
+        let previous = self.step.previous(field);
         let equals_base = assessed.field.value == assessed.field.other_value;
         let (source, protected) = match (previous, self.intent) {
             (Some(previous), _) if field.value == field.other_value => (previous.source, previous.protected),
