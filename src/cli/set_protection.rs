@@ -30,7 +30,7 @@ pub struct SetProtectionArgs {
     #[arg(long, value_name = "TEXT", requires = "protect", allow_hyphen_values = true)]
     reason: Option<String>,
     /// The last day on which the pin holds, as YYYY-MM-DD in UTC
-    #[arg(long, value_name = "DATE", requires = "protect")]
+    #[arg(long, value_name = "DATE", requires = "protect", value_parser = parse_day)]
     until: Option<Date>,
     /// Pin an absence even if it is a whole resource's, or looks like a typing error
     #[arg(long, requires = "protect")]
@@ -61,4 +61,8 @@ fn default_dir<'a>(addresses: impl Iterator<Item = &'a Address>) -> Result<Strin
         }
         None => Ok(".".to_owned()),
     }
+}
+
+fn parse_day(text: &str) -> Result<Date, &'static str> {
+    text.parse().map_err(|_| "write a day that exists, as in 2030-01-31")
 }

@@ -76,6 +76,9 @@ impl<'a> ResourceMatcher<'a> {
         group_key: impl Fn(&'a Resource) -> Option<K>,
         pair: impl Fn(&[&Resource], &[&Resource]) -> Pairs,
     ) {
+        if !self.pairing.new_of.contains(&None) || !self.pairing.old_of.contains(&None) {
+            return;
+        }
         let mut groups = FxHashMap::<K, (Vec<usize>, Vec<usize>)>::default();
         for position in self.pairing.free_old() {
             if let Some(key) = group_key(self.old[position]) {

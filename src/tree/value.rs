@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::base::{Fingerprint, short_hash};
@@ -122,7 +123,7 @@ impl Value {
     /// Builds any value, and computes its digest from the digests of its children.
     pub fn tagged(data: ValueData, tag: Option<&str>) -> Value {
         let (mut fields, mut depth) = (0u32, 0u16);
-        let mut bytes = Vec::with_capacity(match &data {
+        let mut bytes = SmallVec::<[u8; 512]>::with_capacity(match &data {
             ValueData::Scalar(..) => 0,
             ValueData::Map(map) => map.entries.iter().map(|(key, _)| CHILD_BYTES + key.len()).sum(),
             ValueData::List(items) => items.len() * CHILD_BYTES,

@@ -7,6 +7,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::outline::{LineShape, Outline, PlacedOutline, Texts, is_self_contained, line_at};
 use super::scalar::kind_of;
 use super::tree_builder;
@@ -18,6 +20,9 @@ use crate::tree::{Key, Value};
 const SEARCH_WINDOW: usize = 48;
 /// The length from which a key is left to the parser.
 const MAX_KEY_LENGTH: usize = 200;
+
+/// The lines of a scalar without their indentation. Most have few, and those need no allocation.
+type LineContents<'a> = SmallVec<[&'a str; 16]>;
 
 /// The value of an entry, with the outlines of its children and the offset at which it ends.
 struct EntryValue {
@@ -197,7 +202,7 @@ fn read_literal_block(beside: &str, below: &str, shape: LineShape) -> Option<Val
         return None;
     }
     let indent = &below[..first_line.indent];
-    let (mut contents, mut length_below) = (Vec::new(), 0);
+    let (mut contents, mut length_below) = (LineContents::new(), 0);
     for line in lines(below) {
         let Some(content) = line.strip_prefix(indent).or(line.is_empty().then_some(line)) else { break };
         contents.push(content);
@@ -238,7 +243,7 @@ fn unfold(beside: &str, below: &str, shape: LineShape) -> Option<(String, usize)
     if shape.is_ended_by(below) {
         return Some((first_line.to_owned(), 0));
     }
-    let (mut contents, mut length_below) = (vec![first_line], 0);
+    let (mut contents, mut length_below) = (LineContents::from_slice(&[first_line]), 0);
     for line in lines(below) {
         let Some(LineShape { indent, .. }) = LineShape::of(line).filter(|own| own.indent > shape.indent) else { break };
         if indent == line.len() || contents.last()?.ends_with(' ') {

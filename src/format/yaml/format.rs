@@ -53,8 +53,8 @@ impl Format for Yaml {
     }
 
     fn skim(&self, text: String) -> Result<Vec<Value>, SyntaxError> {
-        let tree = self.parse(&skim::without_bulk(&text)).or_else(|_| self.parse(&text))?;
-        Ok(tree.root.value.items().to_vec())
+        let version = self.read_version(skim::without_bulk(&text), None).or_else(|_| self.read_version(text, None))?;
+        Ok(version.documents)
     }
 
     fn head(&self, key: Option<&str>, style: Style) -> String {

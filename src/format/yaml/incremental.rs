@@ -13,7 +13,8 @@ use itertools::Itertools;
 
 use super::local_edit::{self, Contents};
 use super::outline::{
-    LineShape, Outline, PlacedOutline, StandIn, Texts, TopEntry, is_self_contained, line_at, place, uses_anchors,
+    LineShape, Outline, PlacedOutline, PlacedOutlines, StandIn, Texts, TopEntry, is_self_contained, line_at, place,
+    uses_anchors,
 };
 use super::{fast_path, tree_builder};
 use crate::format::cursor::lone_return;
@@ -55,7 +56,7 @@ pub fn read_data(text: &str) -> Option<Vec<Value>> {
     if lone_return(text).is_some() {
         return None;
     }
-    let (tree, stand_ins) = parse_shortened(Texts { old: "", new: text }, Vec::new()).ok()?;
+    let (tree, stand_ins) = parse_shortened(Texts { old: "", new: text }, PlacedOutlines::new()).ok()?;
     let Contents { documents, entries } = contents_of(&tree, &stand_ins);
     // Only top-level entries have stand-ins here, and the parser has not seen their keys.
     let mut top_keys = entries.iter().filter_map(|entry| Some((entry.document, entry.outline.key.as_ref()?)));
@@ -75,14 +76,17 @@ fn contents_of(tree: &SyntaxTree, stand_ins: &[StandIn]) -> Contents {
 
 /// Reads a text that must be exactly one entry of a block collection. The old text is that of `old`.
 fn read_one_entry(texts: Texts, old: &Arc<Outline>) -> Option<Arc<Outline>> {
-    let (tree, stand_ins) = parse_shortened(texts, vec![PlacedOutline { start: 0, entry: old }]).ok()?;
+    let (tree, stand_ins) = parse_shortened(texts, place(std::slice::from_ref(old), old.len)).ok()?;
     let [document] = tree.root.entries() else { return None };
     let outline = outline_entries(&document.node, texts.new.len(), &stand_ins).into_iter().exactly_one().ok()?;
     (outline.len == texts.new.len()).then_some(outline)
 }
 
 /// Parses the new text with stand-ins where that works, and gives the stand-ins that the tree has.
-fn parse_shortened(texts: Texts, old_entries: Vec<PlacedOutline>) -> Result<(SyntaxTree, Vec<StandIn>), SyntaxError> {
+fn parse_shortened<'a>(
+    texts: Texts<'a>,
+    old_entries: PlacedOutlines<'a>,
+) -> Result<(SyntaxTree, Vec<StandIn>), SyntaxError> {
     let mut shortener = Shortener { texts, at: 0, short_text: String::new(), stand_ins: Vec::new() };
     shortener.shorten_collection(old_entries, Level::Top);
     if let Ok(tree) = tree_builder::parse(&shortener.short_text, &shortener.stand_ins) {
@@ -138,7 +142,7 @@ enum Level {
 /// The entries that one collection had in the earlier version.
 struct OldEntries<'a> {
     texts: Texts<'a>,
-    entries: Vec<PlacedOutline<'a>>,
+    entries: PlacedOutlines<'a>,
     /// The shape of their first lines.
     shape: LineShape,
     /// The position of the entry that is expected to come next in the new text.
@@ -155,7 +159,7 @@ enum Counterpart {
 }
 
 impl<'a> OldEntries<'a> {
-    fn new(texts: Texts<'a>, entries: Vec<PlacedOutline<'a>>) -> Self {
+    fn new(texts: Texts<'a>, entries: PlacedOutlines<'a>) -> Self {
         let shape = entries.first().and_then(|first| LineShape::of(line_at(texts.old, first.start)));
         OldEntries { texts, entries, shape: shape.unwrap_or_default(), expected: 0, by_first_line: OnceCell::new() }
     }
@@ -197,7 +201,7 @@ struct Shortener<'a> {
 
 impl<'a> Shortener<'a> {
     /// Goes through the lines of one collection, given the entries that it had in the earlier version.
-    fn shorten_collection(&mut self, old_entries: Vec<PlacedOutline<'a>>, level: Level) {
+    fn shorten_collection(&mut self, old_entries: PlacedOutlines<'a>, level: Level) {
         let mut old = OldEntries::new(self.texts, old_entries);
         // The index of the stand-in for the previous entry of this collection, if that entry has one.
         let mut open_run = None;

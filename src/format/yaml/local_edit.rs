@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::outline::{LineShape, Outline, PlacedOutline, Texts, TopEntry};
+use super::outline::{LineShape, Outline, PlacedOutline, PlacedOutlines, Texts, TopEntry};
 use crate::format::limits::MAX_DEPTH;
 use crate::tree::{Step, Value};
 
@@ -87,7 +87,7 @@ fn count_equal<T: PartialEq>(old: impl Iterator<Item = T>, new: impl Iterator<It
 fn entries_around<'a>(
     edit: &Range<usize>,
     mut collection: &'a Value,
-    mut entries: Vec<PlacedOutline<'a>>,
+    mut entries: PlacedOutlines<'a>,
 ) -> Vec<EditedEntry<'a>> {
     let holds_edit = |placed: &PlacedOutline| placed.start < edit.start && edit.end <= placed.start + placed.entry.len;
     let mut path = Vec::new();

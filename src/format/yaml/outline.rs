@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::format::syntax::{Entry, MERGE_KEY, NodeForm};
 use crate::tree::{Key, Value};
 
@@ -42,17 +44,20 @@ pub struct PlacedOutline<'a> {
     pub entry: &'a Arc<Outline>,
 }
 
+/// The entries of one collection. Most have few, and those need no allocation.
+pub type PlacedOutlines<'a> = SmallVec<[PlacedOutline<'a>; 12]>;
+
 impl<'a> PlacedOutline<'a> {
     /// The entry's children with their offsets.
-    pub fn children(self) -> Vec<PlacedOutline<'a>> {
+    pub fn children(self) -> PlacedOutlines<'a> {
         place(&self.entry.children, self.start + self.entry.len)
     }
 }
 
 /// Gives offsets to entries that follow each other up to the offset `end`.
-pub fn place(entries: &[Arc<Outline>], end: usize) -> Vec<PlacedOutline<'_>> {
+pub fn place(entries: &[Arc<Outline>], end: usize) -> PlacedOutlines<'_> {
     let mut start = end.saturating_sub(entries.iter().map(|entry| entry.len).sum());
-    let mut placed = Vec::with_capacity(entries.len());
+    let mut placed = PlacedOutlines::with_capacity(entries.len());
     for entry in entries {
         placed.push(PlacedOutline { start, entry });
         start += entry.len;
