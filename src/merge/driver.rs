@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::by_line::MergeByLine;
 use super::conflict_markers::mark_differences;
 use super::note::Note;
 use super::policy::{Decision, Symmetric, Verdict};
 use super::renames::follows_renames;
-use super::steps::{Merged, merge};
+use super::steps::{Merged, merge, merge_one_file};
 use crate::base::{Blob, FileMode};
 use crate::format::Format;
 use crate::git::{ConflictMarkers, Favor, line_merge, line_merge_favoring_ours};
@@ -43,13 +44,29 @@ pub fn merge_file(
     if let Some(side) = texts.winner() {
         return Ok(FileMerge::clean(texts[side].to_vec()));
     }
+    if format.is_none() {
+        tracing::debug!(%path, "the file has no format, so it is merged by line");
+        return merge_by_line(texts, markers);
+    }
+    let by_line = MergeByLine::of(texts);
+    by_line.merge_during(|| merge_by_field(format, path, texts, markers, &by_line))
+}
+
+fn merge_by_field(
+    format: Option<&'static dyn Format>,
+    path: &str,
+    texts: Sides<&[u8]>,
+    markers: &ConflictMarkers,
+    by_line: &MergeByLine,
+) -> Result<FileMerge> {
     let files = parse_sides(format, path, texts);
     if files.iter().any(|file| file.parsed().is_none()) {
         tracing::debug!(%path, "a side is not read as data, so the file is merged by line");
         return merge_by_line(texts, markers);
     }
     let snapshots = files.map(|file| Snapshot::from_iter([file.clone()]));
-    let merge_with_winner = |winner: Side| merge(snapshots.map(|snapshot| snapshot), &Symmetric(winner));
+    let merge_with_winner =
+        |winner: Side| merge_one_file(snapshots.map(|snapshot| snapshot), &Symmetric(winner), by_line);
 
     let ours_wins = merge_with_winner(Side::Ours);
     let is_conflict = |decision: &&Decision| matches!(decision.verdict, Verdict::Conflict(_));
@@ -57,7 +74,7 @@ pub fn merge_file(
     if conflicts.is_empty() {
         return Ok(FileMerge { bytes: bytes_of(&ours_wins), is_clean: true, notes: ours_wins.notes });
     }
-    if let Ok((bytes, true)) = line_merge(texts.base, texts.ours, texts.theirs, None) {
+    if let Some(bytes) = by_line.if_clean() {
         let by_line = ParsedFile::parse_beside(format, path, Blob::file(bytes), Some(&files.ours));
         if follows_renames(&by_line, files.map(|file| &**file), &conflicts) {
             tracing::debug!(%path, "Git's merge by line has each edit under its new name, and is the result");

@@ -10,6 +10,7 @@
 //! [`differences`] and [`decide`] stop after the second step.
 
 mod align;
+mod by_line;
 mod change;
 mod conflict_markers;
 mod driver;

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::align::{Alignment, Container, FileId, FileVersions, align_files};
+use super::by_line::MergeByLine;
 use super::change::Change;
 use super::note::Note;
 use super::plan::{ContentPlan, DecisionLog, Decisions, EmbeddedFile, HostString, LineMerge, PlanContext, plan_file};
@@ -29,7 +30,12 @@ pub struct Merged {
 
 /// Merges their changes since the base into ours, as far as the policy takes them.
 pub fn merge(snapshots: Sides<&Snapshot>, policy: &dyn Policy) -> Merged {
-    merge_files(snapshots, policy, None)
+    merge_files(snapshots, policy, None, None)
+}
+
+/// As [`merge`], for snapshots that have one file each, at one path. `by_line` is that of their texts.
+pub(super) fn merge_one_file(snapshots: Sides<&Snapshot>, policy: &dyn Policy, by_line: &MergeByLine) -> Merged {
+    merge_files(snapshots, policy, None, Some(by_line))
 }
 
 /// The decisions that a merge would make. No file is written.
@@ -42,7 +48,12 @@ pub fn differences(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
     decide(Sides::new(old, old, new), &Symmetric(Side::Theirs)).into_iter().map(|decision| decision.change).collect()
 }
 
-fn merge_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&HostString>) -> Merged {
+fn merge_files(
+    snapshots: Sides<&Snapshot>,
+    policy: &dyn Policy,
+    host: Option<&HostString>,
+    by_line: Option<&MergeByLine>,
+) -> Merged {
     let (files, catalog) = (align_files(snapshots), catalog_of(snapshots));
     // A file that fails verification is merged as one field. Its resources can then move to no other file, so the whole
     // merge starts again.
@@ -51,7 +62,7 @@ fn merge_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&H
         let alignment = Alignment::new(&files, &indivisible, policy);
         let context = PlanContext { policy, alignment: &alignment, catalog: &catalog, host, merge_embedded };
         let results: Vec<_> =
-            (0..files.len()).into_par_iter().map(|file| plan_write_verify(&context, FileId(file))).collect();
+            (0..files.len()).into_par_iter().map(|file| plan_write_verify(&context, FileId(file), by_line)).collect();
         let (merged, failed): (Vec<MergedFile>, Vec<FileId>) = results.into_iter().partition_result();
         if failed.is_empty() {
             let snapshot = merged.iter().filter_map(|merged| merged.file.clone()).collect();
@@ -76,14 +87,17 @@ struct MergedFile {
 }
 
 /// Plans, writes and verifies one file. The error is the id of a file that did not read back as planned.
-fn plan_write_verify<'a>(context: &'a PlanContext<'a>, id: FileId) -> Result<MergedFile, FileId> {
+fn plan_write_verify<'a>(
+    context: &'a PlanContext<'a>,
+    id: FileId,
+    by_line: Option<&MergeByLine>,
+) -> Result<MergedFile, FileId> {
     let (plan, log) = plan_file(context, id);
     let planned_data = match &plan {
         ContentPlan::Documents(documents) => Some(documents.data()),
         _ => None,
     };
-    let by_line = planned_data.as_ref().and_then(|data| agreeing_line_merge(context, id, data, &log));
-    if let Some(file) = by_line {
+    if let Some(file) = planned_data.as_ref().and_then(|data| agreeing_line_merge(context, id, data, &log, by_line)) {
         tracing::debug!(path = %file.path, "Git's merge by line has the planned data, and is the result");
         let decisions = log.decide_comments(context.policy, LineMerge::Agrees);
         return Ok(MergedFile { file: Some(file), decisions });
@@ -100,7 +114,13 @@ fn plan_write_verify<'a>(context: &'a PlanContext<'a>, id: FileId) -> Result<Mer
 }
 
 /// Git's merge by line, if it is clean and has the planned data. That is the result that people expect to see.
-fn agreeing_line_merge(context: &PlanContext, id: FileId, data: &Value, log: &DecisionLog) -> Option<Arc<ParsedFile>> {
+fn agreeing_line_merge(
+    context: &PlanContext,
+    id: FileId,
+    data: &Value,
+    log: &DecisionLog,
+    by_line: Option<&MergeByLine>,
+) -> Option<Arc<ParsedFile>> {
     if context.layout() == LayoutRule::KeepOurs
         || context.alignment.has_moves(Container::File(id))
         || !log.allows_line_merge(context.policy)
@@ -108,7 +128,7 @@ fn agreeing_line_merge(context: &PlanContext, id: FileId, data: &Value, log: &De
         return None;
     }
     let versions = context.alignment.file(id);
-    write::merge_by_line(versions).filter(|file| verify::line_merge_has_planned_data(file, data, versions))
+    write::merge_by_line(versions, by_line).filter(|file| verify::line_merge_has_planned_data(file, data, versions))
 }
 
 fn decide_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&HostString>) -> Vec<Decision> {
@@ -126,7 +146,7 @@ fn decide_files(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: Option<&
 
 /// Merges the configuration in a string. It fails unless the result is one verified document.
 fn merge_embedded(snapshots: Sides<&Snapshot>, policy: &dyn Policy, host: &HostString) -> Option<EmbeddedFile> {
-    let merged = merge_files(snapshots, policy, Some(host));
+    let merged = merge_files(snapshots, policy, Some(host), None);
     let file = merged.snapshot.files.values().next()?;
     if !merged.merged_whole.is_empty() || file.parsed()?.documents().len() != 1 {
         return None;

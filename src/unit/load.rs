@@ -241,12 +241,7 @@ impl Unit {
 
     /// The source and the flag of every field.
     pub fn provenance(&self) -> UnitProvenance {
-        UnitProvenance::assess(&self.content, self.base.as_ref(), self.record_indexes(""))
-    }
-
-    /// The same for a caller that needs no lines, which takes less memory.
-    pub fn provenance_without_offsets(&self) -> UnitProvenance {
-        self.provenance_with(Coverage::AllFieldsWithoutOffsets)
+        self.provenance_with(Coverage::AllFields)
     }
 
     /// A quicker provenance, good only for finding the overrides.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::indentation::{IndentConversion, IndentStyle};
 use super::text_file::write_lines;
 use super::writer::Writer;
-use crate::base::Blob;
+use crate::base::{Blob, FileMode};
 use crate::format::ParsedText;
-use crate::git::line_merge;
 use crate::merge::align::FileVersions;
+use crate::merge::by_line::MergeByLine;
 use crate::merge::entry_ref::EntryRef;
 use crate::merge::plan::{CollectionPlan, ContentPlan, Decisions};
 use crate::merge::policy::LayoutRule;
@@ -32,16 +32,16 @@ pub fn write_file<'a>(
     as_merged_file(blob, versions, layout)
 }
 
-/// Git's merge by line, if it is clean.
-pub fn merge_by_line(versions: FileVersions) -> Option<Arc<ParsedFile>> {
-    let Sides { base, ours, theirs } = versions.each(|file| &*file.blob.bytes);
+/// Git's merge by line, if it is clean. A caller that has begun that merge passes it as `begun`.
+pub fn merge_by_line(versions: FileVersions, begun: Option<&MergeByLine>) -> Option<Arc<ParsedFile>> {
+    let Sides { base, ours, theirs } = versions.each(|file| &file.blob.bytes);
     let bytes = if base == ours {
-        theirs?.to_vec()
+        theirs?.clone()
     } else {
-        let (bytes, is_clean) = line_merge(base?, ours?, theirs?, None).ok()?;
-        is_clean.then_some(bytes)?
+        let own = MergeByLine::of(Sides::new(&base?[..], &ours?[..], &theirs?[..]));
+        begun.unwrap_or(&own).if_clean()?.into()
     };
-    as_merged_file(Blob::file(bytes), versions, LayoutRule::Merge)
+    as_merged_file(Blob::new(FileMode::File, bytes), versions, LayoutRule::Merge)
 }
 
 /// Gives the bytes their merged path and mode, and parses them unless a side has the very same file.
