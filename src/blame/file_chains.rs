@@ -10,10 +10,11 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::blob_changes::BlobChange;
 use super::moves::CommitPair;
 use crate::base::Oid;
 use crate::format::FormatRegistry;
-use crate::git::{FileChange, StoredVersion, TreeEntry};
+use crate::git::StoredVersion;
 use crate::resource::{Pairing, Resource, ResourceRef, match_resources, pair_texts};
 use crate::tree::Value;
 
@@ -78,7 +79,7 @@ impl ChainSearch {
     }
 
     /// The search for a new path with these resources, among the `changes` of its commit.
-    pub fn for_addition(new: &[Resource], changes: &[FileChange]) -> ChainSearch {
+    pub fn for_addition(new: &[Resource], changes: &[BlobChange]) -> ChainSearch {
         // An object that left a file which is still there is found by its name.
         let are_objects = new.iter().all(|resource| resource.resource_ref.name.is_some());
         let is_any_deleted = changes.iter().any(|change| change.new.is_none());
@@ -89,12 +90,11 @@ impl ChainSearch {
 
 impl FileChains {
     /// The chains among the `changes` between two commits.
-    pub fn in_commit(pair: CommitPair, changes: &[FileChange], search: ChainSearch) -> Result<FileChains> {
+    pub fn in_commit(pair: CommitPair, changes: &[BlobChange], search: ChainSearch) -> Result<FileChains> {
         let CommitPair { repo, known_blobs, parent, commit } = pair;
-        let blob = |entry: Option<TreeEntry>| entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid);
         let files = (changes.iter())
-            .map(|change| ChangedFile { path: &change.path, old: blob(change.old), new: blob(change.new) })
-            .filter(|file| file.old != file.new && FormatRegistry::of_repo(repo).of(file.path).is_some())
+            .map(|change| ChangedFile { path: &change.path, old: change.old, new: change.new })
+            .filter(|file| FormatRegistry::of_repo(repo).of(file.path).is_some())
             .collect_vec();
         if files.len() < 2 || !files.iter().any(ChangedFile::is_in_both) {
             return Ok(FileChains::default());

@@ -1,9 +1,10 @@
 //! Loads the history of a query's scope, and that of other directories when a resource came from there.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 
+use super::blob_changes::{BlobChange, ChangedPaths, changes_in_trees};
 use super::history::FileHistory;
 use crate::base::{Oid, below, parents};
 use crate::git::{Cache, Repo, RepoView};
@@ -19,6 +20,8 @@ pub struct Histories {
     /// The history that holds the query's scope.
     first: LoadedHistory,
     others: Mutex<Vec<LoadedHistory>>,
+    /// The index of the first history, which is made when it is first needed.
+    changed_paths: OnceLock<ChangedPaths>,
 }
 
 struct LoadedHistory {
@@ -38,6 +41,7 @@ impl Histories {
             cache,
             first: LoadedHistory { scope: scope.to_owned(), history },
             others: Mutex::default(),
+            changed_paths: OnceLock::new(),
         })
     }
 
@@ -54,6 +58,18 @@ impl Histories {
         let history = Arc::new(self.first.history.load_other_scope(repo, &self.cache, self.tip, scope)?);
         others.push(LoadedHistory { scope: scope.to_owned(), history: history.clone() });
         Ok(history)
+    }
+
+    /// The changes between two commits in the whole repository, sorted by path.
+    pub fn changes_between(&self, repo: &Repo, parent: Oid, commit: Oid) -> Result<Vec<BlobChange>> {
+        let LoadedHistory { scope, history } = &self.first;
+        if scope.is_empty()
+            && let Some(changes) =
+                self.changed_paths.get_or_init(|| ChangedPaths::of(history)).changes(history, parent, commit)
+        {
+            return Ok(changes);
+        }
+        changes_in_trees(repo, parent, commit)
     }
 
     /// Chooses how much to load for a path. Each load is a pass over all commits, so many renames must share few.

@@ -19,6 +19,7 @@ mod absences;
 mod annotated_file;
 mod attribute;
 mod blamed_resource;
+mod blob_changes;
 mod deleted_fields;
 mod file_chains;
 mod file_group;

@@ -4,10 +4,11 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::blob_changes::BlobChange;
 use super::known_blobs::{BlobSummary, KnownBlobs, ResourceNames};
 use crate::base::{Oid, UnitPath};
-use crate::format::{self, FormatRegistry};
-use crate::git::{FileChange, Repo, StoredVersion, TreeEntry};
+use crate::format::{self, FormatRegistry, ParsedVersion};
+use crate::git::{Repo, StoredVersion};
 use crate::resource::{Pairing, Resource, match_resources, resources_of};
 
 /// Where a resource was in the parent commit.
@@ -41,7 +42,7 @@ pub struct CommitPair<'a> {
 
 impl Moves {
     /// Compares two commits by their `changes` in the whole repository, because a resource may come from anywhere.
-    pub fn find(pair: CommitPair, changes: &[FileChange]) -> Result<Moves> {
+    pub fn find(pair: CommitPair, changes: &[BlobChange]) -> Result<Moves> {
         let renames = pair_exact_renames(changes);
         let mut moves = Moves::default();
         for (old, new) in renames.pairs() {
@@ -77,13 +78,14 @@ impl Moves {
     }
 
     /// Matches all the resources that the changed files had with all that they have.
-    fn add_moved_resources(&mut self, pair: CommitPair, changes: &[&FileChange]) -> Result<()> {
+    fn add_moved_resources(&mut self, pair: CommitPair, changes: &[&BlobChange]) -> Result<()> {
         // Each resource is listed with its position in its own file.
         let (mut old, mut new) = (Vec::new(), Vec::new());
+        let mut reader = ResourceReader { repo: pair.repo, last_by_name: FxHashMap::default() };
         for change in changes {
-            for (commit, entry, resources) in [(pair.parent, change.old, &mut old), (pair.commit, change.new, &mut new)]
+            for (commit, blob, resources) in [(pair.parent, change.old, &mut old), (pair.commit, change.new, &mut new)]
             {
-                let in_file = read_resources(pair.repo, commit, &change.path, entry)?;
+                let in_file = reader.read(commit, &change.path, blob)?;
                 resources.extend(in_file.into_iter().enumerate());
             }
         }
@@ -109,9 +111,9 @@ impl Moves {
 /// Pairs deleted files with added ones that have the same blob. Both sides of the result are indices into `changes`.
 ///
 /// Where several files have one blob, those are paired first whose paths end in the most equal parts.
-fn pair_exact_renames(changes: &[FileChange]) -> Pairing {
-    let deleted_blob = |change: &FileChange| if change.new.is_none() { regular_blob(change.old) } else { None };
-    let added_blob = |change: &FileChange| if change.old.is_none() { regular_blob(change.new) } else { None };
+fn pair_exact_renames(changes: &[BlobChange]) -> Pairing {
+    let deleted_blob = |change: &BlobChange| if change.new.is_none() { change.old } else { None };
+    let added_blob = |change: &BlobChange| if change.old.is_none() { change.new } else { None };
     let mut renames = Pairing::new(changes.len(), changes.len());
     for equal_parts in [3, 2, 1, 0] {
         let path_end = |index: usize| changes[index].path.rsplit('/').take(equal_parts).collect_vec();
@@ -124,12 +126,11 @@ fn pair_exact_renames(changes: &[FileChange]) -> Pairing {
 }
 
 /// The changes by which a file loses or gains a resource's name. The list is empty if no file loses one.
-fn changes_that_may_move_resources<'a>(pair: CommitPair, changes: Vec<&'a FileChange>) -> Result<Vec<&'a FileChange>> {
-    if changes.iter().all(|change| regular_blob(change.old).is_none()) {
+fn changes_that_may_move_resources<'a>(pair: CommitPair, changes: Vec<&'a BlobChange>) -> Result<Vec<&'a BlobChange>> {
+    if changes.iter().all(|change| change.old.is_none()) {
         return Ok(Vec::new());
     }
-    let entries = changes.iter().flat_map(|change| [change.old, change.new]);
-    pair.repo.prefetch(&entries.filter_map(regular_blob).collect_vec())?;
+    pair.repo.prefetch(&changes.iter().flat_map(|change| [change.old, change.new]).flatten().collect_vec())?;
 
     let mut with_other_names = Vec::new();
     let mut is_any_name_lost = false;
@@ -146,8 +147,8 @@ fn changes_that_may_move_resources<'a>(pair: CommitPair, changes: Vec<&'a FileCh
 }
 
 /// The names in one version of a file. There are none if the file is absent, and it is None if it does not parse.
-fn read_names(pair: CommitPair, commit: Oid, path: &str, entry: Option<TreeEntry>) -> Result<Option<ResourceNames>> {
-    let Some(blob) = regular_blob(entry) else { return Ok(Some(ResourceNames::default())) };
+fn read_names(pair: CommitPair, commit: Oid, path: &str, blob: Option<Oid>) -> Result<Option<ResourceNames>> {
+    let Some(blob) = blob else { return Ok(Some(ResourceNames::default())) };
     let Some(format) = FormatRegistry::of_repo(pair.repo).of(path) else { return Ok(None) };
     if let Some(known) = pair.known_blobs.get(blob, format) {
         return Ok(Some(known.names));
@@ -160,17 +161,26 @@ fn read_names(pair: CommitPair, commit: Oid, path: &str, entry: Option<TreeEntry
     Ok(Some(names))
 }
 
-/// The resources of one version of a file. The list is empty if the file is absent or does not parse.
-fn read_resources(repo: &Repo, commit: Oid, path: &str, entry: Option<TreeEntry>) -> Result<Vec<Resource>> {
-    let (Some(blob), Some(format)) = (regular_blob(entry), FormatRegistry::of_repo(repo).of(path)) else {
-        return Ok(Vec::new());
-    };
-    let text = repo.read_version(path, StoredVersion { commit, blob })?.and_then(|bytes| format::decode(bytes).ok());
-    let version = text.and_then(|text| format.read_version(text, None).ok());
-    Ok(version.map_or(Vec::new(), |version| resources_of(&UnitPath::new(path), &version.documents)))
+/// Reads whole files. Each is read beside the last one of the same name, with which it mostly has much in common.
+struct ResourceReader<'a> {
+    repo: &'a Repo,
+    last_by_name: FxHashMap<&'a str, ParsedVersion>,
 }
 
-/// The blob of an entry, unless that is a symbolic link or a submodule.
-fn regular_blob(entry: Option<TreeEntry>) -> Option<Oid> {
-    entry.filter(|entry| entry.mode.is_regular()).map(|entry| entry.oid)
+impl<'a> ResourceReader<'a> {
+    /// The resources of one version of a file. The list is empty if the file is absent or does not parse.
+    fn read(&mut self, commit: Oid, path: &'a str, blob: Option<Oid>) -> Result<Vec<Resource>> {
+        let (Some(blob), Some(format)) = (blob, FormatRegistry::of_repo(self.repo).of(path)) else {
+            return Ok(Vec::new());
+        };
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let bytes = self.repo.read_version(path, StoredVersion { commit, blob })?;
+        let text = bytes.and_then(|bytes| format::decode(bytes).ok());
+        let Some(version) = text.and_then(|text| format.read_version(text, self.last_by_name.get(name)).ok()) else {
+            return Ok(Vec::new());
+        };
+        let resources = resources_of(&UnitPath::new(path), &version.documents);
+        self.last_by_name.insert(name, version);
+        Ok(resources)
+    }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::blob_changes::BlobChange;
 use super::file_chains::{ChainSearch, FileChains, match_in_renamed_file};
 use super::file_marks::{FileMarks, ParentResource, RemovedResource};
 use super::histories::Histories;
@@ -19,7 +20,7 @@ use super::version_reader::VersionReader;
 use super::versions::{MarkedVersion, MarkedVersions, NewVersion, PlannedVersion, plan_versions};
 use crate::base::{Oid, Progress, UnitPath, below};
 use crate::format::FormatRegistry;
-use crate::git::{Cache, FileChange, Repo, StoredVersion};
+use crate::git::{Cache, Repo, StoredVersion};
 use crate::resource::{Resource, ResourceRef};
 
 /// Walks the history of files for one query. All threads share it.
@@ -35,7 +36,7 @@ pub struct Walker<'a> {
     finished_walks: OnceMap<VersionKey, FileMarks>,
     known_blobs: KnownBlobs,
     /// The files that differ between two commits, by parent and child, and what has moved between them.
-    changes: OnceMap<(Oid, Oid), Vec<FileChange>>,
+    changes: OnceMap<(Oid, Oid), Vec<BlobChange>>,
     moves: OnceMap<(Oid, Oid), Moves>,
     chains: OnceMap<(Oid, Oid, ChainSearch), FileChains>,
 }
@@ -299,8 +300,8 @@ impl<'a> Walker<'a> {
         CommitPair { repo: self.repo, known_blobs: &self.known_blobs, parent, commit }
     }
 
-    fn changes_between(&self, parent: Oid, commit: Oid) -> Result<Arc<Vec<FileChange>>> {
-        let compare = || self.repo.changes(Some(parent), Some(commit), "").map(Arc::new);
+    fn changes_between(&self, parent: Oid, commit: Oid) -> Result<Arc<Vec<BlobChange>>> {
+        let compare = || self.histories.changes_between(self.repo, parent, commit).map(Arc::new);
         self.changes.get_or_compute((parent, commit), compare)
     }
 

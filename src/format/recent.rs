@@ -1,4 +1,4 @@
-//! Lets a key or a short scalar that repeats in one text be stored once.
+//! Lets a key or a short scalar that repeats be stored once.
 
 use std::hash::BuildHasher;
 
@@ -11,6 +11,7 @@ const LONGEST_SCALAR: usize = 32;
 /// A text gets one slot for this many of its bytes.
 const BYTES_PER_SLOT: usize = 128;
 const MOST_SLOTS: usize = 4096;
+const SLOTS_FOR_MANY_TEXTS: usize = 1024;
 
 /// The keys and scalars that a parser read last. Each has the slot that its hash picks, until another takes that.
 pub struct RecentScalars {
@@ -29,6 +30,11 @@ impl RecentScalars {
     pub fn for_text(text: &str) -> RecentScalars {
         let count = (text.len() / BYTES_PER_SLOT).next_power_of_two().min(MOST_SLOTS);
         RecentScalars { slots: vec![Slot::default(); count] }
+    }
+
+    /// An empty table for use with many texts.
+    pub fn for_many_texts() -> RecentScalars {
+        RecentScalars { slots: vec![Slot::default(); SLOTS_FOR_MANY_TEXTS] }
     }
 
     fn slot(&mut self, text: &str) -> &mut Slot {

@@ -31,8 +31,6 @@ impl ObjectReader {
         let mut git = git.args(["-c", "core.deltaBaseCacheLimit=32m", "cat-file", "--batch"]);
         // Otherwise glibc gives each large blob's memory back, and the next blob faults it in again.
         git = git.env("MALLOC_MMAP_THRESHOLD_", "16777216").env("MALLOC_TRIM_THRESHOLD_", "33554432");
-        // With huge pages, filling Git's cache takes a tenth of the page faults.
-        git = git.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1").env("MALLOC_TOP_PAD_", "4194304");
         git.command.stdin(Stdio::piped()).stderr(Stdio::null());
         let mut child = git.spawn()?;
         let pipe = child.stdout.take().context("the output of `git` cannot be read")?;

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::repo::Repo;
 
 /// Raise this whenever the same history would give other marks, or the layout of an entry changes.
-const REVISION: u32 = 8;
+const REVISION: u32 = 9;
 const MOST_BYTES: u64 = 128 << 20;
 /// The least room that a file takes on disk.
 const DISK_BLOCK: u64 = 4096;

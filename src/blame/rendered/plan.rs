@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::checkpoint::Checkpoint;
 use super::location::{Located, locate, locate_in_parent};
 use crate::base::{Oid, RepoPath, below, parents};
+use crate::blame::blob_changes::ChangedPaths;
 use crate::blame::history::FileHistory;
 use crate::git::{Cache, RepoView};
 use crate::render::{Inputs, InputsDigest, RenderTarget, Renderer};
@@ -95,7 +96,7 @@ impl Planner<'_> {
 
     /// Goes through the commits, newest first. `history` is that of the directory `scope`.
     fn search(&self, history: &FileHistory, scope: &str, tip: Oid, at_tip: &Located) -> Result<Search> {
-        let changes = changes_by_position(history);
+        let changes = ChangedPaths::of(history);
         let mut revisions = Vec::new();
         let mut existing_revisions = 0;
         let mut blobs = Vec::new();
@@ -103,8 +104,7 @@ impl Planner<'_> {
         let mut unchanged = Vec::new();
         let mut to_visit = BTreeMap::from_iter(history.position(tip).map(|position| (position, at_tip.clone())));
         while let Some((position, located)) = to_visit.pop_last() {
-            let changes = changes.get(&position).into_iter().flatten();
-            let changed_inputs = changes.filter(|(path, _)| located.is_touched_by(path)).collect_vec();
+            let changed_inputs = changes.at(position).iter().filter(|path| located.is_touched_by(path)).collect_vec();
             if let (true, Some(&parent)) = (changed_inputs.is_empty(), history.parents(position).first()) {
                 unchanged.push((position, parent));
                 enqueue(&mut to_visit, parent, located);
@@ -115,7 +115,7 @@ impl Planner<'_> {
             let inputs = located.inputs();
             let start = inputs.and_then(|inputs| (self.start_at)(commit, &located.target, inputs, existing_revisions));
             existing_revisions += usize::from(inputs.is_some());
-            blobs.extend(changed_inputs.iter().filter_map(|(_, blob)| *blob));
+            blobs.extend(changed_inputs.iter().filter_map(|path| history.version_at(position, path)?.blob));
             let parents = if start.is_some() { &[] } else { history.parents(position) };
             for &parent in parents {
                 if to_visit.get(&parent).is_some_and(|queued| queued.inputs().is_some()) {
@@ -161,17 +161,6 @@ fn enqueue(to_visit: &mut BTreeMap<u32, Located>, position: u32, located: Locate
     if to_visit.get(&position).is_none_or(|queued| queued.inputs().is_none() && located.inputs().is_some()) {
         to_visit.insert(position, located);
     }
-}
-
-/// The paths that each commit changed, with their new blobs.
-fn changes_by_position(history: &FileHistory) -> FxHashMap<u32, Vec<(&str, Option<Oid>)>> {
-    let mut changes = FxHashMap::<u32, Vec<_>>::default();
-    for (path, versions) in history.files() {
-        for version in versions {
-            changes.entry(version.commit_position).or_default().push((path, version.blob));
-        }
-    }
-    changes
 }
 
 /// Replaces each parent that is no revision by the revision whose inputs it has. `unchanged` is sorted newest first.

@@ -4,6 +4,8 @@
 //! without comments. A value in any other form is given to the parser by itself. For any other structure, the functions here
 //! return `None`, and the caller leaves the entry to the parser.
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use super::outline::{LineShape, Outline, PlacedOutline, Texts, is_self_contained
 use super::scalar::kind_of;
 use super::tree_builder;
 use crate::format::limits::MAX_DEPTH;
+use crate::format::recent::RecentScalars;
 use crate::format::syntax::MERGE_KEY;
 use crate::tree::{Key, Value};
 
@@ -20,6 +23,11 @@ use crate::tree::{Key, Value};
 const SEARCH_WINDOW: usize = 48;
 /// The length from which a key is left to the parser.
 const MAX_KEY_LENGTH: usize = 200;
+
+thread_local! {
+    /// The versions that a thread reads have mostly the same keys, and the same short values such as `string`.
+    static RECENT: RefCell<RecentScalars> = RefCell::new(RecentScalars::for_many_texts());
+}
 
 /// The lines of a scalar without their indentation. Most have few, and those need no allocation.
 type LineContents<'a> = SmallVec<[&'a str; 16]>;
@@ -106,7 +114,7 @@ fn split_key(text: &str) -> Option<(&str, &str)> {
 fn shared_key(key: &str, old: Option<PlacedOutline>) -> Key {
     match old.and_then(|old| old.entry.key.as_ref()) {
         Some(old_key) if **old_key == *key => old_key.clone(),
-        _ => Key::from(key),
+        _ => RECENT.with_borrow_mut(|recent| recent.key(key)),
     }
 }
 
@@ -229,19 +237,20 @@ fn read_flow_value(beside: &str, below: &str, shape: LineShape) -> Option<ValueB
             Value::string(inner.replace("''", "'"))
         }
         [.., b' ' | b':'] => return None,
-        [first, ..] if first.is_ascii_alphanumeric() && !has_colon_or_comment(&text) => {
-            Value::scalar(kind_of(&text), text)
-        }
+        [first, ..] if first.is_ascii_alphanumeric() && !has_colon_or_comment(&text) => match text {
+            Cow::Borrowed(line) => RECENT.with_borrow_mut(|recent| recent.scalar(kind_of(line), line)),
+            Cow::Owned(joined) => Value::scalar(kind_of(&joined), joined),
+        },
         _ => return None,
     };
     Some(ValueBesideHead { value, length_below })
 }
 
 /// Joins the rest of a head's line and the lines that are nested below it. It also gives the length of those.
-fn unfold(beside: &str, below: &str, shape: LineShape) -> Option<(String, usize)> {
+fn unfold<'a>(beside: &'a str, below: &str, shape: LineShape) -> Option<(Cow<'a, str>, usize)> {
     let first_line = beside.strip_suffix('\n')?;
     if shape.is_ended_by(below) {
-        return Some((first_line.to_owned(), 0));
+        return Some((first_line.into(), 0));
     }
     let (mut contents, mut length_below) = (LineContents::from_slice(&[first_line]), 0);
     for line in lines(below) {
@@ -252,7 +261,7 @@ fn unfold(beside: &str, below: &str, shape: LineShape) -> Option<(String, usize)
         contents.push(&line[indent..]);
         length_below += line.len() + 1;
     }
-    Some((contents.join(" "), length_below))
+    Some((contents.join(" ").into(), length_below))
 }
 
 /// Has the parser read one entry by itself. `first_line` is the entry's line, without its indentation.
