@@ -150,7 +150,8 @@ impl FileGroup {
         let dir = unit.map_or("", |unit| unit.path).to_owned();
         let unit = unit.map(|unit| load_unit(repo, query, unit, files)).transpose()?.map(Arc::new);
         let (content, provenance) = match &unit {
-            Some(unit) => (unit.content.clone(), unit.provenance()),
+            Some(unit) if query.wants_lines => (unit.content.clone(), unit.provenance()),
+            Some(unit) => (unit.content.clone(), unit.provenance_without_offsets()),
             None => {
                 let own_files = paths.iter().map(|&path| (path.clone(), files[path].clone())).collect();
                 let content = parse_outside_units(repo, query, own_files);

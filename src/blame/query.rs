@@ -19,6 +19,8 @@ pub struct BlameQuery {
     pub ignored: IgnoredCommits,
     /// Whether to list each field's earlier values.
     pub wants_log: bool,
+    /// Whether the lines of a unit's fields are wanted. In a large file, to find them takes time and memory.
+    pub wants_lines: bool,
     /// Whether to follow each value into the upstream that it was taken from.
     pub follow_upstream: bool,
     /// Whether the resources' ids and aliases are wanted. They depend on all of history, so no walk may stop early.
@@ -50,6 +52,7 @@ impl BlameQuery {
             address: None,
             ignored: IgnoredCommits::default(),
             wants_log: false,
+            wants_lines: true,
             follow_upstream: false,
             wants_lineages: true,
             folds_large_files: false,

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value as Json, json};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::outcome::{Blame, BlamedField, BlamedResource};
 use crate::base::{UnitPath, below};
@@ -93,7 +94,7 @@ fn print_paths(resource: &BlamedResource, masking: Masking, out: &mut String) {
     let mut printer = FieldPathPrinter::new(masking);
     for field in &resource.fields {
         let path = printer.print(&resource.resource_ref, &field.field_path);
-        if !seen.insert(path.to_owned()) {
+        if !seen.insert(xxh3_128(path.as_bytes())) {
             continue;
         }
         let mut key = yaml::inline_string(path);

@@ -51,6 +51,12 @@ fn run_on(threads: Threads, command: impl FnOnce() -> Result<Exit> + Send + 'sta
     main.join().unwrap_or_else(|_panic| Err(anyhow!("this is a fault in git-config-blame; please report it")))
 }
 
+/// Makes the allocator give memory back at once, and not after a second. A write parses a file several times in turn, so
+/// that lowers its peak by a sixth.
+pub fn give_memory_back_at_once() {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+}
+
 /// Finds the repository around the current directory, and reads its settings.
 pub fn open_repo() -> Result<Repo> {
     let repo = Repo::discover()?;

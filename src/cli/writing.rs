@@ -5,7 +5,7 @@ use clap::ValueEnum;
 
 use super::diff_inputs::read_up_to_limit;
 use super::exit::Exit;
-use super::process::open_repo;
+use super::process::{give_memory_back_at_once, open_repo};
 use crate::base::ProblemKind;
 use crate::commands::{ExternalInput, InputOrigin, Selection, written};
 use crate::git::Repo;
@@ -69,6 +69,7 @@ impl WriteArgs {
         on_withheld: OnWithheld,
         operation: impl FnOnce(&Repo, Transaction) -> Result<Outcome>,
     ) -> Result<Exit> {
+        give_memory_back_at_once();
         let repo = open_repo()?;
         let meter = ProgressMeter::new();
         let options = WriteOptions {

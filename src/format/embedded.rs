@@ -18,7 +18,7 @@ use super::registry::FormatRegistry;
 use super::span::Span;
 use super::syntax::{Collection, Entry, Leading, Node, NodeForm, Style};
 use super::yaml::Yaml;
-use crate::tree::{ScalarKind, Value, ValueData};
+use crate::tree::{Key, ScalarKind, Value, ValueData};
 
 /// The format of the string under `key`, if it may hold configuration.
 ///
@@ -115,11 +115,20 @@ fn open_value(key: &str, value: &Value, earlier: Option<Opened>, opener: StringO
 
 fn open_map(map: &Value, earlier: Option<Opened>, opener: StringOpener) -> Value {
     let mut entries = Vec::with_capacity(map.entries().len());
-    for (key, child) in map.entries() {
-        let earlier_child = earlier.and_then(|(unopened, opened)| unopened.get(key).zip(opened.get(key)));
+    for (position, (key, child)) in map.entries().iter().enumerate() {
+        let earlier_child = earlier
+            .and_then(|(unopened, opened)| child_at(unopened, position, key).zip(child_at(opened, position, key)));
         entries.push((key.clone(), open_value(key, child, earlier_child, opener)));
     }
     if entries == map.entries() { map.clone() } else { Value::map(entries, map.tag()) }
+}
+
+/// The value under a key, which is most likely at this position.
+fn child_at<'a>(map: &'a Value, position: usize, key: &Key) -> Option<&'a Value> {
+    match map.entries().get(position) {
+        Some((own_key, child)) if own_key == key => Some(child),
+        _ => map.get(key),
+    }
 }
 
 fn open_list(list: &Value, earlier: Option<Opened>, opener: StringOpener) -> Value {

@@ -1,7 +1,7 @@
 //! Git's own merge by line, in this process. It touches no repository and no file.
 
 use anyhow::{Context, Result};
-use git2::{FileFavor, MergeFileInput, MergeFileOptions};
+use git2::{FileFavor, MergeFileInput, MergeFileOptions, MergeFileResult};
 
 use super::command::Git;
 
@@ -76,6 +76,11 @@ pub fn line_merge(
             .style_diff3(style == ConflictStyle::Diff3)
             .style_zdiff3(style == ConflictStyle::Zdiff3);
     }
+    // The two sides cannot have deleted all lines between them, so no extra line and no copy is needed.
+    if markers.is_none() && ours.len() + theirs.len() > base.len() {
+        let result = merge_texts([base, ours, theirs], options)?;
+        return Ok((result.content().to_vec(), result.is_automergeable()));
+    }
     merge_with_options(base, ours, theirs, options)
 }
 
@@ -86,27 +91,27 @@ pub fn line_merge_favoring_ours(base: &[u8], ours: &[u8], theirs: &[u8]) -> Resu
     Ok(merge_with_options(base, ours, theirs, options)?.0)
 }
 
-fn merge_with_options(
-    base: &[u8],
-    ours: &[u8],
-    theirs: &[u8],
-    mut options: MergeFileOptions,
-) -> Result<(Vec<u8>, bool)> {
-    // `merge_file` needs libgit2 to have been started, and unlike this constructor, does not start it.
-    git2::Buf::new();
+fn merge_with_options(base: &[u8], ours: &[u8], theirs: &[u8], options: MergeFileOptions) -> Result<(Vec<u8>, bool)> {
     // Reading an empty result is unsound in git2, so every side gets an extra first line. The markers take their
     // line ends from that line, so it ends as ours does.
     let ours_has_crlf = ours.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
     let extra_line: &[u8] = if ours_has_crlf { b"\x01\r\n" } else { b"\x01\n" };
     let texts = [base, ours, theirs].map(|text| [extra_line, text].concat());
-    let [base, ours, theirs] = texts.each_ref().map(|text| {
+    let result = merge_texts(texts.each_ref().map(Vec::as_slice), options)?;
+    let merged = result.content().strip_prefix(extra_line).context("the merge lost its first line")?;
+    Ok((merged.to_vec(), result.is_automergeable()))
+}
+
+/// The texts are the base's, ours and theirs.
+fn merge_texts(texts: [&[u8]; 3], mut options: MergeFileOptions) -> Result<MergeFileResult> {
+    // `merge_file` needs libgit2 to have been started, and unlike this constructor, does not start it.
+    git2::Buf::new();
+    let [base, ours, theirs] = texts.map(|text| {
         let mut input = MergeFileInput::new();
         input.content(text);
         input
     });
-    let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options))?;
-    let merged = result.content().strip_prefix(extra_line).context("the merge lost its first line")?;
-    Ok((merged.to_vec(), result.is_automergeable()))
+    Ok(git2::merge_file(&base, &ours, &theirs, Some(&mut options))?)
 }
 
 #[cfg(test)]

@@ -56,11 +56,14 @@ impl Kinds {
         MapRules::new(self.facts_at(steps))
     }
 
-    /// What tells a document of these kinds from others, beyond its name.
-    pub fn topic_of_document(self, document: &Value) -> Option<Topic> {
-        self.facts_at(&[]).into_iter().find_map(|fact| match fact {
-            Fact::DocumentIdentity(identity) => identity.topic_of(document),
-            _ => None,
+    /// What tells a document in the file at `path` from others, beyond its name.
+    pub fn topic_of_document(path: &str, document: &Value) -> Option<Topic> {
+        // Blame asks this of every version, so only the kinds that have such a rule are tried. The last comes first.
+        let mut rules = KINDS.iter().rev().flat_map(|kind| kind.rules.iter().map(move |rule| (kind, rule)));
+        rules.find_map(|(kind, rule)| {
+            let Fact::DocumentIdentity(identity) = &rule.fact else { return None };
+            let topic = identity.topic_of(document)?;
+            kind.signs.iter().any(|sign| has_sign(sign, path, document)).then_some(topic)
         })
     }
 

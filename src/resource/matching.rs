@@ -254,7 +254,7 @@ fn best_pairs(old: &[Features], new: &[Features], score: impl Fn(usize, usize) -
 }
 
 fn topic_of(resource: &Resource) -> Option<Topic> {
-    Kinds::of(&resource.resource_ref.file, &resource.value).topic_of_document(&resource.value)
+    Kinds::topic_of_document(&resource.resource_ref.file, &resource.value)
 }
 
 /// What stays of the name of a Kubernetes object whose name is generated or ends in a hash.

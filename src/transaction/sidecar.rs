@@ -96,7 +96,8 @@ fn paths_touched_between(repo: &Repo, a: Oid, b: Oid) -> Result<Vec<String>> {
 }
 
 fn write_sidecar(repo: &Repo, view: &RepoView, dir: &RepoPath, progress: &dyn Progress) -> Result<()> {
-    let blame = blame(repo, &BlameQuery::of(view.clone(), dir), progress)?;
+    let query = BlameQuery { wants_lines: false, ..BlameQuery::of(view.clone(), dir) };
+    let blame = blame(repo, &query, progress)?;
     repo.add_info_line("exclude", SIDECAR)?;
     let path = join(dir, SIDECAR);
     let text = MutationSources { blame: &blame, dir }.to_yaml();

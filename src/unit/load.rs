@@ -244,6 +244,11 @@ impl Unit {
         self.provenance_with(Coverage::AllFields)
     }
 
+    /// The same for a caller that needs no lines, which takes less memory.
+    pub fn provenance_without_offsets(&self) -> UnitProvenance {
+        self.provenance_with(Coverage::AllFieldsWithoutOffsets)
+    }
+
     /// A quicker provenance, good only for finding the overrides.
     pub fn overrides(&self) -> UnitProvenance {
         self.provenance_with(Coverage::Overrides)

@@ -6,10 +6,10 @@
 //! parsed.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::local_edit::{self, Contents};
 use super::outline::{
@@ -148,7 +148,7 @@ struct OldEntries<'a> {
     /// The position of the entry that is expected to come next in the new text.
     expected: usize,
     /// The positions of the entries, by their first lines. It is built when the expected entry first fails to match.
-    by_first_line: OnceCell<HashMap<&'a str, Vec<usize>>>,
+    by_first_line: OnceCell<FxHashMap<&'a str, Vec<usize>>>,
 }
 
 /// The old entry that a new one corresponds to, by its position.
@@ -172,7 +172,11 @@ impl<'a> OldEntries<'a> {
             return Counterpart::Unchanged(self.expected);
         }
         let by_first_line = self.by_first_line.get_or_init(|| {
-            (0..self.entries.len()).into_group_map_by(|&position| line_at(self.texts.old, self.entries[position].start))
+            let mut positions = FxHashMap::<_, Vec<_>>::default();
+            for (position, old) in self.entries.iter().enumerate() {
+                positions.entry(line_at(self.texts.old, old.start)).or_default().push(position);
+            }
+            positions
         });
         let alike = by_first_line.get(line).map_or(&[][..], Vec::as_slice);
         let first_ahead = alike.partition_point(|&position| position < self.expected);

@@ -23,6 +23,8 @@ use crate::unit::record::MutationSource;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coverage<'a> {
     AllFields,
+    /// The fields lack their offsets. To find those takes the whole syntax tree, which a large file does not hold.
+    AllFieldsWithoutOffsets,
     /// A field that equals the base's, and of which no record speaks, may be left out: its origin is the inherited one.
     /// Those at the positions in `also`, which has a sorted list for each resource, are listed anyway. None has an offset.
     Differences {
@@ -119,7 +121,7 @@ impl UnitProvenance {
         };
         let may_have_overrides = || resource.value != resource.base_value || records.protect_any();
         let lists_fields = match coverage {
-            Coverage::AllFields | Coverage::Differences { .. } => true,
+            Coverage::AllFields | Coverage::AllFieldsWithoutOffsets | Coverage::Differences { .. } => true,
             Coverage::Protected => !self.pins.is_empty() || may_have_overrides(),
             Coverage::Overrides => may_have_overrides(),
         };
