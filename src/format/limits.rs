@@ -9,8 +9,8 @@ use crate::tree::Value;
 pub const MAX_FILE_BYTES: usize = 64 << 20;
 /// How deep maps and lists may nest, through aliases too.
 pub const MAX_DEPTH: usize = 200;
-/// How many fields aliases may add to a file. A query with jq takes about 2 kB for each field, and must stay below 1 GB.
-const MAX_ALIASED_FIELDS: usize = 300_000;
+/// How many fields aliases may add to a file.
+const MAX_ALIASED_FIELDS: usize = 500_000;
 /// How many bytes aliases may add to a file's [`ExpandedSize`].
 const MAX_ALIASED_BYTES: usize = 16 << 20;
 /// How many times as large as a text its [`ExpandedSize`] may be.
