@@ -11,6 +11,8 @@ use crate::git::{Cache, Repo, RepoView};
 
 /// Once so many histories are loaded, each further one covers the query's scope too.
 const MOST_NARROW_HISTORIES: usize = 3;
+/// Over fewer commits, a pass takes little longer than to start Git.
+const FEWEST_COMMITS_OF_LONG_HISTORY: usize = 1000;
 
 /// The histories that one blame has needed so far.
 pub struct Histories {
@@ -33,16 +35,8 @@ impl Histories {
     /// Loads the history of the query's scope. `history_overrides` is the result of [`Repo::history_overrides`].
     pub fn load(repo: &Repo, tip: Oid, query_scope: &str, history_overrides: &[u8]) -> Result<Histories> {
         let cache = Cache::new(Some(Cache::dir_in(repo)), history_overrides);
-        // A directory with most of the files has often had other names, and each would need a pass over all commits.
-        let scope = if has_most_files(repo, &cache, tip, query_scope)? { "" } else { query_scope };
-        let history = Arc::new(FileHistory::load(repo, &cache, tip, scope)?);
-        Ok(Histories {
-            tip,
-            cache,
-            first: LoadedHistory { scope: scope.to_owned(), history },
-            others: Mutex::default(),
-            changed_paths: OnceLock::new(),
-        })
+        let first = load_first(repo, &cache, tip, query_scope)?;
+        Ok(Histories { tip, cache, first, others: Mutex::default(), changed_paths: OnceLock::new() })
     }
 
     /// A history that has the versions of the file at `path`.
@@ -55,7 +49,8 @@ impl Histories {
             return Ok(covering.history.clone());
         }
         let scope = self.scope_to_load(path, 1 + others.len());
-        let history = Arc::new(self.first.history.load_other_scope(repo, &self.cache, self.tip, scope)?);
+        let graph = self.first.history.graph(self.tip);
+        let history = Arc::new(FileHistory::load_for_graph(repo, &self.cache, self.tip, scope, graph)?);
         others.push(LoadedHistory { scope: scope.to_owned(), history: history.clone() });
         Ok(history)
     }
@@ -87,18 +82,25 @@ impl Histories {
     }
 }
 
-/// Whether more than half of the tip's files are under `scope`. Only speed depends on it, so an old answer will do.
-fn has_most_files(repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<bool> {
-    if scope.is_empty() {
-        return Ok(true);
+/// Loads the history of the query's scope, or else of the whole repository. A directory with most of the files has
+/// often had other names, and in a long history a pass over all commits for each of those would be slow.
+fn load_first(repo: &Repo, cache: &Cache, tip: Oid, query_scope: &str) -> Result<LoadedHistory> {
+    // Only speed depends on the choice, so an earlier run's will do.
+    let key = ("scope of the first history", query_scope);
+    if let Some(scope) = cache.get::<String>(&key) {
+        return Ok(LoadedHistory { history: Arc::new(FileHistory::load(repo, cache, tip, &scope)?), scope });
     }
-    let key = ("has most files", scope);
-    if let Some(answer) = cache.get(&key) {
-        return Ok(answer);
-    }
+    let graph = repo.commit_graph(tip, &[])?;
+    let is_long = graph.len() >= FEWEST_COMMITS_OF_LONG_HISTORY;
+    let scope = if is_long && has_most_files(repo, tip, query_scope)? { "" } else { query_scope };
+    let history = Arc::new(FileHistory::load_for_graph(repo, cache, tip, scope, graph)?);
+    cache.put(&key, &scope);
+    Ok(LoadedHistory { scope: scope.to_owned(), history })
+}
+
+/// Whether more than half of the tip's files are under `scope`.
+fn has_most_files(repo: &Repo, tip: Oid, scope: &str) -> Result<bool> {
     let listing = repo.listing(&RepoView::Commit(tip), &[""])?;
     let inside = listing.paths().filter(|path| below(scope, path).is_some()).count();
-    let answer = 2 * inside > listing.paths().count();
-    cache.put(&key, &answer);
-    Ok(answer)
+    Ok(2 * inside > listing.paths().count())
 }

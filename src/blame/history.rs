@@ -76,17 +76,25 @@ impl FileHistory {
         FileHistory::load_with(cache, tip, scope, |cached| repo.log(tip, &cached.tips(), scope))
     }
 
-    /// As [`FileHistory::load`], but takes the graph of commits from this history, which must have `tip`.
-    pub(super) fn load_other_scope(&self, repo: &Repo, cache: &Cache, tip: Oid, scope: &str) -> Result<FileHistory> {
+    /// As [`FileHistory::load`], given all the commits that `tip` reaches, without their changes.
+    pub(super) fn load_for_graph(
+        repo: &Repo,
+        cache: &Cache,
+        tip: Oid,
+        scope: &str,
+        graph: impl IntoIterator<Item = LogEntry>,
+    ) -> Result<FileHistory> {
         FileHistory::load_with(cache, tip, scope, |cached| {
-            let mut entries = Vec::new();
-            for (commit, is_reached) in self.commits.iter().zip(self.reached_from(tip)) {
-                if is_reached && !cached.has(commit.id) {
-                    let parents = commit.parents.iter().map(|&parent| self.id(parent)).collect();
-                    entries.push(LogEntry { id: commit.id, parents, changes: Vec::new() });
-                }
-            }
-            repo.with_changes(entries, scope)
+            repo.with_changes(graph.into_iter().filter(|commit| !cached.has(commit.id)).collect(), scope)
+        })
+    }
+
+    /// The commits that `tip` reaches, parents first and without their changes.
+    pub(super) fn graph(&self, tip: Oid) -> impl Iterator<Item = LogEntry> {
+        let reached = self.commits.iter().zip(self.reached_from(tip)).filter(|(_, is_reached)| *is_reached);
+        reached.map(|(commit, _)| {
+            let parents = commit.parents.iter().map(|&parent| self.id(parent)).collect();
+            LogEntry { id: commit.id, parents, changes: Vec::new() }
         })
     }
 

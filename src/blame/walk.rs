@@ -23,6 +23,9 @@ use crate::format::FormatRegistry;
 use crate::git::{Cache, Repo, StoredVersion};
 use crate::resource::{Resource, ResourceRef};
 
+/// An older version is cached only if a later walk could skip so many versions by it. To write a file takes as long.
+const FEWEST_SPARED_VERSIONS: usize = 8;
+
 /// Walks the history of files for one query. All threads share it.
 pub struct Walker<'a> {
     repo: &'a Repo,
@@ -209,7 +212,10 @@ impl<'a> Walker<'a> {
             let can_save = planned.known_marks.is_none() && version.other_parents.is_empty();
             // A key or a download would give other marks.
             let can_save = can_save && !self.repo.has_read_locked_version();
-            if checkpoints == Checkpoints::Save && can_save && is_checkpoint(plan.len() - 1 - index) {
+            let versions_behind = plan.len() - 1 - index;
+            let is_worth_saving =
+                versions_behind == 0 || is_checkpoint(versions_behind) && index >= FEWEST_SPARED_VERSIONS;
+            if checkpoints == Checkpoints::Save && can_save && is_worth_saving {
                 self.cache.put(&file.key(history.id(planned.version.commit_position)), &version.marks);
             }
             marked.add(planned.version.commit_position, &planned.parents, version);

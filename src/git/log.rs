@@ -46,6 +46,11 @@ impl CommitInfo {
 impl Repo {
     /// The commits that `tip` reaches and the `known` ones do not, parents first, with their changes under `path`.
     pub fn log(&self, tip: Oid, known: &[Oid], path: &str) -> Result<Vec<LogEntry>> {
+        self.with_changes(self.commit_graph(tip, known)?, path)
+    }
+
+    /// The same commits without their changes.
+    pub fn commit_graph(&self, tip: Oid, known: &[Oid]) -> Result<Vec<LogEntry>> {
         let revisions = format!("{tip}\n") + &known.iter().map(|commit| format!("^{commit}\n")).join("");
         let list = ["rev-list", "--parents", "--topo-order", "--reverse", "--ignore-missing", "--stdin"];
         let graph = self.git().args(list).input(revisions).text()?;
@@ -53,10 +58,10 @@ impl Repo {
             let mut ids = line.split(' ').filter_map(Oid::from_hex);
             Some(LogEntry { id: ids.next()?, parents: ids.collect(), changes: Vec::new() })
         };
-        self.with_changes(graph.lines().filter_map(parse_line).collect(), path)
+        Ok(graph.lines().filter_map(parse_line).collect())
     }
 
-    /// The same commits, with their changes under `path` filled in.
+    /// Fills in the changes of these commits under `path`.
     pub fn with_changes(&self, mut commits: Vec<LogEntry>, path: &str) -> Result<Vec<LogEntry>> {
         let commits_per_job = commits.len().div_ceil(rayon::current_num_threads()).max(200);
         // These are not rayon's threads, because the caller may hold a lock that another of rayon's jobs waits for.

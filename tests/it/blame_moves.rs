@@ -155,3 +155,20 @@ fn values_that_pass_from_one_file_to_the_next_are_edits() {
     let promoted = repo.commit("prod.yaml", values(2));
     assert_eq!(blamed_on(&repo, "prod.yaml", &promoted), ["tag", "digest"]);
 }
+
+#[test]
+fn a_renamed_directory_is_followed_in_one_pass_over_a_long_history() {
+    let repo = Repo::new();
+    let first = repo.commit("old/values.yaml", "name: web\nreplicas: 1\nport: 80\n");
+    repo.run(
+        "{ printf 'reset refs/heads/long\\nfrom %s\\n' $(git rev-parse HEAD); for n in $(seq 1000); do \
+           printf 'commit refs/heads/long\\ncommitter A <a@example.com> 1700000000 +0000\\ndata 0\\n\\n'; done; \
+         } | git fast-import --quiet && git merge -q long && git mv old new",
+    );
+    let moved = repo.edit("new/values.yaml", "replicas: 1", "replicas: 2");
+    let log = repo.run("GIT_UNIT_LOG=debug git config-blame new 2>&1 >/dev/null");
+    assert_eq!(log.matches("Git's log was read").count(), 1, "{log}");
+    repo.run("rm -r .git/config-blame");
+    assert_eq!(repo.field("new", "*:port")["commit"], first);
+    assert_eq!(repo.field("new", "*:replicas")["commit"], moved);
+}
