@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::blob_changes::{BlobChange, ChangedPaths, changes_in_trees};
 use super::history::FileHistory;
 use crate::base::{Oid, below, parents};
-use crate::git::{Cache, Repo, RepoView};
+use crate::git::{Cache, LogEntry, Repo, RepoView};
 
 /// Once so many histories are loaded, each further one covers the query's scope too.
 const MOST_NARROW_HISTORIES: usize = 3;
@@ -32,10 +32,17 @@ struct LoadedHistory {
 }
 
 impl Histories {
-    /// Loads the history of the query's scope. `history_overrides` is the result of [`Repo::history_overrides`].
-    pub fn load(repo: &Repo, tip: Oid, query_scope: &str, history_overrides: &[u8]) -> Result<Histories> {
+    /// Loads the history of the query's scope. `history_overrides` is the result of [`Repo::history_overrides`], and
+    /// `graph` that of [`Repo::commit_graph`] if the caller has it.
+    pub fn load(
+        repo: &Repo,
+        tip: Oid,
+        query_scope: &str,
+        history_overrides: &[u8],
+        graph: Option<Vec<LogEntry>>,
+    ) -> Result<Histories> {
         let cache = Cache::new(Some(Cache::dir_in(repo)), history_overrides);
-        let first = load_first(repo, &cache, tip, query_scope)?;
+        let first = load_first(repo, &cache, tip, query_scope, graph)?;
         Ok(Histories { tip, cache, first, others: Mutex::default(), changed_paths: OnceLock::new() })
     }
 
@@ -84,13 +91,19 @@ impl Histories {
 
 /// Loads the history of the query's scope, or else of the whole repository. A directory with most of the files has
 /// often had other names, and in a long history a pass over all commits for each of those would be slow.
-fn load_first(repo: &Repo, cache: &Cache, tip: Oid, query_scope: &str) -> Result<LoadedHistory> {
+fn load_first(
+    repo: &Repo,
+    cache: &Cache,
+    tip: Oid,
+    query_scope: &str,
+    graph: Option<Vec<LogEntry>>,
+) -> Result<LoadedHistory> {
     // Only speed depends on the choice, so an earlier run's will do.
     let key = ("scope of the first history", query_scope);
     if let Some(scope) = cache.get::<String>(&key) {
         return Ok(LoadedHistory { history: Arc::new(FileHistory::load(repo, cache, tip, &scope)?), scope });
     }
-    let graph = repo.commit_graph(tip, &[])?;
+    let graph = graph.map_or_else(|| repo.commit_graph(tip, &[]), Ok)?;
     let is_long = graph.len() >= FEWEST_COMMITS_OF_LONG_HISTORY;
     let scope = if is_long && has_most_files(repo, tip, query_scope)? { "" } else { query_scope };
     let history = Arc::new(FileHistory::load_for_graph(repo, cache, tip, scope, graph)?);

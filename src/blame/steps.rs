@@ -1,5 +1,7 @@
 //! Runs the steps of a blame within one repository, without following upstream.
 
+use std::thread::ScopedJoinHandle;
+
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -14,7 +16,7 @@ use super::search::blame_address;
 use super::walk::Walker;
 use super::whole_strings::blame_whole_strings;
 use crate::base::{Oid, Progress};
-use crate::git::Repo;
+use crate::git::{Cache, Repo};
 use crate::resource::SchemaCatalog;
 
 /// Answers a query as if [`BlameQuery::follow_upstream`] were off.
@@ -22,7 +24,7 @@ pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -
     // This is not one of rayon's threads, since it mostly waits for Git, and the files are parsed on all of those.
     let (groups, history) = std::thread::scope(|scope| {
         let history = scope.spawn(|| load_history(repo, query));
-        (read_file_groups(repo, query), history.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (read_file_groups(repo, query), joined(history))
     });
     let (groups, (history_overrides, histories)) = (groups?, history?);
     let ignored = query.ignored_commits(repo)?;
@@ -39,9 +41,20 @@ pub fn blame_in_repo(repo: &Repo, query: &BlameQuery, progress: &dyn Progress) -
 
 /// The result of [`Repo::history_overrides`], and the history of the query's scope if there is a commit.
 fn load_history(repo: &Repo, query: &BlameQuery) -> Result<(Vec<u8>, Option<Histories>)> {
-    let overrides = repo.history_overrides()?;
-    let histories = query.view.commit().map(|tip| Histories::load(repo, tip, &query.scope, &overrides)).transpose()?;
-    Ok((overrides, histories))
+    let Some(tip) = query.view.commit() else { return Ok((repo.history_overrides()?, None)) };
+    // Without a cache, all commits have to be read whatever the overrides are.
+    let (overrides, graph) = std::thread::scope(|scope| {
+        let graph = (!Cache::dir_in(repo).exists()).then(|| scope.spawn(|| repo.commit_graph(tip, &[])));
+        (repo.history_overrides(), graph.map(joined).transpose())
+    });
+    let overrides = overrides?;
+    let histories = Histories::load(repo, tip, &query.scope, &overrides, graph?)?;
+    Ok((overrides, Some(histories)))
+}
+
+/// The result of a thread. If it has panicked, so does this one.
+fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The options with which the history of these files is walked.

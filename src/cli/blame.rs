@@ -149,7 +149,10 @@ impl BlameArgs {
         if has_fields && blame.resources.is_empty() && matches!(self.output, BlameOutput::Table) {
             report::warning("no field meets the filters");
         }
-        let exit = self.print(&repo, &query, &filter, &blame);
+        let exit = std::thread::scope(|scope| {
+            scope.spawn(|| repo.stop_idle_readers());
+            self.print(&repo, &query, &filter, &blame)
+        });
         // Freeing a large blame piece by piece would take as long as printing it.
         std::mem::forget(blame);
         exit

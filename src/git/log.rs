@@ -7,6 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::repo::Repo;
 use crate::base::{FileMode, Oid};
 
+/// To compare so many commits takes about as long as to start Git.
+const FEWEST_COMMITS_PER_JOB: usize = 64;
+
 /// A commit, with its parents and the files that it changed.
 pub struct LogEntry {
     pub id: Oid,
@@ -63,7 +66,7 @@ impl Repo {
 
     /// Fills in the changes of these commits under `path`.
     pub fn with_changes(&self, mut commits: Vec<LogEntry>, path: &str) -> Result<Vec<LogEntry>> {
-        let commits_per_job = commits.len().div_ceil(rayon::current_num_threads()).max(200);
+        let commits_per_job = commits.len().div_ceil(rayon::current_num_threads()).max(FEWEST_COMMITS_PER_JOB);
         // These are not rayon's threads, because the caller may hold a lock that another of rayon's jobs waits for.
         std::thread::scope(|scope| {
             let jobs = commits

@@ -58,7 +58,17 @@ fn parse_tree(object: &Object) -> Option<Tree> {
     Some(tree)
 }
 
+fn checked_tree(object: &Object) -> Result<Tree> {
+    parse_tree(object).with_context(|| format!("the tree {} is damaged", object.oid))
+}
+
 impl Repo {
+    /// Ends the readers that are not in use, which takes a moment for each. A later read starts a new one.
+    pub fn stop_idle_readers(&self) {
+        let idle = self.idle_readers.lock().ok().map(|mut readers| std::mem::take(&mut *readers));
+        drop(idle);
+    }
+
     /// Lends `work` an idle reader, or a new one if all are in use.
     fn with_reader<T>(&self, work: impl FnOnce(&mut ObjectReader) -> Result<T>) -> Result<T> {
         let idle = self.idle_readers.lock().ok().and_then(|mut readers| readers.pop());
@@ -109,20 +119,28 @@ impl Repo {
 
     /// The entries of a tree, or of a commit's tree.
     pub fn tree(&self, oid: Oid) -> Result<Tree> {
-        self.tree_named(format!("{oid}^{{tree}}"))
+        checked_tree(&self.object_named(format!("{oid}^{{tree}}"))?)
     }
 
-    fn tree_named(&self, name: String) -> Result<Tree> {
-        let object = self.object_named(name)?;
-        parse_tree(&object).with_context(|| format!("the tree {} is damaged", object.oid))
+    /// The entries of the old and the new version of the directory at `path`, in one request. A file has none.
+    fn children_of_both(&self, path: &str, entries: [Option<TreeEntry>; 2]) -> Result<[Tree; 2]> {
+        // Only a root may be a commit. Git hashes an object that it has to peel, which takes time.
+        let suffix = if path.is_empty() { "^{tree}" } else { "" };
+        let names = entries.map(|entry| entry.filter(TreeEntry::is_dir).map(|dir| format!("{}{suffix}", dir.oid)));
+        self.with_reader(|reader| {
+            reader.request(names.iter().flatten().cloned())?;
+            let mut trees = [Tree::new(), Tree::new()];
+            for (tree, _) in trees.iter_mut().zip(&names).filter(|(_, name)| name.is_some()) {
+                *tree = checked_tree(&reader.next_object(self.largest_file)?)?;
+            }
+            Ok(trees)
+        })
     }
 
-    /// The entries of the directory at `path`. Anything else has none.
-    fn children(&self, path: &str, entry: Option<TreeEntry>) -> Result<Tree> {
+    /// The entries of a directory. Anything else has none.
+    fn children(&self, entry: Option<TreeEntry>) -> Result<Tree> {
         match entry {
-            // Only a root may be a commit. Git hashes an object that it has to peel, which takes time.
-            Some(entry) if path.is_empty() => self.tree(entry.oid),
-            Some(entry) if entry.is_dir() => self.tree_named(entry.oid.to_string()),
+            Some(entry) if entry.is_dir() => self.tree(entry.oid),
             _ => Ok(Tree::new()),
         }
     }
@@ -130,10 +148,8 @@ impl Repo {
     /// What a commit or tree has at a path.
     pub fn entry(&self, root: Oid, path: &str) -> Result<Option<TreeEntry>> {
         let mut entry = Some(TreeEntry { mode: FileMode::Directory, oid: root });
-        let mut dir = String::new();
         for name in path.split('/').filter(|name| !name.is_empty()) {
-            entry = self.children(&dir, entry)?.get(name.as_bytes()).copied();
-            dir = join(&dir, name);
+            entry = self.children(entry)?.get(name.as_bytes()).copied();
         }
         Ok(entry)
     }
@@ -176,7 +192,10 @@ impl Repo {
             if old == new {
                 continue;
             }
-            to_compare.extend(differing_children(&path, &self.children(&path, old)?, &self.children(&path, new)?)?);
+            if old.iter().chain(&new).any(TreeEntry::is_dir) {
+                let [old_tree, new_tree] = self.children_of_both(&path, [old, new])?;
+                to_compare.extend(differing_children(&path, &old_tree, &new_tree)?);
+            }
             let old_file = old.filter(|entry| !entry.is_dir());
             let new_file = new.filter(|entry| !entry.is_dir());
             if old_file != new_file {
