@@ -18,7 +18,7 @@ const FEWEST_COMMITS_OF_LONG_HISTORY: usize = 1000;
 pub struct Histories {
     /// The commit whose history this is.
     pub tip: Oid,
-    cache: Cache,
+    pub cache: Cache,
     /// The history that holds the query's scope.
     first: LoadedHistory,
     others: Mutex<Vec<LoadedHistory>>,

@@ -84,7 +84,7 @@ impl<'a> Walker<'a> {
             tracing::debug!("cached marks have no earlier values, so a log does not use them");
             Cache::off()
         } else {
-            Cache::new(Some(Cache::dir_in(repo)), &cache_salt(repo, &options))
+            histories.cache.with_salt(&cache_salt(repo, &options))
         };
         Walker {
             repo,

@@ -53,6 +53,13 @@ impl Cache {
         }
     }
 
+    /// Another cache in the same directory. If that was empty when this one was opened, neither searches it.
+    pub fn with_salt(&self, salt: &[u8]) -> Cache {
+        let mut other = Cache::new(self.dir.clone(), salt);
+        other.was_empty = self.was_empty;
+        other
+    }
+
     /// The directory in which a repository keeps its caches.
     pub fn dir_in(repo: &Repo) -> PathBuf {
         repo.data_dir().join("cache")
