@@ -142,16 +142,23 @@ impl Repo {
     /// ids say, so a cache must notice when they change.
     pub fn history_overrides(&self) -> Result<Vec<u8>> {
         let read = |name: &str| std::fs::read(self.common_dir.join(name)).unwrap_or_default();
-        let mut overrides = [read("shallow"), read("info/grafts")].concat();
+        Ok([&read("shallow"), &read("info/grafts"), self.replace_refs()?].concat())
+    }
+
+    /// The list of the replace refs that Git follows, as bytes to compare. It is empty if there are none.
+    pub(super) fn replace_refs(&self) -> Result<&[u8]> {
+        if let Some(known) = self.replace_refs.get() {
+            return Ok(known);
+        }
         let base = std::env::var("GIT_REPLACE_REF_BASE").unwrap_or_else(|_| "refs/replace/".into());
-        let replaced = self.git().args(["for-each-ref", "--", &base]).bytes()?;
+        let mut listed = self.git().args(["for-each-ref", "--", &base]).bytes()?;
         let is_off = || {
             self.git().args(["config", "--type=bool", "core.useReplaceRefs"]).text().is_ok_and(|value| value == "false")
         };
-        if !replaced.is_empty() && std::env::var_os("GIT_NO_REPLACE_OBJECTS").is_none() && !is_off() {
-            overrides.extend(replaced);
+        if !listed.is_empty() && (std::env::var_os("GIT_NO_REPLACE_OBJECTS").is_some() || is_off()) {
+            listed.clear();
         }
-        Ok(overrides)
+        Ok(self.replace_refs.get_or_init(|| listed))
     }
 
     /// The newest commit that changed any of the paths, among `tip` and its first parents.

@@ -1,6 +1,7 @@
 //! The only code that runs `git` or knows `git2`.
 //!
-//! Repositories are read through the `git` command, so every kind of clone that Git can read works alike.
+//! Repositories are read through the `git` command, so every kind of clone that Git can read works alike. Only the
+//! old versions of files take a shorter way where they can, in `packs`.
 //! Paths are from the repository's root, with `/` between their parts; the root itself is the empty path.
 
 mod attribute_cache;
@@ -20,6 +21,7 @@ mod listing;
 mod log;
 mod merge;
 mod objects;
+mod packs;
 mod partial_clone;
 mod path_set;
 mod private_index;

@@ -10,6 +10,7 @@ use super::attribute_cache::AttributeCache;
 use super::batch::ObjectReader;
 use super::command::{Git, failure};
 use super::convert::ConversionState;
+use super::packs::Packs;
 use super::refs::ListedRef;
 use super::warnings;
 use crate::base::{Blob, Bytes, FileMode, Memo, Oid, Problem, RepoPath, problem};
@@ -32,6 +33,9 @@ pub struct Repo {
     pub(super) kept_blobs: Option<Mutex<FxHashMap<Oid, Blob>>>,
     /// The `git cat-file` processes that are running and not in use.
     pub(super) idle_readers: Mutex<Vec<ObjectReader>>,
+    pub(super) packs: Packs,
+    /// The result of [`Repo::replace_refs`].
+    pub(super) replace_refs: OnceLock<Vec<u8>>,
     /// The remote from which a partial clone gets what it lacks.
     pub(super) promisor: OnceLock<Option<String>>,
     /// The bytes that all stand-ins share.
@@ -116,6 +120,8 @@ impl Repo {
             largest_file: usize::MAX,
             kept_blobs: None,
             idle_readers: Mutex::default(),
+            packs: Packs::default(),
+            replace_refs: OnceLock::new(),
             promisor: OnceLock::new(),
             attributes: AttributeCache::default(),
             stand_in_bytes: OnceLock::new(),

@@ -89,7 +89,7 @@ impl Repo {
         let asks_for_all = self.may_filter_without_signature();
         let mut waiting = Vec::new();
         let oids = versions.iter().map(|version| version.blob).collect_vec();
-        self.each_object(&oids, |position, bytes| {
+        self.each_blob(&oids, |position, bytes| {
             let may_be_filtered = asks_for_all || has_signature(&bytes);
             if !may_be_filtered && waiting.is_empty() {
                 return take(position, Some(bytes));
