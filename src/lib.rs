@@ -28,4 +28,4 @@ mod tree;
 mod unit;
 mod upstream;
 
-pub use cli::{config_blame, unit};
+pub use cli::{config_blame, merge_driver_or_whole_program, unit, whole_program};

@@ -1,6 +1,7 @@
 //! The exit codes.
 
 use std::io::{self, ErrorKind};
+use std::process::ExitCode;
 
 use anyhow::Result;
 
@@ -27,5 +28,11 @@ impl Exit {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(self),
         }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> ExitCode {
+        ExitCode::from(exit as u8)
     }
 }

@@ -1,10 +1,13 @@
 //! `git unit merge-file`.
 
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use clap::Parser;
 
 use super::exit::Exit;
+use super::process::{self, Threads};
 use crate::commands::{self, FileMergeRequest};
 use crate::git::{ConflictMarkers, ConflictStyle, Favor};
 use crate::tree::Sides;
@@ -50,6 +53,21 @@ pub struct MergeFileArgs {
     /// Print no warnings
     #[arg(short, long)]
     quiet: bool,
+}
+
+/// `git unit` with this command alone.
+#[derive(Parser)]
+#[command(bin_name = "git unit")]
+enum DriverCli {
+    MergeFile(MergeFileArgs),
+}
+
+/// Runs the command without defining the others or starting threads. For most files, those cost more than the merge.
+pub(super) fn run_alone() -> ExitCode {
+    match DriverCli::try_parse() {
+        Ok(DriverCli::MergeFile(args)) => process::run(Threads::One, Exit::Error, || args.run()),
+        Err(error) => process::print_usage(&error, Exit::Error),
+    }
 }
 
 impl MergeFileArgs {

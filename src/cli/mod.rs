@@ -10,6 +10,7 @@ mod dates;
 mod diff;
 mod diff_inputs;
 mod diff_sides;
+mod entry_points;
 mod exit;
 mod external_diff;
 mod help;
@@ -43,6 +44,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub use self::entry_points::{merge_driver_or_whole_program, whole_program};
 use self::exit::Exit;
 use self::process::Threads;
 use crate::git::Repo;
@@ -57,7 +59,7 @@ Exit status: 0 when done, 1 for a conflict or a failed check, 2 for an error.";
 
 /// Makes, upgrades and merges variants of configuration, field by field.
 #[derive(Parser)]
-#[command(name = "git-unit", bin_name = "git unit", version)]
+#[command(name = crate::base::UNIT_PROGRAM, bin_name = "git unit", version)]
 #[command(after_help = HELP)]
 struct UnitCli {
     #[command(subcommand)]
@@ -99,14 +101,6 @@ enum UnitCommand {
     Completions(manual::CompletionsArgs),
 }
 
-/// Git starts the merge driver once for each file. For most files, defining the other commands or starting threads would
-/// cost more than the merge.
-#[derive(Parser)]
-#[command(bin_name = "git unit")]
-enum DriverCli {
-    MergeFile(merge_file::MergeFileArgs),
-}
-
 /// Runs `git config-blame`.
 pub fn config_blame() -> ExitCode {
     let args = blame::BlameArgs::parse();
@@ -120,15 +114,16 @@ pub fn unit() -> ExitCode {
     if name == "watchdog" {
         return process::run(Threads::One, Exit::Error, run_watchdog);
     }
+    if name == "merge-file" {
+        return merge_file::run_alone();
+    }
     if let Some(error) = help::mistaken_command(&name) {
         crate::report::error(&error);
-        return ExitCode::from(Exit::Error as u8);
+        return Exit::Error.into();
     }
     // The exit codes of `live` are kpt's, for which 1 is invalid input.
     let on_error = if name == "live" { Exit::Failed } else { Exit::Error };
-    let parsed = if name == "merge-file" {
-        DriverCli::try_parse().map(|DriverCli::MergeFile(args)| UnitCommand::MergeFile(args))
-    } else if name == "diff" {
+    let parsed = if name == "diff" {
         UnitCli::try_parse_from(external_diff::with_gits_words_flagged(std::env::args_os().collect()))
             .map(|cli| cli.command)
     } else if name.is_empty() || name == "help" {
@@ -139,14 +134,8 @@ pub fn unit() -> ExitCode {
         UnitCli::try_parse().map(|cli| cli.command)
     };
     match parsed {
-        Ok(command @ UnitCommand::MergeFile(_)) => process::run(Threads::One, on_error, || dispatch(command)),
         Ok(command) => process::run(Threads::OnePerCore, on_error, || dispatch(command)),
-        Err(error) => {
-            // `--help` and `--version` arrive here too, and print on standard output.
-            let _ = error.print();
-            let exit = if error.use_stderr() { on_error } else { Exit::Done };
-            ExitCode::from(exit as u8)
-        }
+        Err(error) => process::print_usage(&error, on_error),
     }
 }
 

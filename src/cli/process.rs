@@ -1,6 +1,7 @@
 //! Sets up the process for a command, runs it, and turns its result into an exit code.
 
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
 
@@ -10,9 +11,8 @@ use crate::base::{Problem, ProblemKind};
 use crate::git::{Repo, take_warnings};
 use crate::{report, resource, settings};
 
-/// Parsing allocates a great many small values, on every core.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// What [`give_memory_back_at_once`] calls. Only the program knows its allocator.
+static ALLOCATOR_HOOK: OnceLock<fn()> = OnceLock::new();
 
 /// The code recurses through nested values, and through a file's earlier names.
 const STACK_BYTES: usize = 16 << 20;
@@ -37,7 +37,13 @@ pub fn run(threads: Threads, on_error: Exit, command: impl FnOnce() -> Result<Ex
         let is_refusal = error.downcast_ref::<Problem>().is_some_and(|problem| problem.kind == ProblemKind::Refusal);
         if is_refusal { Exit::Failed } else { on_error }
     });
-    ExitCode::from(exit as u8)
+    exit.into()
+}
+
+/// Prints what is wrong with the flags, and exits with `on_error`. `--help` and `--version` end here too, and succeed.
+pub fn print_usage(error: &clap::Error, on_error: Exit) -> ExitCode {
+    let _ = error.print();
+    if error.use_stderr() { on_error.into() } else { Exit::Done.into() }
 }
 
 fn run_on(threads: Threads, command: impl FnOnce() -> Result<Exit> + Send + 'static) -> Result<Exit> {
@@ -54,7 +60,14 @@ fn run_on(threads: Threads, command: impl FnOnce() -> Result<Exit> + Send + 'sta
 /// Makes the allocator give memory back at once, and not after a second. A write parses a file several times in turn, so
 /// that lowers its peak by a sixth.
 pub fn give_memory_back_at_once() {
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    if let Some(hook) = ALLOCATOR_HOOK.get() {
+        hook();
+    }
+}
+
+/// Says how the program's allocator does what [`give_memory_back_at_once`] asks for.
+pub fn set_allocator_hook(hook: fn()) {
+    ALLOCATOR_HOOK.get_or_init(|| hook);
 }
 
 /// Finds the repository around the current directory, and reads its settings.

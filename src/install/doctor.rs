@@ -6,6 +6,7 @@ use super::attributes::{self, AttributeFault};
 use super::driver::{self, DRIVER_KEY};
 use super::hooks::{self, HOOKS};
 use super::pre_commit::{self, PreCommitConfig};
+use crate::base::{BLAME_PROGRAM, UNIT_PROGRAM};
 use crate::git::Repo;
 
 /// It is `true` if the user asked for the driver alone, so that no hook is missed.
@@ -39,7 +40,7 @@ fn missing(hint: &str) -> SetupState {
 }
 
 pub fn doctor(repo: &Repo) -> Result<Vec<SetupCheck>> {
-    let mut checks = vec![program_check("git-unit"), program_check("git-config-blame")];
+    let mut checks = vec![program_check(UNIT_PROGRAM), program_check(BLAME_PROGRAM)];
     let framework = PreCommitConfig::of(repo);
     // A team that runs us through the framework has chosen there which hooks it wants.
     let is_left_to_framework = HOOKS.iter().any(|hook| framework.lists(hook));

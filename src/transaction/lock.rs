@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::base::{problem, short_hash};
+use crate::base::{UNIT_PROGRAM, problem, short_hash};
 use crate::git::{IndexLock, Repo};
 
 const MAX_WAIT: Duration = Duration::from_secs(10);
@@ -107,7 +107,7 @@ impl Watchdog {
     pub fn start() -> Watchdog {
         let child = std::env::current_exe().and_then(|program| {
             let mut command = Command::new(program);
-            command.arg("watchdog").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+            command.arg0(UNIT_PROGRAM).arg("watchdog").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
             command.process_group(0).spawn()
         });
         Watchdog(child.ok())

@@ -27,6 +27,7 @@ mod dialects;
 mod diff;
 mod diff_files;
 mod diff_matrix;
+mod entry_points;
 mod expansion;
 mod external_diff;
 mod fetching;
