@@ -13,6 +13,7 @@ mod program_names;
 mod progress;
 mod sequence_diff;
 mod text_type;
+mod threads;
 mod url;
 
 pub use atomic_write::{replace_atomically, write_atomically};
@@ -27,4 +28,5 @@ pub use problem::{FileError, Problem, ProblemKind, problem, refusal};
 pub use program_names::{BLAME_PROGRAM, UNIT_PROGRAM};
 pub use progress::{NoProgress, Progress};
 pub use sequence_diff::diff_steps;
+pub use threads::joined;
 pub use url::{scrub_urls, without_credentials};

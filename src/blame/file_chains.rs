@@ -61,7 +61,7 @@ impl ChainSearch {
         let has_new_names_only = new_names.collect::<FxHashSet<_>>().is_disjoint(&old_names.collect());
         let [old, new] =
             [old, new].map(|resources| resources.iter().map(|resource| resource.value.clone()).collect_vec());
-        let (differences, fields) = (differing_items(&old, &new), field_count(&old).max(field_count(&new)));
+        let (differences, fields) = (count_differences_in_lists(&old, &new), field_count(&old).max(field_count(&new)));
         let share = differences as f32 / fields as f32;
         let least_share = match differences {
             // Files that exchange a single value are edited, not swapped.
@@ -238,29 +238,31 @@ fn field_count(values: &[Value]) -> usize {
 }
 
 /// Roughly how many fields differ between two values. It takes time only for what has changed.
-fn differing_fields(old: &Value, new: &Value) -> usize {
+fn count_differences(old: &Value, new: &Value) -> usize {
     if old == new {
         return 0;
     }
     if !old.same_collection(new) {
         return old.field_count().max(new.field_count());
     }
-    let (Some(old), Some(new)) = (old.as_map(), new.as_map()) else { return differing_items(old.items(), new.items()) };
+    let (Some(old), Some(new)) = (old.as_map(), new.as_map()) else {
+        return count_differences_in_lists(old.items(), new.items());
+    };
     let entries = old.sorted().merge_join_by(new.sorted(), |(old, _), (new, _)| old.cmp(new));
     let differences = entries.map(|entry| match entry.left_and_right() {
-        (Some((_, old)), Some((_, new))) => differing_fields(old, new),
+        (Some((_, old)), Some((_, new))) => count_differences(old, new),
         (old, new) => old.or(new).map_or(0, |(_, only)| only.field_count()),
     });
     differences.sum()
 }
 
 /// The same for two lists. The items that only one of them has are compared in their order.
-fn differing_items(old: &[Value], new: &[Value]) -> usize {
+fn count_differences_in_lists(old: &[Value], new: &[Value]) -> usize {
     let [old_digests, new_digests] = [old, new].map(|items| items.iter().map(Value::digest).collect::<FxHashSet<_>>());
     let only_old = old.iter().filter(|item| !new_digests.contains(&item.digest()));
     let only_new = new.iter().filter(|item| !old_digests.contains(&item.digest()));
     let differences = only_old.zip_longest(only_new).map(|pair| match pair.left_and_right() {
-        (Some(old), Some(new)) => differing_fields(old, new),
+        (Some(old), Some(new)) => count_differences(old, new),
         (old, new) => old.or(new).map_or(0, Value::field_count),
     });
     differences.sum()

@@ -105,7 +105,8 @@ fn load_first(
     }
     let graph = graph.map_or_else(|| repo.commit_graph(tip, &[]), Ok)?;
     let is_long = graph.len() >= FEWEST_COMMITS_OF_LONG_HISTORY;
-    let scope = if is_long && has_most_files(repo, tip, query_scope)? { "" } else { query_scope };
+    let scope =
+        if is_long && !query_scope.is_empty() && has_most_files(repo, tip, query_scope)? { "" } else { query_scope };
     let history = Arc::new(FileHistory::load_for_graph(repo, cache, tip, scope, graph)?);
     cache.put(&key, &scope);
     Ok(LoadedHistory { scope: scope.to_owned(), history })

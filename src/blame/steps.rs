@@ -1,7 +1,5 @@
 //! Runs the steps of a blame within one repository, without following upstream.
 
-use std::thread::ScopedJoinHandle;
-
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -15,7 +13,7 @@ use super::query::BlameQuery;
 use super::search::blame_address;
 use super::walk::Walker;
 use super::whole_strings::blame_whole_strings;
-use crate::base::{Oid, Progress};
+use crate::base::{Oid, Progress, joined};
 use crate::git::{Cache, Repo};
 use crate::resource::SchemaCatalog;
 
@@ -50,11 +48,6 @@ fn load_history(repo: &Repo, query: &BlameQuery) -> Result<(Vec<u8>, Option<Hist
     let overrides = overrides?;
     let histories = Histories::load(repo, tip, &query.scope, &overrides, graph?)?;
     Ok((overrides, Some(histories)))
-}
-
-/// The result of a thread. If it has panicked, so does this one.
-fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The options with which the history of these files is walked.

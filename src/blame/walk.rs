@@ -23,8 +23,8 @@ use crate::format::FormatRegistry;
 use crate::git::{Cache, Repo, StoredVersion};
 use crate::resource::{Resource, ResourceRef};
 
-/// An older version is cached only if a later walk could skip so many versions by it. To write a file takes as long.
-const FEWEST_SPARED_VERSIONS: usize = 8;
+/// An old version is cached only if so many are older still. Marking fewer again is faster than writing to the cache.
+const FEWEST_OLDER_VERSIONS: usize = 8;
 
 /// Walks the history of files for one query. All threads share it.
 pub struct Walker<'a> {
@@ -214,7 +214,7 @@ impl<'a> Walker<'a> {
             let can_save = can_save && !self.repo.has_read_locked_version();
             let versions_behind = plan.len() - 1 - index;
             let is_worth_saving =
-                versions_behind == 0 || is_checkpoint(versions_behind) && index >= FEWEST_SPARED_VERSIONS;
+                versions_behind == 0 || is_checkpoint(versions_behind) && index >= FEWEST_OLDER_VERSIONS;
             if checkpoints == Checkpoints::Save && can_save && is_worth_saving {
                 self.cache.put(&file.key(history.id(planned.version.commit_position)), &version.marks);
             }

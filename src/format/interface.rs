@@ -59,6 +59,11 @@ pub trait Format: Sync {
         false
     }
 
+    /// Whether each entry is one step of a path. That is not so where a dotted key or a section's header makes several.
+    fn nests_entries_as_data(&self) -> bool {
+        false
+    }
+
     /// The head for an entry that has moved into a collection of this style, such as `key:` or `-`.
     fn head(&self, _key: Option<&str>, _style: Style) -> String {
         String::new()

@@ -65,6 +65,10 @@ impl Format for Json {
         documents.iter().map(|document| serde_json::to_string_pretty(document).unwrap_or_default() + "\n").collect()
     }
 
+    fn nests_entries_as_data(&self) -> bool {
+        true
+    }
+
     fn holds_embedded(&self) -> bool {
         true
     }

@@ -44,20 +44,13 @@ struct EntryFile {
 impl Cache {
     /// Opens the cache in `dir`. `salt` stands for all that the values depend on, besides their keys.
     pub fn new(dir: Option<PathBuf>, salt: &[u8]) -> Cache {
-        let salt = [format!("{} {REVISION} ", env!("CARGO_PKG_VERSION")).as_bytes(), salt].concat();
-        Cache {
-            was_empty: dir.as_ref().is_none_or(|dir| !dir.exists()),
-            dir,
-            salt: xxh3_128(&salt).to_le_bytes().into(),
-            has_grown: AtomicBool::new(false),
-        }
+        let was_empty = dir.as_ref().is_none_or(|dir| !dir.exists());
+        Cache { dir, salt: hashed_salt(salt), was_empty, has_grown: false.into() }
     }
 
     /// Another cache in the same directory. If that was empty when this one was opened, neither searches it.
     pub fn with_salt(&self, salt: &[u8]) -> Cache {
-        let mut other = Cache::new(self.dir.clone(), salt);
-        other.was_empty = self.was_empty;
-        other
+        Cache { dir: self.dir.clone(), salt: hashed_salt(salt), was_empty: self.was_empty, has_grown: false.into() }
     }
 
     /// The directory in which a repository keeps its caches.
@@ -149,6 +142,12 @@ fn write_entry(dir: &Path, path: &Path, value: &impl Serialize) -> Result<()> {
     temporary.write_all(&[&checksum(path, &body)[..], &body].concat())?;
     temporary.persist(path)?;
     Ok(())
+}
+
+/// A salt together with the program's version, on which the values depend too.
+fn hashed_salt(salt: &[u8]) -> Vec<u8> {
+    let salted = [format!("{} {REVISION} ", env!("CARGO_PKG_VERSION")).as_bytes(), salt].concat();
+    xxh3_128(&salted).to_le_bytes().into()
 }
 
 /// The checksum covers the entry's name too, so that one entry that was copied over another is noticed.

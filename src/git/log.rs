@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::repo::Repo;
-use crate::base::{FileMode, Oid};
+use crate::base::{FileMode, Oid, joined};
 
 /// To compare so many commits takes about as long as to start Git.
 const FEWEST_COMMITS_PER_JOB: usize = 64;
@@ -73,7 +73,7 @@ impl Repo {
                 .chunks_mut(commits_per_job)
                 .map(|commits| scope.spawn(|| self.find_changes(commits, path)))
                 .collect_vec();
-            jobs.into_iter().try_for_each(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            jobs.into_iter().try_for_each(joined)
         })?;
         Ok(commits)
     }

@@ -27,7 +27,7 @@ struct Edit {
     new: Range<usize>,
 }
 
-fn edits_of<T: Hash + Eq + Ord>(lines: Sides<&[T]>, side: Side) -> Vec<Edit> {
+fn edits_of<T: Hash + Eq>(lines: Sides<&[T]>, side: Side) -> Vec<Edit> {
     let steps = diff_steps(lines.base, lines[side]);
     let changed = steps.into_iter().filter(|step| !matches!(step, DiffOp::Equal { .. }));
     changed.map(|step| Edit { side, old: step.old_range(), new: step.new_range() }).collect()
@@ -44,7 +44,7 @@ fn are_entangled<T: Eq>(lines: Sides<&[T]>, first: &Edit, second: &Edit) -> bool
 }
 
 /// Every hunk that ours or theirs changed, in order.
-pub fn changed_hunks<T: Hash + Eq + Ord>(lines: Sides<&[T]>, neighbours: Neighbours) -> Vec<Hunk> {
+pub fn changed_hunks<T: Hash + Eq>(lines: Sides<&[T]>, neighbours: Neighbours) -> Vec<Hunk> {
     let comes_first = |a: &Edit, b: &Edit| (a.old.start, a.old.end) <= (b.old.start, b.old.end);
     let edits = edits_of(lines, Side::Ours).into_iter().merge_by(edits_of(lines, Side::Theirs), comes_first);
     let mut hunks: Vec<Hunk> = Vec::new();
@@ -81,7 +81,7 @@ pub fn lines_in<'l, T>(lines: Sides<&'l [T]>, hunk: &Hunk) -> Sides<&'l [T]> {
 }
 
 /// The hunks that need a decision: those in which theirs differs from the base and from ours.
-pub fn their_hunks<T: Hash + Eq + Ord>(lines: Sides<&[T]>) -> Vec<Hunk> {
+pub fn their_hunks<T: Hash + Eq>(lines: Sides<&[T]>) -> Vec<Hunk> {
     let mut hunks = Vec::new();
     for hunk in changed_hunks(lines, Neighbours::KeepApart) {
         let both_changed_it = lines_in(lines, &hunk).winner().is_none();

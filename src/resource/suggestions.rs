@@ -63,7 +63,7 @@ fn resources_by_name(address: &Address, places: &[(&ResourceRef, &FieldPath)]) -
     };
     let resources = places.iter().map(|(resource_ref, _)| *resource_ref).unique();
     let mut suggestions = resources.clone().map(suggest).collect_vec();
-    // What ends as a file's name does is likely to be one.
+    // A name with the extension of a file may be a misspelling of that file's.
     let extension = std::path::Path::new(&asked).extension();
     for file in resources.map(|resource_ref| &resource_ref.file).unique() {
         if extension.is_some() && std::path::Path::new(&**file).extension() == extension {

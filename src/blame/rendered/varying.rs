@@ -42,7 +42,7 @@ pub fn varying_fields(
     let second = renderer.render_afresh(target, inputs).map_err(RenderFailure::into_error)?;
     let mut varying = BTreeSet::new();
     if second != *output {
-        varying = differing_fields(first, &ParsedFile::parse_as(Some(&Yaml), &first.path, Blob::file(&*second)));
+        varying = positions_that_differ(first, &ParsedFile::parse_as(Some(&Yaml), &first.path, Blob::file(&*second)));
     }
     if renderer.may_store(target, inputs, output) {
         renderer.cache().put(&key, &varying);
@@ -66,7 +66,7 @@ fn wait_for_next_second(start: SystemTime) {
     std::thread::sleep(rest_of_second.saturating_sub(start.elapsed().unwrap_or_default()));
 }
 
-fn differing_fields(first: &ParsedFile, second: &ParsedFile) -> BTreeSet<FieldPosition> {
+fn positions_that_differ(first: &ParsedFile, second: &ParsedFile) -> BTreeSet<FieldPosition> {
     let pairing = match_resources(&second.resources.iter().collect_vec(), &first.resources.iter().collect_vec());
     let catalog = SchemaCatalog::default();
     let mut differing = BTreeSet::new();

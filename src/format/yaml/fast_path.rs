@@ -80,7 +80,8 @@ pub fn read_entry(texts: Texts, start: usize, shape: LineShape, old: Option<Plac
             read_collection(texts, start, inner_shape, &old_children(), FirstEntry::BesideDash)?
         }
         Some(beside) => {
-            let simple = read_literal_block(beside, below, shape).or_else(|| read_flow_value(beside, below, shape));
+            let simple =
+                read_literal_block(beside, below, shape).or_else(|| read_value_without_children(beside, below, shape));
             let read = match simple {
                 Some(read) if shape.is_ended_by(&below[read.length_below..]) => read,
                 _ => read_with_parser(content, below, shape)?,
@@ -224,7 +225,7 @@ fn read_literal_block(beside: &str, below: &str, shape: LineShape) -> Option<Val
 }
 
 /// Reads a scalar with or without quotes, which may be folded over the lines below, or an empty map or list.
-fn read_flow_value(beside: &str, below: &str, shape: LineShape) -> Option<ValueBesideHead> {
+fn read_value_without_children(beside: &str, below: &str, shape: LineShape) -> Option<ValueBesideHead> {
     let (text, length_below) = unfold(beside, below, shape)?;
     let between = |quote: char| text.strip_prefix(quote)?.strip_suffix(quote);
     let value = match text.as_bytes() {

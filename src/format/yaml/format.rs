@@ -24,6 +24,10 @@ impl Format for Yaml {
         documents.iter().map(|value| print::document(value, ItemLayout::Block)).collect::<Vec<_>>().join("---\n")
     }
 
+    fn nests_entries_as_data(&self) -> bool {
+        true
+    }
+
     fn holds_embedded(&self) -> bool {
         true
     }

@@ -47,7 +47,7 @@ pub fn read_version(text: String, earlier: Option<&EarlierVersion>) -> Result<Pa
 }
 
 fn read_documents(texts: Texts, old_entries: &[TopEntry]) -> Result<Contents, SyntaxError> {
-    let (tree, stand_ins) = parse_shortened(texts, old_entries.iter().map(TopEntry::placed).collect())?;
+    let (tree, stand_ins) = parse_with_stand_ins(texts, old_entries.iter().map(TopEntry::placed).collect())?;
     Ok(contents_of(&tree, &stand_ins))
 }
 
@@ -56,7 +56,7 @@ pub fn read_data(text: &str) -> Option<Vec<Value>> {
     if lone_return(text).is_some() {
         return None;
     }
-    let (tree, stand_ins) = parse_shortened(Texts { old: "", new: text }, PlacedOutlines::new()).ok()?;
+    let (tree, stand_ins) = parse_with_stand_ins(Texts { old: "", new: text }, PlacedOutlines::new()).ok()?;
     let Contents { documents, entries } = contents_of(&tree, &stand_ins);
     // Only top-level entries have stand-ins here, and the parser has not seen their keys.
     let mut top_keys = entries.iter().filter_map(|entry| Some((entry.document, entry.outline.key.as_ref()?)));
@@ -76,14 +76,14 @@ fn contents_of(tree: &SyntaxTree, stand_ins: &[StandIn]) -> Contents {
 
 /// Reads a text that must be exactly one entry of a block collection. The old text is that of `old`.
 fn read_one_entry(texts: Texts, old: &Arc<Outline>) -> Option<Arc<Outline>> {
-    let (tree, stand_ins) = parse_shortened(texts, place(std::slice::from_ref(old), old.len)).ok()?;
+    let (tree, stand_ins) = parse_with_stand_ins(texts, place(std::slice::from_ref(old), old.len)).ok()?;
     let [document] = tree.root.entries() else { return None };
     let outline = outline_entries(&document.node, texts.new.len(), &stand_ins).into_iter().exactly_one().ok()?;
     (outline.len == texts.new.len()).then_some(outline)
 }
 
 /// Parses the new text with stand-ins where that works, and gives the stand-ins that the tree has.
-fn parse_shortened<'a>(
+fn parse_with_stand_ins<'a>(
     texts: Texts<'a>,
     old_entries: PlacedOutlines<'a>,
 ) -> Result<(SyntaxTree, Vec<StandIn>), SyntaxError> {

@@ -38,7 +38,7 @@ pub fn parse_beside(text: &str, similar: &SimilarText) -> Result<SyntaxTree, Syn
         let mut search = RunSearch { similar, text, at: 0, copied: 0, short_text: String::new(), runs: Vec::new() };
         search.visit_collection(similar.root.entries().iter().flat_map(|it| block_entries(&it.node)).collect(), 1);
         search.short_text.push_str(&text[search.copied..]);
-        match tree_builder::parse_shortened(text, &search.short_text, &search.runs) {
+        match tree_builder::parse_with_shared_runs(text, &search.short_text, &search.runs) {
             Ok(tree) => return Ok(tree),
             Err(_) => tracing::debug!(bytes = text.len(), "parsing a whole text, because its shortened one does not"),
         }

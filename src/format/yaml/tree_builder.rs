@@ -33,7 +33,7 @@ pub fn parse(text: &str, stand_ins: &[StandIn]) -> Result<SyntaxTree, SyntaxErro
 
 /// Builds the tree of `text`, while the parser reads `short_text`, which has one line for each of the `runs`. It is an
 /// error unless each of those lines turns out to be an entry of a block collection.
-pub fn parse_shortened(text: &str, short_text: &str, runs: &[SharedRun]) -> Result<SyntaxTree, SyntaxError> {
+pub fn parse_with_shared_runs(text: &str, short_text: &str, runs: &[SharedRun]) -> Result<SyntaxTree, SyntaxError> {
     TreeBuilder { runs, ..TreeBuilder::new(text, short_text) }.build()
 }
 

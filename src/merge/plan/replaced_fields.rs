@@ -52,12 +52,12 @@ impl<'a> OurFields<'a> {
         inside.map(|(_, field)| field.clone()).collect()
     }
 
-    /// In YAML without aliases and in JSON, an entry writes just the fields below its own path, so no index is needed.
+    /// Where entries nest as the data does and have no aliases, each writes just the fields below its own path.
     /// It is `None` for any other entry, and for one that is not within a single resource.
     fn below_own_path(&self, entry: &EntryRef) -> Option<Vec<ReplacedField>> {
         let (file, target) = (entry.file, entry.node());
         let document = &entry.parsed.root.entries().get(entry.document)?.node;
-        if !matches!(entry.parsed.format.name(), "yaml" | "json") || document.uses_anchors_within() {
+        if !entry.parsed.format.nests_entries_as_data() || document.uses_anchors_within() {
             return None;
         }
         let is_not_later = |node: &Node| node.span.start() <= target.span.start();

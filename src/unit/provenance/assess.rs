@@ -158,7 +158,7 @@ impl UnitProvenance {
         let whole_strings = WholeStrings::of(versions.ours, versions.base.map(|(base, _)| base), &root);
         let (value, base_value) = (resource.value.as_ref(), resource.base_value.as_ref());
         let wanted_positions = match coverage {
-            // These two kinds of entry in a record are found by way of other fields than their own.
+            // To place a whole YAML string or a protected absence takes the fields around it, so all are listed.
             _ if !whole_strings.is_empty() || records.protect_any_absence() => None,
             Coverage::Differences { also } => Some(also.get(position).map_or(&[][..], Vec::as_slice)),
             Coverage::Protected if self.pins.is_empty() => Some(&[][..]),

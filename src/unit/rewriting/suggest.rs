@@ -43,7 +43,7 @@ pub fn suggest_rewrites(base: &Snapshot, copy: &Snapshot, differences: &[Change]
         for rewrite in commonest(propose(&differences)) {
             let Ok(rewritten) = rewrite_snapshot(&base, std::slice::from_ref(&rewrite)) else { continue };
             let left = merge::differences(&rewritten.snapshot, copy);
-            let fields = differing_fields(&differences).saturating_sub(differing_fields(&left));
+            let fields = count_changed_fields(&differences).saturating_sub(count_changed_fields(&left));
             if fields >= fewest_fields {
                 (base, differences) = (rewritten.snapshot, left);
                 suggestions.push(SuggestedRewrite { rewrite, fields });
@@ -60,7 +60,7 @@ fn commonest(proposals: Vec<Rewrite>) -> Vec<Rewrite> {
 }
 
 /// Counts the fields that differ. An image whose tag alone differs does not count, since no rewrite is to freeze that.
-fn differing_fields(differences: &[Change]) -> usize {
+fn count_changed_fields(differences: &[Change]) -> usize {
     let is_same_image = |change: &&Change| image_names(change).is_some_and(|(old, new)| old == new);
     let size = |change: &Change| change.values.iter().flatten().map(Value::field_count).max().unwrap_or(0);
     let to_values = differences.iter().filter(|change| change.subject == Subject::Value);
