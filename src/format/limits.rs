@@ -21,6 +21,9 @@ const SPARE_EXPANDED_BYTES: usize = 32 << 20;
 /// What a map or a list counts for by itself. Without this, thousands of them around one field would count for little.
 const COLLECTION_BYTES: usize = 16;
 
+/// A map or a list of a smaller [`ExpandedSize`] is measured again where it repeats. Most are that small.
+const FEWEST_BYTES_TO_REMEMBER: usize = 1024;
+
 /// The size of a value once each of its fields is listed with its whole path, as blame lists them.
 ///
 /// An alias shares its anchor's value, and fields share the keys above them. So this can be far more than the text.
@@ -47,7 +50,7 @@ impl ExpandedSize {
 /// Gives the length of what a list's item is called in a path, such as `web` in `[name=web]`.
 type ItemNameBytes = fn(&Value) -> usize;
 
-/// Measures values without expanding them: a map or a list that repeats is visited once.
+/// Measures values without expanding them: a large map or list that repeats is visited once.
 #[derive(Default)]
 pub struct ExpandedSizes {
     by_digest: FxHashMap<u128, ExpandedSize>,
@@ -75,7 +78,9 @@ impl ExpandedSizes {
             let name_bytes = self.item_name_bytes.map_or(0, |name_bytes| name_bytes(item));
             size = size.plus(self.of(item).under(name_bytes));
         }
-        self.by_digest.insert(value.digest(), size);
+        if size.bytes >= FEWEST_BYTES_TO_REMEMBER {
+            self.by_digest.insert(value.digest(), size);
+        }
         size
     }
 }

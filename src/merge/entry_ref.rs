@@ -142,9 +142,11 @@ impl<'a> EntryRef<'a> {
         if node.is_section() {
             return ValuePlacement::Below;
         }
-        match node.entries().first() {
-            Some(first) if node.is_block_collection() && first.starts_line => ValuePlacement::Below,
-            Some(_) if node.is_block_collection() => ValuePlacement::BesideDash,
+        // In a large file, asking for entries may have them parsed.
+        let first_in_block = if node.is_block_collection() { node.entries().first() } else { None };
+        match first_in_block {
+            Some(first) if first.starts_line => ValuePlacement::Below,
+            Some(_) => ValuePlacement::BesideDash,
             _ if node.span.is_empty() => ValuePlacement::Omitted,
             _ => ValuePlacement::Inline,
         }

@@ -136,15 +136,13 @@ impl Writer<'_> {
         properties: &str,
         position: &Position,
     ) -> bool {
-        if !model.is_editable_collection() || model.node().entries().is_empty() {
-            return false;
-        }
         let moves_sideways = placement == ValuePlacement::BesideDash && properties != model.text(model.entry.props);
         let moves_into_or_out_of_list = (model.style == Style::Stream) != (position.style == Style::Stream);
-        placement != model.placement()
+        let is_misplaced = placement != model.placement()
             || moves_sideways
             || moves_into_or_out_of_list
-            || self.indent_conversions[model.side].changes_anything()
+            || self.indent_conversions[model.side].changes_anything();
+        is_misplaced && model.is_editable_collection() && !model.node().entries().is_empty()
     }
 
     fn write_comment_beside(&mut self, ending: &LineEnding) {
