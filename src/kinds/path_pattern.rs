@@ -12,7 +12,8 @@ pub const ITEM: &str = "[]";
 /// Whether the pattern names the path that consists of `steps`.
 pub fn matches(pattern: &str, steps: &[&str]) -> bool {
     let mut remaining = steps.iter().rev();
-    for expected in pattern.rsplit_terminator('.') {
+    // An array of one character is searched by a plain loop, which is faster in so short a text.
+    for expected in pattern.rsplit_terminator(['.']) {
         if expected == "**" {
             return true;
         }
@@ -46,7 +47,7 @@ pub fn is_found_in(pattern: &str, value: &Value) -> bool {
 }
 
 fn matches_step(expected: &str, step: &str) -> bool {
-    expected.split('|').any(|choice| matches_choice(choice, step))
+    expected.split(['|']).any(|choice| matches_choice(choice, step))
 }
 
 fn matches_choice(choice: &str, step: &str) -> bool {

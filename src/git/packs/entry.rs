@@ -17,13 +17,11 @@ const DELTA_BY_ID: u8 = 7;
 /// In a number of several bytes, each byte but the last has this bit. The other seven are the digits.
 const HAS_MORE: u8 = 0x80;
 
-/// What an entry holds.
-pub enum EntryKind {
-    Blob,
-    /// A delta to the entry at this offset of the same pack.
-    Delta {
-        base_offset: u64,
-    },
+/// A whole blob, or a delta.
+pub struct PackEntry {
+    pub bytes: Vec<u8>,
+    /// For a delta, the offset in the same pack of the entry that it applies to.
+    pub base_offset: Option<u64>,
 }
 
 /// Reads a file from an offset on. Several threads can do so at once.
@@ -41,9 +39,8 @@ impl Read for FileFrom<'_> {
 }
 
 impl Pack {
-    /// Appends the bytes of the entry at an offset to `store`. It is `None` if they are more than `most_bytes`, are
-    /// damaged, or are neither a blob nor a delta.
-    pub(super) fn read_entry(&self, offset: u64, most_bytes: usize, store: &mut Vec<u8>) -> Option<EntryKind> {
+    /// The entry at an offset. It is `None` if it has more than `most_bytes`, is damaged, or is of another type.
+    pub(super) fn read_entry(&self, offset: u64, most_bytes: usize) -> Option<PackEntry> {
         let mut input = BufReader::with_capacity(2048, FileFrom { file: &self.data, offset });
         // The first byte has the type, and the lowest four bits of the size.
         let first = read_byte(&mut input)?;
@@ -52,19 +49,20 @@ impl Pack {
         if size > most_bytes {
             return None;
         }
-        let kind = match (first >> 4) & 0b111 {
-            BLOB => EntryKind::Blob,
-            DELTA_BY_OFFSET => EntryKind::Delta { base_offset: offset.checked_sub(read_distance(&mut input)?)? },
+        let base_offset = match (first >> 4) & 0b111 {
+            BLOB => None,
+            DELTA_BY_OFFSET => Some(offset.checked_sub(read_distance(&mut input)?)?),
             DELTA_BY_ID => {
                 let mut id = vec![0; self.id_length];
                 input.read_exact(&mut id).ok()?;
-                EntryKind::Delta { base_offset: self.index.find(Oid::from_bytes(&id)?)? }
+                Some(self.index.find(Oid::from_bytes(&id)?)?)
             }
             _ => return None,
         };
         // Asking for one byte more makes the decoder reach the checksum at the end.
-        let length = ZlibDecoder::new(input).take(size as u64 + 1).read_to_end(store).ok()?;
-        (length == size).then_some(kind)
+        let mut bytes = Vec::with_capacity(size + 2);
+        ZlibDecoder::new(input).take(size as u64 + 1).read_to_end(&mut bytes).ok()?;
+        (bytes.len() == size).then_some(PackEntry { bytes, base_offset })
     }
 }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::delta::PiecedBlob;
-use super::entry::EntryKind;
+use super::entry::PackEntry;
 use super::{Pack, PackOffset};
 
 /// How many bytes a reader may gather before it forgets everything, on top of those that its first blob took.
@@ -29,11 +29,17 @@ impl PackReader {
     /// The bytes of a blob. It is `None` if they are damaged, or more than `most_bytes`.
     pub(super) fn read(&mut self, packs: &[Pack], blob: PackOffset, most_bytes: usize) -> Option<Vec<u8>> {
         if !self.blobs.contains_key(&blob) {
+            let pack = &packs[blob.pack];
+            let entry = pack.read_entry(blob.offset, most_bytes.min(MOST_HELD_BYTES))?;
+            // A whole blob is kept only once a delta needs it.
+            if entry.base_offset.is_none() {
+                return Some(entry.bytes);
+            }
             if self.held_bytes() > self.bytes_for_first_blob + MOST_GATHERED_BYTES {
                 self.forget();
             }
             let is_first_blob = self.blobs.is_empty();
-            if self.load(&packs[blob.pack], blob).is_none() {
+            if self.load(pack, blob, entry).is_none() {
                 self.forget();
                 return None;
             }
@@ -45,21 +51,27 @@ impl PackReader {
         (pieced.size() <= most_bytes).then(|| pieced.bytes(&self.store))
     }
 
-    /// Adds a blob to `blobs`, with those that it is made from.
-    fn load(&mut self, pack: &Pack, blob: PackOffset) -> Option<()> {
+    /// Adds a blob to `blobs`, with those that it is made from. `entry` is the blob's own.
+    fn load(&mut self, pack: &Pack, blob: PackOffset, mut entry: PackEntry) -> Option<()> {
         // These are the entries from the blob's own back to a known one, each with the range of its delta in the store.
         let mut deltas = Vec::new();
         let mut base = blob;
-        while !self.blobs.contains_key(&base) {
-            let start = self.store.len();
-            match pack.read_entry(base.offset, self.free_bytes(), &mut self.store)? {
-                EntryKind::Blob => self.add(base, PiecedBlob::whole(start..self.store.len())),
-                EntryKind::Delta { .. } if deltas.len() == MOST_DELTAS => return None,
-                EntryKind::Delta { base_offset } => {
-                    deltas.push((base, start..self.store.len()));
-                    base.offset = base_offset;
-                }
+        loop {
+            let in_store = self.store.len()..self.store.len() + entry.bytes.len();
+            self.store.append(&mut entry.bytes);
+            let Some(base_offset) = entry.base_offset else {
+                self.add(base, PiecedBlob::whole(in_store));
+                break;
+            };
+            deltas.push((base, in_store));
+            base.offset = base_offset;
+            if self.blobs.contains_key(&base) {
+                break;
             }
+            if deltas.len() > MOST_DELTAS {
+                return None;
+            }
+            entry = pack.read_entry(base_offset, self.free_bytes())?;
         }
         for (result, delta) in deltas.into_iter().rev() {
             let mut pieced = self.blobs[&base].with_delta(&self.store, delta, self.free_bytes())?;

@@ -85,7 +85,7 @@ impl Schema {
             Some((field, default)) => ListKey { field: field.into(), default: Some(default.into()) },
             None => ListKey { field: text.into(), default: None },
         };
-        let rows = ROWS_BY_TYPE.get(type_name).into_iter().flatten();
+        let rows = rows_of(type_name);
         let fields = rows.map(|row| (row.field.into(), Schema::built_in(row.field_type, row.keys)));
         Schema::new(keys.split_terminator(',').map(list_key).collect(), fields.collect())
     }
@@ -98,20 +98,20 @@ struct TableRow {
     keys: &'static str,
 }
 
-static ROWS_BY_TYPE: LazyLock<FxHashMap<&str, Vec<TableRow>>> = LazyLock::new(|| {
-    let mut rows = FxHashMap::<_, Vec<_>>::default();
-    for line in include_str!("list_keys.tsv").lines().filter(|line| !line.starts_with('#')) {
+/// The rows of one type. The table is sorted, so they follow each other.
+fn rows_of(type_name: &str) -> impl Iterator<Item = TableRow> {
+    const TABLE: &str = include_str!("list_keys.tsv");
+    let first = memchr::memmem::find(TABLE.as_bytes(), format!("\n{type_name}\t").as_bytes());
+    first.map_or("", |line_end| &TABLE[line_end + 1..]).lines().map_while(move |line| {
         let mut cells = line.split('\t');
-        let [type_name, field, field_type, keys] = std::array::from_fn(|_| cells.next().unwrap_or(""));
-        rows.entry(type_name).or_default().push(TableRow { field, field_type, keys });
-    }
-    rows
-});
+        let [own_type, field, field_type, keys] = std::array::from_fn(|_| cells.next().unwrap_or(""));
+        (own_type == type_name).then_some(TableRow { field, field_type, keys })
+    })
+}
 
 /// The type of each built-in kind, and its schema. That is made on first use, since the merge driver mostly meets one kind.
-static BUILT_IN_KINDS: LazyLock<FxHashMap<&str, (&str, OnceLock<Schema>)>> = LazyLock::new(|| {
-    ROWS_BY_TYPE.get("kind").into_iter().flatten().map(|row| (row.field, (row.field_type, OnceLock::new()))).collect()
-});
+static BUILT_IN_KINDS: LazyLock<FxHashMap<&str, (&str, OnceLock<Schema>)>> =
+    LazyLock::new(|| rows_of("kind").map(|row| (row.field, (row.field_type, OnceLock::new()))).collect());
 
 static CONTAINER: LazyLock<Schema> = LazyLock::new(|| Schema::built_in("core.v1.Container", ""));
 
