@@ -3,6 +3,7 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use thin_vec::ThinVec;
 
 use super::file_group::ResourceToBlame;
 use super::file_marks::{ParentResource, ResourceMarks};
@@ -53,7 +54,7 @@ pub fn blamed_removed_resource(last: &ParentResource, deleted: &[DeletedField]) 
     let blamed_deletion = |field: &DeletedField| BlamedField {
         missing_from_depth: Some(field.missing_from_depth),
         commit: field.change.commit.unwrap_or(Oid::UNCOMMITTED),
-        past: past_values(resource_ref, &field.field_path, &field.change),
+        past: past_values(resource_ref, &field.field_path, &field.change).into(),
         ..BlamedField::absent(field.field_path.clone())
     };
     BlamedResource {
@@ -106,7 +107,7 @@ fn name_rewrites(resource: &ResourceToBlame, blamed: &mut [BlamedField]) {
         for ((field, before), after) in blamed.iter_mut().zip(beside(&step.before)).zip(beside(&step.after)) {
             let is_its_value = after.other_value == field.value && before.other_value != field.value;
             if field.equals_base && !field.origin.protected && is_its_value {
-                field.rewrite = Some(step.rewrite.clone());
+                field.rewrite = Some(Box::new(step.rewrite.clone()));
             }
         }
     }
@@ -183,15 +184,17 @@ fn blamed_field(
         was_never_there: false,
         kind: change.map_or(default_kind, |change| change.kind),
         commit: change.and_then(|change| change.commit).unwrap_or(default_commit),
-        text_lines: change.and_then(|change| lines_of_text(resource, field, change)).unwrap_or_default(),
+        text_lines: change.and_then(|change| lines_of_text(resource, field, change)).unwrap_or_default().into(),
         origin: provenance.origin.clone(),
         pin: provenance.pin.clone(),
         equals_base: is_present && field.value == field.other_value,
         base_value: field.other_value.as_ref().filter(|&base| Some(base) != field.value.as_ref()).cloned(),
         rewrite: None,
-        past: change.map(|change| past_values(&resource.resource_ref, &field.field_path, change)).unwrap_or_default(),
-        moves: change.map(|change| change.moves.clone()).unwrap_or_default(),
-        hops: Vec::new(),
+        past: change
+            .map(|change| past_values(&resource.resource_ref, &field.field_path, change).into())
+            .unwrap_or_default(),
+        moves: change.map(|change| change.moves.as_slice().into()).unwrap_or_default(),
+        hops: ThinVec::new(),
         places: None,
     }
 }

@@ -136,9 +136,9 @@ impl Follower<'_> {
                 let field = &mut ours.fields[position.field];
                 if let Some(their_field) = their_fields.get(&field.field_path.id())
                     && (their_field.value == field.value
-                        || field.rewrite.as_ref().is_some_and(Rewrite::keeps_part_of_value))
+                        || field.rewrite.as_deref().is_some_and(Rewrite::keeps_part_of_value))
                 {
-                    field.hops = UpstreamHop::through(url, their_resource, their_field);
+                    field.hops = UpstreamHop::through(url, their_resource, their_field).into();
                 }
             }
         }
@@ -154,7 +154,8 @@ impl Follower<'_> {
             for position in 0..resource.fields.len() {
                 let field = &resource.fields[position];
                 if field.origin.source == MutationSource::Link {
-                    resource.fields[position].hops = self.hops_of_link(query, resource, field, &mut blame.commits)?;
+                    resource.fields[position].hops =
+                        self.hops_of_link(query, resource, field, &mut blame.commits)?.into();
                 }
             }
         }

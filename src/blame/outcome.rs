@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use thin_vec::ThinVec;
 
 use super::file_group::FileGroup;
 use super::mark::{ChangeKind, FieldMove};
@@ -43,6 +44,11 @@ impl Blame {
         self.file_groups
             .iter()
             .flat_map(|group| group.content.files.values().map(|file| (join(&group.dir, &file.path), &**file)))
+    }
+
+    /// The same blame, with the memory of its files freed.
+    pub fn without_files(self) -> Blame {
+        Blame { file_groups: Vec::new(), ..self }
     }
 
     /// The author's time of a commit. An uncommitted edit is later than any.
@@ -122,6 +128,8 @@ impl BlamedResource {
 }
 
 /// A field, with the commit that last changed it and its provenance.
+///
+/// A large unit has hundreds of thousands, so each part that is mostly empty takes only one word.
 #[derive(Clone)]
 pub struct BlamedField {
     pub field_path: FieldPath,
@@ -137,7 +145,7 @@ pub struct BlamedField {
     pub kind: ChangeKind,
     pub commit: Oid,
     /// For a text of several lines, all of them in order, each with its commit. It is empty if `commit` set them all.
-    pub text_lines: Vec<BlamedLines>,
+    pub text_lines: ThinVec<BlamedLines>,
     pub origin: ValueOrigin,
     pub pin: Option<Arc<Pin>>,
     /// Whether the field has the same value in its unit's base.
@@ -145,13 +153,13 @@ pub struct BlamedField {
     /// What its unit's base has at its path, if that is something else.
     pub base_value: Option<Value>,
     /// The rewrite that turned upstream's value into this one.
-    pub rewrite: Option<Rewrite>,
+    pub rewrite: Option<Box<Rewrite>>,
     /// Its earlier states, newest first, if a log was asked for.
-    pub past: Vec<PastValue>,
+    pub past: ThinVec<PastValue>,
     /// Its moves since `commit`, newest first, if a log was asked for.
-    pub moves: Vec<FieldMove>,
+    pub moves: ThinVec<FieldMove>,
     /// The places that the value came through, nearest first, if upstream was followed.
-    pub hops: Vec<UpstreamHop>,
+    pub hops: ThinVec<UpstreamHop>,
     /// For a rendered field or an effective value of layers, the lines that it comes from.
     pub places: Option<Box<FieldPlaces>>,
 }
@@ -180,10 +188,10 @@ impl BlamedField {
             equals_base: false,
             base_value: None,
             rewrite: None,
-            text_lines: Vec::new(),
-            past: Vec::new(),
-            moves: Vec::new(),
-            hops: Vec::new(),
+            text_lines: ThinVec::new(),
+            past: ThinVec::new(),
+            moves: ThinVec::new(),
+            hops: ThinVec::new(),
             places: None,
         }
     }
@@ -202,7 +210,7 @@ impl BlamedField {
     /// Today's state, and then the earlier ones.
     pub fn states(&self) -> impl Iterator<Item = PastValue> {
         let today =
-            PastValue { value: self.value.clone(), kind: self.kind, commit: self.commit, moves: self.moves.clone() };
+            PastValue { value: self.value.clone(), kind: self.kind, commit: self.commit, moves: self.moves.to_vec() };
         std::iter::once(today).chain(self.past.iter().cloned())
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::dropped::{LargeText, drop_entries_if_small};
+use super::dropped::SmallCollections;
 use super::errors::SyntaxError;
 use super::limits::MAX_DEPTH;
 use super::nodes;
@@ -29,14 +29,19 @@ pub struct BracketReader<'a, T> {
     pub duplicates: Vec<DuplicateKey>,
     /// A text from which to take each map and list that is written alike.
     pub similar: Option<&'a SimilarText<'a>>,
-    /// The text itself, if the entries of small collections are to be dropped.
-    pub large_text: Option<&'a Arc<LargeText>>,
+    pub small_collections: SmallCollections<'a>,
 }
 
 impl<'a, T: TokenReader> BracketReader<'a, T> {
     /// A reader that shares nothing and drops nothing.
     pub fn new(tokens: T, cursor: Cursor<'a>) -> Self {
-        BracketReader { tokens, cursor, duplicates: Vec::new(), similar: None, large_text: None }
+        BracketReader {
+            tokens,
+            cursor,
+            duplicates: Vec::new(),
+            similar: None,
+            small_collections: SmallCollections::Kept,
+        }
     }
 
     /// Reads what follows an entry's head, through the end of its line if nothing else is on it.
@@ -139,8 +144,8 @@ impl<'a, T: TokenReader> BracketReader<'a, T> {
         let collection =
             Collection { open, foot, close, is_unspliceable, ..Collection::bare(Style::Flow, entries, open) };
         let mut node = nodes::collection(collection, kind, Span::new(start, close.end()), &mut self.duplicates);
-        if let Some(source) = self.large_text.filter(|_| self.duplicates.len() == duplicates_before) {
-            drop_entries_if_small(&mut node, source);
+        if self.duplicates.len() == duplicates_before {
+            self.small_collections.apply_to(&mut node);
         }
         Ok(node)
     }

@@ -274,7 +274,7 @@ impl ParsedText {
 }
 
 /// A text that is parsed beside another drops no entries. Otherwise each of many versions would keep its text alive.
-pub(super) fn parse_in_least_memory(
+fn parse_in_least_memory(
     format: &'static dyn Format,
     text: &Arc<str>,
     similar: Option<&SimilarText>,

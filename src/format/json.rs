@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::brackets::{BracketReader, TokenReader};
 use super::cursor::{Cursor, to_line_end};
-use super::dropped::LargeText;
+use super::dropped::{LARGE_TEXT_BYTES, LargeText, SmallCollections};
 use super::errors::SyntaxError;
-use super::interface::{Format, ParsedText, ParsedVersion, Spelling, parse_in_least_memory};
+use super::interface::{Format, ParsedText, ParsedVersion, Spelling};
 use super::nodes;
 use super::recent::RecentScalars;
 use super::similar::SimilarText;
@@ -41,7 +41,7 @@ impl Format for Json {
     }
 
     fn parse_large(&self, source: &Arc<LargeText>) -> Result<SyntaxTree, SyntaxError> {
-        parse(BracketReader { large_text: Some(source), ..reader(&source.text) })
+        parse(BracketReader { small_collections: SmallCollections::Dropped(source), ..reader(&source.text) })
     }
 
     fn parse_collection(&self, text: &str, span: Span) -> Option<Node> {
@@ -55,8 +55,9 @@ impl Format for Json {
     fn read_version(&self, text: String, earlier: Option<&ParsedVersion>) -> Result<ParsedVersion, SyntaxError> {
         let earlier = earlier.and_then(|earlier| earlier.memory.downcast_ref::<EarlierVersion>());
         let similar = earlier.map(|old| SimilarText::new(&old.text, &old.tree.root, &old.tree.duplicates));
-        let text = Arc::from(text);
-        let tree = parse_in_least_memory(&Json, &text, similar.as_ref())?;
+        let is_large = text.len() >= LARGE_TEXT_BYTES;
+        let small_collections = if is_large { SmallCollections::Discarded } else { SmallCollections::Kept };
+        let tree = parse(BracketReader { similar: similar.as_ref(), small_collections, ..reader(&text) })?;
         let documents = tree.root.value.items().to_vec();
         Ok(ParsedVersion { documents, memory: Box::new(EarlierVersion { text, tree }) })
     }
@@ -84,7 +85,7 @@ impl Format for Json {
 
 /// What is kept of a version in order to read the next one.
 struct EarlierVersion {
-    text: Arc<str>,
+    text: String,
     tree: SyntaxTree,
 }
 
@@ -175,5 +176,28 @@ impl TokenReader for JsonTokens {
         };
         cursor.at += word.len();
         Ok(self.recent.scalar(kind, word))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn the_versions_of_a_large_file_read_as_each_does_alone() {
+        let padding = "x".repeat(1000);
+        let item = |id: usize| format!(r#"{{"id": {id}, "size": {{"w": 1, "h": [2, {id}]}}, "note": "{padding}"}}"#);
+        let list = |ids: std::ops::Range<usize>| format!("[{}]\n", ids.map(item).join(",\n"));
+        let large = list(0..2200);
+        assert!(large.len() > LARGE_TEXT_BYTES);
+        let edited = large.replace("[2, 17]", "[3]").replace(r#""id": 9"#, r#""id": 0, "id": 8"#);
+        let mut earlier = None;
+        for text in [&large, &edited, &list(5..2300), &list(7..9), &list(7..10).replace("[2, 8]", "[]"), &edited] {
+            let version = Json.read_version(text.clone(), earlier.as_ref()).unwrap();
+            assert!(version.documents == Json.parse(text).unwrap().root.value.items());
+            earlier = Some(version);
+        }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Dotted keys, `[section]` headers and repeated keys nest data that is written flat. The merge works on a collection
 //! as it is written, but blame and addresses work on the nested data. So such a collection carries a second tree, which
-//! is its [`Node::meaning`].
+//! is its [`Node::data_tree`].
 
 use std::sync::Arc;
 

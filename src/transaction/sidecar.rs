@@ -97,7 +97,7 @@ fn paths_touched_between(repo: &Repo, a: Oid, b: Oid) -> Result<Vec<String>> {
 
 fn write_sidecar(repo: &Repo, view: &RepoView, dir: &RepoPath, progress: &dyn Progress) -> Result<()> {
     let query = BlameQuery { wants_lines: false, ..BlameQuery::of(view.clone(), dir) };
-    let blame = blame(repo, &query, progress)?;
+    let blame = blame(repo, &query, progress)?.without_files();
     repo.add_info_line("exclude", SIDECAR)?;
     let path = join(dir, SIDECAR);
     let text = MutationSources { blame: &blame, dir }.to_yaml();

@@ -56,6 +56,8 @@ impl PackReader {
         // These are the entries from the blob's own back to a known one, each with the range of its delta in the store.
         let mut deltas = Vec::new();
         let mut base = blob;
+        // Room that is never used costs nothing, while a store that grows is copied.
+        self.store.reserve((2 * MOST_GATHERED_BYTES).saturating_sub(self.store.len()));
         loop {
             let in_store = self.store.len()..self.store.len() + entry.bytes.len();
             self.store.append(&mut entry.bytes);
