@@ -9,6 +9,7 @@ const COPIES: u8 = 0x80;
 /// What a length of zero means in an instruction that copies.
 const DEFAULT_COPY_LENGTH: usize = 0x10000;
 
+/// A blob is fragmented if it has more than a few pieces, and they are short on average.
 const FEW_PIECES: usize = 8;
 const SHORT_PIECE_BYTES: usize = 512;
 

@@ -3,8 +3,8 @@
 //! After its header, the file has four tables: the sorted ids, their checksums, their offsets, and the offsets that
 //! are too large for the third table.
 
-use std::cmp::Ordering;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -15,6 +15,8 @@ const SIGNATURE: &[u8] = b"\xfftOc\0\0\0\x02";
 const HEADER_BYTES: usize = SIGNATURE.len() + 256 * size_of::<u32>();
 /// With this bit, an offset is a position in the table of large offsets.
 const IS_LARGE: u32 = 1 << 31;
+/// To read so many ids takes about as long as to read one.
+const IDS_READ_AT_ONCE: u64 = 128;
 
 /// An open index. Only its header is in memory, because the index of a large repository has hundreds of megabytes.
 pub struct PackIndex {
@@ -50,17 +52,23 @@ impl PackIndex {
         let first_byte = usize::from(*id.first()?);
         let mut low = if first_byte == 0 { 0 } else { self.counts[first_byte - 1] };
         let mut high = self.counts[first_byte];
-        while low < high {
+        while high.checked_sub(low)? > IDS_READ_AT_ONCE {
             let middle = low.midpoint(high);
-            // Other tables follow the ids, so there is always enough to read for the longer kind of id.
-            let listed: [u8; 32] = read_at(&self.file, HEADER_BYTES as u64 + middle * id.len() as u64)?;
-            match listed[..id.len()].cmp(id) {
-                Ordering::Less => low = middle + 1,
-                Ordering::Greater => high = middle,
-                Ordering::Equal => return Some(middle),
+            if *self.read_ids(middle..middle + 1, id.len())? <= *id {
+                low = middle;
+            } else {
+                high = middle;
             }
         }
-        None
+        let position_from_low = self.read_ids(low..high, id.len())?.chunks_exact(id.len()).position(|own| own == id)?;
+        Some(low + position_from_low as u64)
+    }
+
+    /// The bytes of the ids at these positions.
+    fn read_ids(&self, positions: Range<u64>, id_length: usize) -> Option<Vec<u8>> {
+        let mut ids = vec![0; (positions.end - positions.start) as usize * id_length];
+        self.file.read_exact_at(&mut ids, HEADER_BYTES as u64 + positions.start * id_length as u64).ok()?;
+        Some(ids)
     }
 }
 

@@ -17,7 +17,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -34,7 +34,8 @@ const MOST_PACKS: usize = 16;
 #[derive(Default)]
 pub struct Packs {
     opened: OnceLock<Vec<Pack>>,
-    idle_readers: Mutex<Vec<PackReader>>,
+    /// One for each of rayon's threads, since a thread mostly goes on with the file that it has just read.
+    readers: OnceLock<Vec<Mutex<PackReader>>>,
 }
 
 /// One `.pack` file, with its `.idx`.
@@ -58,12 +59,11 @@ impl Repo {
     pub(super) fn each_blob(&self, oids: &[Oid], mut take: impl FnMut(usize, Vec<u8>) -> Result<()>) -> Result<()> {
         let Some(first) = oids.first() else { return Ok(()) };
         let packs = self.packs.opened.get_or_init(|| self.open_packs(first.as_bytes().len()));
-        let idle_readers = || self.packs.idle_readers.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut reader = idle_readers().pop().unwrap_or_default();
+        let read = |offset| self.packs.reader_of_this_thread()?.read(packs, offset, self.largest_file);
         let offsets = oids.iter().map(|&oid| find(packs, oid)).collect_vec();
         let mut position = 0;
         while position < oids.len() {
-            if let Some(bytes) = offsets[position].and_then(|offset| reader.read(packs, offset, self.largest_file)) {
+            if let Some(bytes) = offsets[position].and_then(read) {
                 take(position, bytes)?;
                 position += 1;
                 continue;
@@ -76,7 +76,6 @@ impl Repo {
             self.each_object(&oids[position..end], |in_request, bytes| take(position + in_request, bytes))?;
             position = end;
         }
-        idle_readers().push(reader);
         Ok(())
     }
 
@@ -93,6 +92,15 @@ impl Repo {
         let mut indexes = borrowed_dirs.chain([own_dir.clone()]).flat_map(|dir| index_files(&dir)).collect_vec();
         indexes.sort_by_cached_key(|path| Reverse(path.metadata().map_or(0, |metadata| metadata.len())));
         indexes.iter().filter_map(|path| Pack::open(path, id_length)).take(MOST_PACKS).collect()
+    }
+}
+
+impl Packs {
+    /// A thread that is not rayon's shares the first reader.
+    fn reader_of_this_thread(&self) -> Option<MutexGuard<'_, PackReader>> {
+        let readers =
+            self.readers.get_or_init(|| (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect());
+        readers.get(rayon::current_thread_index().unwrap_or(0))?.lock().ok()
     }
 }
 

@@ -101,6 +101,21 @@ fn a_reader_goes_on_after_it_has_forgotten_what_it_held() {
 }
 
 #[test]
+fn each_id_is_found_in_a_large_index_and_no_other_is() {
+    let history = PackedHistory::new(texts(30, 1), "sha1", "--quiet");
+    let script: String =
+        (10_000..60_000).map(|number| format!("blob\nmark :1\ndata 5\n{number}\nget-mark :1\n")).collect();
+    let ids = git(history.dir.path(), "fast-import --quiet", script);
+    let (packs, mut reader) = (history.packs(), PackReader::default());
+    assert_eq!(ids.lines().count(), 50_000);
+    for (number, id) in (10_000..).zip(ids.lines()) {
+        let offset = find(&packs, Oid::from_hex(id).unwrap()).unwrap();
+        assert_eq!(reader.read(&packs, offset, usize::MAX).unwrap(), number.to_string().as_bytes());
+        assert!(find(&packs, Oid::from_hex(&format!("{}00000000", &id[..32])).unwrap()).is_none());
+    }
+}
+
+#[test]
 fn a_damaged_byte_never_gives_other_bytes() {
     let history = PackedHistory::new(texts(30, 6), "sha1", "--delta-base-offset");
     let intact = std::fs::read(index_files(&history.dir.path().join("objects"))[0].with_extension("pack")).unwrap();
