@@ -34,7 +34,8 @@ pub fn format(name: &str, bytes: &[u8]) {
     }
     let markers = ConflictMarkers { style: Some(ConflictStyle::Diff3), size: 7, labels: Default::default() };
     if files.iter().all(|file| file.parsed().is_some() && file.blob.is_text()) {
-        let merged = merge_file(Some(format), name, texts, &markers).ok().filter(|it| it.is_clean);
+        let merged =
+            merge_file(Some(format), name, files.map(|file| &file.blob.bytes), &markers).ok().filter(|it| it.is_clean);
         assert!(merged.is_none_or(|it| {
             ParsedFile::parse_as(Some(format), name, crate::base::Blob::file(it.bytes)).parsed().is_some()
         }));

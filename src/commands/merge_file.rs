@@ -35,7 +35,7 @@ pub fn merge_file(request: &FileMergeRequest) -> Result<Option<FileMerge>> {
     let mut blobs = Sides::new(read(Side::Base)?, read(Side::Ours)?, read(Side::Theirs)?);
     let repo = request.path.as_ref().and_then(|_| Repo::discover().ok());
     let filter = DriverFilter::undo(repo.as_ref(), request, &mut blobs)?;
-    let texts = blobs.map(|blob| &*blob.bytes);
+    let texts = blobs.map(|blob| &blob.bytes);
     let (path, format) =
         path_and_format(repo.as_ref(), request).map_or((String::new(), None), |(path, format)| (path, Some(format)));
 
@@ -55,7 +55,7 @@ pub fn merge_file(request: &FileMergeRequest) -> Result<Option<FileMerge>> {
     }
     if let Some(merged) = &merged
         && request.writes
-        && merged.bytes != texts.ours
+        && merged.bytes != texts.ours[..]
     {
         let ours = &request.files.ours;
         replace_atomically(ours, &filter.apply(&merged.bytes)?)

@@ -39,6 +39,8 @@ pub enum Part {
     Matching(&'static str, &'static str),
     /// The same, but case does not count, nor does the difference between `-`, `_` and `.`.
     MatchingLoosely(&'static str, &'static str),
+    /// The field has one of these texts, which counts.
+    Among(&'static str, &'static [&'static str]),
     /// The item does not have this field.
     Without(&'static str),
     /// The item has one of these keys, and all its other keys count with their values.
@@ -90,6 +92,9 @@ impl Identity {
                 Part::MatchingLoosely(field, pattern) => {
                     let found = groups(pattern, find(item, field)?.text()?)?;
                     texts.extend(found.iter().map(|text| text.to_lowercase().replace(['_', '.'], "-")));
+                }
+                Part::Among(field, choices) => {
+                    texts.push(find(item, field)?.text().filter(|text| choices.contains(text))?.to_owned());
                 }
                 Part::Without(field) if find(item, field).is_some() => return None,
                 Part::Without(_) => {}

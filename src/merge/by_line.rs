@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use crate::git::line_merge;
 use crate::tree::Sides;
 
-/// From this size on, to merge by line takes much longer than to start a thread.
-const LEAST_BYTES_FOR_A_THREAD: usize = 32 << 10;
+/// From this size on, to merge by line takes longer than to start a thread.
+const LEAST_BYTES_FOR_A_THREAD: usize = 12 << 10;
 /// Git's algorithm recurses, and expects the stack of a main thread.
 const STACK_BYTES: usize = 8 << 20;
 

@@ -13,7 +13,7 @@ use super::note::Note;
 use super::policy::{Decision, Symmetric, Verdict};
 use super::renames::follows_renames;
 use super::steps::{Merged, merge, merge_one_file};
-use crate::base::{Blob, FileMode};
+use crate::base::{Blob, Bytes, FileMode};
 use crate::format::Format;
 use crate::git::{ConflictMarkers, Favor, line_merge, line_merge_favoring_ours};
 use crate::resource::{ParsedFile, Snapshot};
@@ -38,7 +38,7 @@ impl FileMerge {
 pub fn merge_file(
     format: Option<&'static dyn Format>,
     path: &str,
-    texts: Sides<&[u8]>,
+    texts: Sides<&Bytes>,
     markers: &ConflictMarkers,
 ) -> Result<FileMerge> {
     if let Some(side) = texts.winner() {
@@ -48,14 +48,14 @@ pub fn merge_file(
         tracing::debug!(%path, "the file has no format, so it is merged by line");
         return merge_by_line(texts, markers);
     }
-    let by_line = MergeByLine::of(texts);
+    let by_line = MergeByLine::of(texts.map(|text| &text[..]));
     by_line.merge_during(|| merge_by_field(format, path, texts, markers, &by_line))
 }
 
 fn merge_by_field(
     format: Option<&'static dyn Format>,
     path: &str,
-    texts: Sides<&[u8]>,
+    texts: Sides<&Bytes>,
     markers: &ConflictMarkers,
     by_line: &MergeByLine,
 ) -> Result<FileMerge> {
@@ -97,7 +97,7 @@ fn merge_by_field(
 pub fn merge_file_favoring(
     format: Option<&'static dyn Format>,
     path: &str,
-    texts: Sides<&[u8]>,
+    texts: Sides<&Bytes>,
     favor: Favor,
 ) -> Result<Vec<u8>> {
     // The favored side takes the place of ours, so that what its fields exclude is left out too.
@@ -117,9 +117,9 @@ pub fn merge_file_favoring(
 }
 
 /// Ours is parsed whole, because a merge looks at more of it than of the others.
-fn parse_sides(format: Option<&'static dyn Format>, path: &str, texts: Sides<&[u8]>) -> Sides<Arc<ParsedFile>> {
-    let parse = |text: &[u8], similar: Option<&ParsedFile>| {
-        Arc::new(ParsedFile::parse_beside(format, path, Blob::new(FileMode::File, text), similar))
+fn parse_sides(format: Option<&'static dyn Format>, path: &str, texts: Sides<&Bytes>) -> Sides<Arc<ParsedFile>> {
+    let parse = |text: &Bytes, similar: Option<&ParsedFile>| {
+        Arc::new(ParsedFile::parse_beside(format, path, Blob::new(FileMode::File, text.clone()), similar))
     };
     let ours = parse(texts.ours, None);
     let base = parse(texts.base, Some(&ours));
@@ -127,7 +127,7 @@ fn parse_sides(format: Option<&'static dyn Format>, path: &str, texts: Sides<&[u
     Sides::new(base, ours, theirs)
 }
 
-fn merge_by_line(texts: Sides<&[u8]>, markers: &ConflictMarkers) -> Result<FileMerge> {
+fn merge_by_line(texts: Sides<&Bytes>, markers: &ConflictMarkers) -> Result<FileMerge> {
     let (bytes, is_clean) = line_merge(texts.base, texts.ours, texts.theirs, Some(markers))?;
     Ok(FileMerge { bytes, is_clean, notes: Vec::new() })
 }

@@ -1,7 +1,7 @@
 //! What Kubernetes' OpenAPI says only in prose. The keys of its lists are in `kubernetes/list_keys.tsv`.
 
 use crate::kinds::identity::Identity;
-use crate::kinds::identity::Part::{Field, Matching, Optional};
+use crate::kinds::identity::Part::{Among, Field, Matching, Optional};
 use crate::kinds::kind::Fact::{
     DocumentIdentity, ItemIdentity, KeptByRename, OneMapValue, OneOf, OpensWhenEmpty, Set, Together,
     UsesEarlierSiblings, ValueExcludes,
@@ -15,7 +15,7 @@ const GENERATED_NAME: Identity = Identity::likely("generated name", &[Field("kin
 const HASHED_NAME: Identity = Identity::unique(
     "name without hash",
     &[
-        Matching("kind", "^(ConfigMap|Secret)$"),
+        Among("kind", &["ConfigMap", "Secret"]),
         Optional("metadata.namespace"),
         Matching("metadata.name", "^(.+)-(?:[bcdfghjklmnpqrstvwxz0-9]{10}|[0-9a-f]{8,64})$"),
     ],

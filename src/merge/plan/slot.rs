@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::kinds::{Kinds, ListRules, MapRules};
 use crate::merge::align::{ListId, ListVersions};
 use crate::merge::entry_ref::EntryRef;
@@ -54,10 +56,11 @@ impl<'a> Slot<'a> {
         catalog: &SchemaCatalog,
     ) -> Self {
         let name = resource_refs.first().and_then(|resource_ref| resource_ref.name.as_ref());
-        let kinds_of = |entry: &EntryRef| Kinds::of(&entry.file.path, &entry.node().value);
+        let documents = versions.iter().flatten().map(|entry| (&entry.file.path, &entry.node().value));
+        let kinds = documents.dedup().map(|(path, document)| Kinds::of(path, document));
         Slot {
             field_path: FieldPath::root(catalog.schema(name)),
-            kinds: versions.iter().flatten().map(kinds_of).fold(Kinds::CONVENTIONS, Kinds::union),
+            kinds: kinds.fold(Kinds::CONVENTIONS, Kinds::union),
             versions,
             resource_refs: Arc::new(resource_refs),
             presence: None,
