@@ -101,7 +101,10 @@ impl MergeFileArgs {
                 report::warning(&note.to_string());
             }
         }
-        Exit::done_if(merged.is_clean).after(report::bytes(if self.stdout { &merged.bytes } else { &[] }))
+        let exit = Exit::done_if(merged.is_clean).after(report::bytes(if self.stdout { &merged.bytes } else { &[] }));
+        // The process ends here, which frees the parsed files sooner than dropping them would.
+        std::mem::forget(merged);
+        exit
     }
 
     /// The style that a flag asks for. Without one, Git's setting decides.

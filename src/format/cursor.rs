@@ -82,7 +82,11 @@ impl<'a> Cursor<'a> {
 
     /// The offset after the line end at `at`, if one is there.
     fn past_eol(&self, at: usize) -> Option<usize> {
-        ["\n", "\r\n", "\r"].iter().find(|eol| self.from(at).starts_with(**eol)).map(|eol| at + eol.len())
+        match self.from(at).as_bytes() {
+            [b'\r', b'\n', ..] => Some(at + 2),
+            [b'\n' | b'\r', ..] => Some(at + 1),
+            _ => None,
+        }
     }
 
     /// The offset of the next text that is not a space, a comment or a line end.

@@ -25,12 +25,14 @@ pub struct FileMerge {
     pub is_clean: bool,
     /// What people should look at in a clean result.
     pub notes: Vec<Note>,
+    /// The parsed versions. They are slow to free, so a program that is about to exit can leave that undone.
+    _versions: Vec<Snapshot>,
 }
 
 impl FileMerge {
     /// A result without conflicts, of which there is nothing to note.
     pub fn clean(bytes: Vec<u8>) -> FileMerge {
-        FileMerge { bytes, is_clean: true, notes: Vec::new() }
+        FileMerge { bytes, is_clean: true, notes: Vec::new(), _versions: Vec::new() }
     }
 }
 
@@ -72,7 +74,9 @@ fn merge_by_field(
     let is_conflict = |decision: &&Decision| matches!(decision.verdict, Verdict::Conflict(_));
     let conflicts: Vec<_> = ours_wins.decisions.iter().filter(is_conflict).map(|decision| &decision.change).collect();
     if conflicts.is_empty() {
-        return Ok(FileMerge { bytes: bytes_of(&ours_wins), is_clean: true, notes: ours_wins.notes });
+        let bytes = bytes_of(&ours_wins);
+        let _versions = vec![snapshots.base, snapshots.ours, snapshots.theirs, ours_wins.snapshot];
+        return Ok(FileMerge { bytes, is_clean: true, notes: ours_wins.notes, _versions });
     }
     if let Some(bytes) = by_line.if_clean() {
         let by_line = ParsedFile::parse_beside(format, path, Blob::file(bytes), Some(&files.ours));
@@ -90,7 +94,7 @@ fn merge_by_field(
     }
     let results = Sides::new(merge_with_winner(Side::Base), ours_wins, merge_with_winner(Side::Theirs)).map(bytes_of);
     let bytes = mark_differences(results.map(Vec::as_slice), markers);
-    Ok(FileMerge { bytes, is_clean: results.ours == results.theirs, notes: Vec::new() })
+    Ok(FileMerge { is_clean: results.ours == results.theirs, ..FileMerge::clean(bytes) })
 }
 
 /// Merges by field as [`merge_file`] does, and gives every conflict to one side.
@@ -129,7 +133,7 @@ fn parse_sides(format: Option<&'static dyn Format>, path: &str, texts: Sides<&By
 
 fn merge_by_line(texts: Sides<&Bytes>, markers: &ConflictMarkers) -> Result<FileMerge> {
     let (bytes, is_clean) = line_merge(texts.base, texts.ours, texts.theirs, Some(markers))?;
-    Ok(FileMerge { bytes, is_clean, notes: Vec::new() })
+    Ok(FileMerge { is_clean, ..FileMerge::clean(bytes) })
 }
 
 /// The bytes of the one file that was merged.

@@ -49,6 +49,11 @@ impl<'a> Excerpt<'a> {
         Excerpt { side, text: "", indent: Rc::default(), starts_line: true }
     }
 
+    /// Whether both have the same text at the same indentation.
+    pub fn is_written_like(&self, other: &Excerpt) -> bool {
+        self.text == other.text && self.indent == other.indent && self.starts_line == other.starts_line
+    }
+
     /// Each line with its line end, and without the indentation. A line that is empty, or is indented less, is given
     /// whole and marked with `false`.
     pub fn unindented_lines(&self) -> impl Iterator<Item = (bool, &'a str)> {

@@ -27,6 +27,10 @@ impl<'a> Planner<'a, '_> {
             return versions.first().cloned().map_or(CommentPlan::None, CommentPlan::copy);
         };
         let versions = Sides::new(base.unwrap_or_else(|| Excerpt::empty(Side::Base)), ours, theirs);
+        // Most comments are unchanged, and need not be split into lines.
+        if versions.theirs.is_written_like(&versions.base) {
+            return CommentPlan::copy(versions.ours);
+        }
         let spaced = versions.map(spaced_lines);
         if spaced.winner() == Some(Side::Ours) {
             return CommentPlan::copy(versions.ours);
