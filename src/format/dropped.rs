@@ -36,37 +36,27 @@ pub enum SmallCollections<'a> {
     Kept,
     /// They are parsed again from this text when they are asked for.
     Dropped(&'a Arc<LargeText>),
-    /// They are gone for good. Such a tree serves only for its data, and as the similar text of another like it.
+    /// They are gone for good. Such a tree cannot be merged. Blame keeps it to see what the next version repeats.
     Discarded,
 }
 
 impl SmallCollections<'_> {
-    /// Does that to a collection, which must be fit for [`drop_entries_if_small`].
+    /// Drops or discards the entries of a collection if it is small. It must have no anchor, alias or repeated key
+    /// anywhere within it, and be one that [`Format::parse_collection`] can read.
     pub fn apply_to(self, node: &mut Node) {
-        let is_small = is_small(node);
-        match (self, &mut node.form) {
-            (SmallCollections::Dropped(source), _) => drop_entries_if_small(node, source),
-            (SmallCollections::Discarded, NodeForm::Collection(collection)) if is_small => {
-                collection.entries = Entries::Parsed(Box::default());
-            }
-            _ => {}
+        let NodeForm::Collection(collection) = &mut node.form else { return };
+        if node.span.end() - node.span.start() > SMALL_COLLECTION_BYTES || node.value.is_field() {
+            return;
         }
-    }
-}
-
-fn is_small(node: &Node) -> bool {
-    node.span.end() - node.span.start() <= SMALL_COLLECTION_BYTES && !node.value.is_field()
-}
-
-/// Drops the entries of a collection if it is small. It must have no anchor, alias or repeated key anywhere within it,
-/// and be one that [`Format::parse_collection`] can read.
-pub fn drop_entries_if_small(node: &mut Node, source: &Arc<LargeText>) {
-    if is_small(node)
-        && let NodeForm::Collection(collection) = &mut node.form
-    {
-        let (source, value) = (source.clone(), node.value.clone());
-        let dropped = DroppedEntries { source, span: node.span, value, entries: OnceLock::new() };
-        collection.entries = Entries::Dropped(Box::new(dropped));
+        match self {
+            SmallCollections::Kept => {}
+            SmallCollections::Dropped(source) => {
+                let (source, value) = (source.clone(), node.value.clone());
+                let dropped = DroppedEntries { source, span: node.span, value, entries: OnceLock::new() };
+                collection.entries = Entries::Dropped(Box::new(dropped));
+            }
+            SmallCollections::Discarded => collection.entries = Entries::Parsed(Box::default()),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use super::outline::{StandIn, is_self_contained};
 use super::print;
 use super::shared_runs::SharedRun;
 use crate::format::cursor::{Cursor, hash_comment, lone_return};
-use crate::format::dropped::{LargeText, drop_entries_if_small};
+use crate::format::dropped::{LargeText, SmallCollections};
 use crate::format::encoding::BOM;
 use crate::format::errors::{SyntaxError, UnreadableKind};
 use crate::format::limits::{ExpandedSize, ExpandedSizes, MAX_DEPTH, aliases_past_limit};
@@ -378,7 +378,7 @@ impl<'a> TreeBuilder<'a> {
             && !node.uses_anchors_within()
             && self.duplicates.len() == duplicates_before
         {
-            drop_entries_if_small(&mut node, source);
+            SmallCollections::Dropped(source).apply_to(&mut node);
         }
         Ok(node)
     }
