@@ -208,7 +208,7 @@ fn fields_by_upstream(repo: &Repo, blame: &Blame) -> HashMap<Upstream, Vec<Field
                     .clone(),
                 MutationSource::Merge => {
                     let recorded = unit.record(field.origin.record.as_ref()).and_then(|record| record.upstream.clone());
-                    // On a variant branch, the record of a `take` names no upstream. The commit that took it tells which.
+                    // On a variant branch, the record of a `take` names no upstream, so it is looked up in that commit.
                     match recorded {
                         None if unit.branch.is_some() && !field.commit.is_zero() => earlier_upstreams
                             .entry((&unit.dir, field.commit))

@@ -11,7 +11,7 @@ use crate::git::{Cache, LogEntry, Repo, RepoView};
 
 /// Once so many histories are loaded, each further one covers the query's scope too.
 const MOST_NARROW_HISTORIES: usize = 3;
-/// Over fewer commits, a pass takes little longer than to start Git.
+/// In a shorter history, finding a directory's changes takes little longer than starting Git does.
 const FEWEST_COMMITS_OF_LONG_HISTORY: usize = 1000;
 
 /// The histories that one blame has needed so far.
@@ -105,8 +105,7 @@ fn load_first(
     }
     let graph = graph.map_or_else(|| repo.commit_graph(tip, &[]), Ok)?;
     let is_long = graph.len() >= FEWEST_COMMITS_OF_LONG_HISTORY;
-    let scope =
-        if is_long && !query_scope.is_empty() && has_most_files(repo, tip, query_scope)? { "" } else { query_scope };
+    let scope = if is_long && has_most_files(repo, tip, query_scope)? { "" } else { query_scope };
     let history = Arc::new(FileHistory::load_for_graph(repo, cache, tip, scope, graph)?);
     cache.put(&key, &scope);
     Ok(LoadedHistory { scope: scope.to_owned(), history })
@@ -114,6 +113,9 @@ fn load_first(
 
 /// Whether more than half of the tip's files are under `scope`.
 fn has_most_files(repo: &Repo, tip: Oid, scope: &str) -> Result<bool> {
+    if scope.is_empty() {
+        return Ok(true);
+    }
     let listing = repo.listing(&RepoView::Commit(tip), &[""])?;
     let inside = listing.paths().filter(|path| below(scope, path).is_some()).count();
     Ok(2 * inside > listing.paths().count())

@@ -129,7 +129,7 @@ impl BlamedResource {
 
 /// A field, with the commit that last changed it and its provenance.
 ///
-/// A large unit has hundreds of thousands, so each part that is mostly empty takes only one word.
+/// A large unit has hundreds of thousands, so the parts that are mostly empty are each stored as one pointer.
 #[derive(Clone)]
 pub struct BlamedField {
     pub field_path: FieldPath,

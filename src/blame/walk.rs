@@ -23,7 +23,8 @@ use crate::format::FormatRegistry;
 use crate::git::{Cache, Repo, StoredVersion};
 use crate::resource::{Resource, ResourceRef};
 
-/// An old version is cached only if so many are older still. Marking fewer again is faster than writing to the cache.
+/// A version behind the newest is cached only if the walk has marked this many before it. Marking fewer versions again
+/// is faster than writing to the cache.
 const FEWEST_OLDER_VERSIONS: usize = 8;
 
 /// Walks the history of files for one query. All threads share it.

@@ -39,7 +39,7 @@ pub enum Part {
     Matching(&'static str, &'static str),
     /// The same, but case does not count, nor does the difference between `-`, `_` and `.`.
     MatchingLoosely(&'static str, &'static str),
-    /// The field has one of these texts, which counts.
+    /// The field's text is one of these, and counts.
     Among(&'static str, &'static [&'static str]),
     /// The item does not have this field.
     Without(&'static str),

@@ -63,7 +63,7 @@ fn resources_by_name(address: &Address, places: &[(&ResourceRef, &FieldPath)]) -
     };
     let resources = places.iter().map(|(resource_ref, _)| *resource_ref).unique();
     let mut suggestions = resources.clone().map(suggest).collect_vec();
-    // A name with the extension of a file may be a misspelling of that file's.
+    // If the name has an extension, it may be a misspelled file name, so files with that extension are suggested too.
     let extension = std::path::Path::new(&asked).extension();
     for file in resources.map(|resource_ref| &resource_ref.file).unique() {
         if extension.is_some() && std::path::Path::new(&**file).extension() == extension {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::entry::{read_byte, read_size};
 
-/// An instruction with this bit copies from the base. Any other is the number of the bytes after it to insert.
+/// An instruction with this bit copies from the base. Any other says how many of the bytes after it to insert.
 const COPIES: u8 = 0x80;
 /// What a length of zero means in an instruction that copies.
 const DEFAULT_COPY_LENGTH: usize = 0x10000;
@@ -60,7 +60,7 @@ impl PiecedBlob {
     }
 
     /// The same blob in one piece, which is appended to the store.
-    pub fn joined(&self, store: &mut Vec<u8>) -> PiecedBlob {
+    pub fn in_one_piece(&self, store: &mut Vec<u8>) -> PiecedBlob {
         let start = store.len();
         for piece in &self.pieces {
             store.extend_from_within(piece.in_store.clone());

@@ -59,8 +59,9 @@ impl Pack {
             }
             _ => return None,
         };
-        // Asking for one byte more makes the decoder reach the checksum at the end.
+        // A parser may add a line end.
         let mut bytes = Vec::with_capacity(size + 2);
+        // Asking for one byte more makes the decoder reach the checksum at the end.
         ZlibDecoder::new(input).take(size as u64 + 1).read_to_end(&mut bytes).ok()?;
         (bytes.len() == size).then_some(PackEntry { bytes, base_offset })
     }

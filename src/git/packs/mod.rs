@@ -68,7 +68,8 @@ impl Repo {
                 position += 1;
                 continue;
             }
-            // Git reads all up to the next packed blob. If a packed one has failed, the others are likely to fail too.
+            // Git reads the blobs up to the next packed one. If a packed one could not be read, Git reads all the rest,
+            // which are likely to be as large or as damaged.
             let end = match offsets[position] {
                 None => position + offsets[position..].iter().take_while(|offset| offset.is_none()).count(),
                 Some(_) => oids.len(),

@@ -21,7 +21,8 @@ pub struct PackReader {
     blobs: FxHashMap<PackOffset, PiecedBlob>,
     /// How many bytes `blobs` takes.
     memory_of_blobs: usize,
-    /// How many bytes it held after its first blob. If they counted, a long chain would be read anew for each version.
+    /// How many bytes it held after its first blob. They do not count toward [`MOST_GATHERED_BYTES`], since a long chain
+    /// of deltas would otherwise be forgotten and read again for each version.
     bytes_for_first_blob: usize,
 }
 
@@ -78,7 +79,7 @@ impl PackReader {
         for (result, delta) in deltas.into_iter().rev() {
             let mut pieced = self.blobs[&base].with_delta(&self.store, delta, self.free_bytes())?;
             if pieced.is_fragmented() && pieced.size() <= self.free_bytes() {
-                pieced = pieced.joined(&mut self.store);
+                pieced = pieced.in_one_piece(&mut self.store);
             }
             self.add(result, pieced);
             base = result;

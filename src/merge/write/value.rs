@@ -138,11 +138,11 @@ impl Writer<'_> {
     ) -> bool {
         let moves_sideways = placement == ValuePlacement::BesideDash && properties != model.text(model.entry.props);
         let moves_into_or_out_of_list = (model.style == Style::Stream) != (position.style == Style::Stream);
-        let is_misplaced = placement != model.placement()
+        let text_would_not_fit = placement != model.placement()
             || moves_sideways
             || moves_into_or_out_of_list
             || self.indent_conversions[model.side].changes_anything();
-        is_misplaced && model.is_editable_collection() && !model.node().entries().is_empty()
+        text_would_not_fit && model.is_editable_collection() && !model.node().entries().is_empty()
     }
 
     fn write_comment_beside(&mut self, ending: &LineEnding) {
